@@ -1,0 +1,1 @@
+domain: demo.example.org

@@ -1,0 +1,1 @@
+domain: development.example.org

@@ -1,0 +1,6 @@
+loki:
+  retention: 168h
+
+argocd:
+  # Set this to the current time whenever the password in secrets.sops.yaml changes.
+  adminPasswordChanged: "2026-01-01T00:00:00Z"

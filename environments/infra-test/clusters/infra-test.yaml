@@ -1,0 +1,1 @@
+domain: infra-test.example.org

@@ -1,0 +1,4 @@
+domain: devops.example.org
+
+gitea:
+  storage: 100Gi

@@ -1,0 +1,5 @@
+domain: production.example.org
+
+prometheus:
+  memory: 4Gi
+  storage: 200Gi
