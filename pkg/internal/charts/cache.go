@@ -1,0 +1,91 @@
+package charts
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.]+`)
+
+// cache keeps archives under their digests, and pins that give a version's digest.
+//
+// Processes share it with no lock: files appear by rename, and all that is read is
+// verified, so the worst that a race or a crash can cause is another download. Each
+// origin has its own folder, or a lock file written under a mirror would bring the
+// mirror's charts into a run that has none.
+type cache struct {
+	root string
+}
+
+func (c cache) path(from origin, name string) string {
+	_, place, _ := strings.Cut(printable(from.url), "://")
+	host, _, _ := strings.Cut(place, "/")
+	return filepath.Join(c.root, "charts", unsafeInName.ReplaceAllString(host, "-")+"-"+shortHash(from.address()), name)
+}
+
+func (c cache) archivePath(from origin, digest string) string {
+	return c.path(from, strings.TrimPrefix(digest, "sha256:")+".tgz")
+}
+
+func (c cache) pinPath(from origin, pin string) string { return c.path(from, shortHash(pin)+".pin") }
+
+// read returns nil unless the archive is there and intact.
+func (c cache) read(from origin, digest string) []byte {
+	if c.root == "" || !digestFormat.MatchString(digest) {
+		return nil
+	}
+	data, err := os.ReadFile(c.archivePath(from, digest))
+	if err != nil || digestOf(data) != digest {
+		return nil
+	}
+	return data
+}
+
+func (c cache) write(from origin, digest string, data []byte) error {
+	if c.root == "" {
+		return nil
+	}
+	return replaceFile(c.archivePath(from, digest), data, 0o644)
+}
+
+// pinned returns the digest that was last seen for the pin, or "".
+func (c cache) pinned(from origin, pin string) string {
+	if c.root == "" {
+		return ""
+	}
+	data, _ := os.ReadFile(c.pinPath(from, pin))
+	digest, found := strings.CutPrefix(string(data), pin+" ")
+	if !found {
+		return ""
+	}
+	return strings.TrimSpace(digest)
+}
+
+func (c cache) pin(from origin, pin, digest string) error {
+	if c.root == "" || c.pinned(from, pin) == digest {
+		return nil
+	}
+	return replaceFile(c.pinPath(from, pin), []byte(pin+" "+digest+"\n"), 0o644)
+}
+
+// replaceFile writes a file so that a reader sees the old content or the new, never a part.
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".keelson-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.Name()) }()
+	_, writeErr := f.Write(data)
+	for _, err := range []error{writeErr, f.Sync(), f.Close(), os.Chmod(f.Name(), mode)} {
+		if err != nil {
+			return err
+		}
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,188 @@
+package charts
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+)
+
+// folder is a local chart with the settings that decide its dependencies.
+type folder struct {
+	path                               string
+	skipDeps, plainHTTP, skipTLSVerify bool
+}
+
+func (s *Store) local(ctx context.Context, ref model.ChartRef) (*Chart, error) {
+	dir := folder{ref.Location, ref.SkipDeps, ref.PlainHTTP, ref.SkipTLSVerify}
+	return s.folders.Do(dir, func() (*Chart, error) {
+		if info, err := os.Stat(dir.path); err == nil && !info.IsDir() {
+			return s.localArchive(dir.path, info.Size())
+		}
+		loaded, err := s.build(ctx, dir, nil)
+		if err != nil {
+			return nil, err
+		}
+		sortSubcharts(loaded)
+		return newChart(loaded, contentDigest(loaded)), nil
+	})
+}
+
+func (s *Store) localArchive(path string, size int64) (*Chart, error) {
+	if size > maxResponse {
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxResponse>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return s.load(data)
+}
+
+// build loads a folder as it would be after `helm dependency build`, but in memory.
+// Parents are the folders that led here through file:// dependencies.
+func (s *Store) build(ctx context.Context, dir folder, parents []string) (*chart.Chart, error) {
+	name := textfile.Display(dir.path)
+	resolved, err := filepath.EvalSymlinks(dir.path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; check the path", name, innermost(err))
+	}
+	if slices.Contains(parents, resolved) {
+		return nil, fmt.Errorf("%s depends on itself; remove one of the file:// dependencies that lead back to it", name)
+	}
+	if _, err := os.Stat(filepath.Join(dir.path, chartutil.ChartfileName)); err != nil {
+		return nil, fmt.Errorf("%s has no Chart.yaml; give the path of a chart's folder", name)
+	}
+	c, err := loader.LoadDir(dir.path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	sortSubcharts(c)
+	if dir.skipDeps {
+		s.warnOfOutdated(c, name)
+	}
+	if dir.skipDeps || len(c.Metadata.Dependencies) == 0 {
+		return c, nil
+	}
+	locked, err := s.lockedVersions(c)
+	if err != nil {
+		return nil, fmt.Errorf("%w; run `helm dependency update %s`", err, name)
+	}
+	b := builder{store: s, dir: dir, parents: append(slices.Clip(parents), resolved), vendored: c.Dependencies()}
+	var subcharts []*chart.Chart
+	for i, dependency := range c.Metadata.Dependencies {
+		sub, err := b.dependency(ctx, dependency, locked[i])
+		if err != nil {
+			return nil, fmt.Errorf("dependency %s: %w", dependency.Name, err)
+		}
+		// Several aliases can share one subchart.
+		if !slices.ContainsFunc(subcharts, func(other *chart.Chart) bool {
+			return other.Name() == sub.Name() && other.Metadata.Version == sub.Metadata.Version
+		}) {
+			subcharts = append(subcharts, sub)
+		}
+	}
+	c.SetDependencies(append(subcharts, s.undeclared(c, name)...)...)
+	return c, nil
+}
+
+// undeclared returns the subcharts that Chart.yaml does not mention and that Helm's
+// build leaves in place: it keeps folders and deletes archives.
+func (s *Store) undeclared(c *chart.Chart, name string) []*chart.Chart {
+	var kept []*chart.Chart
+	for _, sub := range c.Dependencies() {
+		switch {
+		case slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Name == sub.Name() }):
+		case isUnpacked(c, sub):
+			kept = append(kept, sub)
+		default:
+			s.warn("%s: the archive of %s in charts/ is left out, since Chart.yaml does not list it; delete it, or list it", name, sub.Name())
+		}
+	}
+	return kept
+}
+
+// isUnpacked reports whether a subchart came from a folder, which the loader does not record.
+func isUnpacked(parent, sub *chart.Chart) bool {
+	own := slices.IndexFunc(sub.Raw, func(f *chart.File) bool { return f.Name == chartutil.ChartfileName })
+	return own >= 0 && slices.ContainsFunc(parent.Raw, func(f *chart.File) bool {
+		matched, _ := path.Match("charts/*/Chart.yaml", f.Name)
+		return matched && bytes.Equal(f.Data, sub.Raw[own].Data)
+	})
+}
+
+// warnOfOutdated reports vendored charts that Helm uses although their version is wrong.
+func (s *Store) warnOfOutdated(c *chart.Chart, name string) {
+	for _, dependency := range c.Metadata.Dependencies {
+		named := func(sub *chart.Chart) bool { return sub.Name() == dependency.Name }
+		if dependency.Version != "" && slices.ContainsFunc(c.Dependencies(), named) &&
+			findVendored(c.Dependencies(), dependency.Name, dependency.Version) == nil {
+			s.warn("%s: the copy of %s in charts/ is not version %s; run `helm dependency update` on it, or remove skipDeps",
+				name, dependency.Name, dependency.Version)
+		}
+	}
+}
+
+func findVendored(subcharts []*chart.Chart, name, constraint string) *chart.Chart {
+	for _, sub := range subcharts {
+		if sub.Name() == name && satisfies(sub.Metadata.Version, constraint) {
+			return sub
+		}
+	}
+	return nil
+}
+
+// lockedVersions returns, for each dependency, the version in Chart.lock or "".
+//
+// The two files are compared by meaning. Helm compares a hash, which also covers the
+// address that an alias had on the machine that wrote the lock.
+func (s *Store) lockedVersions(c *chart.Chart) ([]string, error) {
+	wanted := c.Metadata.Dependencies
+	versions := make([]string, len(wanted))
+	if c.Lock == nil {
+		return versions, nil
+	}
+	stale := "Chart.lock is out of date with Chart.yaml"
+	if c.Metadata.APIVersion == chart.APIVersionV1 {
+		stale = "requirements.lock is out of date with requirements.yaml"
+	}
+	unused := slices.Clone(c.Lock.Dependencies)
+	for i, dependency := range wanted {
+		at := slices.IndexFunc(unused, func(locked *chart.Dependency) bool {
+			return locked != nil && locked.Name == dependency.Name && satisfies(locked.Version, dependency.Version) &&
+				s.sameRepository(locked.Repository, dependency.Repository)
+		})
+		if at < 0 {
+			return nil, fmt.Errorf("%s: it has no entry for %s %s from that repository", stale, dependency.Name, dependency.Version)
+		}
+		versions[i] = unused[at].Version
+		unused = slices.Delete(unused, at, at+1)
+	}
+	if len(unused) > 0 {
+		return nil, errors.New(stale + ": it has entries that are no longer dependencies")
+	}
+	return versions, nil
+}
+
+func (s *Store) sameRepository(locked, declared string) bool {
+	if name, isAlias := aliasOf(declared); isAlias && locked != declared {
+		repository, err := s.namedRepository(name)
+		if err != nil {
+			return true // reported, with its remedy, when the dependency is fetched
+		}
+		declared = repositoryAddress(repository)
+	}
+	return strings.TrimRight(printable(locked), "/") == strings.TrimRight(printable(declared), "/")
+}

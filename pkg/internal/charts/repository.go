@@ -1,0 +1,144 @@
+package charts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/suggest"
+)
+
+const maxRedirects = 10
+
+func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, error) {
+	entry, err := s.findInIndex(ctx, req)
+	if err != nil {
+		return offer{}, err
+	}
+	address := entry.URLs[0]
+	if strings.HasPrefix(address, ociScheme) {
+		// Repositories that have moved to a registry keep an index that points there.
+		moved, err := newRequest(model.ChartRef{Source: model.ChartOCI, Location: address}, s.options.Repositories)
+		if err != nil {
+			return offer{}, fmt.Errorf("the index of %s points to %s: %w", req.origin, printable(address), err)
+		}
+		if moved.constraint == anyRelease {
+			moved.constraint = entry.Version
+		}
+		found, err := s.resolveInRegistry(ctx, moved)
+		found.version = entry.Version
+		return found, err
+	}
+	if address, err = beneath(req.origin, address); err != nil {
+		return offer{}, fmt.Errorf("the index of %s has a malformed address for version %s; tell the repository's owner", req.origin, entry.Version)
+	}
+	found := offer{
+		version:  entry.Version,
+		download: func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, req.origin, address) },
+	}
+	if digest := "sha256:" + strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"); digestFormat.MatchString(digest) {
+		found.digest = digest
+	}
+	return found, nil
+}
+
+func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error) {
+	idx, err := s.indexes.Do(req.origin, func() (*index, error) {
+		address, err := beneath(req.origin, "index.yaml")
+		if err != nil {
+			return nil, err
+		}
+		data, err := s.httpGet(ctx, req.origin, address, http.Header{})
+		if err != nil {
+			return nil, err
+		}
+		return newIndex(data), nil
+	})
+	if err != nil {
+		return indexEntry{}, err
+	}
+	entries, err := idx.entries(req.name)
+	if err != nil {
+		return indexEntry{}, fmt.Errorf("the index.yaml of %s is not a Helm repository's index (%w); check the address", req.origin, err)
+	}
+	if len(entries) == 0 {
+		others := slices.DeleteFunc(idx.names(), func(name string) bool { return name == req.name })
+		return indexEntry{}, fmt.Errorf("%s has no chart %q; %s", req.origin, req.name, suggest.Hint(req.name, others))
+	}
+	versions := make([]string, len(entries))
+	for i, entry := range entries {
+		versions[i] = entry.Version
+	}
+	version, err := pick(versions, req.version(), req.origin)
+	if err != nil {
+		return indexEntry{}, err
+	}
+	return entries[slices.Index(versions, version)], nil
+}
+
+// beneath resolves an address from an index. As in Helm, a relative one keeps the
+// repository's query, which is how some object stores take a token.
+func beneath(repository origin, address string) (string, error) {
+	base, errBase := url.Parse(repository.url)
+	relative, err := url.Parse(address)
+	if errBase != nil || err != nil {
+		return "", errors.New("malformed address")
+	}
+	resolved := base.JoinPath("/").ResolveReference(relative)
+	if relative.Host == "" && base.RawQuery != "" {
+		resolved.RawQuery = base.RawQuery
+	}
+	return resolved.String(), nil
+}
+
+func (s *Store) getArchive(ctx context.Context, from origin, address string) ([]byte, error) {
+	// Some servers label a .tgz as gzip-encoded. Naming an encoding stops Go from unpacking it.
+	return s.httpGet(ctx, from, address, http.Header{
+		"Accept":          {"application/gzip,application/octet-stream,*/*;q=0.1"},
+		"Accept-Encoding": {"identity"},
+	})
+}
+
+func (s *Store) httpGet(ctx context.Context, from origin, address string, header http.Header) ([]byte, error) {
+	roundTripper, err := s.transport(from.tls)
+	if err != nil {
+		return nil, err
+	}
+	// Go's own rule for redirects ignores the port and the scheme, and trusts subdomains.
+	authorize := func(req *http.Request) {
+		req.Header.Del("Authorization")
+		if from.username+from.password != "" && (from.passCredentials || sameHost(req.URL.String(), from.url)) {
+			req.SetBasicAuth(from.username, from.password)
+		}
+	}
+	client := &http.Client{Transport: roundTripper, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		if len(via) >= maxRedirects {
+			return errors.New("too many redirects")
+		}
+		req.Header.Del("Referer") // it would repeat a token in the query
+		authorize(req)
+		return nil
+	}}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, connectionError(from, address, err)
+	}
+	req.Header = header
+	req.Header.Set("User-Agent", userAgent)
+	authorize(req)
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, connectionError(from, address, err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusOK {
+		return nil, statusError(from, resp.Request.URL.String(), resp.StatusCode)
+	}
+	return io.ReadAll(resp.Body)
+}

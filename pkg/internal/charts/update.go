@@ -1,0 +1,211 @@
+package charts
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+)
+
+const parallelUpdates = 8
+
+// LockChange is what UpdateLock did to one entry. From is empty for an entry that was
+// added and To for one that was dropped; they are equal for one that stays.
+type LockChange struct {
+	// Chart is the chart's address, followed by its range if it has one.
+	Chart    string
+	From, To string
+}
+
+// lockJob is the making of one entry.
+type lockJob struct {
+	ref     model.ChartRef
+	req     request
+	refresh bool
+	// old is the position of the previous entry, or -1.
+	old   int
+	entry lockEntry
+	err   error
+}
+
+// UpdateLock makes the file at path lock exactly the charts in all. Those in refresh,
+// and those with no entry, are resolved anew. Local charts have no entry, but their
+// dependencies are fetched. After an error the file is as it was.
+func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []model.ChartRef) ([]LockChange, error) {
+	old, err := ReadLock(path)
+	if err != nil {
+		return nil, err
+	}
+	existed := old != nil
+	if !existed {
+		old = &Lock{format: lockFormat}
+	}
+	var problems errlist.List
+	jobs := s.lockJobs(old, all, refresh, &problems)
+
+	var group errgroup.Group
+	group.SetLimit(parallelUpdates)
+	for _, job := range jobs {
+		group.Go(func() error {
+			job.entry, job.err = s.lockEntry(ctx, old, job)
+			return nil
+		})
+	}
+	localErrors := make([]error, len(all))
+	for i, ref := range all {
+		if ref.Source == model.ChartLocal {
+			group.Go(func() error {
+				_, localErrors[i] = s.Get(ctx, ref)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // errors are kept by position, so that their order is stable
+	for _, job := range jobs {
+		if job.err != nil {
+			problems.Add(chartError(job.ref, job.err))
+		}
+	}
+	if problems.Add(localErrors...); problems.Len() > 0 {
+		return nil, problems.Err()
+	}
+
+	// Helmfile takes the first entry of a name that fits, so the newest must lead.
+	slices.SortFunc(jobs, func(a, b *lockJob) int {
+		x, y := a.entry, b.entry
+		return cmp.Or(cmp.Compare(x.Name, y.Name), newestFirst(x.Version, y.Version),
+			cmp.Compare(x.Repository, y.Repository), cmp.Compare(x.Constraint, y.Constraint))
+	})
+	if existed || len(jobs) > 0 {
+		if err := writeLock(path, old, jobs); err != nil {
+			return nil, fmt.Errorf("%s cannot be written: %w", textfile.Display(path), innermost(err))
+		}
+	}
+	return lockChanges(old, jobs), nil
+}
+
+// lockJobs returns one job for each entry, however many releases share it.
+func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *errlist.List) []*lockJob {
+	var jobs []*lockJob
+	byKey := map[lockKey]*lockJob{}
+	for _, ref := range all {
+		if ref.Source == model.ChartLocal {
+			continue
+		}
+		req, err := newRequest(ref, s.options.Repositories)
+		if err != nil {
+			problems.Add(chartError(ref, err))
+			continue
+		}
+		if byKey[req.lockKey()] == nil {
+			job := &lockJob{ref: ref, req: req, old: old.index(ref, req)}
+			byKey[req.lockKey()], jobs = job, append(jobs, job)
+		}
+	}
+	for _, ref := range refresh {
+		if req, err := newRequest(ref, nil); err == nil && ref.Source != model.ChartLocal && byKey[req.lockKey()] != nil {
+			byKey[req.lockKey()].refresh = true
+		}
+	}
+	return jobs
+}
+
+func (s *Store) lockEntry(ctx context.Context, old *Lock, job *lockJob) (lockEntry, error) {
+	var previous lockEntry
+	if job.old >= 0 {
+		previous = old.entries[job.old]
+	}
+	req := job.req
+	if !job.refresh {
+		if previous.Digest != "" {
+			return previous, nil
+		}
+		// An entry of Helmfile's keeps its version and gains a digest.
+		req.locked = previous.Version
+	}
+	req.fresh = true
+	c, version, err := s.fetch(ctx, req)
+	if err != nil {
+		return lockEntry{}, err
+	}
+	if s.options.Mirror != "" && req.name != "" {
+		s.warn("KEELSON_CHART_MIRROR is set, so the digests in the lock file are the mirror's; " +
+			"a run without the mirror fails unless its archives are exact copies")
+	}
+	if previous.Digest != "" && previous.Version == version && previous.Digest != c.Digest {
+		s.warn("chart %s: version %s has changed since it was locked, from %s to %s", label(job.ref), version, previous.Digest, c.Digest)
+	}
+	key := req.lockKey()
+	return lockEntry{
+		Name: cmp.Or(key.name, c.Name), Repository: key.repository, Constraint: key.constraint, Version: version, Digest: c.Digest,
+	}, nil
+}
+
+func writeLock(path string, old *Lock, jobs []*lockJob) error {
+	file := struct {
+		Format       int         `yaml:"lockVersion"`
+		Dependencies []lockEntry `yaml:"dependencies"`
+	}{Format: lockFormat}
+	for _, job := range jobs {
+		file.Dependencies = append(file.Dependencies, job.entry)
+	}
+	if old.format == lockFormat && slices.Equal(old.entries, file.Dependencies) {
+		return nil
+	}
+	text := bytes.NewBufferString("# Written by `keelson deps`.\n")
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	if err := cmp.Or(encoder.Encode(file), encoder.Close()); err != nil {
+		return err
+	}
+	// A rename would replace a link, and would not keep the mode.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	return replaceFile(path, text.Bytes(), mode)
+}
+
+func lockChanges(old *Lock, jobs []*lockJob) []LockChange {
+	var changes []LockChange
+	used := map[int]bool{}
+	for _, job := range jobs {
+		change := LockChange{Chart: job.entry.describe(lockFormat), To: job.entry.Version}
+		if job.old >= 0 {
+			change.From, used[job.old] = old.entries[job.old].Version, true
+		}
+		changes = append(changes, change)
+	}
+	for i, entry := range old.entries {
+		if !used[i] {
+			changes = append(changes, LockChange{Chart: entry.describe(old.format), From: entry.Version})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b LockChange) int { return cmp.Compare(a.Chart, b.Chart) })
+	return changes
+}
+
+func (e lockEntry) describe(format int) string {
+	text := printable(e.Repository)
+	if e.Constraint != "" || format == 0 {
+		text += "/" + e.Name
+	}
+	if e.Constraint != "" && e.Constraint != anyRelease && !isExact(e.Constraint) {
+		text += " " + e.Constraint
+	}
+	return text
+}

@@ -1,0 +1,113 @@
+// Package secrets decrypts SOPS files in memory.
+//
+// SOPS's own errors and log lines quote plaintext, hashes of it and sometimes private
+// keys, so they are never passed on: every message here is written from what is known
+// to be public, which is a file's key names and its recipients.
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/getsops/sops/v3/aes"
+	"github.com/getsops/sops/v3/logging"
+
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+)
+
+// File is the content of a SOPS file. It is shared between callers, who must not change it.
+type File struct {
+	// YAML is the plaintext as `sops decrypt` emits it. For a JSON file it is JSON.
+	YAML []byte
+	// Values holds each leaf that was encrypted, as text. Booleans, nulls and empty
+	// strings are left out.
+	Values []string
+}
+
+// Store decrypts each file once. It is safe for concurrent use.
+type Store struct {
+	files memo.Map[string, *File]
+	// terminal is held while a key is used that may ask for a passphrase or a touch.
+	terminal chan struct{}
+}
+
+// NewStore returns an empty store, and silences SOPS's loggers for the whole process.
+func NewStore() *Store {
+	silence()
+	return &Store{terminal: make(chan struct{}, 1)}
+}
+
+func silence() {
+	for _, logger := range logging.Loggers {
+		logger.SetOutput(io.Discard)
+	}
+}
+
+// Decrypt returns the file's plaintext. The first outcome is remembered, an error too,
+// so ctx should be the whole run's.
+func (s *Store) Decrypt(ctx context.Context, path string) (*File, error) {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	return s.files.Do(path, func() (*File, error) {
+		return open(path, func(doc *document) (*File, error) { return s.decrypt(ctx, doc) })
+	})
+}
+
+func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
+	metadata := &doc.tree.Metadata
+	key, err := s.dataKey(ctx, metadata)
+	if err != nil {
+		return nil, err
+	}
+	cipher := aes.NewCipher()
+	file, mac, err := doc.reveal(func(ciphertext, path string) (any, error) { return cipher.Decrypt(ciphertext, key, path) })
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := cipher.Decrypt(metadata.MessageAuthenticationCode, key, metadata.LastModified.Format(time.RFC3339))
+	if err != nil || recorded != mac {
+		return nil, errors.New("its content does not match its MAC, so it was edited or merged without sops; " + restore)
+	}
+	return file, nil
+}
+
+// Placeholders returns the file with a stand-in of the right type for each encrypted
+// value. It needs no key, and so cannot check the MAC.
+func Placeholders(path string) (*File, error) {
+	silence()
+	return open(path, func(doc *document) (*File, error) {
+		file, _, err := doc.reveal(func(ciphertext, _ string) (any, error) { return placeholder(ciphertext) })
+		if err != nil {
+			return nil, err
+		}
+		return &File{YAML: file.YAML}, nil
+	})
+}
+
+// open parses a file for use, and puts its name on any error.
+func open(path string, use func(*document) (*File, error)) (file *File, err error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		// SOPS panics on some malformed files. The panic's value may hold plaintext.
+		if recover() != nil {
+			file, err = nil, errors.New("SOPS cannot read it; "+restore)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: %w", textfile.Display(path), err)
+		}
+	}()
+	doc, err := parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return use(doc)
+}
