@@ -88,23 +88,32 @@ func (s *Store) build(ctx context.Context, dir folder, parents []string) (*chart
 			return nil, fmt.Errorf("dependency %s: %w", dependency.Name, err)
 		}
 		// Several aliases can share one subchart.
-		if !slices.ContainsFunc(subcharts, func(other *chart.Chart) bool {
-			return other.Name() == sub.Name() && other.Metadata.Version == sub.Metadata.Version
-		}) {
+		if !hasSubchart(subcharts, sub) {
 			subcharts = append(subcharts, sub)
 		}
 	}
-	c.SetDependencies(append(subcharts, s.undeclared(c, name)...)...)
+	c.SetDependencies(append(subcharts, s.undeclared(c, subcharts, name)...)...)
 	return c, nil
+}
+
+func hasSubchart(subcharts []*chart.Chart, sub *chart.Chart) bool {
+	return slices.ContainsFunc(subcharts, func(other *chart.Chart) bool {
+		return other.Name() == sub.Name() && other.Metadata.Version == sub.Metadata.Version
+	})
 }
 
 // undeclared returns the subcharts that Chart.yaml does not mention and that Helm's
 // build leaves in place: it keeps folders and deletes archives.
-func (s *Store) undeclared(c *chart.Chart, name string) []*chart.Chart {
+func (s *Store) undeclared(c *chart.Chart, chosen []*chart.Chart, name string) []*chart.Chart {
 	var kept []*chart.Chart
 	for _, sub := range c.Dependencies() {
 		switch {
 		case slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Name == sub.Name() }):
+			// An outdated archive is routine. A folder may hold someone's edits.
+			if !hasSubchart(chosen, sub) && isUnpacked(c, sub) {
+				s.warn("%s: the folder of %s %s in charts/ is left out for another version; delete it, or pin that version in Chart.yaml",
+					name, sub.Name(), sub.Metadata.Version)
+			}
 		case isUnpacked(c, sub):
 			kept = append(kept, sub)
 		default:

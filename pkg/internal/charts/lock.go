@@ -5,22 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
 const (
 	lockFormat = 1
 	mendLock   = "correct it, or delete the file and run `keelson deps`"
 )
-
-var yamlErrorLine = regexp.MustCompile(`line (\d+): (.*)`)
 
 // Lock is a lock file: Keelson's, or Helmfile's, which has no constraints and no digests.
 type Lock struct {
@@ -106,7 +105,7 @@ func (l *Lock) readEntries() error {
 		var entry lockEntry
 		switch err := node.Decode(&entry); {
 		case err != nil:
-			problems.Add(l.syntaxError(err))
+			problems.Add(at.Errorf("an entry must map each of its keys, once, to text; %s", mendLock))
 		case entry.Name == "" || entry.Version == "":
 			problems.Add(at.Errorf("an entry needs a name and a version; %s", mendLock))
 		case l.format == 0:
@@ -123,15 +122,12 @@ func (l *Lock) readEntries() error {
 }
 
 func (l *Lock) syntaxError(err error) error {
-	at, problem := model.Position{File: l.path}, err.Error()
-	if match := yamlErrorLine.FindStringSubmatch(problem); match != nil {
-		at.Line, _ = strconv.Atoi(match[1])
-		problem = match[2]
+	if wrongShape, ok := errors.AsType[*yaml.TypeError](err); ok {
+		// The decoder's text names Go types, so only its line is kept.
+		line, _, _ := strings.Cut(wrongShape.Errors[0], ":")
+		err = errors.New(line + ": a lock file is a map with one list of dependencies")
 	}
-	if _, wrongShape := errors.AsType[*yaml.TypeError](err); wrongShape {
-		problem = "a key is repeated, or its value has the wrong type"
-	}
-	return at.Errorf("not a valid lock file: %s; %s", problem, mendLock)
+	return fmt.Errorf("%w; %s", yamlfile.Explain(err, l.text, model.Position{File: l.path}), mendLock)
 }
 
 // Version returns the locked version, or ref.Version when the lock has no say.
