@@ -1,0 +1,73 @@
+// Package errlist gathers errors so that a user sees all of them at once.
+package errlist
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+)
+
+// List is a set of errors in the order of their arrival. An error that repeats, as one
+// in a shared file does for each target, is kept once.
+type List struct {
+	errors []error
+	seen   map[string]bool
+}
+
+// Add records errors. A nil is passed over, and a gathered error is taken apart.
+func (l *List) Add(errs ...error) {
+	for _, err := range errs {
+		for _, err := range Split(err) {
+			if l.seen == nil {
+				l.seen = map[string]bool{}
+			}
+			if text := err.Error(); !l.seen[text] {
+				l.seen[text] = true
+				l.errors = append(l.errors, err)
+			}
+		}
+	}
+}
+
+// Len returns the number of errors.
+func (l *List) Len() int { return len(l.errors) }
+
+// Err returns the errors as one, or nil.
+func (l *List) Err() error {
+	if len(l.errors) == 0 {
+		return nil
+	}
+	return &multierror.Error{Errors: l.errors, ErrorFormat: format}
+}
+
+// Join gathers errors into one, or nil.
+func Join(errs ...error) error {
+	var l List
+	l.Add(errs...)
+	return l.Err()
+}
+
+// Split returns the errors that err gathers.
+func Split(err error) []error {
+	switch err := err.(type) { //nolint:errorlint // a wrapped list must keep its prefix
+	case nil:
+		return nil
+	case *multierror.Error:
+		return err.Errors
+	default:
+		return []error{err}
+	}
+}
+
+func format(errs []error) string {
+	if len(errs) == 1 {
+		return errs[0].Error()
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%d problems:", len(errs))
+	for _, err := range errs {
+		out.WriteString("\n  - " + strings.ReplaceAll(err.Error(), "\n", "\n    "))
+	}
+	return out.String()
+}

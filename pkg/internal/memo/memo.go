@@ -1,0 +1,25 @@
+// Package memo does each piece of work once per run, however many goroutines ask for it.
+package memo
+
+import "sync"
+
+// Map remembers a result, or an error, for each key. The zero value is ready for use.
+type Map[K comparable, V any] struct {
+	mu      sync.Mutex
+	results map[K]func() (V, error)
+}
+
+// Do returns the key's result, calling work if it is the first to ask.
+func (m *Map[K, V]) Do(key K, work func() (V, error)) (V, error) {
+	m.mu.Lock()
+	result, ok := m.results[key]
+	if !ok {
+		if m.results == nil {
+			m.results = map[K]func() (V, error){}
+		}
+		result = sync.OnceValues(work)
+		m.results[key] = result
+	}
+	m.mu.Unlock()
+	return result()
+}

@@ -1,0 +1,224 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Action is what a run does to a target.
+type Action string
+
+// The actions.
+const (
+	ActionInstall   Action = "install"
+	ActionUpgrade   Action = "upgrade"
+	ActionUninstall Action = "uninstall"
+	ActionNone      Action = "none"
+)
+
+// Change is what happens, or has happened, to an object.
+type Change string
+
+// The changes. ChangeDrift is an edit by someone else to an object that the run leaves alone.
+const (
+	ChangeCreate  Change = "create"
+	ChangeUpdate  Change = "update"
+	ChangeReplace Change = "replace"
+	ChangeDelete  Change = "delete"
+	ChangeDrift   Change = "drift"
+)
+
+// Result is how far a target got.
+type Result string
+
+// The results.
+const (
+	ResultPlanned Result = "planned"
+	ResultDone    Result = "done"
+	ResultFailed  Result = "failed"
+	ResultSkipped Result = "skipped"
+	ResultRefused Result = "refused"
+)
+
+// Ref names a Kubernetes object.
+type Ref struct {
+	APIVersion string
+	Kind       string
+	Namespace  string
+	Name       string
+}
+
+// Key is an object's identity in a cluster, which does not depend on the API version.
+type Key struct {
+	Group     string
+	Kind      string
+	Namespace string
+	Name      string
+}
+
+// Group is the API group; it is empty for core kinds.
+func (r Ref) Group() string {
+	group, _, found := strings.Cut(r.APIVersion, "/")
+	if !found {
+		return ""
+	}
+	return group
+}
+
+// Key drops the version.
+func (r Ref) Key() Key {
+	return Key{Group: r.Group(), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
+// Is reports whether the object is of the given group and kind.
+func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
+
+// IsCRD reports whether the object is a CustomResourceDefinition.
+func (r Ref) IsCRD() bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Plan is everything that a run would do, ready to be shown: its text is already masked.
+type Plan struct {
+	Steps []*Step
+	// Orphans carry the state's name but are no longer declared. Those that the run
+	// prunes are steps instead.
+	Orphans  []ID
+	Warnings []string
+}
+
+// Step is the plan for one target and, after a rollout, its outcome.
+type Step struct {
+	Target *Target
+	Action Action
+	Reason string
+	// Provisional is set when the run changes something that this step rests on.
+	Provisional bool
+	// Adopt is set when the release's record is to be labelled, with no new revision.
+	Adopt bool
+	// Overridden is set when someone else's revision lies on top of ours and is left there.
+	Overridden bool
+
+	Chart string
+	// From and To are the chart's installed and declared versions.
+	From, To string
+	Objects  []ObjectChange
+	Refusals []Refusal
+	Notes    []string
+	Warnings []string
+
+	Result Result
+	// Error says why the step failed or was skipped.
+	Error    string
+	Health   Health
+	Revision int
+	Duration time.Duration
+}
+
+// Count returns the number of objects with the given change. Hooks are not counted.
+func (s *Step) Count(change Change) int {
+	n := 0
+	for _, o := range s.Objects {
+		if o.Change == change && o.Hook == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Drifted reports whether someone else changed the release or one of its objects.
+func (s *Step) Drifted() bool {
+	return s.Overridden || slices.ContainsFunc(s.Objects, func(o ObjectChange) bool { return len(o.Drift) > 0 })
+}
+
+// ObjectChange is one object's part of a step.
+type ObjectChange struct {
+	Ref    Ref
+	Change Change
+	// Hook lists the events of a Helm hook; it is empty for other objects.
+	Hook string
+	// Note qualifies the change, such as the immutable field that forces a replace.
+	Note  string
+	Hunks []Hunk
+	// LabelsOnly is set when nothing but chart and version labels change, and Restarts
+	// when some of those are in a pod template.
+	LabelsOnly bool
+	Restarts   bool
+	Drift      []Drift
+	// IgnoreRule is the ignoreDifferences entry that would hide Drift.
+	IgnoreRule string
+}
+
+// Hunk is a run of changed lines with its context. Path is where the first change lies.
+type Hunk struct {
+	Path  string
+	Lines []Line
+}
+
+// Line is one line of a diff. Op is '+', '-' or ' '.
+type Line struct {
+	Op   byte
+	Text string
+}
+
+// Drift is a field that someone else changed or removed. An empty Path is the whole object.
+type Drift struct {
+	Path string
+	// Lines go from the applied value to the live one.
+	Lines   []Line
+	Removed bool
+	// Manager is the field manager that made the edit, where the server recorded it.
+	Manager string
+	// Overwritten is set when the run puts the field back.
+	Overwritten bool
+}
+
+// Refusal is a guard's objection. Flag is the consent that lifts it, or empty when none does.
+type Refusal struct {
+	// Object is empty when the refusal is about the whole target.
+	Object string
+	Reason string
+	Remedy string
+	Flag   string
+}
+
+func (r Refusal) String() string {
+	text := r.Reason + "; " + r.Remedy
+	if r.Object != "" {
+		return r.Object + ": " + text
+	}
+	return text
+}
+
+// Health is a target's verdict. Status is empty when it was not judged.
+type Health struct {
+	Status  string
+	Message string
+}
+
+// Event is one line of a rollout's progress.
+type Event struct {
+	Target ID
+	Kind   EventKind
+	Text   string
+}
+
+// EventKind says how long an event matters.
+type EventKind int
+
+// The kinds of events.
+const (
+	// EventProgress replaces the target's previous progress.
+	EventProgress EventKind = iota
+	// EventNotice must stay on the screen.
+	EventNotice
+	// EventDone and EventFailed end a target.
+	EventDone
+	EventFailed
+)

@@ -1,0 +1,109 @@
+package model
+
+import (
+	"strings"
+	"time"
+)
+
+// ID is a target's identity.
+type ID struct {
+	Cluster   string
+	Namespace string
+	Name      string
+}
+
+// String gives cluster/namespace/name. The cluster is left out when there is none
+// to name: a Helmfile state, read on a machine with no kubeconfig.
+func (id ID) String() string {
+	return strings.TrimPrefix(id.Cluster+"/"+id.Namespace+"/"+id.Name, "/")
+}
+
+// Cluster is a named API server.
+type Cluster struct {
+	Name    string
+	Context string
+	// Kubeconfig is an absolute path, or empty for the usual search.
+	Kubeconfig string
+	// UID, when set, is the UID that the kube-system namespace must have.
+	UID      string
+	Labels   map[string]string
+	Position Position
+}
+
+// Target is one release on one cluster.
+type Target struct {
+	ID          ID
+	Environment string
+	Cluster     *Cluster
+	Position    Position
+	// Labels are what selectors match, the automatic name, namespace and chart included.
+	Labels    map[string]string
+	Installed bool
+	Needs     []ID
+	Options   Options
+}
+
+// CRDPolicy says what happens to a chart's crds/ folder.
+type CRDPolicy string
+
+// The CRD policies.
+const (
+	CRDsUpgrade CRDPolicy = "upgrade"
+	CRDsCreate  CRDPolicy = "create"
+	CRDsSkip    CRDPolicy = "skip"
+)
+
+// Options are a target's settings with every default filled in.
+type Options struct {
+	Wait            bool
+	WaitForJobs     bool
+	Timeout         time.Duration
+	Atomic          bool
+	CleanupOnFail   bool
+	CreateNamespace bool
+	// HistoryMax is the number of revisions kept; 0 keeps all.
+	HistoryMax int
+
+	DisableValidation          bool
+	DisableValidationOnInstall bool
+	SkipSchemaValidation       bool
+	// KubeVersion and APIVersions describe the cluster to a render that has none.
+	KubeVersion string
+	APIVersions []string
+
+	OverwriteDrift    bool
+	AllowDelete       []string
+	CRDs              CRDPolicy
+	IgnoreDifferences []IgnoreRule
+}
+
+// IgnoreRule names fields that are neither shown nor written over. Group and Kind
+// are globs; an empty Name or Namespace matches any.
+type IgnoreRule struct {
+	Group                 string
+	Kind                  string
+	Name                  string
+	Namespace             string
+	JSONPointers          []string
+	JQPathExpressions     []string
+	ManagedFieldsManagers []string
+}
+
+// Match reports whether text matches a pattern in which * stands for any run of
+// characters, slashes included.
+func Match(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	if len(parts) == 1 {
+		return pattern == text
+	}
+	rest, ok := strings.CutPrefix(text, parts[0])
+	if !ok {
+		return false
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, rest, ok = strings.Cut(rest, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, parts[len(parts)-1])
+}

@@ -1,0 +1,140 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// reach says where an occurrence of a needle counts as the secret.
+type reach int
+
+const (
+	asWhole  reach = iota + 1 // only as a field's whole value
+	asWord                    // as a word of a field, or between quotes
+	anywhere                  // in any text
+	inBase64                  // in any text, together with the base64 around it
+)
+
+const (
+	minWord     = 3
+	minAnywhere = 6
+	// minPiece is higher because the pieces of a secret file are mostly syntax.
+	minPiece = 8
+)
+
+// needles returns the spellings of a value that must not be printed.
+func needles(value string) map[string]reach {
+	found := map[string]reach{}
+	trimmed := strings.TrimSpace(value)
+	switch {
+	case trimmed == "" || trimmed == "true" || trimmed == "false":
+		return found
+	case len(trimmed) < minWord:
+		found[trimmed] = asWhole
+		return found
+	case len(trimmed) < minAnywhere:
+		found[trimmed] = asWord
+		found[base64.StdEncoding.EncodeToString([]byte(value))] = asWord
+		return found
+	}
+	for _, text := range append(pieces(trimmed), trimmed) {
+		for _, spelling := range spellings(text) {
+			found[spelling] = anywhere
+		}
+		for _, core := range base64Cores(text) {
+			found[core] = inBase64
+		}
+	}
+	return found
+}
+
+// pieces are the parts of a value that can be printed without the rest: the lines of
+// a multi-line value, and what stands after the key in each.
+func pieces(value string) []string {
+	if !strings.Contains(value, "\n") {
+		return nil
+	}
+	var found []string
+	for line := range strings.Lines(value) {
+		line = strings.TrimSpace(line)
+		if len(line) < minPiece || strings.HasSuffix(line, ":") {
+			continue
+		}
+		found = append(found, line)
+		if i := strings.IndexAny(line, ":="); i >= 0 {
+			if rest := strings.Trim(line[i+1:], ` "',`); len(rest) >= minPiece {
+				found = append(found, rest)
+			}
+		}
+	}
+	return found
+}
+
+// spellings are the ways in which JSON, Go, YAML and URLs write a text, and how Helm
+// prints it if it is a large number.
+func spellings(text string) []string {
+	unquoted := func(s string) string { return s[1 : len(s)-1] }
+	asJSON, _ := json.Marshal(text) // a string always encodes
+	all := []string{
+		text,
+		unquoted(string(asJSON)),
+		unquoted(strconv.Quote(text)),
+		unquoted(strconv.Quote(unquoted(string(asJSON)))),
+		strings.ReplaceAll(text, "'", "''"),
+		strings.ReplaceAll(text, "'", `\'`),
+		url.QueryEscape(text),
+		url.PathEscape(text),
+	}
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		if float := strconv.FormatFloat(float64(n), 'g', -1, 64); strings.Contains(float, "e") {
+			all = append(all, float)
+		}
+	}
+	return all
+}
+
+// base64Cores are the characters that text yields in the base64 of any longer text
+// that holds it: one run for each of the three places where it can start in a group.
+func base64Cores(text string) []string {
+	var cores []string
+	for offset := range 3 {
+		padded := append(make([]byte, offset), text...)
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			cores = append(cores, encoding.EncodeToString(padded)[(offset*8+5)/6:len(padded)*8/6])
+		}
+	}
+	return cores
+}
+
+func (r reach) match(text string, s span, field bool) (span, bool) {
+	switch r {
+	case inBase64:
+		for s.from > 0 && isBase64(text[s.from-1]) {
+			s.from--
+		}
+		for s.to < len(text) && (isBase64(text[s.to]) || text[s.to] == '=') {
+			s.to++
+		}
+		return s, true
+	case anywhere:
+		return s, true
+	case asWord:
+		if field {
+			return s, (s.from == 0 || !isWord(text[s.from-1])) && (s.to == len(text) || !isWord(text[s.to]))
+		}
+		return s, s.from > 0 && s.to < len(text) && isQuote(text[s.from-1]) && (isQuote(text[s.to]) || text[s.to] == '\\')
+	default:
+		return s, field && s.from == 0 && s.to == len(text)
+	}
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
+
+func isBase64(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '/' }
+func isWord(c byte) bool   { return isAlphanumeric(c) || c == '-' || c == '_' }
+func isQuote(c byte) bool  { return c == '"' || c == '\'' || c == '`' }

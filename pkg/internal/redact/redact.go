@@ -1,0 +1,145 @@
+// Package redact hides secret values in text. Everything that Keelson prints passes
+// through one Redactor, which learns each value as it is decrypted.
+package redact
+
+import (
+	"fmt"
+	"hash/maphash"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Mask stands where a secret was. It says nothing of the length.
+const Mask = "(hidden)"
+
+// Redactor hides the values that it was given, and their common encodings. It is
+// safe for concurrent use.
+//
+// A value that is too short to be told from ordinary text, such as "admin", would
+// make all output unreadable if it were hidden everywhere. Text hides it only between
+// quotes, which is how errors echo a value. Field, for the data of a release that is
+// known to use the value, hides it wherever it stands as a word.
+type Redactor struct {
+	seed maphash.Seed
+
+	mu      sync.RWMutex
+	needles map[string]reach
+	public  map[string]bool
+}
+
+// New returns a Redactor that knows the given values.
+func New(values ...string) *Redactor {
+	r := &Redactor{seed: maphash.MakeSeed(), needles: map[string]reach{}, public: map[string]bool{}}
+	r.Add(values...)
+	return r
+}
+
+// Add makes values secret.
+func (r *Redactor) Add(values ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, value := range values {
+		for text, reach := range needles(value) {
+			r.needles[text] = max(r.needles[text], reach)
+		}
+	}
+}
+
+// Public declares names that the state spells out in plain text. A SOPS file that
+// holds one too (a database named like its namespace) does not make it unprintable.
+func (r *Redactor) Public(names ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range names {
+		r.public[name] = true
+	}
+}
+
+// Text hides secrets in free text.
+func (r *Redactor) Text(text string) string {
+	return replace(text, r.find(text, false), func(string) string { return Mask })
+}
+
+// Field hides secrets, short ones too, in a value of a release that uses them.
+func (r *Redactor) Field(text string) string {
+	return replace(text, r.find(text, true), func(string) string { return Mask })
+}
+
+// Holds reports whether Field would hide anything in text.
+func (r *Redactor) Holds(text string) bool { return len(r.find(text, true)) > 0 }
+
+// Reveals reports whether text has a secret that is long enough not to be there by chance.
+func (r *Redactor) Reveals(text string) bool {
+	return slices.ContainsFunc(r.find(text, false), func(s span) bool { return s.reach >= anywhere })
+}
+
+// TagField is Field with masks that differ when the secrets beneath them differ, so
+// that a diff of masked text still finds the change. Untag must follow.
+func (r *Redactor) TagField(text string) string {
+	return replace(text, r.find(text, true), r.Tag)
+}
+
+// TagText is Text with the masks of TagField.
+func (r *Redactor) TagText(text string) string { return replace(text, r.find(text, false), r.Tag) }
+
+// Tag returns the tagged mask for a whole value.
+func (r *Redactor) Tag(secret string) string {
+	return fmt.Sprintf("(hidden~%016x)", maphash.String(r.seed, secret))
+}
+
+var tagged = regexp.MustCompile(`\(hidden~[0-9a-f]{16}\)`)
+
+// Untag turns tagged masks into plain ones.
+func Untag(text string) string { return tagged.ReplaceAllLiteralString(text, Mask) }
+
+type span struct {
+	from, to int
+	reach    reach
+}
+
+func (r *Redactor) find(text string, field bool) []span {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	var spans []span
+	for needle, reach := range r.needles {
+		if r.public[needle] {
+			if !field {
+				continue
+			}
+			reach = min(reach, asWord)
+		}
+		for from := 0; ; from++ {
+			i := strings.Index(text[from:], needle)
+			if i < 0 {
+				break
+			}
+			from += i
+			if s, ok := reach.match(text, span{from, from + len(needle), reach}, field); ok {
+				spans = append(spans, s)
+			}
+		}
+	}
+	return spans
+}
+
+func replace(text string, spans []span, mask func(secret string) string) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.from - b.from })
+	var out strings.Builder
+	done := 0
+	for i := 0; i < len(spans); {
+		s := spans[i]
+		for i++; i < len(spans) && spans[i].from <= s.to; i++ {
+			s.to = max(s.to, spans[i].to)
+		}
+		out.WriteString(text[done:s.from])
+		out.WriteString(mask(text[s.from:s.to]))
+		done = s.to
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}

@@ -1,0 +1,44 @@
+package redact
+
+import (
+	"bytes"
+	"io"
+	"sync"
+)
+
+// Writer masks whole lines on their way out, so a secret that is split between two
+// writes is still found. It is safe for concurrent use.
+type Writer struct {
+	redactor *Redactor
+
+	mu      sync.Mutex
+	out     io.Writer
+	pending []byte
+}
+
+// Writer returns a filter in front of out.
+func (r *Redactor) Writer(out io.Writer) *Writer { return &Writer{redactor: r, out: out} }
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pending = append(w.pending, p...)
+	return len(p), w.emit(bytes.LastIndexByte(w.pending, '\n') + 1)
+}
+
+// Flush writes an unfinished last line, such as a prompt.
+func (w *Writer) Flush() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.emit(len(w.pending))
+}
+
+func (w *Writer) emit(n int) error {
+	if n == 0 {
+		return nil
+	}
+	text := w.redactor.Text(string(w.pending[:n]))
+	w.pending = append(w.pending[:0], w.pending[n:]...)
+	_, err := io.WriteString(w.out, text)
+	return err
+}
