@@ -1,0 +1,253 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/suggest"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
+)
+
+// maxNodes bounds what aliases can expand to.
+const maxNodes = 5_000_000
+
+// decoder fills the schema's types from YAML nodes. Unlike the YAML library's strict
+// mode, it keeps each value's position and goes on after an error.
+type decoder struct {
+	// start is the place of the line before the text's first.
+	start    place
+	problems *errlist.List
+	nodes    int
+	layouts  map[reflect.Type]*layout
+}
+
+func decode(root *yaml.Node, into any, start place, problems *errlist.List) {
+	d := &decoder{start: start, problems: problems, layouts: map[reflect.Type]*layout{}}
+	d.value(root, reflect.ValueOf(into).Elem(), "the file")
+}
+
+func (d *decoder) place(node *yaml.Node) place {
+	p := d.start
+	p.Line += node.Line
+	return p
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	d.problems.Add(d.place(node).Errorf(format, args...))
+}
+
+func (d *decoder) is(node *yaml.Node, kind yaml.Kind, name, want string) bool {
+	if node.Kind != kind {
+		d.mismatch(node, name, want)
+	}
+	return node.Kind == kind
+}
+
+func (d *decoder) mismatch(node *yaml.Node, name, want string) {
+	got := fmt.Sprintf("%q", node.Value)
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		got = "a list"
+	case isTemplate(node):
+		got = "a template; quote it, or end the file's name with .gotmpl to render the whole file"
+	case node.Kind == yaml.MappingNode:
+		got = "a map"
+	}
+	d.fail(node, "%s must be %s, not %s", name, want, got)
+}
+
+// isTemplate recognises an unquoted {{ x }}, which YAML reads as a map whose key is a map.
+func isTemplate(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+}
+
+func (d *decoder) value(node *yaml.Node, into reflect.Value, name string) {
+	if d.nodes++; d.nodes >= maxNodes {
+		if d.nodes == maxNodes {
+			d.fail(node, "aliases expand to more than %d values", maxNodes)
+		}
+		return
+	}
+	node = yamlfile.Resolve(node)
+	if yamlfile.IsNull(node) {
+		return
+	}
+	switch into := into.Addr().Interface().(type) {
+	case *text:
+		if d.is(node, yaml.ScalarNode, name, "a single value") {
+			*into = text{d.place(node), node.Value}
+		}
+	case *valuesEntry:
+		into.place = d.place(node)
+		if node.Kind == yaml.MappingNode && !isTemplate(node) {
+			into.inline = node
+		} else if d.is(node, yaml.ScalarNode, name, "a file's path or a map") {
+			into.value = node.Value
+		}
+	case *string:
+		if d.is(node, yaml.ScalarNode, name, "a single value") {
+			*into = node.Value
+		}
+	case *bool:
+		if node.Decode(into) != nil {
+			d.mismatch(node, name, "true or false")
+		}
+	case *int:
+		if node.ShortTag() != "!!int" || node.Decode(into) != nil || *into < 0 {
+			want := "a whole number"
+			if name == "timeout" {
+				want += " of seconds"
+			}
+			d.mismatch(node, name, want)
+		}
+	default:
+		d.compound(node, reflect.ValueOf(into).Elem(), name)
+	}
+}
+
+func (d *decoder) compound(node *yaml.Node, into reflect.Value, name string) {
+	switch into.Kind() {
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.value(node, into.Elem(), name)
+	case reflect.Slice:
+		if !d.is(node, yaml.SequenceNode, name, "a list") {
+			return
+		}
+		into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+		for i, item := range node.Content {
+			if yamlfile.IsNull(yamlfile.Resolve(item)) {
+				d.fail(item, "an item of %s is empty; fill it in or remove it", name)
+			}
+			d.value(item, into.Index(i), "an item of "+name)
+		}
+	case reflect.Map:
+		if !d.is(node, yaml.MappingNode, name, "a map") {
+			return
+		}
+		into.Set(reflect.MakeMap(into.Type()))
+		for _, pair := range d.pairs(node) {
+			item := reflect.New(into.Type().Elem()).Elem()
+			d.value(pair.Value, item, name+"."+pair.Key.Value)
+			d.locate(pair.Key, item)
+			into.SetMapIndex(reflect.ValueOf(pair.Key.Value), item)
+		}
+	default:
+		if d.is(node, yaml.MappingNode, name, "a map") {
+			d.locate(node, into)
+			d.fields(node, into)
+		}
+	}
+}
+
+func (p *place) setPlace(to place) { *p = to }
+
+func (d *decoder) locate(node *yaml.Node, value reflect.Value) {
+	if placed, ok := value.Addr().Interface().(interface{ setPlace(place) }); ok {
+		placed.setPlace(d.place(node))
+	}
+}
+
+func (d *decoder) pairs(node *yaml.Node) []yamlfile.Pair {
+	first := map[string]*yaml.Node{}
+	return slices.DeleteFunc(yamlfile.Pairs(node), func(pair yamlfile.Pair) bool {
+		earlier, repeated := first[pair.Key.Value]
+		if repeated {
+			d.fail(pair.Key, "%q is given twice, here and at %s; keep one", pair.Key.Value, d.place(earlier).Position)
+		} else {
+			first[pair.Key.Value] = pair.Key
+		}
+		return repeated
+	})
+}
+
+func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
+	layout := d.layout(into.Type())
+	for _, pair := range d.pairs(node) {
+		key := pair.Key.Value
+		field, known := layout.fields[key]
+		switch {
+		case known:
+			value := into.FieldByIndex(field.Index)
+			d.value(pair.Value, value, key)
+			if allowed := strings.Fields(field.Tag.Get("enum")); len(allowed) > 0 && value.String() != "" && !slices.Contains(allowed, value.String()) {
+				d.fail(pair.Value, "%s cannot be %q; choose from %s", key, value.String(), strings.Join(allowed, ", "))
+			}
+		case slices.Contains(layout.unsupported, key):
+			d.fail(pair.Key, "%q is not supported by this version of Keelson; remove it", key)
+		default:
+			d.fail(pair.Key, "unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(layout.fields))))
+		}
+	}
+}
+
+// layout is what the tags of a struct say.
+type layout struct {
+	fields      map[string]reflect.StructField
+	unsupported []string
+}
+
+func (d *decoder) layout(t reflect.Type) *layout {
+	if l, ok := d.layouts[t]; ok {
+		return l
+	}
+	l := &layout{fields: map[string]reflect.StructField{}}
+	for field := range t.Fields() {
+		l.unsupported = append(l.unsupported, strings.Fields(field.Tag.Get("unsupported"))...)
+		switch key := field.Tag.Get("key"); key {
+		case "":
+		case ",inline":
+			inner := d.layout(field.Type)
+			l.unsupported = append(l.unsupported, inner.unsupported...)
+			for key, innerField := range inner.fields {
+				innerField.Index = slices.Concat(field.Index, innerField.Index)
+				l.fields[key] = innerField
+			}
+		default:
+			l.fields[key] = field
+		}
+	}
+	d.layouts[t] = l
+	return l
+}
+
+// override lays the fields that over sets on those of into: a list replaces, and maps
+// and structs merge.
+func override[T any](into *T, over T) {
+	overrideValue(reflect.ValueOf(into).Elem(), reflect.ValueOf(over))
+}
+
+func overrideValue(into, over reflect.Value) {
+	switch {
+	case over.IsZero():
+	case over.Kind() == reflect.Map:
+		merged := reflect.MakeMap(over.Type())
+		for key, value := range into.Seq2() {
+			merged.SetMapIndex(key, value)
+		}
+		for key, value := range over.Seq2() {
+			if earlier := merged.MapIndex(key); earlier.IsValid() {
+				item := reflect.New(value.Type()).Elem()
+				item.Set(earlier)
+				overrideValue(item, value)
+				value = item
+			}
+			merged.SetMapIndex(key, value)
+		}
+		into.Set(merged)
+	case over.Kind() == reflect.Struct && over.Type() != reflect.TypeFor[text]() && !into.IsZero():
+		for i := range over.NumField() {
+			if into.Field(i).CanSet() {
+				overrideValue(into.Field(i), over.Field(i))
+			}
+		}
+	default:
+		into.Set(over)
+	}
+}

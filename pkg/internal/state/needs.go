@@ -1,0 +1,142 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/suggest"
+)
+
+// parseNeed reads [[cluster/]namespace/]name from the right, since a context may hold
+// slashes. What is left out is taken from the target that has the need.
+func parseNeed(need string, from model.ID) model.ID {
+	parts := strings.Split(need, "/")
+	id, n := from, len(parts)
+	id.Name = parts[n-1]
+	if n > 1 && parts[n-2] != "" {
+		id.Namespace = parts[n-2]
+	}
+	if n > 2 {
+		id.Cluster = strings.Join(parts[:n-2], "/")
+	}
+	return id
+}
+
+func index(targets ...[]*model.Target) map[model.ID]*model.Target {
+	byID := map[model.ID]*model.Target{}
+	for _, target := range slices.Backward(slices.Concat(targets...)) {
+		byID[target.ID] = target
+	}
+	return byID
+}
+
+// checkNeeds checks the whole graph, whatever is selected later. Where the state has
+// other errors, a need may be unknown only because its release could not be read.
+func (s *State) checkNeeds(broken bool) error {
+	var problems errlist.List
+	byID := index(s.Targets, s.Elsewhere)
+	for _, target := range s.Targets {
+		for i, need := range target.Needs {
+			written := s.sources[target].needs[i]
+			switch needed, ok := byID[need]; {
+			case ok && target.Installed && !needed.Installed:
+				s.options.Warn(written.Errorf("%s needs %s, which has installed: false", target.ID.Name, written.value).Error())
+			case ok:
+			case need.Cluster != target.ID.Cluster && (broken || s.Unknown != nil):
+			default:
+				problems.Add(s.unknownNeed(target, need, written, broken))
+			}
+		}
+	}
+	problems.Add(s.findCycles(byID))
+	return problems.Err()
+}
+
+func (s *State) unknownNeed(target *model.Target, need model.ID, written text, broken bool) error {
+	var known []string
+	for _, other := range slices.Concat(s.Targets, s.Elsewhere) {
+		switch {
+		case other.ID.Cluster == need.Cluster || need.Cluster != target.ID.Cluster:
+			name := other.ID.Namespace + "/" + other.ID.Name
+			if need.Cluster != target.ID.Cluster {
+				name = other.ID.String()
+			} else if other.ID.Name == need.Name {
+				return written.Errorf("%s needs %q, which is not in namespace %s; did you mean %q?", target.ID.Name, written.value, need.Namespace, name)
+			} else if !strings.Contains(written.value, "/") && other.ID.Namespace == need.Namespace {
+				name = other.ID.Name
+			}
+			known = append(known, name)
+		case other.ID.Namespace == need.Namespace && other.ID.Name == need.Name:
+			return written.Errorf("%s needs %q, which does not run on cluster %s; add that cluster to it, or name its cluster: %q",
+				target.ID.Name, written.value, need.Cluster, other.ID)
+		}
+	}
+	if broken && slices.ContainsFunc(s.sources[target].doc.spec.Releases, func(spec releaseSpec) bool {
+		return spec.Name.value == "" || spec.Name.value == need.Name || strings.Contains(spec.Name.value, "{{")
+	}) {
+		return nil
+	}
+	return written.Errorf("%s needs %q, which is not defined; %s", target.ID.Name, written.value, suggest.Hint(written.value, known))
+}
+
+func (s *State) findCycles(byID map[model.ID]*model.Target) error {
+	var problems errlist.List
+	finished := map[*model.Target]bool{}
+	var trail []*model.Target
+	var visit func(*model.Target)
+	visit = func(target *model.Target) {
+		if target == nil || finished[target] {
+			return
+		}
+		if at := slices.Index(trail, target); at >= 0 {
+			var names []string
+			for _, member := range append(slices.Clone(trail[at:]), target) {
+				names = append(names, relativeName(member.ID, target.ID))
+			}
+			problems.Add(target.Position.Errorf("needs form a cycle: %s; remove one of them", strings.Join(names, " -> ")))
+			return
+		}
+		trail = append(trail, target)
+		for _, need := range target.Needs {
+			visit(byID[need])
+		}
+		trail = trail[:len(trail)-1]
+		finished[target] = true
+	}
+	for _, target := range s.Targets {
+		visit(target)
+	}
+	return problems.Err()
+}
+
+// relativeName leaves the cluster out where it can, so that a mistake that repeats on
+// each cluster is reported once.
+func relativeName(id, from model.ID) string {
+	if id.Cluster == from.Cluster {
+		return id.Namespace + "/" + id.Name
+	}
+	return id.String()
+}
+
+// Order returns, for each selected target, the selected targets that must finish before
+// it: those it needs, directly or through targets that are not selected.
+func (s *State) Order(selected []*model.Target) map[model.ID][]model.ID {
+	byID, chosen := index(s.Targets, s.Elsewhere), index(selected)
+	order := map[model.ID][]model.ID{}
+	for _, target := range selected {
+		seen := map[model.ID]bool{}
+		for queue := slices.Clone(target.Needs); len(queue) > 0; queue = queue[1:] {
+			switch need := queue[0]; {
+			case seen[need]:
+			case chosen[need] != nil:
+				order[target.ID] = append(order[target.ID], need)
+			case byID[need] != nil:
+				queue = append(queue, byID[need].Needs...)
+			}
+			seen[queue[0]] = true
+		}
+	}
+	return order
+}

@@ -1,0 +1,170 @@
+// Package state turns a state file and what it includes into validated targets.
+// Helmfile's dialect lives here and in tmpl, and nowhere else.
+package state
+
+import (
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// The types in this file are the state's format. A `key` tag names a field's key, and
+// an `enum` tag its values. An `unsupported` tag on the place lists keys that are known,
+// from Helmfile or otherwise, and are refused by name.
+
+// place is where something was written. The decoder fills it in.
+type place struct {
+	model.Position
+	// dir is what relative paths are relative to.
+	dir string
+}
+
+func (p place) abs(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.dir, path)
+}
+
+// text is a scalar as it was spelt, so that version 1.10 does not become 1.1.
+type text struct {
+	place
+	value string
+}
+
+// valuesEntry is a file's path or a map of values.
+type valuesEntry struct {
+	text
+	inline *yaml.Node
+}
+
+type stateSpec struct {
+	place `unsupported:"bases chart defaultBranch defaultInherit health helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
+
+	Name               text                       `key:"name"`
+	Clusters           map[string]clusterSpec     `key:"clusters"`
+	Environments       map[string]environmentSpec `key:"environments"`
+	Values             []valuesEntry              `key:"values"`
+	Include            []text                     `key:"include"`
+	Repositories       []repositorySpec           `key:"repositories"`
+	Releases           []releaseSpec              `key:"releases"`
+	HelmDefaults       settings                   `key:"helmDefaults"`
+	CommonLabels       map[string]text            `key:"commonLabels"`
+	KubeContext        text                       `key:"kubeContext"`
+	KubeVersion        text                       `key:"kubeVersion"`
+	APIVersions        []string                   `key:"apiVersions"`
+	LockFilePath       text                       `key:"lockFilePath"`
+	MissingFileHandler string                     `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+	IgnoreDifferences  []ignoreSpec               `key:"ignoreDifferences"`
+}
+
+// includeSpec is what an included file may hold.
+type includeSpec struct {
+	place
+	Repositories []repositorySpec `key:"repositories"`
+	Releases     []releaseSpec    `key:"releases"`
+}
+
+type clusterSpec struct {
+	place
+	Context    string            `key:"context"`
+	Kubeconfig string            `key:"kubeconfig"`
+	UID        string            `key:"uid"`
+	Labels     map[string]string `key:"labels"`
+	Values     []valuesEntry     `key:"values"`
+	Secrets    []text            `key:"secrets"`
+}
+
+type environmentSpec struct {
+	place `unsupported:"after branches defaults maxParallelClusters mergeStrategy missingFileHandlerConfig"`
+
+	Clusters           []text        `key:"clusters"`
+	KubeContext        text          `key:"kubeContext"`
+	Values             []valuesEntry `key:"values"`
+	Secrets            []text        `key:"secrets"`
+	MissingFileHandler string        `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+}
+
+type repositorySpec struct {
+	place `unsupported:"keyring managed registryConfig verify"`
+
+	Name            string `key:"name"`
+	URL             string `key:"url"`
+	OCI             bool   `key:"oci"`
+	Username        string `key:"username"`
+	Password        string `key:"password"`
+	PassCredentials bool   `key:"passCredentials"`
+	CAFile          string `key:"caFile"`
+	CertFile        string `key:"certFile"`
+	KeyFile         string `key:"keyFile"`
+	SkipTLSVerify   bool   `key:"skipTLSVerify"`
+	PlainHTTP       bool   `key:"plainHttp"`
+}
+
+// settings are the keys that both helmDefaults and a release take.
+type settings struct {
+	place `unsupported:"args cascade deleteTimeout deleteWait diffArgs disableAutoDetectedKubeVersionForDiff disableOpenAPIValidation enableDNS force forceConflicts helmStuckGrace keyring postRenderer postRendererArgs recreatePods reuseValues rollbackOnFailure serverSide skipCRDs skipRefresh suppressOutputLineRegex syncArgs syncReleaseLabels takeOwnership templateArgs trackMode verify waitRetries"`
+
+	KubeContext           text   `key:"kubeContext"`
+	Wait                  *bool  `key:"wait"`
+	WaitForJobs           *bool  `key:"waitForJobs"`
+	Timeout               *int   `key:"timeout"`
+	Atomic                *bool  `key:"atomic"`
+	CleanupOnFail         *bool  `key:"cleanupOnFail"`
+	CreateNamespace       *bool  `key:"createNamespace"`
+	HistoryMax            *int   `key:"historyMax"`
+	Devel                 *bool  `key:"devel"`
+	SkipDeps              *bool  `key:"skipDeps"`
+	PlainHTTP             *bool  `key:"plainHttp"`
+	InsecureSkipTLSVerify *bool  `key:"insecureSkipTLSVerify"`
+	DisableValidation     *bool  `key:"disableValidation"`
+	SkipSchemaValidation  *bool  `key:"skipSchemaValidation"`
+	Drift                 string `key:"drift" enum:"keep overwrite"`
+	CRDs                  string `key:"crds" enum:"upgrade create skip"`
+}
+
+type releaseSpec struct {
+	place `unsupported:"adopt argocd chartPath condition conditionTemplate dependencies description directory env forceGoGetter forceNamespace hooks ignoreHealth inherit installedTemplate jsonPatches kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds strategicMergePatches suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout transformers unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
+
+	Settings settings `key:",inline"`
+
+	Name                       text            `key:"name"`
+	Namespace                  text            `key:"namespace"`
+	Chart                      text            `key:"chart"`
+	Version                    text            `key:"version"`
+	Clusters                   []text          `key:"clusters"`
+	Labels                     map[string]text `key:"labels"`
+	Needs                      []text          `key:"needs"`
+	Installed                  *bool           `key:"installed"`
+	Values                     []valuesEntry   `key:"values"`
+	Secrets                    []text          `key:"secrets"`
+	Set                        []setSpec       `key:"set"`
+	SetString                  []setSpec       `key:"setString"`
+	MissingFileHandler         string          `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+	DisableValidationOnInstall bool            `key:"disableValidationOnInstall"`
+	KubeVersion                text            `key:"kubeVersion"`
+	APIVersions                []string        `key:"apiVersions"`
+	AllowDelete                []text          `key:"allowDelete"`
+	IgnoreDifferences          []ignoreSpec    `key:"ignoreDifferences"`
+}
+
+type setSpec struct {
+	place
+	Name   string   `key:"name"`
+	Value  string   `key:"value"`
+	Values []string `key:"values"`
+	File   string   `key:"file"`
+}
+
+type ignoreSpec struct {
+	place
+	Group                 string   `key:"group"`
+	Kind                  string   `key:"kind"`
+	Name                  string   `key:"name"`
+	Namespace             string   `key:"namespace"`
+	JSONPointers          []text   `key:"jsonPointers"`
+	JQPathExpressions     []text   `key:"jqPathExpressions"`
+	ManagedFieldsManagers []string `key:"managedFieldsManagers"`
+}

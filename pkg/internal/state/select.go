@@ -1,0 +1,161 @@
+package state
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/suggest"
+)
+
+func noMatch(format string, args ...any) error { return &NoMatchError{fmt.Sprintf(format, args...)} }
+
+// selector is Helmfile's: every term must hold.
+type selector []term
+
+type term struct {
+	key, value string
+	negated    bool
+}
+
+var termPattern = regexp.MustCompile(`^\s*([\w./+-]+)\s*(!?=)\s*([\w./+-]+)\s*$`)
+
+func parseSelector(text string) (selector, error) {
+	var s selector
+	for part := range strings.SplitSeq(text, ",") {
+		m := termPattern.FindStringSubmatch(part)
+		if m == nil {
+			return nil, noMatch("%q is not a selector; write key=value or key!=value, with commas between terms", text)
+		}
+		s = append(s, term{key: m[1], negated: m[2] == "!=", value: m[3]})
+	}
+	return s, nil
+}
+
+func (s selector) matches(labels map[string]string) bool {
+	return !slices.ContainsFunc(s, func(t term) bool { return (labels[t.key] == t.value) == t.negated })
+}
+
+// Needs says which of the selected targets' needs are selected with them.
+type Needs int
+
+// The choices of Needs.
+const (
+	NoNeeds Needs = iota
+	DirectNeeds
+	TransitiveNeeds
+)
+
+// Selection narrows a state. Each list matches what any of its entries matches, and an
+// empty list matches everything.
+type Selection struct {
+	Clusters  []string
+	Selectors []string
+	Needs     Needs
+}
+
+// Selected is what a Selection picked.
+type Selected struct {
+	Clusters  []*model.Cluster
+	Targets   []*model.Target
+	selectors []selector
+}
+
+func (s *Selected) matches(labels map[string]string) bool {
+	return len(s.selectors) == 0 || slices.ContainsFunc(s.selectors, func(s selector) bool { return s.matches(labels) })
+}
+
+// MatchesOrphan reports whether the selectors pick a release that is no longer declared. Its
+// own labels went with its declaration, so a selector that asks about them never picks it.
+func (s *Selected) MatchesOrphan(id model.ID, chart string) bool {
+	labels := map[string]string{"name": id.Name, "namespace": id.Namespace, "chart": chart}
+	return len(s.selectors) == 0 || slices.ContainsFunc(s.selectors, func(s selector) bool {
+		return s.matches(labels) && !slices.ContainsFunc(s, func(t term) bool { return labels[t.key] == "" })
+	})
+}
+
+// Select applies a selection. It may pick no target: see NothingSelected.
+func (s *State) Select(selection Selection) (*Selected, error) {
+	out := &Selected{}
+	for _, text := range selection.Selectors {
+		parsed, err := parseSelector(text)
+		if err != nil {
+			return nil, err
+		}
+		out.selectors = append(out.selectors, parsed)
+	}
+	var err error
+	if out.Clusters, err = s.selectClusters(selection.Clusters); err != nil {
+		return nil, err
+	}
+	picked := map[*model.Target]bool{}
+	byID := index(s.Targets)
+	var pick func(target *model.Target, needs Needs)
+	pick = func(target *model.Target, needs Needs) {
+		if target == nil || picked[target] && needs == TransitiveNeeds {
+			return
+		}
+		picked[target] = true
+		for _, need := range target.Needs {
+			switch needs {
+			case DirectNeeds:
+				pick(byID[need], NoNeeds)
+			case TransitiveNeeds:
+				pick(byID[need], TransitiveNeeds)
+			}
+		}
+	}
+	for _, target := range s.Targets {
+		if slices.Contains(out.Clusters, target.Cluster) && out.matches(target.Labels) {
+			pick(target, selection.Needs)
+		}
+	}
+	out.Targets = slices.DeleteFunc(slices.Clone(s.Targets), func(t *model.Target) bool { return !picked[t] })
+	return out, nil
+}
+
+func (s *State) selectClusters(entries []string) ([]*model.Cluster, error) {
+	if len(entries) == 0 {
+		return s.Clusters, nil
+	}
+	var names, picked []string
+	for _, cluster := range s.Clusters {
+		names = append(names, cluster.Name)
+	}
+	for _, entry := range entries {
+		if _, declared := s.clusters[entry]; declared && !slices.Contains(names, entry) {
+			return nil, noMatch("cluster %s is not in environment %s, which has %s", entry, strings.Join(s.Environments, ", "), strings.Join(names, ", "))
+		}
+		matched, err := pickClusters(entry, names, func(name string) map[string]string { return s.clusters[name].Labels })
+		if err != nil {
+			return nil, fmt.Errorf("--cluster: %w", err)
+		}
+		picked = append(picked, matched...)
+	}
+	return slices.DeleteFunc(slices.Clone(s.Clusters), func(c *model.Cluster) bool { return !slices.Contains(picked, c.Name) }), nil
+}
+
+// NothingSelected explains a selection that picked no target.
+func (s *State) NothingSelected(selection Selection) error {
+	where := "environment " + strings.Join(s.Environments, ", ")
+	if len(selection.Clusters) > 0 {
+		where += " on " + strings.Join(selection.Clusters, ", ")
+	}
+	if len(selection.Selectors) == 0 {
+		return noMatch("%s has no releases for %s", s.File, where)
+	}
+	var known []string
+	key, _, _ := strings.Cut(selection.Selectors[0], "=")
+	for _, target := range s.Targets {
+		if value, ok := target.Labels[key]; ok {
+			known = append(known, key+"="+value)
+		}
+	}
+	message := fmt.Sprintf("no release in %s matches -l %s", where, strings.Join(selection.Selectors, " -l "))
+	if len(known) > 0 && !slices.Contains(known, selection.Selectors[0]) {
+		message += "; " + suggest.Hint(selection.Selectors[0], known)
+	}
+	return &NoMatchError{message}
+}

@@ -1,0 +1,228 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/itchyny/gojq"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// Helm's and Helmfile's defaults.
+const (
+	defaultTimeout    = 300 * time.Second
+	defaultHistoryMax = 10
+)
+
+// source is what a target was made from.
+type source struct {
+	doc     *document
+	spec    *releaseSpec
+	site    *site
+	release releaseData
+
+	chart    model.ChartRef
+	chartErr error
+	// needs are where each of the target's Needs is written.
+	needs []text
+}
+
+// expand makes a target of each release on each of its clusters.
+func (s *State) expand(ctx context.Context, r *reader, doc *document, broken bool) ([]*model.Target, []*model.Cluster, error) {
+	var problems, placing errlist.List
+	placement := s.newPlacement(doc, &placing)
+	sharedRules := ignoreRules(doc.spec.IgnoreDifferences, &problems)
+	var targets []*model.Target
+	for i := range doc.spec.Releases {
+		spec := &doc.spec.Releases[i]
+		if spec.Name.value == "" || spec.Chart.value == "" {
+			if !broken {
+				problems.Add(spec.Errorf("a release needs a name and a chart"))
+			}
+			continue
+		}
+		settings := doc.spec.HelmDefaults
+		override(&settings, spec.Settings)
+		options := doc.options(spec, settings, &problems)
+		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
+		for _, site := range placement.sitesOf(spec, &placing) {
+			src := &source{doc: doc, spec: spec, site: site}
+			target, err := r.newTarget(ctx, src)
+			if problems.Add(err); target != nil {
+				target.Options = options
+				src.chart, src.chartErr = src.chartRef(settings)
+				s.sources[target] = src
+				targets = append(targets, target)
+			}
+		}
+	}
+	if !broken || len(placement.names) > 0 && len(placement.sites) > 0 {
+		problems.Add(placing.Err())
+	}
+	var clusters []*model.Cluster
+	for _, site := range placement.sites {
+		clusters = append(clusters, site.cluster)
+	}
+	return targets, clusters, problems.Err()
+}
+
+func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, error) {
+	if err := r.resolveRelease(ctx, src); err != nil {
+		return nil, err
+	}
+	spec, release := src.spec, src.release
+	id := model.ID{Cluster: src.site.cluster.Name, Namespace: release.Namespace, Name: release.Name}
+	if id.Namespace == "" {
+		id.Namespace = src.site.namespace()
+	}
+	target := &model.Target{
+		ID: id, Environment: src.doc.environment, Cluster: src.site.cluster, Position: spec.Position,
+		Labels: maps.Clone(release.Labels), Installed: spec.Installed == nil || *spec.Installed,
+	}
+	target.Labels["name"], target.Labels["namespace"], target.Labels["chart"] = release.Name, release.Namespace, path.Base(release.Chart)
+
+	var problems errlist.List
+	if chartutil.ValidateReleaseName(id.Name) != nil {
+		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
+	}
+	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {
+		problems.Add(cmp.Or(spec.Namespace, spec.Name).Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
+	}
+	for _, need := range spec.Needs {
+		var err error
+		if need.value, err = r.releaseField(ctx, src, need); err != nil || need.Line == 0 {
+			problems.Add(err)
+			continue
+		}
+		target.Needs = append(target.Needs, parseNeed(need.value, id))
+		src.needs = append(src.needs, need)
+	}
+	return target, problems.Err()
+}
+
+func (doc *document) options(spec *releaseSpec, settings settings, problems *errlist.List) model.Options {
+	gated := len(doc.spec.Clusters) > 0
+	options := model.Options{
+		// Rolling back needs a wait to fail first, so atomic implies wait, as in Helm.
+		Wait:            valueOr(settings.Wait, gated) || is(settings.Atomic),
+		WaitForJobs:     valueOr(settings.WaitForJobs, gated),
+		Timeout:         cmp.Or(time.Duration(valueOr(settings.Timeout, 0))*time.Second, defaultTimeout),
+		Atomic:          is(settings.Atomic),
+		CleanupOnFail:   is(settings.CleanupOnFail),
+		CreateNamespace: valueOr(settings.CreateNamespace, true),
+		HistoryMax:      valueOr(settings.HistoryMax, defaultHistoryMax),
+
+		DisableValidation:          is(settings.DisableValidation),
+		DisableValidationOnInstall: spec.DisableValidationOnInstall,
+		SkipSchemaValidation:       is(settings.SkipSchemaValidation),
+		APIVersions:                slices.Concat(doc.spec.APIVersions, spec.APIVersions),
+
+		OverwriteDrift:    settings.Drift == "overwrite",
+		CRDs:              cmp.Or(model.CRDPolicy(settings.CRDs), model.CRDsUpgrade),
+		IgnoreDifferences: ignoreRules(spec.IgnoreDifferences, problems),
+	}
+	if version := cmp.Or(spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
+		options.KubeVersion = version.value
+		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
+			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.value))
+		}
+	}
+	for _, entry := range spec.AllowDelete {
+		if parts := strings.Split(entry.value, "/"); len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+			problems.Add(entry.Errorf("allowDelete takes Kind/name or Kind/namespace/name, not %q", entry.value))
+		}
+		options.AllowDelete = append(options.AllowDelete, entry.value)
+	}
+	for _, set := range slices.Concat(spec.Set, spec.SetString) {
+		problems.Add(set.check())
+	}
+	return options
+}
+
+// Orphan returns a target for a release that the state no longer declares.
+func (s *State) Orphan(id model.ID) *model.Target {
+	return &model.Target{
+		ID: id, Environment: s.environmentOf[id.Cluster], Cluster: s.clusters[id.Cluster],
+		Options: model.Options{Wait: true, Timeout: defaultTimeout},
+	}
+}
+
+func valueOr[T any](value *T, fallback T) T {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}
+
+func ignoreRules(specs []ignoreSpec, problems *errlist.List) []model.IgnoreRule {
+	var rules []model.IgnoreRule
+	for _, spec := range specs {
+		if spec.Line == 0 {
+			continue // the decoder has reported it
+		}
+		rule := model.IgnoreRule{Group: spec.Group, Kind: spec.Kind, Name: spec.Name, Namespace: spec.Namespace, ManagedFieldsManagers: spec.ManagedFieldsManagers}
+		if spec.Kind == "" {
+			problems.Add(spec.Errorf(`an ignoreDifferences rule needs a kind; "*" stands for all`))
+		}
+		if len(spec.JSONPointers)+len(spec.JQPathExpressions)+len(spec.ManagedFieldsManagers) == 0 {
+			problems.Add(spec.Errorf("an ignoreDifferences rule needs jsonPointers, jqPathExpressions or managedFieldsManagers"))
+		}
+		for _, pointer := range spec.JSONPointers {
+			if !strings.HasPrefix(pointer.value, "/") {
+				problems.Add(pointer.Errorf("the JSON pointer %q must start with a slash, as /spec/replicas does", pointer.value))
+			}
+			rule.JSONPointers = append(rule.JSONPointers, pointer.value)
+		}
+		for _, expression := range spec.JQPathExpressions {
+			query, err := gojq.Parse(expression.value)
+			if err == nil {
+				_, err = gojq.Compile(query)
+			}
+			if err != nil {
+				problems.Add(expression.Errorf("%q is not a jq path: %w", expression.value, err))
+			}
+			rule.JQPathExpressions = append(rule.JQPathExpressions, expression.value)
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+// checkDuplicates refuses two definitions of one target. In a Helmfile state two
+// environments may be alternatives for one cluster, so each is checked alone.
+func (s *State) checkDuplicates(acrossEnvironments bool) error {
+	type key struct {
+		environment string
+		id          model.ID
+	}
+	var problems errlist.List
+	first := map[key]*model.Target{}
+	for i, target := range slices.Concat(s.Targets, s.Elsewhere) {
+		k := key{id: target.ID}
+		if !acrossEnvironments {
+			k.environment = target.Environment
+		}
+		earlier, ok := first[k]
+		switch {
+		case !ok && i < len(s.Targets):
+			first[k] = target
+		case !ok:
+		case earlier.Environment != target.Environment:
+			problems.Add(target.Position.Errorf("%s is defined twice, by environment %s (%s) and by environment %s; give the cluster to one of them, or the releases different namespaces",
+				target.ID, earlier.Environment, earlier.Position, target.Environment))
+		default:
+			problems.Add(target.Position.Errorf("%s/%s is defined twice for one cluster, here and at %s; rename one, or give them different clusters",
+				target.ID.Namespace, target.ID.Name, earlier.Position))
+		}
+	}
+	return problems.Err()
+}

@@ -1,0 +1,102 @@
+// Package tmpl is the template language of state and values files: Go templates with
+// Sprig and Helmfile's functions.
+package tmpl
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+)
+
+// maxDepth bounds tpl and include calling themselves.
+const maxDepth = 100
+
+// Engine renders templates. It is safe for concurrent use.
+type Engine struct {
+	noExec bool
+	sprig  template.FuncMap
+}
+
+// New returns an Engine. With noExec, templates may not run programs.
+func New(noExec bool) *Engine { return &Engine{noExec: noExec, sprig: sprig.TxtFuncMap()} }
+
+// Source is a template and where it lives.
+type Source struct {
+	// Name starts each error.
+	Name string
+	// Dir is what readFile and exec are relative to.
+	Dir  string
+	Text string
+}
+
+// Render executes the template. A missing key is an error.
+func (e *Engine) Render(ctx context.Context, source Source, data any) (string, error) {
+	if !strings.Contains(source.Text, "{{") {
+		return source.Text, nil
+	}
+	r := &render{engine: e, ctx: ctx, source: source}
+	text, err := r.text(source.Text, data)
+	if err != nil {
+		return "", errors.New(tidy(err.Error()))
+	}
+	return text, nil
+}
+
+var errorNoise = regexp.MustCompile(`template: |executing "[^"]*" at |error calling \w+: `)
+
+func tidy(message string) string {
+	message = errorNoise.ReplaceAllString(message, "")
+	if strings.Contains(message, "map has no entry for key") {
+		message += `; set the value, or read it with a default: .Values | get "key" "default"`
+	}
+	return message
+}
+
+// render is the state of one Render call.
+type render struct {
+	engine *Engine
+	ctx    context.Context
+	source Source
+	depth  int
+}
+
+var word = regexp.MustCompile(`[A-Za-z_]\w*`)
+
+func (r *render) text(text string, data any) (string, error) {
+	t := template.New(r.source.Name).Option("missingkey=error")
+	own := r.funcs()
+	own["include"] = func(name string, data any) (string, error) { return r.execute(t, name, data) }
+	// Registering all of Sprig costs more than rendering a short field, so only the
+	// functions that the text names are registered.
+	used := template.FuncMap{}
+	for _, name := range word.FindAllString(text, -1) {
+		if f, ok := r.engine.sprig[name]; ok {
+			used[name] = f
+		}
+	}
+	maps.Copy(used, own)
+	if _, err := t.Funcs(used).Parse(text); err != nil {
+		return "", err
+	}
+	return r.execute(t, t.Name(), data)
+}
+
+var errTooDeep = errors.New("tpl or include calls itself without end")
+
+func (r *render) execute(t *template.Template, name string, data any) (string, error) {
+	if r.depth++; r.depth > maxDepth {
+		return "", errTooDeep
+	}
+	defer func() { r.depth-- }()
+	var out strings.Builder
+	err := t.ExecuteTemplate(&out, name, data)
+	if errors.Is(err, errTooDeep) {
+		return "", errTooDeep
+	}
+	return out.String(), err
+}
