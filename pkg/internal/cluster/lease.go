@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	leaseclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+)
+
+// A holder gives up after leaseGiveUp without a renewal, and others take over only after
+// leaseDuration, so two runs never write at once.
+const (
+	leaseDuration = 15 * time.Second
+	leaseGiveUp   = 11 * time.Second
+	leaseRenewal  = 3 * time.Second
+	leasePoll     = 500 * time.Millisecond
+)
+
+// ErrLeaseLost is the cause of a context that ended because its Lease did.
+var ErrLeaseLost = errors.New("lost the release's Lease, so another run may be writing; stopped")
+
+// Lease is the right to write one release.
+type Lease struct {
+	client leaseclient.LeaseInterface
+	name   string
+	holder string
+
+	stop    context.CancelCauseFunc
+	stopped chan struct{}
+}
+
+// Lock takes a release's Lease and keeps renewing it. It waits for as long as another run
+// does the same, and tells waiting who that is. The returned context ends if the Lease is lost.
+func (c *Client) Lock(ctx context.Context, namespace, release string, waiting func(holder string)) (context.Context, *Lease, error) {
+	host, _ := os.Hostname() // only people read it
+	l := &Lease{
+		client: c.leases.Leases(namespace), name: "keelson-" + release,
+		holder: fmt.Sprintf("%s, process %d (%s)", host, os.Getpid(), rand.Text()[:6]), stopped: make(chan struct{}),
+	}
+	if err := l.acquire(ctx, waiting); err != nil {
+		return ctx, nil, fmt.Errorf("take the Lease %s/%s: %w", namespace, l.name, err)
+	}
+	held, lose := context.WithCancelCause(ctx)
+	// Renewal outlives a signal: the run still has to record how it ended.
+	var renewing context.Context
+	renewing, l.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	go func() {
+		defer close(l.stopped)
+		lose(l.renew(renewing))
+	}()
+	return held, l, nil
+}
+
+// acquire judges expiry by how long the Lease has stood still on this machine's clock, not
+// by the time written in it, so a skewed clock cannot displace a live holder.
+func (l *Lease) acquire(ctx context.Context, waiting func(holder string)) error {
+	var seenVersion, seenHolder string
+	var seenAt time.Time
+	var current *coordinationv1.Lease
+	for ctx.Err() == nil {
+		if current == nil || current.ResourceVersion == seenVersion && time.Since(seenAt) > leaseDuration {
+			if err := l.take(ctx, current); !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) && (current == nil || !apierrors.IsNotFound(err)) {
+				return err
+			}
+		} else {
+			select {
+			case <-ctx.Done():
+			case <-time.After(leasePoll):
+			}
+		}
+		var err error
+		if current, err = l.client.Get(ctx, l.name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			current = nil
+			continue
+		} else if err != nil {
+			return err
+		}
+		if current.ResourceVersion != seenVersion {
+			seenVersion, seenAt = current.ResourceVersion, time.Now()
+		}
+		if holder := holderOf(current); holder != seenHolder {
+			seenHolder = holder
+			waiting(holder)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func holderOf(lease *coordinationv1.Lease) string {
+	if lease.Spec.HolderIdentity == nil {
+		return ""
+	}
+	return *lease.Spec.HolderIdentity
+}
+
+// take is not cancelled halfway, or a signal could leave a Lease that nobody releases.
+func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseGiveUp)
+	defer cancel()
+	now := metav1.NowMicro()
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: l.name, Labels: map[string]string{"app.kubernetes.io/managed-by": "keelson"}},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
+			AcquireTime: &now, RenewTime: &now,
+		},
+	}
+	if expired == nil {
+		_, err = l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager})
+		return err
+	}
+	lease.ResourceVersion = expired.ResourceVersion
+	_, err = l.client.Update(ctx, lease, metav1.UpdateOptions{FieldManager: FieldManager})
+	return err
+}
+
+func (l *Lease) renew(ctx context.Context) error {
+	renewed := time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Canceled
+		case <-time.After(min(leaseRenewal, leaseGiveUp-time.Since(renewed))):
+		}
+		started := time.Now()
+		attempt, cancel := context.WithDeadline(ctx, renewed.Add(leaseGiveUp))
+		lease, err := l.held(attempt)
+		if err == nil {
+			lease.Spec.RenewTime = new(metav1.NowMicro())
+			_, err = l.client.Update(attempt, lease, metav1.UpdateOptions{FieldManager: FieldManager})
+		}
+		cancel()
+		switch {
+		case err == nil:
+			renewed = started
+		case errors.Is(err, ErrLeaseLost) || time.Since(renewed) >= leaseGiveUp:
+			return ErrLeaseLost
+		}
+	}
+}
+
+func (l *Lease) held(ctx context.Context) (*coordinationv1.Lease, error) {
+	lease, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && holderOf(lease) != l.holder {
+		return nil, ErrLeaseLost
+	}
+	return lease, err
+}
+
+// Release deletes the Lease if it is still ours.
+func (l *Lease) Release(ctx context.Context) error {
+	l.stop(nil)
+	<-l.stopped
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseGiveUp)
+	defer cancel()
+	for {
+		lease, err := l.held(ctx)
+		if err == nil {
+			err = l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+		}
+		switch {
+		case errors.Is(err, ErrLeaseLost) || apierrors.IsNotFound(err):
+			return nil
+		case !apierrors.IsConflict(err): // a conflict is our own last renewal, landing late
+			return err
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// rewatchDelay spaces the attempts after a watch or a read has failed.
+const rewatchDelay = 500 * time.Millisecond
+
+// Follow calls see with each version of an object, and with nil when it does not exist,
+// until see returns true or the context ends. It starts from known, if that is given.
+// A broken or expired watch is resumed; only a refusal is an error.
+func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any, see func(object map[string]any) (done bool)) error {
+	client, err := c.resource(ref)
+	if err != nil {
+		return err
+	}
+	for object := known; ; object = nil {
+		if err = nil; object == nil {
+			object, err = c.Get(ctx, ref)
+		}
+		if err == nil {
+			if see(object) {
+				return nil
+			}
+			var done bool
+			if done, err = watchObject(ctx, client, ref.Name, object, see); done {
+				return nil
+			}
+		}
+		if apierrors.IsForbidden(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(rewatchDelay):
+		}
+	}
+}
+
+func watchObject(ctx context.Context, client dynamic.ResourceInterface, name string, from map[string]any, see func(map[string]any) bool) (bool, error) {
+	// With no resource version the watch starts with the object as it is now. The object's
+	// own version may be too old to start from, if it has not changed for a while.
+	watcher, err := client.Watch(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()})
+	if err != nil {
+		return false, err
+	}
+	defer watcher.Stop()
+	// An object that went between the read and the watch sends no event at all.
+	var silence <-chan time.Time
+	if from != nil {
+		silence = time.After(rewatchDelay)
+	}
+	for {
+		select {
+		case <-silence:
+			if _, err := client.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) && see(nil) {
+				return true, nil
+			}
+		case event, open := <-watcher.ResultChan():
+			object, ok := event.Object.(*unstructured.Unstructured)
+			if !open || !ok || event.Type == watch.Error {
+				return false, nil
+			}
+			silence = nil
+			// A deletion's event carries the last state, which may be the only sight of a Job's success.
+			if see(object.Object) || event.Type == watch.Deleted && see(nil) {
+				return true, nil
+			}
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package helm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/values"
+)
+
+// What Keelson adds to a record. Helm carries labels over to the revisions that it makes
+// and drops annotations, so the revision label tells our records from inherited ones.
+const (
+	stateLabel            = "keelson.dev/state"
+	revisionLabel         = "keelson.dev/revision"
+	chartLabel            = "keelson.dev/chart"
+	clusterAnnotation     = "keelson.dev/cluster"
+	secretPathsAnnotation = "keelson.dev/secret-paths"
+)
+
+// Status is a revision's status in Helm's words.
+type Status = release.Status
+
+// The statuses that Keelson reads or writes.
+const (
+	Deployed        = release.StatusDeployed
+	Failed          = release.StatusFailed
+	Superseded      = release.StatusSuperseded
+	Uninstalled     = release.StatusUninstalled
+	Uninstalling    = release.StatusUninstalling
+	PendingInstall  = release.StatusPendingInstall
+	PendingUpgrade  = release.StatusPendingUpgrade
+	PendingRollback = release.StatusPendingRollback
+)
+
+// Marks are Keelson's labels and annotations on a record.
+type Marks struct {
+	// State is the name of the state that owns the release, if it has one.
+	State   string
+	Cluster string
+	// ChartDigest is shortened to fit a label.
+	ChartDigest string
+	// SecretPaths are the values that held secrets, so that a later run can hide them even
+	// when they have left the SOPS files.
+	SecretPaths []values.Path
+}
+
+// ShortDigest fits a chart's digest into a label.
+func ShortDigest(digest string) string {
+	_, hex, _ := strings.Cut(digest, ":")
+	return hex[:min(len(hex), 32)]
+}
+
+// Revision is what a record's metadata says, which can be read without its body.
+type Revision struct {
+	Number  int
+	Status  Status
+	Created time.Time
+	// Ours is set when Keelson wrote or adopted this very revision.
+	Ours bool
+	Marks
+
+	meta metav1.ObjectMeta
+}
+
+func revisionOf(meta metav1.ObjectMeta) Revision {
+	r := Revision{
+		Status: Status(meta.Labels["status"]), Created: meta.CreationTimestamp.Time, meta: meta,
+		Ours:  meta.Labels[revisionLabel] == meta.Labels["version"],
+		Marks: Marks{State: meta.Labels[stateLabel], Cluster: meta.Annotations[clusterAnnotation]},
+	}
+	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
+	if r.Ours {
+		r.ChartDigest = meta.Labels[chartLabel]
+	}
+	_ = json.Unmarshal([]byte(meta.Annotations[secretPathsAnnotation]), &r.SecretPaths) // most records have none
+	return r
+}
+
+// Unfinished reports whether a run was writing the revision, or still is.
+func (r Revision) Unfinished() bool { return r.Status.IsPending() || r.Status == Uninstalling }
+
+// History is a release's revisions, oldest first.
+type History []Revision
+
+// Last returns the newest revision. Its Number is 0 if there is none.
+func (h History) Last() Revision {
+	if len(h) == 0 {
+		return Revision{}
+	}
+	return h[len(h)-1]
+}
+
+// Exists reports whether the release is there, in whatever state.
+func (h History) Exists() bool { return len(h) > 0 && h.Last().Status != Uninstalled }
+
+// Applied returns the revisions whose objects may be in the cluster: the last that was
+// deployed, if deployed is set, and every failed or unfinished one since.
+func (h History) Applied() (revisions History, deployed bool) {
+	// Helm marks the failed revision that a rollback replaces as superseded too, so a
+	// superseded one counts only where none is deployed.
+	for _, status := range []Status{Deployed, Superseded} {
+		for i, r := range slices.Backward(h) {
+			if r.Status == status {
+				return h[i:], true
+			}
+			if r.Status == Uninstalled {
+				break
+			}
+		}
+	}
+	for i, r := range slices.Backward(h) {
+		if r.Status == Uninstalled {
+			return h[i+1:], false
+		}
+	}
+	return h, false
+}
+
+// Fingerprint changes whenever a record is added, removed or rewritten.
+func (h History) Fingerprint() string {
+	var out strings.Builder
+	for _, r := range h {
+		out.WriteString(r.meta.Name + "@" + r.meta.ResourceVersion + " ")
+	}
+	return out.String()
+}
+
+// Store reads and writes the release records of one cluster.
+type Store struct {
+	client *cluster.Client
+	engine *Engine
+}
+
+// NewStore returns the store of a cluster.
+func NewStore(client *cluster.Client, engine *Engine) *Store { return &Store{client, engine} }
+
+// History lists a release's revisions. A refusal is an error, never "not installed".
+func (s *Store) History(ctx context.Context, id model.ID) (History, error) {
+	histories, err := s.list(ctx, id.Namespace, labels.Set{"owner": "helm", "name": id.Name}.String())
+	if err != nil {
+		return nil, fmt.Errorf("read the release's history: %w", err)
+	}
+	id.Cluster = s.client.Cluster.Name
+	return histories[id], nil
+}
+
+// Owned returns the releases in a namespace, or in all, that have ever carried the state's name.
+func (s *Store) Owned(ctx context.Context, state, namespace string) (map[model.ID]History, error) {
+	return s.list(ctx, namespace, labels.Set{"owner": "helm", stateLabel: state}.String())
+}
+
+func (s *Store) list(ctx context.Context, namespace, selector string) (map[model.ID]History, error) {
+	list, err := s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).
+		Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, err
+	}
+	histories := map[model.ID]History{}
+	for _, item := range list.Items {
+		if r := revisionOf(item.ObjectMeta); r.Number > 0 {
+			id := model.ID{Cluster: s.client.Cluster.Name, Namespace: item.Namespace, Name: item.Labels["name"]}
+			histories[id] = append(histories[id], r)
+		}
+	}
+	for _, history := range histories {
+		slices.SortFunc(history, func(a, b Revision) int { return a.Number - b.Number })
+	}
+	return histories, nil
+}

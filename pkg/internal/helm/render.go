@@ -1,0 +1,200 @@
+// Package helm is the only user of Helm's engine and release format. It renders charts,
+// and reads and writes the records that make the result an ordinary Helm release.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/releaseutil"
+
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// OfflineKubeVersion is what a chart is told when there is no cluster to ask. Like Helm's
+// own, it is the version of the Kubernetes libraries inside.
+const OfflineKubeVersion = "v1.37.0"
+
+// Engine renders charts and parses manifests. It is safe for concurrent use.
+type Engine struct {
+	cores       chan struct{}
+	helmVersion string
+	documents   memo.Map[document, []Object]
+}
+
+// NewEngine returns an Engine for one run.
+func NewEngine() *Engine {
+	return &Engine{cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1), helmVersion: Version()}
+}
+
+// Version is that of the Helm library inside.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if module.Path == "helm.sh/helm/v3" {
+				return module.Version
+			}
+		}
+	}
+	return chartutil.DefaultCapabilities.HelmVersion.Version
+}
+
+// Capabilities describe the cluster to a chart.
+type Capabilities struct {
+	KubeVersion string
+	APIVersions []string
+}
+
+// Offline returns the capabilities of `helm template`: the built-in APIs, and the extra ones.
+func Offline(kubeVersion string, extra []string) Capabilities {
+	return Capabilities{KubeVersion: cmp.Or(kubeVersion, OfflineKubeVersion), APIVersions: slices.Concat([]string(chartutil.DefaultVersionSet), extra)}
+}
+
+// Input is all that a render depends on.
+type Input struct {
+	ID           model.ID
+	Chart        *charts.Chart
+	Values       map[string]any
+	Capabilities Capabilities
+	Revision     int
+	Install      bool
+	// Lookup is nil when there is no cluster.
+	Lookup     Lookup
+	SkipSchema bool
+	// ShiftClock makes `now` another time, to find the fields that depend on it.
+	ShiftClock bool
+}
+
+// Rendered is a render, ready to be recorded as a revision.
+type Rendered struct {
+	*Manifest
+	// CRDs are the objects under crds/, and CRDText is how `helm template` prints them.
+	CRDs    []Object
+	CRDText string
+	Input   Input
+
+	chart *chart.Chart
+	notes string
+}
+
+// Render is the one render path: what diff shows and apply writes both come from here.
+func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
+	select {
+	case e.cores <- struct{}{}:
+		defer func() { <-e.cores }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	out := &Rendered{Input: input, chart: input.Chart.Clone()}
+	if err := e.loadCRDs(out); err != nil {
+		return nil, err
+	}
+	files, err := e.execute(out.chart, input)
+	if err != nil {
+		return nil, err
+	}
+	for name, text := range files {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			if name == path.Join(out.chart.Name(), "templates", "NOTES.txt") {
+				out.notes = text
+			}
+			delete(files, name)
+		}
+	}
+	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	for _, document := range documents {
+		writeDocument(&text, document.Name, document.Content)
+	}
+	if out.Manifest, err = e.parseManifest(text.String(), hooks); err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// loadCRDs settles which subcharts take part, and reads the crds/ of those that do.
+func (e *Engine) loadCRDs(out *Rendered) error {
+	if err := chartutil.ProcessDependenciesWithMerge(out.chart, out.Input.Values); err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, crd := range out.chart.CRDObjects() {
+		writeDocument(&text, crd.Filename, string(crd.File.Data))
+		objects, err := e.parseDocuments(string(crd.File.Data), crd.Filename)
+		if err != nil {
+			return err
+		}
+		out.CRDs = append(out.CRDs, objects...)
+	}
+	out.CRDText = text.String()
+	return nil
+}
+
+// CRDs returns a chart's crds/ without rendering its templates, which may need them.
+func (e *Engine) CRDs(input Input) ([]Object, error) {
+	out := &Rendered{Input: input, chart: input.Chart.Clone()}
+	err := e.loadCRDs(out)
+	return out.CRDs, err
+}
+
+func writeDocument(out *strings.Builder, source, text string) {
+	fmt.Fprintf(out, "---\n# Source: %s\n%s\n", source, text)
+}
+
+func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error) {
+	kubeVersion, err := chartutil.ParseKubeVersion(input.Capabilities.KubeVersion)
+	if err != nil {
+		return nil, fmt.Errorf("read the Kubernetes version: %w", err)
+	}
+	if strings.HasPrefix(input.Capabilities.KubeVersion, kubeVersion.Version) {
+		kubeVersion.Version = input.Capabilities.KubeVersion // charts look for suffixes such as -eks
+	}
+	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, kubeVersion.Version) {
+		return nil, fmt.Errorf("the chart requires Kubernetes %s, not %s; choose another version of the chart", required, kubeVersion.Version)
+	}
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.KubeVersion, capabilities.APIVersions = *kubeVersion, input.Capabilities.APIVersions
+	capabilities.HelmVersion.Version = e.helmVersion
+	if input.ShiftClock {
+		shiftClock(c)
+	}
+	options := chartutil.ReleaseOptions{
+		Name: input.ID.Name, Namespace: input.ID.Namespace, Revision: input.Revision, IsInstall: input.Install, IsUpgrade: !input.Install,
+	}
+	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, input.Values, options, capabilities, input.SkipSchema)
+	if err != nil {
+		return nil, err
+	}
+	if input.Lookup == nil {
+		return engine.Render(c, top)
+	}
+	return engine.RenderWithClientProvider(c, top, input.Lookup)
+}
+
+// Template returns the render as `helm template` prints it.
+func (r *Rendered) Template(includeCRDs bool) string {
+	var text strings.Builder
+	if includeCRDs {
+		text.WriteString(r.CRDText)
+	}
+	out := strings.TrimSpace(text.String()+r.Text) + "\n"
+	text.Reset()
+	for _, hook := range r.Hooks {
+		writeDocument(&text, hook.hook.Path, hook.hook.Manifest)
+	}
+	return out + text.String()
+}
