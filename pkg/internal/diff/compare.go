@@ -1,0 +1,206 @@
+package diff
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// Input is the three views of an object. Applied and Desired are normalised.
+type Input struct {
+	// Applied has the object as each revision that may have been written had it, oldest
+	// first, with nil for a revision that lacked it. It is empty for an object that is adopted.
+	Applied []map[string]any
+	Desired map[string]any
+	Live    map[string]any
+
+	Ignore []model.IgnoreRule
+	// Tolerate are fields that others may change without it being drift. Unlike ignored
+	// ones, they are written when the state gives them a new value.
+	Tolerate  []Path
+	Overwrite bool
+}
+
+// Edit is a field that someone else seems to have changed.
+type Edit struct {
+	Path Path
+	// Applied is nil if we never set the field, and Live is nil if it was removed.
+	Applied, Live any
+	Managers      []string
+	// Conflict is set when the state changes the field too.
+	Conflict bool
+
+	// ours is set when the server still credits Helm with the live value, and agreed when
+	// the live value has all that the state wants. A certain edit needs no confirming.
+	ours, agreed, certain bool
+}
+
+// Comparison is the outcome of a three-way merge.
+type Comparison struct {
+	// Merged is the live object's essence with the state's changes made, and with others'
+	// edits kept unless they conflict or are overwritten.
+	Merged map[string]any
+	// Edits may hold fields that the server itself rewrote, until Confirm has been called.
+	Edits []Edit
+
+	live, liveEssence, applied map[string]any
+}
+
+// Compare merges the state's changes into the live object.
+func Compare(in Input) (*Comparison, error) {
+	c := &Comparison{live: in.Live, liveEssence: Essence(in.Live)}
+	m := &merger{managers: managersOf(in.Live), overwrite: in.Overwrite, adopting: len(in.Applied) == 0}
+	root := shapeOf(in.Desired)
+	versions := make([]any, len(in.Applied))
+	for i, version := range in.Applied {
+		if version != nil {
+			versions[i] = Fields("apiVersion").Set(Essence(version), in.Desired["apiVersion"])
+		}
+	}
+	applied, _ := m.baseline(nil, root, versions, c.liveEssence).(map[string]any)
+	desired := Essence(in.Desired)
+
+	ignored, err := ignoredPaths(in.Ignore, in.Live, desired, applied)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range in.Tolerate {
+		if want := path.Get(desired); want == nil || reflect.DeepEqual(want, path.Get(applied)) {
+			ignored = append(ignored, path)
+		} else {
+			applied = path.Set(applied, path.Get(c.liveEssence))
+		}
+	}
+	for _, path := range ignored {
+		// A field that is new in the state and absent from the cluster has nothing to protect.
+		if value := path.Get(c.liveEssence); value != nil || path.Get(applied) != nil {
+			applied, desired = graft(path, applied, value), graft(path, desired, value)
+		}
+	}
+	c.applied = applied
+	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveEssence).(map[string]any)
+	c.Edits = m.edits
+	return c, nil
+}
+
+// graft gives a manifest the live value of a field, unless it lacks the field's parent:
+// then it is not about to touch the field, or it is removing the parent as a whole.
+func graft(path Path, object map[string]any, value any) map[string]any {
+	if path[:len(path)-1].Get(object) == nil {
+		return object
+	}
+	return path.Set(object, value)
+}
+
+// Patch returns the JSON merge patch that makes the live object Merged, or nil if it is
+// that already. With guarded, the server refuses the patch if the object has moved on.
+func (c *Comparison) Patch(guarded bool) []byte {
+	patch := mergePatch(c.liveEssence, c.Merged)
+	if len(patch) == 0 {
+		return nil
+	}
+	if guarded {
+		patch = Fields("metadata", "resourceVersion").Set(patch, Meta(c.live, "resourceVersion"))
+	}
+	return encode(patch)
+}
+
+// RestorePatch returns the patch that would put every edit back, or nil if there is none.
+// Its dry run shows which edits are the server's own doing.
+func (c *Comparison) RestorePatch() []byte {
+	if !slices.ContainsFunc(c.Edits, func(e Edit) bool { return e.Applied != nil }) {
+		return nil
+	}
+	m := &merger{managers: managersOf(c.live), overwrite: true}
+	restored, _ := m.merge(nil, shapeOf(c.live), c.applied, c.applied, c.liveEssence).(map[string]any)
+	return encode(mergePatch(c.liveEssence, restored))
+}
+
+// Confirm drops the edits that are no edits. restored is the dry run of RestorePatch: a
+// field that it leaves as it is was rewritten by a default or a webhook. Without a dry run
+// (nil), a field that the server still credits to Helm is taken to be such a one.
+func (c *Comparison) Confirm(restored map[string]any) {
+	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
+		if restored == nil {
+			return e.ours
+		}
+		return e.Applied != nil && !e.certain && reflect.DeepEqual(e.Path.Get(restored), e.Live)
+	})
+}
+
+// Settle drops the conflicts that the state has adopted: those that result, the dry run of
+// Patch, leaves as they are. result is nil if there was no dry run.
+func (c *Comparison) Settle(result map[string]any) {
+	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
+		if result == nil {
+			return e.Conflict && e.agreed
+		}
+		return e.Conflict && reflect.DeepEqual(e.Path.Get(result), e.Live)
+	})
+}
+
+func mergePatch(from, to map[string]any) map[string]any {
+	patch := map[string]any{}
+	for name, old := range from {
+		if to[name] == nil && old != nil {
+			patch[name] = nil
+		}
+	}
+	for name, value := range to {
+		oldFields, wasMap := from[name].(map[string]any)
+		if fields, isMap := value.(map[string]any); isMap && wasMap {
+			if inner := mergePatch(oldFields, fields); len(inner) > 0 {
+				patch[name] = inner
+			}
+		} else if !reflect.DeepEqual(from[name], value) {
+			patch[name] = value
+		}
+	}
+	return patch
+}
+
+func encode(tree any) []byte {
+	text, _ := json.Marshal(tree) // the tree was decoded from JSON
+	return text
+}
+
+// Changes lists the fields that differ between two objects.
+func Changes(before, after map[string]any) []Path {
+	return changes(nil, shapeOf(after), before, after, nil)
+}
+
+// PositionalChanges is Changes for objects whose list items may have unstable names.
+func PositionalChanges(before, after map[string]any) []Path {
+	return changes(nil, shape{}, before, after, nil)
+}
+
+func changes(path Path, s shape, before, after any, found []Path) []Path {
+	if reflect.DeepEqual(before, after) {
+		return found
+	}
+	if branches, by, ok := s.open(before, after); ok && before != nil && after != nil {
+		count := len(found)
+		for _, name := range names(branches...) {
+			step := Step{Name: name, By: by}
+			found = changes(path.with(step), s.child(step), branches[0].values[name], branches[1].values[name], found)
+		}
+		if len(found) == count && by != "" { // only the order differs
+			found = append(found, path)
+		}
+		return found
+	}
+	oldItems, _ := before.([]any)
+	if items, ok := after.([]any); ok && len(items) == len(oldItems) && len(items) > 0 {
+		for i := range items {
+			step := Step{Indexed: true, Index: i}
+			found = changes(path.with(step), s.child(step), oldItems[i], items[i], found)
+		}
+		return found
+	}
+	return append(found, path)
+}
+
+// Satisfies reports whether a live object has everything that want sets.
+func Satisfies(live, want map[string]any) bool { return shapeOf(live).matches(want, live) }

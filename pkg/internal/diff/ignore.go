@@ -1,0 +1,165 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/values"
+)
+
+// jqTimeout stops an expression that loops.
+const jqTimeout = 5 * time.Second
+
+// RulesFor returns the rules that apply to an object.
+func RulesFor(rules []model.IgnoreRule, ref model.Ref) []model.IgnoreRule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r model.IgnoreRule) bool {
+		return !model.Match(r.Group, ref.Group()) || !model.Match(r.Kind, ref.Kind) ||
+			r.Name != "" && r.Name != ref.Name || r.Namespace != "" && r.Namespace != ref.Namespace
+	})
+}
+
+// ignoredPaths finds the fields that the rules name in the live object or in a manifest's.
+func ignoredPaths(rules []model.IgnoreRule, live map[string]any, manifests ...map[string]any) ([]Path, error) {
+	var paths []Path
+	add := func(object map[string]any, steps []any) {
+		if path, ok := locate(object, steps); ok && len(path) > 0 && !slices.ContainsFunc(paths, path.Under) {
+			paths = append(paths, path)
+		}
+	}
+	for _, rule := range rules {
+		for _, object := range append(manifests, live) {
+			for _, pointer := range rule.JSONPointers {
+				add(object, pointerSteps(pointer))
+			}
+			for _, expression := range rule.JQPathExpressions {
+				found, err := jqPaths(expression, object)
+				if err != nil {
+					return nil, fmt.Errorf("ignoreDifferences: %q: %w", expression, err)
+				}
+				for _, steps := range found {
+					add(object, steps)
+				}
+			}
+		}
+		for _, entry := range managersOf(live).entries {
+			if slices.Contains(rule.ManagedFieldsManagers, entry.name) {
+				for _, steps := range leaves(entry.fields, live, nil) {
+					add(live, steps)
+				}
+			}
+		}
+	}
+	return paths, nil
+}
+
+func pointerSteps(pointer string) (steps []any) {
+	for _, name := range strings.Split(pointer, "/")[1:] {
+		steps = append(steps, strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
+	}
+	return steps
+}
+
+func jqPaths(expression string, object map[string]any) (paths [][]any, err error) {
+	query, err := gojq.Parse("path(" + expression + ")")
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), jqTimeout)
+	defer cancel()
+	input := values.Map(object, func(leaf any) any {
+		if n, ok := leaf.(int64); ok {
+			return big.NewInt(n) // gojq has no int64
+		}
+		return leaf
+	})
+	for results := query.RunWithContext(ctx, input); ; {
+		result, more := results.Next()
+		steps, ok := result.([]any)
+		// As in Argo CD, an expression that does not fit this object selects nothing in it.
+		if !more || !ok {
+			return paths, ctx.Err()
+		}
+		paths = append(paths, steps)
+	}
+}
+
+// locate turns names and indexes into a Path, which names the items of keyed lists so
+// that it leads to the same field in the other versions of the object.
+func locate(object map[string]any, steps []any) (path Path, ok bool) {
+	s, tree := shapeOf(object), any(object)
+	for _, raw := range steps {
+		step := Step{Name: fmt.Sprint(raw)}
+		if list, isList := tree.([]any); isList {
+			i, err := strconv.Atoi(step.Name)
+			if err != nil || i < 0 || i >= len(list) {
+				return nil, false
+			}
+			step = Step{Indexed: true, Index: i}
+			if items, isKeyed := keyed(s.by, list); isKeyed {
+				step = Step{By: s.by, Name: items.order[i]}
+			}
+		}
+		if tree = step.get(tree); tree == nil {
+			return nil, false
+		}
+		s, path = s.child(step), path.with(step)
+	}
+	return path, true
+}
+
+// Injected returns the fields of an object that controllers fill in by design: a CA
+// bundle, and the rules of an aggregated ClusterRole.
+func Injected(ref model.Ref, live map[string]any) []Path {
+	switch {
+	case ref.IsCRD():
+		return []Path{Fields("spec", "conversion", "webhook", "clientConfig", "caBundle")}
+	case ref.Is("apiregistration.k8s.io", "APIService"):
+		return []Path{Fields("spec", "caBundle")}
+	case ref.Is("rbac.authorization.k8s.io", "ClusterRole") && live["aggregationRule"] != nil:
+		return []Path{Fields("rules")}
+	case ref.Group() == "admissionregistration.k8s.io":
+		var paths []Path
+		webhooks, _ := live["webhooks"].([]any)
+		for _, webhook := range webhooks {
+			item := Step{By: "name", Name: Fields("name").Text(webhook)}
+			paths = append(paths, slices.Concat(Fields("webhooks"), Path{item}, Fields("clientConfig", "caBundle")))
+		}
+		return paths
+	default:
+		return nil
+	}
+}
+
+// IgnoreRule spells the ignoreDifferences entry that would hide the edits, ready to paste.
+func IgnoreRule(ref model.Ref, edits []Edit) string {
+	var pointers, expressions []string
+	for _, edit := range edits {
+		if pointer, ok := edit.Path.Pointer(); !ok {
+			expressions = append(expressions, "'"+strings.ReplaceAll(edit.Path.JQ(), "'", "''")+"'")
+		} else if strings.ContainsAny(pointer, ",:#[]{} ") {
+			pointers = append(pointers, strconv.Quote(pointer))
+		} else {
+			pointers = append(pointers, pointer)
+		}
+	}
+	var fields []string
+	if group := ref.Group(); group != "" {
+		fields = append(fields, "group: "+group)
+	}
+	fields = append(fields, "kind: "+ref.Kind, "name: "+scalar(ref.Name))
+	if len(pointers) > 0 {
+		fields = append(fields, "jsonPointers: ["+strings.Join(pointers, ", ")+"]")
+	}
+	if len(expressions) > 0 {
+		fields = append(fields, "jqPathExpressions: ["+strings.Join(expressions, ", ")+"]")
+	}
+	return "- {" + strings.Join(fields, ", ") + "}"
+}

@@ -1,0 +1,188 @@
+package diff
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// merger makes the state's changes in a live object, field by field, and notes what
+// others have edited on the way.
+type merger struct {
+	managers  managers
+	overwrite bool
+	// adopting is set when we never wrote the object, so that nothing in it is an edit.
+	adopting bool
+	edits    []Edit
+}
+
+// baseline picks, for each field, the applied value that the cluster has. After a failed
+// revision some fields are the old revision's and some the new one's, and none is drift.
+func (m *merger) baseline(path Path, s shape, versions []any, live any) any {
+	if len(versions) == 0 {
+		return nil
+	}
+	if !slices.ContainsFunc(versions[1:], func(v any) bool { return !reflect.DeepEqual(v, versions[0]) }) {
+		return versions[0]
+	}
+	if live == nil {
+		if slices.Contains(versions, nil) {
+			return nil
+		}
+		return versions[0]
+	}
+	if branches, by, ok := s.open(append(slices.Clip(versions), live)...); ok {
+		lives := branches[len(versions)]
+		values, children := map[string]any{}, make([]any, len(versions))
+		all := names(branches[:len(versions)]...)
+		for _, name := range all {
+			for i := range versions {
+				children[i] = branches[i].values[name]
+			}
+			step := Step{Name: name, By: by}
+			if value := m.baseline(path.with(step), s.child(step), slices.Clone(children), lives.values[name]); value != nil {
+				values[name] = value
+			}
+		}
+		return rebuild(by, weave(lives.order, all), values)
+	}
+	for _, version := range slices.Backward(versions) {
+		if version != nil && s.matches(version, live) {
+			return version
+		}
+	}
+	if helm, others := m.managers.of(path); helm && len(others) == 0 {
+		return live // one of the versions, as a webhook rewrote it
+	}
+	return versions[0]
+}
+
+func (m *merger) merge(path Path, s shape, applied, desired, live any) any {
+	if applied == nil && desired == nil {
+		return live
+	}
+	// Labels, a ConfigMap's data and keyed lists are shared with others, so they are merged
+	// key by key even as they come and go. A struct that comes or goes does so whole.
+	shared := s.is(reflect.Map) || s.by != "" || len(path) == 1 && path[0].Name != "spec"
+	if branches, by, ok := s.open(applied, desired, live); ok && (shared || live != nil && desired != nil) && !renumbered(by, branches[0], branches[2]) {
+		values := m.mergeChildren(path, s, by, branches[0], branches[1], branches[2])
+		if len(values) == 0 && (live == nil || desired == nil) {
+			return nil
+		}
+		return rebuild(by, mergeOrder(branches[0], branches[1], branches[2]), values)
+	}
+	return m.mergeWhole(path, s, applied, desired, live)
+}
+
+// renumbered reports whether someone changed a port's number, which is its key. Putting the
+// old port back beside the new one would repeat its name, so the list is then one value.
+func renumbered(by string, applied, live branch) bool {
+	lacks := func(b branch) func(string) bool { return func(key string) bool { return b.values[key] == nil } }
+	return isPort(by) && slices.ContainsFunc(applied.order, lacks(live)) && slices.ContainsFunc(live.order, lacks(applied))
+}
+
+func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, live branch) map[string]any {
+	values := make(map[string]any, len(live.values))
+	maps.Copy(values, live.values)
+	mentioned := names(applied, desired)
+	for _, name := range mentioned {
+		step := Step{Name: name, By: by}
+		if values[name] = m.merge(path.with(step), s.child(step), applied.values[name], desired.values[name], live.values[name]); values[name] == nil {
+			delete(values, name)
+		}
+	}
+	// When a union takes another alternative, the old one must go with its defaults: a
+	// Deployment that becomes Recreate may not keep its rollingUpdate.
+	if s.union && by == "" && switched(desired, live, values) {
+		for _, name := range names(live) {
+			if slices.Contains(mentioned, name) {
+				continue
+			}
+			step := Step{Name: name}
+			if _, others := m.managers.of(path.with(step)); len(others) > 0 && !m.adopting {
+				m.edits = append(m.edits, Edit{Path: path.with(step), Live: live.values[name], Managers: others, Conflict: true})
+			}
+			delete(values, name)
+		}
+	}
+	return values
+}
+
+func switched(desired, live branch, merged map[string]any) bool {
+	for name := range desired.values {
+		_, isMap := merged[name].(map[string]any)
+		if merged[name] != nil && (live.values[name] == nil || !isMap && !reflect.DeepEqual(merged[name], live.values[name])) {
+			return true
+		}
+	}
+	return false
+}
+
+// mergeOrder follows the state's order where the state changes it, or items come back, and
+// the live order otherwise. Items that only one side has keep their neighbours.
+func mergeOrder(applied, desired, live branch) []string {
+	if slices.Equal(applied.order, desired.order) {
+		return weave(live.order, desired.order)
+	}
+	return weave(desired.order, live.order)
+}
+
+// weave returns order with each key that only others has put after the key that precedes it there.
+func weave(order, others []string) []string {
+	order = slices.Clone(order)
+	at := 0
+	for _, key := range others {
+		if i := slices.Index(order, key); i >= 0 {
+			at = i + 1
+		} else {
+			order = slices.Insert(order, at, key)
+			at++
+		}
+	}
+	return order
+}
+
+// mergeWhole decides a value that is not merged further: a scalar, a list without keys, or
+// a struct that comes or goes.
+func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any {
+	changed := !reflect.DeepEqual(applied, desired)
+	if reflect.DeepEqual(desired, live) {
+		return live // which covers an edit that the state has adopted
+	}
+	edit, edited := m.findEdit(path, s, applied, live)
+	if edited {
+		edit.Conflict, edit.agreed = changed, s.matches(desired, live)
+		m.edits = append(m.edits, edit)
+	}
+	if !changed && (!edited || !m.overwrite) {
+		return live
+	}
+	if _, isText := live.(string); isText && s.matches(desired, live) {
+		return live // the same quantity, spelt another way
+	}
+	if m.adopting && s.matches(desired, live) && s.matches(live, desired) {
+		return live // the same but for empty fields, which the server drops
+	}
+	return desired
+}
+
+func (m *merger) findEdit(path Path, s shape, applied, live any) (Edit, bool) {
+	if m.adopting || reflect.DeepEqual(applied, live) {
+		return Edit{}, false
+	}
+	helm, others := m.managers.of(path)
+	edit := Edit{Path: path, Applied: applied, Live: live, Managers: others, ours: helm && len(others) == 0}
+	switch live.(type) {
+	case nil:
+		edit.Managers = nil // the server does not record who removed a field
+	case map[string]any, []any:
+		if len(others) > 0 {
+			_, edit.certain = live.(map[string]any) // restoring a struct leaves additions in place
+			return edit, true                       // it may have all that we set, and someone's additions
+		}
+	}
+	if applied == nil {
+		return edit, len(others) > 0
+	}
+	return edit, !s.matches(applied, live)
+}

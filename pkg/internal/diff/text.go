@@ -1,0 +1,169 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/redact"
+)
+
+// Hunks is the line diff of two masked trees, written as YAML. Either may be nil.
+func Hunks(before, after any, context int) []model.Hunk {
+	old, changed := write(before), write(after)
+	oldText := old.text.String()
+	unified, err := udiff.ToUnifiedDiff("", "", oldText, udiff.Lines(oldText, changed.text.String()), context)
+	if err != nil {
+		panic(err) // the edits come from this very text
+	}
+	var hunks []model.Hunk
+	for _, h := range unified.Hunks {
+		var hunk model.Hunk
+		from, to, located := h.FromLine-1, h.ToLine-1, false
+		for _, l := range h.Lines {
+			line := model.Line{Op: ' ', Text: redact.Untag(strings.TrimSuffix(l.Content, "\n"))}
+			switch l.Kind {
+			case udiff.Delete:
+				line.Op = '-'
+			case udiff.Insert:
+				line.Op = '+'
+			default:
+				from, to = from+1, to+1
+			}
+			if line.Op == '-' && !located {
+				hunk.Path, located = old.pathAt(from), true
+			} else if line.Op == '+' && !located {
+				hunk.Path, located = changed.pathAt(to), true
+			}
+			hunk.Lines = append(hunk.Lines, line)
+		}
+		hunks = append(hunks, hunk)
+	}
+	return hunks
+}
+
+// writer spells a tree as YAML for people. Unlike a YAML library, it always writes embedded
+// text line by line and never folds, so that a one-line change is a one-line diff.
+type writer struct {
+	text strings.Builder
+	// paths has the place of each line: the map or list that holds it.
+	paths []Path
+}
+
+func write(tree any) *writer {
+	w := &writer{}
+	if fields, ok := tree.(map[string]any); tree != nil && (!ok || fields != nil) {
+		w.value(nil, "", "", tree)
+	}
+	return w
+}
+
+func (w *writer) pathAt(line int) string {
+	if line < 0 || line >= len(w.paths) {
+		return ""
+	}
+	return redact.Untag(w.paths[line].String())
+}
+
+func (w *writer) line(path Path, text string) {
+	w.text.WriteString(text + "\n")
+	w.paths = append(w.paths, path)
+}
+
+// value writes a value after lead, which is "key:", a list's "-" or nothing. indent is
+// that of the lines that follow.
+func (w *writer) value(path Path, lead, indent string, value any) {
+	parent := path[:max(0, len(path)-1)]
+	start := lead
+	if lead != "" {
+		start += " "
+	}
+	// The first child shares the line of a list's dash, but not that of a key.
+	first := func() string {
+		if strings.HasSuffix(lead, ":") {
+			w.line(parent, lead)
+			return indent
+		}
+		return start
+	}
+	fields, _ := value.(map[string]any)
+	items, _ := value.([]any)
+	switch text, _ := value.(string); {
+	case len(fields) > 0:
+		prefix := first()
+		for _, name := range slices.SortedFunc(maps.Keys(fields), fieldOrder) {
+			w.value(path.with(Step{Name: name}), prefix+scalar(name)+":", indent+"  ", fields[name])
+			prefix = indent
+		}
+	case len(items) > 0:
+		prefix := first()
+		for i, item := range items {
+			step := Step{Indexed: true, Index: i}
+			if name, ok := itemKey("name", item); ok {
+				step = Step{By: "name", Name: name}
+			}
+			w.value(path.with(step), prefix+"-", indent+"  ", item)
+			prefix = indent
+		}
+	case strings.Contains(text, "\n"):
+		body, ended := strings.CutSuffix(text, "\n")
+		if ended {
+			w.line(parent, start+"|")
+		} else {
+			w.line(parent, start+"|-")
+		}
+		for line := range strings.SplitSeq(body, "\n") {
+			w.line(path, indent+line)
+		}
+	default:
+		w.line(parent, start+scalar(value))
+	}
+}
+
+func fieldOrder(a, b string) int {
+	rank := func(name string) int {
+		return slices.Index([]string{"metadata", "name", "kind", "apiVersion"}, name)
+	}
+	return cmp.Or(rank(b)-rank(a), cmp.Compare(a, b))
+}
+
+var needsQuotes = regexp.MustCompile(`^$|^[\s!&*?|>'"%@{}\[\],#` + "`" + `]|[\s:]$|: | #|^- |[[:cntrl:]]|^(?i:true|false|null|yes|no|on|off|~|-)$|^[-+]?\.?[0-9][0-9_]*\.?[0-9]*([eE][-+]?[0-9]+)?$`)
+
+func scalar(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "null"
+	case map[string]any:
+		return "{}"
+	case []any:
+		return "[]"
+	case string:
+		if needsQuotes.MatchString(value) {
+			return strconv.Quote(value)
+		}
+		return value
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+// LabelsOnly reports whether nothing changes but the labels in which charts repeat their
+// version, and whether some of those are in a template, where they restart pods.
+func LabelsOnly(changes []Path) (only, restarts bool) {
+	for _, path := range changes {
+		n := len(path)
+		if n < 3 || path[n-3].Name != "metadata" || path[n-2].Name != "labels" ||
+			!slices.Contains([]string{"helm.sh/chart", "chart", "app.kubernetes.io/version"}, path[n-1].Name) {
+			return false, false
+		}
+		restarts = restarts || path.Under(Fields("spec", "template"))
+	}
+	return len(changes) > 0, restarts
+}

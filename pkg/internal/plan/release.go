@@ -1,0 +1,305 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// load reads the release's history, and the revisions whose objects may be in the cluster.
+func (b *builder) load(ctx context.Context) (err error) {
+	if b.History, err = b.Planner.Store.History(ctx, b.id); err != nil {
+		return err
+	}
+	if b.applied, b.deployed, err = b.readApplied(ctx, b.History); err != nil {
+		return err
+	}
+	b.FirstInstall = !b.deployed
+	b.Revision = b.History.Last().Number
+	if len(b.applied) > 0 {
+		b.Previous = b.applied[len(b.applied)-1]
+		if b.deployed {
+			b.Previous = b.applied[0]
+		}
+		if last := b.applied[len(b.applied)-1]; last.Unfinished() {
+			b.Abandoned = last
+		}
+		b.Chart, b.From = cmp.Or(b.Chart, b.Previous.ChartName), b.Previous.ChartVersion
+	}
+	b.Marks = helm.Marks{State: cmp.Or(b.Planner.options.State, b.History.Last().State), Cluster: b.id.Cluster, SecretPaths: b.secretPaths()}
+	return nil
+}
+
+func (b *builder) readApplied(ctx context.Context, history helm.History) ([]*helm.Record, bool, error) {
+	revisions, deployed := history.Applied()
+	records := make([]*helm.Record, len(revisions))
+	for i, revision := range revisions {
+		var err error
+		if records[i], err = b.Planner.Store.Read(ctx, revision); err != nil {
+			return nil, false, err
+		}
+		b.learnStored(records[i], history)
+	}
+	return records, deployed, nil
+}
+
+// render renders the next revision, unless that has been done for the same APIs.
+func (b *builder) render(ctx context.Context, apis *cluster.APIs) {
+	names := apis.Names()
+	if len(b.errs) > 0 || b.Input.Remove != "" || b.rendered != nil && slices.Equal(names, b.renderedFor) {
+		return
+	}
+	b.apis, b.renderedFor = apis, names
+	input := helm.Input{
+		ID: b.id, Chart: b.Input.Chart, Values: b.Input.Values, SkipSchema: b.options.SkipSchemaValidation,
+		Capabilities: helm.Capabilities{KubeVersion: apis.Version, APIVersions: names},
+		Revision:     b.History.Last().Number + 1, Install: b.FirstInstall, Lookup: b.lookup(ctx),
+	}
+	if b.rendered, b.renderErr = b.Planner.options.Engine.Render(ctx, input); b.renderErr == nil {
+		b.ownCRDs = b.rendered.CRDs
+	} else {
+		b.ownCRDs, _ = b.Planner.options.Engine.CRDs(input) // renderErr tells the story
+	}
+}
+
+// Render renders a target against the cluster as it is, for `template --validate`.
+func (p *Planner) Render(ctx context.Context, input Input) (*helm.Rendered, error) {
+	b := p.newBuilder(input)
+	if err := b.load(ctx); err != nil {
+		return nil, err
+	}
+	b.render(ctx, b.apis)
+	b.render(ctx, b.apis.With(b.definitions()))
+	return b.rendered, b.renderErr
+}
+
+func (b *builder) lookup(ctx context.Context) helm.Lookup {
+	return func(ref model.Ref) (map[string]any, error) {
+		b.lookedUp = true
+		resource, known := b.apis.Resource(ref)
+		switch {
+		case resource.Planned || !known && !b.atTurn && len(b.Input.Needs) > 0:
+			return nil, nil // the kind is yet to come
+		case ref.Name == "":
+			list, err := b.Planner.Client.List(ctx, ref, metav1.ListOptions{})
+			if err != nil {
+				return nil, err
+			}
+			return list.UnstructuredContent(), nil
+		}
+		object, err := b.Planner.Client.Get(ctx, ref)
+		b.secrets.Add(diff.SecretValues(object)...)
+		return object, err
+	}
+}
+
+// definitions returns the CRDs that the target brings.
+func (b *builder) definitions() (crds []map[string]any) {
+	var objects []helm.Object
+	if b.options.CRDs != model.CRDsSkip {
+		objects = slices.Clone(b.ownCRDs)
+	}
+	if b.rendered != nil {
+		objects = append(objects, allObjects(b.rendered.Manifest)...)
+	}
+	for _, object := range objects {
+		if object.Ref.IsCRD() {
+			crds = append(crds, object.Body)
+		}
+	}
+	return crds
+}
+
+func allObjects(manifest *helm.Manifest) []helm.Object {
+	objects := slices.Clone(manifest.Objects)
+	for _, hook := range manifest.Hooks {
+		objects = append(objects, hook.Objects...)
+	}
+	return objects
+}
+
+// decide gives the release its action, from the records alone.
+func (b *builder) decide(ctx context.Context) error {
+	if b.renderErr != nil {
+		if b.Action = model.ActionInstall; b.History.Exists() {
+			b.Action = model.ActionUpgrade
+		}
+		return nil // planObjects reports it, once it is known whether a need may cure it
+	}
+	last := b.History.Last()
+	b.guardRecord(last)
+	if b.Input.Remove != "" {
+		b.To, b.Reason, b.manifest = "", "not installed", &helm.Manifest{}
+		if len(b.History) > 0 {
+			b.Action, b.Reason, b.phase = model.ActionUninstall, b.Input.Remove, helm.Uninstall()
+		}
+		return nil
+	}
+	b.Marks.ChartDigest = helm.ShortDigest(b.Input.Chart.Digest)
+	switch {
+	case !b.History.Exists():
+		b.write(model.ActionInstall, "not installed")
+	case last.Unfinished():
+		b.write(model.ActionUpgrade, fmt.Sprintf("revision %d was left %s", last.Number, last.Status))
+	case last.Status != helm.Deployed:
+		b.write(model.ActionUpgrade, fmt.Sprintf("revision %d is %s", last.Number, last.Status))
+	default:
+		return b.decideDeployed(ctx)
+	}
+	return nil
+}
+
+func (b *builder) write(action model.Action, reason string) {
+	b.Action, b.Reason, b.phase = action, reason, helm.Upgrade()
+	b.Adopt, b.Overridden = false, false
+	if !b.repair {
+		b.manifest = b.rendered.Manifest
+	}
+	// Until one revision has been deployed, the install hooks have not all done their work.
+	if b.FirstInstall {
+		b.phase = helm.Install()
+	}
+}
+
+func (b *builder) decideDeployed(ctx context.Context) error {
+	force := b.Planner.options.Force
+	same, unstable := b.sameAs(ctx, b.Previous)
+	if same && !force {
+		b.manifest, b.repair = b.Previous.Manifest, len(unstable) > 0
+		b.noteUnstable(unstable)
+		last := b.History.Last()
+		if b.Adopt = !last.Ours || last.State != b.Marks.State || last.Cluster != b.Marks.Cluster || !reflect.DeepEqual(last.SecretPaths, b.Marks.SecretPaths); b.Adopt {
+			if !b.Previous.MadeFrom(b.rendered) {
+				b.Marks.ChartDigest = ""
+			}
+		}
+		return nil
+	}
+	if !same {
+		if left, err := b.leaveForeignRevision(ctx); left || err != nil {
+			return err
+		}
+	}
+	switch {
+	case same:
+		b.write(model.ActionUpgrade, "sync")
+	case b.Previous.ChartName != b.Chart:
+		b.write(model.ActionUpgrade, "the chart was "+b.Previous.ChartName)
+	case b.From != b.To:
+		b.write(model.ActionUpgrade, "new chart version")
+	default:
+		b.write(model.ActionUpgrade, "the manifest changed")
+	}
+	return nil
+}
+
+// leaveForeignRevision keeps what someone did with Helm itself, such as a rollback in an
+// incident, for as long as the state is what we last applied.
+func (b *builder) leaveForeignRevision(ctx context.Context) (bool, error) {
+	last := b.History.Last()
+	var ours helm.Revision
+	for _, revision := range b.History {
+		if revision.Ours {
+			ours = revision
+		}
+	}
+	if last.Ours || ours.Number == 0 {
+		return false, nil
+	}
+	record, err := b.Planner.Store.Read(ctx, ours)
+	if err != nil {
+		return false, err
+	}
+	b.learnStored(record, b.History)
+	what := fmt.Sprintf("revision %d (%s), which was not made by Keelson", last.Number, b.Previous.Description())
+	switch same, _ := b.sameAs(ctx, record); {
+	case !same:
+		b.note("supersedes %s, because the state has changed since revision %d", what, ours.Number)
+		return false, nil
+	case b.overwrite():
+		b.note("overwrites %s", what)
+		return false, nil
+	default:
+		b.manifest, b.Overridden = b.Previous.Manifest, true
+		b.Reason = "left at " + what
+		b.note("it stays until the state changes, or until --overwrite-drift=%s", quote(b.id))
+		return true, nil
+	}
+}
+
+// guardRecord refuses a release that is someone else's, for good or for the moment.
+func (b *builder) guardRecord(last helm.Revision) {
+	state := b.Planner.options.State
+	if b.History.Exists() && last.State != "" && state != "" && last.State != state && !b.Planner.options.Consent.TakeOwnership.Covers(b.id) {
+		b.refuse(b.refusal(nil, fmt.Sprintf("the release belongs to the state named %q", last.State), "remove it from one of the states", takeOwnership))
+	}
+	// Our own unfinished revisions need no such patience: the Lease says whether their run is alive.
+	resumes := last.Status == helm.Uninstalling && b.Input.Remove != ""
+	if age := time.Since(last.Created); last.Unfinished() && !last.Ours && !resumes && age < b.options.Timeout {
+		b.refuse(model.Refusal{
+			Reason: fmt.Sprintf("revision %d is %s, and another tool may still be writing it", last.Number, last.Status),
+			Remedy: fmt.Sprintf("wait for it to end; Keelson takes over in %s, when it is older than the timeout", (b.options.Timeout - age).Round(time.Second)),
+		})
+	}
+}
+
+func (b *builder) overwrite() bool {
+	return b.options.OverwriteDrift || b.Planner.options.Consent.OverwriteDrift.Covers(b.id)
+}
+
+// prepareRecord builds the revision to store, which also checks its size.
+func (b *builder) prepareRecord() (err error) {
+	switch {
+	case b.Action == model.ActionNone || b.Action == model.ActionUninstall || b.Record != nil:
+		return nil
+	case b.repair:
+		b.Record = b.Previous.Again()
+	default:
+		b.Record, err = helm.NewRecord(b.rendered)
+	}
+	if b.Previous != nil && b.Previous.ServerSide {
+		b.note("Helm 4 applied this release server-side; it returns to client-side apply")
+	}
+	return err
+}
+
+// checkNamespace finds out who makes the release's namespace, if it is not there.
+func (b *builder) checkNamespace(ctx context.Context) error {
+	if len(b.History) > 0 || !b.Writes() {
+		return nil
+	}
+	ref := model.Ref{APIVersion: "v1", Kind: "Namespace", Name: b.id.Namespace}
+	live, err := b.Planner.Client.Get(ctx, ref)
+	switch provider, provided := b.Planner.run.provider(ref.Key(), b.id); {
+	case live != nil || cluster.Denied(err): // a user with a Role cannot see namespaces
+		return nil
+	case err != nil:
+		return fmt.Errorf("read %s: %w", ref, err)
+	case b.options.CreateNamespace:
+		b.CreateNamespace = true
+		b.restsOn(b.id)
+		b.note("creates the namespace %s", b.id.Namespace)
+	case provided:
+		b.restsOn(provider)
+	case !b.needsChange():
+		return errors.New("the namespace " + b.id.Namespace + " does not exist; create it, or set createNamespace: true")
+	}
+	return nil
+}
+
+// needsChange reports whether something that the step needs is still to be written, and
+// may bring what it lacks.
+func (b *builder) needsChange() bool {
+	return !b.atTurn && b.Planner.run.changesAny(b.Input.Needs)
+}
