@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/report"
+	"github.com/keelson/keelson/pkg/internal/rollout"
+)
+
+func newApply(env *environment) *cobra.Command {
+	return withRollout(env, app.PlanOptions{}, &cobra.Command{
+		Use:   "apply",
+		Short: "Roll out what diff shows",
+		Long: "Apply plans, checks the guards, shows the diff, asks on a terminal, and rolls out.\n" +
+			"All clusters run at once, and each release starts when its needs are healthy.",
+		Example: "  keelson apply --env infra-test\n  keelson apply --yes --allow-delete='*/monitoring/loki'",
+	})
+}
+
+// rolloutFlags are those of every command that writes.
+type rolloutFlags struct {
+	*planFlags
+	yes         bool
+	concurrency natural
+}
+
+// withRollout makes a command plan, confirm and roll out.
+func withRollout(env *environment, options app.PlanOptions, command *cobra.Command) *cobra.Command {
+	options.Writing = true
+	f := &rolloutFlags{planFlags: addPlanFlags(command, env, options)}
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; this gives no consent to anything that a guard refuses")
+	command.Flags().Var(&f.concurrency, "concurrency", "releases to roll out at once (default: no limit)")
+	wait := command.Flags().Bool("wait", false, "wait for health, or with =false do not, whatever the state says")
+	command.Args = noArgs
+	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		if command.Flags().Changed("wait") {
+			f.options.Wait = wait
+		}
+		return f.run(command.Context(), a)
+	})
+	return command
+}
+
+func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
+	env := f.env
+	run, err := a.Plan(ctx, f.options)
+	if err != nil {
+		return err
+	}
+	asks := !f.yes && isTerminal(env.stdin)
+	// While stdout is kept for one document, the diff goes to stderr, and only for the asking.
+	diffs, text := env.results(f.options.ShowSecrets), f.text()
+	if f.output.value != formatText {
+		diffs, text.Color = env.stderr, env.color(env.rawStderr)
+	}
+	if f.output.value == formatText || asks {
+		text.Plan(diffs, run.Plan)
+	}
+	if f.options.Destroy && !f.yes && !asks {
+		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to destroy these releases")
+	}
+	if writes := run.Hold(); writes && asks {
+		if err := env.confirm(ctx); err != nil {
+			return err
+		}
+	}
+	f.roll(ctx, run, text, diffs)
+	if f.output.value == formatText {
+		text.Results(diffs, run.Plan)
+	} else if err := f.printDocument(run.Plan, true); err != nil {
+		return err
+	}
+	if ctx.Err() != nil && run.Err() == nil {
+		return context.Cause(ctx)
+	}
+	return f.outcome(run)
+}
+
+func (f *rolloutFlags) roll(ctx context.Context, run *app.Run, text report.Text, diffs io.Writer) {
+	env := f.env
+	var progress report.Progress
+	if isTerminal(env.rawStderr) && !env.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb" {
+		progress = report.NewLive(env.rawStderr, env.color(env.rawStderr), env.redactor.Text)
+	} else {
+		progress = report.NewLog(env.stderr, env.color(env.rawStderr))
+	}
+	defer progress.Close()
+	run.Apply(ctx, rollout.Options{
+		Concurrency: int(f.concurrency),
+		Emit:        progress.Emit,
+		Replanned: func(step *model.Step, extra []model.ObjectChange) {
+			var block strings.Builder
+			text.Replanned(&block, step, extra)
+			progress.Print(diffs, block.String())
+		},
+	})
+}
+
+func (e *environment) confirm(ctx context.Context) error {
+	fmt.Fprint(e.stderr, "\nGo ahead? [y/N] ")
+	e.flush()
+	answers := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(e.stdin).ReadString('\n') // no answer is a no
+		answers <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(e.stderr)
+		return context.Cause(ctx)
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("not confirmed; nothing was written")
+		}
+		return nil
+	}
+}

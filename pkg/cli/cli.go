@@ -1,0 +1,115 @@
+// Package cli is Keelson's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/report"
+	"github.com/keelson/keelson/pkg/internal/state"
+	"github.com/keelson/keelson/pkg/internal/suggest"
+)
+
+// Exit codes, which are Helmfile's.
+const (
+	exitDone    = 0
+	exitError   = 1
+	exitChanges = 2
+	exitUsage   = 3
+)
+
+// errChanges ends a command that found changes, with --detailed-exitcode.
+var errChanges = errors.New("there are changes")
+
+// Run runs one command, given without the program's name, and returns its exit code.
+// Cancelling the context stops it cleanly. Run redirects the process's standard logger and
+// klog, since libraries would otherwise print past the filter that hides secrets.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	env := newEnvironment(stdin, stdout, stderr)
+	defer env.flush()
+	root := newRoot(env)
+	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if errors.Is(err, errChanges) {
+		return exitChanges
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
+	report.Message(env.stderr, env.color(stderr), "error", err.Error())
+	_, usage := errors.AsType[*app.UsageError](err)
+	_, noMatch := errors.AsType[*state.NoMatchError](err)
+	switch {
+	case !env.started:
+		fmt.Fprintf(env.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+		return exitUsage
+	case usage || noMatch:
+		return exitUsage
+	default:
+		return exitError
+	}
+}
+
+func newRoot(env *environment) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "keelson",
+		Short: "Install the platform layer of many Kubernetes clusters from one state file",
+		Long: "Keelson installs Helm releases on many Kubernetes clusters from one state file.\n" +
+			"Its diff is computed against the live cluster, and apply writes what the diff showed.",
+		Example:       "  keelson diff --env infra-test\n  keelson apply --env infra-test",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(env.stdin)
+	root.SetOut(env.stdout)
+	root.SetErr(env.stderr)
+	root.SetFlagErrorFunc(suggestFlag)
+	env.addFlags(root)
+	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
+	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env)} {
+		command.GroupID = "clusters"
+		root.AddCommand(command)
+	}
+	for _, command := range []*cobra.Command{newList(env), newTemplate(env), newValidate(env), newExplain(env), newDeps(env)} {
+		command.GroupID = "state"
+		root.AddCommand(command)
+	}
+	root.AddCommand(newVersion(env), newCompletion(env))
+	return root
+}
+
+func suggestFlag(command *cobra.Command, err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: ")
+	if !unknown {
+		return err
+	}
+	var known []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
+	if hint := suggest.Hint(name, known); strings.HasPrefix(hint, "did you mean") {
+		return fmt.Errorf("%w; %s", err, hint)
+	}
+	return err
+}
+
+// noArgs also catches `--allow-delete PATTERN`, which would otherwise consent for every target.
+func noArgs(command *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case strings.ContainsAny(args[0], "/*"):
+		return fmt.Errorf("%s takes no argument, but got %q; a consent flag is narrowed with =, as in --allow-delete='%s'", command.Name(), args[0], args[0])
+	default:
+		return fmt.Errorf("%s takes no argument, but got %q; select a release with -l name=%s, or an environment with --env", command.Name(), args[0], args[0])
+	}
+}

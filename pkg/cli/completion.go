@@ -1,0 +1,27 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// newCompletion stands in for cobra's own, which exits 0 for a shell that it does not know.
+func newCompletion(env *environment) *cobra.Command {
+	return &cobra.Command{
+		Use:       "completion bash|zsh|fish|powershell",
+		Short:     "Print a shell's completion script",
+		Example:   "  source <(keelson completion bash)\n  keelson completion zsh > \"${fpath[1]}/_keelson\"",
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(command *cobra.Command, args []string) error {
+			env.started = true
+			switch root := command.Root(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(env.stdout, true)
+			case "zsh":
+				return root.GenZshCompletion(env.stdout)
+			case "fish":
+				return root.GenFishCompletion(env.stdout, true)
+			default:
+				return root.GenPowerShellCompletionWithDesc(env.stdout)
+			}
+		},
+	}
+}

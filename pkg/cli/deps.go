@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+func newDeps(env *environment) *cobra.Command {
+	return &cobra.Command{
+		Use:   "deps",
+		Short: "Lock the charts' versions and digests",
+		Long: "Deps writes the lock file, which covers every environment. It resolves the selected releases'\n" +
+			"charts afresh, and keeps the entries of the others.",
+		Example: "  keelson deps\n  keelson deps -l name=grafana",
+		Args:    noArgs,
+		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+			path, changes, err := a.Deps(command.Context())
+			if err != nil {
+				return err
+			}
+			var rows [][]string
+			locked := 0
+			for _, change := range changes {
+				row := []string{change.Chart, change.To, "was " + change.From}
+				switch {
+				case change.To == "":
+					row[1], row[2] = change.From, "dropped"
+				case change.From == "":
+					row[2] = "added"
+				case change.From == change.To:
+					row[2] = ""
+				}
+				if rows = append(rows, row); change.To != "" {
+					locked++
+				}
+			}
+			if len(rows) == 0 {
+				fmt.Fprintln(env.stdout, "There is nothing to lock: all charts are local.")
+				return nil
+			}
+			report.Table(env.stdout, env.color(env.rawStdout), []string{"CHART", "VERSION", "CHANGE"}, rows)
+			fmt.Fprintf(env.stdout, "\n%s locks %s.\n", path, model.Count(locked, "chart"))
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+// planFlags are those of every command that makes a plan.
+type planFlags struct {
+	env              *environment
+	options          app.PlanOptions
+	output           *choice
+	full             bool
+	detailedExitcode bool
+}
+
+func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOptions) *planFlags {
+	f := &planFlags{env: env, options: options, output: addOutput(command, formatText, formatJSON, formatMarkdown)}
+	flags, consent := command.Flags(), &f.options.Consent
+	flags.Var((*timeout)(&f.options.Timeout), "timeout", "limit for each hook and health gate, in place of the state's")
+	flags.BoolVar(&f.detailedExitcode, "detailed-exitcode", false, "exit 2 when there are changes or drift")
+	addConsent(command, &consent.AllowDelete, "allow-delete", "consent to deleting or replacing protected objects")
+	addConsent(command, &consent.TakeOwnership, "take-ownership", "consent to taking over what someone else owns")
+	if options.Destroy {
+		return f
+	}
+	addConsent(command, &consent.OverwriteDrift, "overwrite-drift", "consent to undoing hand edits")
+	addConsent(command, &consent.Prune, "prune", "uninstall releases that this state installed and no longer declares")
+	f.options.Context = 3
+	flags.Var((*natural)(&f.options.Context), "context", "unchanged lines to show around a change")
+	flags.BoolVar(&f.full, "full", false, "fold and cut nothing")
+	flags.BoolVar(&f.options.ShowSecrets, "show-secrets", false, "print secrets in the diff")
+	return f
+}
+
+func (f *planFlags) text() report.Text {
+	return report.Text{Color: f.env.color(f.env.rawStdout), Full: f.full}
+}
+
+// printDocument prints the formats that are one document, for a plan or for its results.
+func (f *planFlags) printDocument(plan *model.Plan, results bool) error {
+	if f.output.value == formatJSON {
+		return report.JSON(f.env.rawStdout, plan, f.env.redactor.Text)
+	}
+	markdown := report.Markdown{Full: f.full, Mask: f.env.redactor.Text}
+	if f.options.ShowSecrets {
+		markdown.Mask = func(text string) string { return text }
+	}
+	markdown.Print(f.env.results(f.options.ShowSecrets), plan, results)
+	return nil
+}
+
+func (f *planFlags) outcome(run *app.Run) error {
+	if err := run.Err(); err != nil || !f.detailedExitcode || !run.Differs() {
+		return err
+	}
+	return errChanges
+}
+
+func newDiff(env *environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "diff",
+		Short: "Show what apply would change, and what has drifted",
+		Long: "Diff compares the state with the live clusters, and writes nothing.\n" +
+			"It lists what apply would refuse without failing. With a consent flag, it shows what apply would do with that flag.",
+		Example: "  keelson diff --env infra-test\n  keelson diff -l name=grafana --detailed-exitcode\n  keelson diff --output markdown > comment.md",
+		Args:    noArgs,
+	}
+	f := addPlanFlags(command, env, app.PlanOptions{})
+	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		run, err := a.Plan(command.Context(), f.options)
+		if err != nil {
+			return err
+		}
+		if f.output.value == formatText {
+			f.text().Plan(env.results(f.options.ShowSecrets), run.Plan)
+		} else if err := f.printDocument(run.Plan, false); err != nil {
+			return err
+		}
+		return f.outcome(run)
+	})
+	return command
+}

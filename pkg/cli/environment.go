@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+	"k8s.io/klog/v2"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/report"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// environment is what all commands share: the streams and the global flags.
+type environment struct {
+	stdin io.Reader
+	// stdout and stderr hide secrets. The raw streams are only for text that is masked before
+	// it is encoded, or that --show-secrets asks for.
+	stdout, stderr       *redact.Writer
+	rawStdout, rawStderr io.Writer
+	redactor             *redact.Redactor
+
+	file, environment      string
+	selection              state.Selection
+	needs, transitiveNeeds bool
+	noColor, noExec, debug bool
+
+	// started is set once the command line has been understood.
+	started bool
+	warned  sync.Map
+}
+
+func newEnvironment(stdin io.Reader, stdout, stderr io.Writer) *environment {
+	redactor := redact.New()
+	return &environment{
+		stdin: stdin, redactor: redactor,
+		stdout: redactor.Writer(stdout), stderr: redactor.Writer(stderr), rawStdout: stdout, rawStderr: stderr,
+	}
+}
+
+func (e *environment) flush() {
+	_, _ = e.stdout.Flush(), e.stderr.Flush() // there is nowhere left to report it
+}
+
+func (e *environment) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVarP(&e.file, "file", "f", "", "state file, or its folder (default $KEELSON_FILE, else keelson.yaml or helmfile.yaml here)")
+	flags.StringVarP(&e.environment, "env", "e", "", "environment, also spelt --environment (default $KEELSON_ENVIRONMENT)")
+	flags.StringArrayVar(&e.selection.Clusters, "cluster", nil, "only this cluster, by name or by labels such as tier=test; repeat for more")
+	flags.StringArrayVarP(&e.selection.Selectors, "selector", "l", nil, "only releases with these labels, such as name=loki or tier=db,name!=old; repeat for more")
+	flags.BoolVar(&e.needs, "include-needs", false, "also select what the selected releases need directly")
+	flags.BoolVar(&e.transitiveNeeds, "include-transitive-needs", false, "also select what the selected releases need, directly or not")
+	flags.BoolVar(&e.noColor, "no-color", false, "print no colours (also $NO_COLOR)")
+	flags.BoolVar(&e.noExec, "no-exec", false, "refuse to run programs from templates")
+	flags.BoolVar(&e.debug, "debug", false, "log each request to stderr")
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "environment" {
+			return "env"
+		}
+		return pflag.NormalizedName(name)
+	})
+}
+
+// run turns a use of the app into a command's RunE.
+func (e *environment) run(f func(command *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		// An unset variable in `--env "$ENV"` must not widen a run to every environment.
+		if command.Flags().Changed("env") && e.environment == "" {
+			return errors.New("--env is empty; name an environment, or leave the flag out")
+		}
+		e.started = true
+		a, err := e.app()
+		if err != nil {
+			return err
+		}
+		return f(command, a, args)
+	}
+}
+
+func (e *environment) app() (*app.App, error) {
+	cache := os.Getenv("KEELSON_CACHE_HOME")
+	if cache == "" {
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return nil, errors.New("there is no folder for the chart cache; set KEELSON_CACHE_HOME")
+		}
+		cache = filepath.Join(home, "keelson")
+	}
+	a := &app.App{
+		File: cmp.Or(e.file, os.Getenv("KEELSON_FILE")), Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT")),
+		Selection: e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
+		Redactor: e.redactor, Warn: e.warn, Log: e.captureLogs(),
+	}
+	if mirror, err := url.Parse(a.Mirror); err == nil {
+		password, _ := mirror.User.Password()
+		e.redactor.Add(password)
+	}
+	if e.transitiveNeeds {
+		a.Selection.Needs = state.TransitiveNeeds
+	} else if e.needs {
+		a.Selection.Needs = state.DirectNeeds
+	}
+	return a, nil
+}
+
+// captureLogs takes over the loggers that Helm and client-go use. Their lines name no
+// release and can hold values, so they show only with --debug, and masked.
+func (e *environment) captureLogs() *slog.Logger {
+	logger := func(level slog.Level) *slog.Logger {
+		if !e.debug {
+			return slog.New(slog.DiscardHandler)
+		}
+		return slog.New(slog.NewTextHandler(e.stderr, &slog.HandlerOptions{Level: level}))
+	}
+	// Below this level, client-go logs the bodies of requests.
+	libraries := logger(slog.LevelInfo)
+	slog.SetDefault(libraries)
+	klog.SetSlogLogger(libraries)
+	return logger(slog.LevelDebug)
+}
+
+func (e *environment) warn(text string) {
+	if _, repeated := e.warned.LoadOrStore(text, true); !repeated {
+		report.Message(e.stderr, e.color(e.rawStderr), "warning", text)
+	}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (e *environment) color(stream io.Writer) bool {
+	return !e.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream)
+}
+
+// results is where a command's results go.
+func (e *environment) results(showSecrets bool) io.Writer {
+	if showSecrets {
+		return e.rawStdout
+	}
+	return e.stdout
+}

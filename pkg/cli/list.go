@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+func newList(env *environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List the releases and where they go",
+		Long:    "List prints the selected targets. It needs no cluster, no chart and no key.",
+		Example: "  keelson list\n  keelson list --cluster devops --output json",
+		Args:    noArgs,
+	}
+	output := addOutput(command, formatText, formatJSON)
+	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		listed, err := a.List(command.Context())
+		if err != nil {
+			return err
+		}
+		if output.value == formatJSON {
+			return report.Encode(env.rawStdout, listed)
+		}
+		var rows [][]string
+		for _, l := range listed {
+			own := slices.DeleteFunc(strings.Split(l.Labels, ","), func(label string) bool {
+				key, _, _ := strings.Cut(label, ":")
+				return key == "name" || key == "namespace" || key == "chart"
+			})
+			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, strconv.FormatBool(l.Installed), l.Chart, l.Version, strings.Join(own, ",")})
+		}
+		report.Table(env.stdout, env.color(env.rawStdout), []string{"NAME", "NAMESPACE", "CLUSTER", "ENVIRONMENT", "INSTALLED", "CHART", "VERSION", "LABELS"}, rows)
+		return nil
+	})
+	return command
+}

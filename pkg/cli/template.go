@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/helm"
+)
+
+func newTemplate(env *environment) *cobra.Command {
+	var options app.TemplateOptions
+	command := &cobra.Command{
+		Use:   "template",
+		Short: "Print the rendered manifests",
+		Long: "Template prints what `helm template` would, and needs no cluster unless --validate is given.\n" +
+			"Its output is never masked, so it refuses where a SOPS value would be printed.",
+		Example: "  keelson template --env demo -l name=loki\n  keelson template --env demo --validate --show-secrets",
+		Args:    noArgs,
+		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+			manifests, err := a.Template(command.Context(), options)
+			if err != nil {
+				return err
+			}
+			for _, manifest := range manifests {
+				if len(manifests) > 1 {
+					fmt.Fprintf(env.rawStdout, "---\n# Target: %s\n", manifest.Target.ID)
+				}
+				if _, err := fmt.Fprint(env.rawStdout, manifest.Text); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.Live, "validate", false, "take capabilities and lookup from the cluster, as diff and apply do")
+	flags.StringVar(&options.KubeVersion, "kube-version", "", "Kubernetes version to render for (default: the state's kubeVersion, else "+helm.OfflineKubeVersion+")")
+	flags.StringSliceVar(&options.APIVersions, "api-versions", nil, "more entries for .Capabilities.APIVersions")
+	flags.BoolVar(&options.IncludeCRDs, "include-crds", false, "print the charts' crds/ too")
+	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files")
+	command.MarkFlagsMutuallyExclusive("validate", "kube-version")
+	command.MarkFlagsMutuallyExclusive("validate", "api-versions")
+	return command
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+func newValidate(env *environment) *cobra.Command {
+	var fetch bool
+	command := &cobra.Command{
+		Use:   "validate",
+		Short: "Check the state, with no cluster and no keys",
+		Long: "Validate checks the state and the values of every environment, and renders local charts.\n" +
+			"Placeholders stand in for the values of SOPS files.",
+		Example: "  keelson validate\n  keelson validate --fetch --no-exec",
+		Args:    noArgs,
+		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+			v, err := a.Validate(command.Context(), fetch)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(env.stdout, "%s is valid: %s on %s in %s.\n",
+				v.File, model.Count(v.Targets, "release"), model.Count(v.Clusters, "cluster"), model.Count(v.Environments, "environment"))
+			if v.Unfetched > 0 {
+				fmt.Fprintf(env.stdout, "The charts of %s are remote and were not checked; --fetch downloads and renders them.\n", model.Count(v.Unfetched, "release"))
+			}
+			return nil
+		}),
+	}
+	command.Flags().BoolVar(&fetch, "fetch", false, "download and render remote charts too")
+	return command
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+const modulePath = "github.com/keelson/keelson"
+
+// moduleVersion is what the Go toolchain recorded of a module in this binary.
+func moduleVersion(path string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == path && module.Version != "" && module.Version != "(devel)" {
+				return module.Version
+			}
+		}
+	}
+	return "dev"
+}
+
+func version() string { return moduleVersion(modulePath) }
+
+func newVersion(env *environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the versions of Keelson and of what is inside it",
+		Example: "  keelson version",
+		Args:    cobra.NoArgs,
+	}
+	output := addOutput(command, formatText, formatJSON)
+	command.RunE = func(*cobra.Command, []string) error {
+		env.started = true
+		v := struct {
+			Keelson string `json:"keelson"`
+			Helm    string `json:"helm"`
+			SOPS    string `json:"sops"`
+			Go      string `json:"go"`
+		}{version(), moduleVersion("helm.sh/helm/v3"), moduleVersion("github.com/getsops/sops/v3"), runtime.Version()}
+		if output.value == formatJSON {
+			return report.Encode(env.stdout, v)
+		}
+		fmt.Fprintf(env.stdout, "keelson %s (Helm %s, SOPS %s, %s)\n", v.Keelson, v.Helm, v.SOPS, v.Go)
+		return nil
+	}
+	return command
+}

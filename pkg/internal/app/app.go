@@ -1,0 +1,82 @@
+// Package app holds the use cases. It wires the steps of a run together and prints nothing.
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// App is what every use case needs.
+type App struct {
+	File        string
+	Environment string
+	Selection   state.Selection
+	NoExec      bool
+	CacheDir    string
+	Mirror      string
+	UserAgent   string
+
+	Redactor *redact.Redactor
+	// Warn is called from many goroutines, and may be given the same text again.
+	Warn func(string)
+	Log  *slog.Logger
+}
+
+// UsageError is a command line that cannot be carried out as it stands.
+type UsageError struct{ Message string }
+
+func (e *UsageError) Error() string { return e.Message }
+
+// session is one use of a loaded state.
+type session struct {
+	*App
+	state       *state.State
+	selected    *state.Selected
+	lock        *charts.Lock
+	charts      *charts.Store
+	engine      *helm.Engine
+	kubeconfigs *cluster.Kubeconfigs
+	// problems are those found so far. A use case adds its own before it stops, so that the
+	// user sees them all at once.
+	problems errlist.List
+}
+
+// open loads the state and applies the selection. A state with errors still gives a session.
+func (a *App) open(ctx context.Context, options state.Options) (*session, error) {
+	s := &session{App: a, engine: helm.NewEngine(), kubeconfigs: &cluster.Kubeconfigs{}}
+	options.File, options.Environment, options.NoExec = a.File, a.Environment, a.NoExec
+	options.Kubeconfig, options.Redactor, options.Warn, options.Log = s.kubeconfigs.Describe, a.Redactor, a.Warn, a.Log
+	loaded, err := state.Load(ctx, options)
+	if loaded == nil {
+		return nil, err
+	}
+	s.state = loaded
+	s.problems.Add(err)
+	if s.selected, err = loaded.Select(a.Selection); err != nil {
+		if s.problems.Len() > 0 {
+			return nil, s.problems.Err()
+		}
+		return nil, err
+	}
+	s.lock, err = charts.ReadLock(loaded.LockFile)
+	s.problems.Add(err)
+	s.charts = charts.NewStore(charts.Options{
+		CacheDir: a.CacheDir, Mirror: a.Mirror, Repositories: loaded.Repositories, Lock: s.lock, Warn: a.Warn, Log: a.Log,
+	})
+	return s, nil
+}
+
+// check returns the problems so far, or else says that nothing was selected.
+func (s *session) check() error {
+	if s.problems.Len() == 0 && len(s.selected.Targets) == 0 {
+		return s.state.NothingSelected(s.Selection)
+	}
+	return s.problems.Err()
+}

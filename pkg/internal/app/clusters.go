@@ -1,0 +1,109 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// connection is a cluster of the run.
+type connection struct {
+	cluster *model.Cluster
+	client  *cluster.Client
+	// wait returns once the client is connected, or cannot be.
+	wait func() error
+}
+
+// connect starts connecting to the clusters, so that this overlaps with loading the inputs.
+// A missing context is a problem of the input, if the cluster has a selected target.
+func (s *session) connect(ctx context.Context, withoutTargets bool) []*connection {
+	var connections []*connection
+	for _, c := range s.state.Clusters {
+		hasTargets := slices.ContainsFunc(s.selected.Targets, func(t *model.Target) bool { return t.Cluster == c })
+		if !hasTargets && (!withoutTargets || !slices.Contains(s.selected.Clusters, c)) {
+			continue
+		}
+		client, err := s.kubeconfigs.Open(c, s.UserAgent, s.Log)
+		if err != nil && hasTargets {
+			if c.Name != "" {
+				err = fmt.Errorf("cluster %s: %w", c.Name, err)
+			}
+			s.problems.Add(c.Position.Errorf("%w", err))
+		}
+		conn := &connection{cluster: c, client: client, wait: sync.OnceValue(func() error {
+			if err != nil {
+				return err
+			}
+			return client.Connect(ctx)
+		})}
+		go func() { _ = conn.wait() }() // whoever uses the connection gets the error
+		connections = append(connections, conn)
+	}
+	return connections
+}
+
+// wrongCluster is the guard against a context that leads somewhere else than the state means.
+func (c *connection) wrongCluster() (model.Refusal, bool) {
+	return model.Refusal{
+		Reason: fmt.Sprintf("context %q leads to the cluster with uid %s, but %s says that %s has uid %s",
+			c.cluster.Context, c.client.UID, c.cluster.Position, c.cluster.Name, c.cluster.UID),
+		Remedy: "correct the kubeconfig; change uid only if the cluster was rebuilt",
+	}, c.cluster.UID != "" && c.cluster.UID != c.client.UID
+}
+
+// declared returns the targets of every environment on a cluster.
+func (s *session) declared(name string) (targets []*model.Target) {
+	seen := map[model.ID]bool{}
+	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+		if target.ID.Cluster == name && !seen[target.ID] {
+			seen[target.ID] = true
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// refuseAliases is the guard against one release that is declared twice, under two names of
+// one cluster: by their UIDs among the clusters of the run, and by address for the rest.
+func (s *session) refuseAliases(steps []*plan.Step) {
+	type release struct{ namespace, name string }
+	declared := map[release][]*model.Target{}
+	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+		key := release{target.ID.Namespace, target.ID.Name}
+		declared[key] = append(declared[key], target)
+	}
+	identities := map[*model.Cluster]string{}
+	for _, step := range steps {
+		if step.Planner != nil {
+			identities[step.Target.Cluster] = step.Planner.Client.Identity()
+		}
+	}
+	for _, step := range steps {
+		target := step.Target
+		for _, other := range declared[release{target.ID.Namespace, target.ID.Name}] {
+			if step.Planner == nil || other.Cluster == target.Cluster {
+				continue
+			}
+			identity, connected := identities[other.Cluster]
+			if connected && identity == identities[target.Cluster] || !connected && s.sameServer(other.Cluster, step.Planner.Client) {
+				step.Refusals = append(step.Refusals, model.Refusal{
+					Reason: fmt.Sprintf("it is defined twice: %s (%s) is the same release, because both contexts lead to one cluster", other.ID, other.Position),
+					Remedy: "correct the kubeconfig or the state's clusters",
+				})
+				break
+			}
+		}
+	}
+}
+
+func (s *session) sameServer(c *model.Cluster, client *cluster.Client) bool {
+	if c.UID != "" && client.UID != "" {
+		return c.UID == client.UID
+	}
+	return s.kubeconfigs.Host(*c) == client.Host
+}

@@ -1,0 +1,222 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/rollout"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// PlanOptions say what to plan.
+type PlanOptions struct {
+	// Writing is set when the plan is to be carried out, Force for sync, and Destroy to
+	// uninstall all that is selected.
+	Writing, Force, Destroy bool
+	Consent                 model.Consent
+	ShowSecrets             bool
+	Context                 int
+	// Timeout, unless it is 0, and Wait, unless it is nil, override the state's.
+	Timeout time.Duration
+	Wait    *bool
+}
+
+// Run is a plan that can be carried out.
+type Run struct {
+	// Plan is what is shown. Apply fills in the results.
+	Plan  *model.Plan
+	steps []*plan.Step
+}
+
+// clusterPlan is one cluster's part of a run.
+type clusterPlan struct {
+	steps    []*plan.Step
+	orphans  []model.ID
+	warnings []string
+	err      error
+}
+
+// Plan plans the selection against the live clusters. An error means that the input is bad;
+// what is wrong with a cluster or a target is in the plan.
+func (a *App) Plan(ctx context.Context, options PlanOptions) (*Run, error) {
+	s, err := a.open(ctx, state.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkUsage(options); err != nil {
+		return nil, err
+	}
+	seeksOrphans := s.state.Name != "" && !options.Destroy
+	connections := s.connect(ctx, seeksOrphans)
+	inputs := s.planInputs(ctx, options)
+	if s.problems.Len() > 0 || !seeksOrphans && len(inputs) == 0 {
+		return nil, s.check()
+	}
+
+	plans := make([]clusterPlan, len(connections))
+	var wg sync.WaitGroup
+	for i, conn := range connections {
+		own := slices.DeleteFunc(slices.Clone(inputs), func(in plan.Input) bool { return in.Target.Cluster != conn.cluster })
+		wg.Go(func() { plans[i] = s.planCluster(ctx, conn, own, options, seeksOrphans) })
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+
+	run := &Run{Plan: &model.Plan{}}
+	for _, part := range plans {
+		run.steps = append(run.steps, part.steps...)
+		run.Plan.Orphans = append(run.Plan.Orphans, part.orphans...)
+		run.Plan.Warnings = append(run.Plan.Warnings, part.warnings...)
+		s.problems.Add(part.err)
+	}
+	// Pruning is done once nothing is left to prune, so that it can stand in a pipeline.
+	if s.problems.Len() > 0 || len(run.steps) == 0 && (len(s.Selection.Selectors) > 0 || len(run.Plan.Orphans) == 0 && len(options.Consent.Prune) == 0) {
+		return nil, s.check()
+	}
+	s.refuseAliases(run.steps)
+	plan.Order(run.steps)
+	for _, step := range run.steps {
+		run.Plan.Steps = append(run.Plan.Steps, &step.Step)
+	}
+	s.warnIdleConsent(options.Consent, run)
+	return run, nil
+}
+
+func (s *session) checkUsage(options PlanOptions) error {
+	prunes := len(options.Consent.Prune) > 0
+	switch {
+	case s.problems.Len() > 0:
+		return nil
+	case s.state.Implicit && options.Destroy:
+		return &UsageError{"destroy needs --env: it never covers every environment at once"}
+	case s.state.Implicit && prunes:
+		return &UsageError{"--prune needs --env: it never covers every environment at once"}
+	case prunes && s.state.Name == "":
+		return &UsageError{"--prune finds releases by the state's name, and " + s.state.File + " has none; add name: to it, and apply once"}
+	default:
+		return nil
+	}
+}
+
+func (s *session) planInputs(ctx context.Context, options PlanOptions) []plan.Input {
+	targets := s.selected.Targets
+	var inputs []plan.Input
+	if options.Destroy {
+		// Removing a release needs neither its chart nor a key.
+		for _, target := range targets {
+			inputs = append(inputs, plan.Input{Target: target, Remove: "destroy"})
+		}
+	} else {
+		inputs = s.inputs(ctx)
+	}
+	order := s.state.Order(targets)
+	for i, target := range targets {
+		inputs[i].Needs = order[target.ID]
+		options.override(target)
+	}
+	return inputs
+}
+
+func (o PlanOptions) override(target *model.Target) {
+	if o.Timeout > 0 {
+		target.Options.Timeout = o.Timeout
+	}
+	if o.Wait != nil {
+		target.Options.Wait = *o.Wait
+	}
+}
+
+func (s *session) planner(conn *connection, options PlanOptions) *plan.Planner {
+	return plan.New(conn.client, plan.Options{
+		State: s.state.Name, Consent: options.Consent, Force: options.Force, Writing: options.Writing,
+		ShowSecrets: options.ShowSecrets, Context: options.Context, Engine: s.engine, Redactor: s.Redactor,
+		Declared: s.declared,
+		Unselected: func(ctx context.Context, target *model.Target) (plan.Input, error) {
+			return s.input(ctx, target, s.state.KeylessValues)
+		},
+	})
+}
+
+func (s *session) planCluster(ctx context.Context, conn *connection, inputs []plan.Input, options PlanOptions, seeksOrphans bool) (out clusterPlan) {
+	unplanned := func(mark func(*plan.Step), problem string) clusterPlan {
+		for _, input := range inputs {
+			step := plan.Unplanned(input)
+			mark(step)
+			out.steps = append(out.steps, step)
+		}
+		if len(inputs) == 0 {
+			out.warnings = []string{fmt.Sprintf("cluster %s was not searched for orphans: %s", conn.cluster.Name, problem)}
+		}
+		return out
+	}
+	if err := conn.wait(); err != nil {
+		return unplanned(func(step *plan.Step) { step.Result, step.Error = model.ResultFailed, "connect: "+err.Error() }, err.Error())
+	}
+	if refusal, wrong := conn.wrongCluster(); wrong {
+		return unplanned(func(step *plan.Step) { step.Refusals = []model.Refusal{refusal} }, refusal.Reason)
+	}
+	planner := s.planner(conn, options)
+	if seeksOrphans {
+		inputs = append(inputs, s.findOrphans(ctx, planner, options, &out)...)
+	}
+	out.steps = planner.Plan(ctx, inputs)
+	if planner.ReadOnly() && !options.Writing {
+		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s: these credentials are read-only, so the server could not dry-run the changes; "+
+			"they were normalised locally, and invalid or immutable fields will show only at apply", conn.cluster.Name))
+	}
+	return out
+}
+
+// warnIdleConsent points out a narrowed consent that can never apply, such as a misspelt one.
+func (s *session) warnIdleConsent(consent model.Consent, run *Run) {
+	for flag, scope := range map[string]model.Scope{
+		"--overwrite-drift": consent.OverwriteDrift, "--allow-delete": consent.AllowDelete, "--take-ownership": consent.TakeOwnership, "--prune": consent.Prune,
+	} {
+		for _, pattern := range scope {
+			if pattern != "*" && !slices.ContainsFunc(run.steps, func(step *plan.Step) bool { return model.Match(pattern, step.Target.ID.String()) }) {
+				s.Warn(fmt.Sprintf("%s=%s matches no target of this run; the form is cluster/namespace/name, with * for any part", flag, pattern))
+			}
+		}
+	}
+}
+
+// Hold marks the steps that will not run, and reports whether any write is left.
+func (r *Run) Hold() (writes bool) {
+	rollout.Hold(r.steps)
+	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && step.Writes() })
+}
+
+// Apply rolls out what Hold has left.
+func (r *Run) Apply(ctx context.Context, options rollout.Options) { rollout.Run(ctx, r.steps, options) }
+
+// Err gathers the targets that failed and, once the run is held or applied, those that were refused.
+func (r *Run) Err() error {
+	targets := make([]*model.Target, len(r.steps))
+	errs := make([]error, len(r.steps))
+	for i, step := range r.steps {
+		var problems errlist.List
+		if step.Result == model.ResultFailed {
+			problems.Add(fmt.Errorf("%s", step.Error))
+		}
+		for _, refusal := range step.Refusals {
+			if step.Result == model.ResultRefused {
+				problems.Add(fmt.Errorf("refused: %s", refusal))
+			}
+		}
+		targets[i], errs[i] = step.Target, problems.Err()
+	}
+	return attribute(targets, errs)
+}
+
+// Differs reports whether anything changes, has drifted or is refused.
+func (r *Run) Differs() bool {
+	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Writes() || step.Drifted() || len(step.Refusals) > 0 })
+}

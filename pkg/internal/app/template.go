@@ -1,0 +1,122 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// TemplateOptions say how to render.
+type TemplateOptions struct {
+	// Live takes capabilities and lookup from the cluster.
+	Live        bool
+	KubeVersion string
+	APIVersions []string
+	IncludeCRDs bool
+	ShowSecrets bool
+}
+
+// Manifest is a target's render as `helm template` prints it. It is never masked.
+type Manifest struct {
+	Target *model.Target
+	Text   string
+}
+
+// Template renders the selection. Without ShowSecrets, it fails where a secret would be printed.
+func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest, error) {
+	s, err := a.open(ctx, state.Options{})
+	if err != nil {
+		return nil, err
+	}
+	var connections []*connection
+	if options.Live {
+		connections = s.connect(ctx, false)
+	}
+	inputs := s.inputs(ctx)
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	manifests := make([]Manifest, len(inputs))
+	err = forEach(s.selected.Targets, func(i int, target *model.Target) error {
+		if !target.Installed {
+			return nil
+		}
+		rendered, err := s.render(ctx, inputs[i], connections, options)
+		if err != nil {
+			return errors.New("render: " + redact.New(inputs[i].Secrets...).Field(err.Error()))
+		}
+		manifests[i] = Manifest{target, rendered.Template(options.IncludeCRDs)}
+		if !options.ShowSecrets && s.showsSecrets(ctx, rendered, inputs[i].Secrets) {
+			return errors.New("the output would hold values from SOPS files; pass --show-secrets to print them, or select other releases")
+		}
+		for _, warning := range plan.LargeNumbers(rendered) {
+			s.Warn(target.ID.String() + ": " + warning)
+		}
+		return nil
+	})
+	return slices.DeleteFunc(manifests, func(m Manifest) bool { return m.Target == nil }), err
+}
+
+func (s *session) render(ctx context.Context, input plan.Input, connections []*connection, options TemplateOptions) (*helm.Rendered, error) {
+	target := input.Target
+	if i := slices.IndexFunc(connections, func(c *connection) bool { return c.cluster == target.Cluster }); i >= 0 {
+		if err := connections[i].wait(); err != nil {
+			return nil, err
+		}
+		if refusal, wrong := connections[i].wrongCluster(); wrong {
+			return nil, fmt.Errorf("%s", refusal)
+		}
+		return s.planner(connections[i], PlanOptions{}).Render(ctx, input)
+	}
+	return s.engine.Render(ctx, helm.Input{
+		ID: target.ID, Chart: input.Chart, Values: input.Values, Revision: 1, Install: true, SkipSchema: target.Options.SkipSchemaValidation,
+		Capabilities: helm.Offline(cmp.Or(options.KubeVersion, target.Options.KubeVersion), slices.Concat(target.Options.APIVersions, options.APIVersions)),
+	})
+}
+
+// showsSecrets looks for the secrets themselves, and then for what the chart made of them:
+// lines that stay the same from one render to the next, but not when the secrets are scrambled.
+func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, secrets []string) bool {
+	if len(secrets) == 0 {
+		return false
+	}
+	text, known := rendered.Template(false), redact.New(secrets...)
+	known.Public(rendered.Input.ID.Namespace, rendered.Input.ID.Name)
+	if known.Reveals(text) {
+		return true
+	}
+	lines := func(input helm.Input) map[string]bool {
+		again, err := s.engine.Render(ctx, input)
+		if err != nil {
+			return nil
+		}
+		set := map[string]bool{}
+		for line := range strings.Lines(again.Template(false)) {
+			set[line] = true
+		}
+		return set
+	}
+	input := rendered.Input
+	input.ShiftClock = true
+	stable := lines(input)
+	input.Values, input.SkipSchema = plan.Scramble(input.Values, secrets), true
+	scrambled := lines(input)
+	if stable == nil || scrambled == nil {
+		return true // the chart reads its secrets, and what it does with them cannot be told
+	}
+	for line := range strings.Lines(text) {
+		if stable[line] && !scrambled[line] {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,67 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// Validated says what a validation covered.
+type Validated struct {
+	File                            string
+	Environments, Clusters, Targets int
+	// Unfetched counts the targets whose chart is remote and was not looked at.
+	Unfetched int
+}
+
+// Validate checks every environment with no cluster and no keys. Local charts are rendered;
+// others only with fetch, since that needs the network.
+func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
+	s, err := a.open(ctx, state.Options{Every: true, Keyless: true})
+	if err != nil {
+		return Validated{}, err
+	}
+	var unfetched atomic.Int64
+	s.problems.Add(forEach(s.selected.Targets, func(_ int, target *model.Target) error {
+		if !target.Installed {
+			return nil
+		}
+		values, valuesErr := s.state.Values(ctx, target)
+		if ref, position, err := s.state.Chart(target); err == nil && ref.Source != model.ChartLocal && !fetch {
+			unfetched.Add(1)
+			if _, err = s.lock.Version(ref); err != nil {
+				err = position.Errorf("%w", err)
+			}
+			return errlist.Join(valuesErr, err)
+		}
+		chart, chartErr := s.chart(ctx, target)
+		if valuesErr != nil || chartErr != nil {
+			return errlist.Join(valuesErr, chartErr)
+		}
+		return s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final}, values.Encrypted)
+	}))
+	return Validated{
+		File: s.state.File, Environments: len(s.state.Environments), Clusters: len(s.selected.Clusters),
+		Targets: len(s.selected.Targets), Unfetched: int(unfetched.Load()),
+	}, s.check()
+}
+
+func (s *session) tryRender(ctx context.Context, input plan.Input, placeholders bool) error {
+	rendered, err := s.render(ctx, input, nil, TemplateOptions{})
+	if err != nil && placeholders {
+		s.Warn(fmt.Sprintf("%s does not render with placeholders for its secrets, which may or may not be the cause: %v", input.Target.ID, err))
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("render: %w", err)
+	}
+	for _, warning := range plan.LargeNumbers(rendered) {
+		s.Warn(input.Target.ID.String() + ": " + warning)
+	}
+	return nil
+}

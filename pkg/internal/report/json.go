@@ -1,0 +1,115 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// These types are a contract: fields may be added, and none may change or go.
+type (
+	document struct {
+		Version  int          `json:"version"`
+		Targets  []jsonTarget `json:"targets"`
+		Orphans  []jsonID     `json:"orphans"`
+		Warnings []string     `json:"warnings"`
+	}
+	jsonID struct {
+		Cluster   string `json:"cluster"`
+		Namespace string `json:"namespace"`
+		Name      string `json:"name"`
+	}
+	jsonTarget struct {
+		Environment string `json:"environment"`
+		jsonID
+		Action      model.Action  `json:"action"`
+		Reason      string        `json:"reason"`
+		Provisional bool          `json:"provisional"`
+		Drifted     bool          `json:"drifted"`
+		Chart       jsonChart     `json:"chart"`
+		Revision    int           `json:"revision"`
+		Refusals    []jsonRefusal `json:"refusals"`
+		Notes       []string      `json:"notes"`
+		Warnings    []string      `json:"warnings"`
+		Result      model.Result  `json:"result"`
+		Error       string        `json:"error"`
+		Health      jsonHealth    `json:"health"`
+		Objects     []jsonObject  `json:"objects"`
+	}
+	jsonChart struct {
+		Name      string `json:"name"`
+		Version   string `json:"version"`
+		Installed string `json:"installed"`
+	}
+	jsonRefusal struct {
+		Object string `json:"object"`
+		Reason string `json:"reason"`
+		Remedy string `json:"remedy"`
+		Flag   string `json:"flag"`
+	}
+	jsonHealth struct {
+		Status  string `json:"status"`
+		Message string `json:"message"`
+	}
+	jsonObject struct {
+		APIVersion string       `json:"apiVersion"`
+		Kind       string       `json:"kind"`
+		Namespace  string       `json:"namespace"`
+		Name       string       `json:"name"`
+		Change     model.Change `json:"change"`
+		Hook       string       `json:"hook,omitempty"`
+		Note       string       `json:"note,omitempty"`
+		Drift      []jsonDrift  `json:"drift,omitempty"`
+	}
+	jsonDrift struct {
+		Path        string `json:"path"`
+		Manager     string `json:"manager"`
+		Removed     bool   `json:"removed"`
+		Overwritten bool   `json:"overwritten"`
+	}
+)
+
+// JSON prints a plan, or its outcome, as one document. Each free text goes through mask
+// before it is encoded, since a filter on the encoded text could break its syntax.
+func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
+	masked := func(texts []string) []string { return convert(texts, mask) }
+	id := func(id model.ID) jsonID { return jsonID{mask(id.Cluster), mask(id.Namespace), mask(id.Name)} }
+	object := func(o model.ObjectChange) jsonObject {
+		return jsonObject{
+			APIVersion: o.Ref.APIVersion, Kind: o.Ref.Kind, Namespace: mask(o.Ref.Namespace), Name: mask(o.Ref.Name),
+			Change: o.Change, Hook: o.Hook, Note: mask(o.Note),
+			Drift: convert(o.Drift, func(d model.Drift) jsonDrift { return jsonDrift{mask(d.Path), d.Manager, d.Removed, d.Overwritten} }),
+		}
+	}
+	target := func(s *model.Step) jsonTarget {
+		return jsonTarget{
+			Environment: s.Target.Environment, jsonID: id(s.Target.ID),
+			Action: s.Action, Reason: mask(s.Reason), Provisional: s.Provisional, Drifted: s.Drifted(),
+			Chart: jsonChart{s.Chart, s.To, s.From}, Revision: s.Revision,
+			Refusals: convert(s.Refusals, func(r model.Refusal) jsonRefusal {
+				return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
+			}),
+			Notes: masked(s.Notes), Warnings: masked(s.Warnings), Result: s.Result, Error: mask(s.Error),
+			Health: jsonHealth{s.Health.Status, mask(s.Health.Message)}, Objects: convert(s.Objects, object),
+		}
+	}
+	return Encode(out, document{Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id), Warnings: masked(plan.Warnings)})
+}
+
+// convert never returns nil, so an empty list is [] and not null.
+func convert[From, To any](items []From, f func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// Encode prints a value as indented JSON.
+func Encode(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,159 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// markdownLimit is under GitHub's limit of 65,536 characters for a comment.
+const markdownLimit = 60_000
+
+// Markdown prints for a pull request.
+type Markdown struct {
+	// Full lifts the limit on the size.
+	Full bool
+	// Mask hides secrets. It runs before escaping, which would disguise them.
+	Mask func(string) string
+}
+
+// budget is a document that takes pieces for as long as they fit.
+type budget struct {
+	text strings.Builder
+	left int
+}
+
+func (b *budget) add(piece string) bool {
+	if len(piece) > b.left {
+		return false
+	}
+	b.left -= len(piece)
+	b.text.WriteString(piece)
+	return true
+}
+
+var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]|~#!@$]")
+
+// inline makes text safe in a line of Markdown or HTML.
+func (m Markdown) inline(text string) string {
+	text = Safe(strings.ReplaceAll(m.Mask(text), "\n", " "))
+	text = markdownSyntax.ReplaceAllStringFunc(text, func(c string) string { return "\x00" + fmt.Sprint(c[0]) + ";" })
+	return strings.ReplaceAll(html.EscapeString(text), "\x00", "&#")
+}
+
+// Print writes a summary table and then a collapsed section for each distinct change. With
+// results, the table tells how the rollout ended.
+func (m Markdown) Print(out io.Writer, plan *model.Plan, results bool) {
+	doc := &budget{left: markdownLimit}
+	if m.Full {
+		doc.left = int(^uint(0) >> 1)
+	}
+	totals := planTotals(plan)
+	if results {
+		totals = resultTotals(plan)
+	}
+	doc.add("### Keelson\n\n**" + totals + "**\n")
+	cut := m.obstacles(doc, plan) + m.table(doc, plan, results)
+	for _, section := range m.sections(plan) {
+		if !doc.add(section) {
+			cut++
+		}
+	}
+	fmt.Fprint(out, doc.text.String())
+	if cut > 0 {
+		fmt.Fprintf(out, "\n_%s left out to fit a comment; `--full` prints everything._\n", model.Count(cut, "row or section"))
+	}
+}
+
+// obstacles come first, since they decide whether the rest happens.
+func (m Markdown) obstacles(doc *budget, plan *model.Plan) (cut int) {
+	var items []string
+	for _, s := range plan.Steps {
+		for _, refusal := range s.Refusals {
+			items = append(items, fmt.Sprintf("- **Refused** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(refusal.String())))
+		}
+		if s.Result == model.ResultFailed {
+			items = append(items, fmt.Sprintf("- **Failed** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(s.Error)))
+		}
+	}
+	for _, id := range plan.Orphans {
+		items = append(items, fmt.Sprintf("- **Orphan** %s: no longer declared; `apply --prune` removes it\n", m.inline(id.String())))
+	}
+	for _, warning := range plan.Warnings {
+		items = append(items, "- **Warning** "+m.inline(warning)+"\n")
+	}
+	return addAll(doc, "\n", items)
+}
+
+func addAll(doc *budget, header string, items []string) (cut int) {
+	for _, item := range items {
+		if doc.add(header + item) {
+			header = ""
+		} else {
+			cut++
+		}
+	}
+	return cut
+}
+
+func (m Markdown) table(doc *budget, plan *model.Plan, results bool) (cut int) {
+	var rows []string
+	for _, s := range slices.Concat(byCluster(plan.Steps)...) {
+		outcome := obstacleOf(s)
+		if results {
+			outcome = strings.TrimSuffix(string(s.Result)+", "+healthOf(s), ", ")
+		}
+		if inSummary(s) || results && inResults(s) {
+			row := convert([]string{s.Target.ID.Cluster, release(s.Target.ID), actionOf(s), chartOf(s), objectsOf(s), outcome}, m.inline)
+			rows = append(rows, "| "+strings.Join(row, " | ")+" |\n")
+		}
+	}
+	return addAll(doc, "\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", rows)
+}
+
+// sections shows a change that is the same on several clusters once.
+func (m Markdown) sections(plan *model.Plan) (sections []string) {
+	var bodies []string
+	steps := map[string][]*model.Step{}
+	for _, s := range plan.Steps {
+		if !noteworthy(s) {
+			continue
+		}
+		var text strings.Builder
+		Text{Full: m.Full}.printer(&text).step(s, s.Objects)
+		body := m.Mask(text.String())
+		if steps[body] == nil {
+			bodies = append(bodies, body)
+		}
+		steps[body] = append(steps[body], s)
+	}
+	for _, body := range bodies {
+		clusters := convert(steps[body], func(s *model.Step) string { return s.Target.ID.Cluster })
+		title := m.inline(heading(steps[body][0]) + " on " + strings.Join(clusters, ", "))
+		_, body, _ = strings.Cut(body, "\n")
+		sections = append(sections, fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, fenced(body)))
+	}
+	return sections
+}
+
+var (
+	backticks = regexp.MustCompile("`+")
+	diffLine  = regexp.MustCompile(`(?m)^(      )([+-])`)
+)
+
+// fenced uses a fence longer than any in the text, and moves each line's sign to the first
+// column, where the diff highlighter looks for it.
+func fenced(text string) string {
+	fence := "```"
+	for _, run := range backticks.FindAllString(text, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fence + "diff\n" + diffLine.ReplaceAllString(text, "$2$1") + fence + "\n"
+}

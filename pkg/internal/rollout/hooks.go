@@ -1,0 +1,110 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/gate"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// runHooks runs the hooks of one event by Helm's rules: one at a time, and those that
+// succeeded are removed only at the end, since a later one may use an earlier one.
+func (w *writer) runHooks(ctx context.Context, hooks []*plan.Hook) error {
+	var err error
+	succeeded := 0
+	for _, hook := range hooks {
+		started := time.Now()
+		err = w.runHook(ctx, hook)
+		if hook.Ran(started, err == nil); err != nil {
+			if hook.DeletedAfter(false) && ctx.Err() == nil {
+				err = errors.Join(err, w.removeHook(ctx, hook))
+			}
+			break
+		}
+		succeeded++
+	}
+	for _, hook := range slices.Backward(hooks[:succeeded]) {
+		if hook.DeletedAfter(true) && ctx.Err() == nil {
+			err = errors.Join(err, w.removeHook(ctx, hook))
+		}
+	}
+	return err
+}
+
+func (w *writer) runHook(ctx context.Context, hook *plan.Hook) error {
+	for _, o := range hook.Objects {
+		w.progress(fmt.Sprintf("running the %s hook %s", hook.Event, o.Ref))
+		if err := w.runHookObject(ctx, hook, o); err != nil {
+			return fmt.Errorf("%s hook %s: %w", hook.Event, o.Ref, err)
+		}
+	}
+	return nil
+}
+
+func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Object) error {
+	live, err := w.createHook(ctx, hook, o)
+	if err != nil {
+		return errors.New(cluster.Describe(err))
+	}
+	w.latest[o] = live
+	ref := o.Ref
+	ref.Name = diff.Meta(live, "name") // it may have been generated
+	if ref.IsCRD() {
+		return w.awaitKinds(ctx, []*plan.Object{o})
+	}
+	if err = w.gate().Hook(ctx, gate.Object{Ref: ref, Live: live}); err != nil {
+		if logs := w.gate().Logs(ctx, ref); len(logs) > 0 {
+			err = fmt.Errorf("%w\n%s", err, strings.Join(logs, "\n"))
+		}
+		return err
+	}
+	if hook.LogsWanted(true) {
+		for _, line := range w.gate().Logs(ctx, ref) {
+			w.emit(model.EventNotice, line)
+		}
+	}
+	return nil
+}
+
+func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object) (map[string]any, error) {
+	client := w.client()
+	live, err := client.Create(ctx, o.Ref, o.Body, cluster.Real)
+	if !apierrors.IsAlreadyExists(err) {
+		return live, err
+	}
+	old, readErr := client.Get(ctx, o.Ref)
+	if readErr != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
+		return old, readErr
+	}
+	// Without before-hook-creation Helm stops here, even at what its own killed run left behind.
+	if old != nil && !hook.DeletedBefore() && diff.Annotation(old, "helm.sh/hook") == "" {
+		return nil, err
+	}
+	if err := w.deleteAndWait(ctx, o.Ref, old); err != nil {
+		return nil, err
+	}
+	return client.Create(ctx, o.Ref, o.Body, cluster.Real)
+}
+
+func (w *writer) removeHook(ctx context.Context, hook *plan.Hook) error {
+	for _, o := range hook.Objects {
+		if live := w.latest[o]; live != nil && !o.Ref.IsCRD() {
+			ref := o.Ref
+			ref.Name = diff.Meta(live, "name")
+			if err := w.deleteAndWait(ctx, ref, live); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/gate"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// turn is the rollout of one target.
+type turn struct {
+	step    *plan.Step
+	options Options
+	// spoke is set once the target has shown progress, which an event must then end.
+	spoke  bool
+	ailing bool
+}
+
+func (t *turn) client() *cluster.Client { return t.step.Planner.Client }
+
+func (t *turn) emit(kind model.EventKind, text string) {
+	t.options.Emit(model.Event{Target: t.step.Target.ID, Kind: kind, Text: t.step.Mask(text)})
+}
+
+func (t *turn) progress(text string) { t.emit(model.EventProgress, text) }
+
+func (t *turn) gate() *gate.Gate {
+	return &gate.Gate{Client: t.client(), Options: t.step.Target.Options, Progress: t.progress}
+}
+
+func (t *turn) take(ctx context.Context) error {
+	shown := t.step
+	if !shown.Writes() && shown.Provisional {
+		if err := t.replan(ctx); err != nil {
+			return err
+		}
+	}
+	if t.step.Writes() || t.step.Adopt {
+		t.spoke = true
+		if err := t.writeUnderLease(ctx); err != nil {
+			return err
+		}
+	}
+	if t.step.Writes() {
+		return t.checkVanished()
+	}
+	if shown.Writes() {
+		t.emit(model.EventNotice, "another run has made these changes; nothing is left to do")
+	}
+	return t.judgeUnchanged()
+}
+
+func (t *turn) writeUnderLease(ctx context.Context) (err error) {
+	id := t.step.Target.ID
+	t.progress("starting")
+	if t.step.CreateNamespace {
+		ref, namespace := t.step.Namespace()
+		if _, err := t.client().Create(ctx, ref, namespace, cluster.Real); err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("create %s: %w", ref, err)
+		}
+	}
+	held, lease, err := t.client().Lock(ctx, id.Namespace, id.Name, func(holder string) {
+		t.emit(model.EventNotice, "waiting for the Lease, which is held by "+holder)
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := lease.Release(ctx); err != nil {
+			t.emit(model.EventNotice, fmt.Sprintf("could not release the Lease, which expires by itself: %v", err))
+		}
+	}()
+	if err := t.replan(held); err != nil {
+		return interrupted(held, err)
+	}
+	held = cluster.WithWarnings(held, func(text string) {
+		if !slices.ContainsFunc(t.step.Warnings, func(w string) bool { return strings.HasSuffix(w, text) }) {
+			t.emit(model.EventNotice, "the API server warns: "+text)
+		}
+	})
+	switch step := t.step; step.Action {
+	case model.ActionNone:
+		if step.Adopt {
+			return step.Planner.Store.Adopt(held, step.History.Last(), step.Marks)
+		}
+		return nil
+	case model.ActionUninstall:
+		return interrupted(held, t.uninstall(held, step))
+	default:
+		return t.release(held, step)
+	}
+}
+
+// interrupted gives the reason why the context ended, in place of what that did to a request.
+func interrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// replan plans the target again and goes on with that plan, if it does no more than was
+// shown. A provisional step may do more, short of deleting.
+func (t *turn) replan(ctx context.Context) error {
+	shown := t.step
+	now := shown.Again(ctx)
+	if now.Error != "" {
+		return errors.New("plan: " + now.Error)
+	}
+	if len(now.Refusals) > 0 {
+		t.step = now
+		return errors.New(now.Refusals[0].String())
+	}
+	extra := now.Beyond(shown)
+	if len(extra) > 0 {
+		t.options.Replanned(&now.Step, extra)
+	}
+	for _, change := range extra {
+		switch {
+		case change.Change == model.ChangeDelete || change.Change == model.ChangeReplace:
+			return fmt.Errorf("plan: it would now %s %s, which was not shown; nothing was written, so look at the diff and apply again", change.Change, change.Ref)
+		case !shown.Provisional:
+			return fmt.Errorf("plan: %s has changed since the plan was shown; nothing was written, so look at the diff and apply again", change.Ref)
+		}
+	}
+	if now.Writes() && !shown.Writes() && !shown.Provisional {
+		return errors.New("plan: the release has changed since the plan was shown; nothing was written, so look at the diff and apply again")
+	}
+	if shown.CreateNamespace {
+		now.Notes = append(now.Notes, "created the namespace "+now.Target.ID.Namespace)
+	}
+	t.step = now
+	return nil
+}
+
+// judgeUnchanged looks once, without waiting, at a target that this run did not write.
+func (t *turn) judgeUnchanged() error {
+	if !t.step.Target.Options.Wait || t.step.Input.Remove != "" {
+		return nil
+	}
+	var objects []gate.Object
+	for _, o := range t.step.Manifest {
+		if o.Live != nil {
+			objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
+		}
+	}
+	t.step.Health = t.gate().Once(objects)
+	if t.ailing = t.step.Health.Status != "Healthy"; t.ailing {
+		return errors.New("unchanged, but not healthy: " + t.step.Health.Message)
+	}
+	return t.checkVanished()
+}
+
+// checkVanished keeps a release from being green while a workload that someone deleted stays deleted.
+func (t *turn) checkVanished() error {
+	for _, o := range t.step.Manifest {
+		if o.Vanished() && t.step.Target.Options.Wait && o.Ref.Group() == "apps" {
+			t.ailing = true
+			t.step.Health = model.Health{Status: "Missing", Message: o.Ref.String() + " was deleted by hand"}
+			return fmt.Errorf("%s; remove it from the state, or bring it back with --overwrite-drift", t.step.Health.Message)
+		}
+	}
+	return nil
+}
