@@ -1,0 +1,31 @@
+SANDBOX := bin/sandbox
+SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
+
+.PHONY: build sandbox sandbox-down demo test lint $(SANDBOX)
+
+build: ## bin/keelson
+	go build -o bin/keelson ./cmd/keelson
+
+$(SANDBOX):
+	go build -C test/sandbox -o ../../$(SANDBOX) .
+
+sandbox: $(SANDBOX) ## five local clusters, left running; then `. .sandbox/env`
+	$(SANDBOX) up $(SANDBOX_FLAGS)
+
+sandbox-down: $(SANDBOX)
+	$(SANDBOX) down --dir .sandbox
+
+demo: build sandbox ## diff, apply and diff again on the reference estate
+	scripts/demo
+
+# The end-to-end tests start a sandbox of their own, and run a binary built with -race.
+# Packages run one at a time, since two sandboxes would starve a small machine.
+test:
+	go test -race -p 1 -timeout 60m ./...
+	go test -C test/sandbox -p 1 -timeout 20m ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; }
+	go vet ./...
+	go vet -C test/sandbox ./...
+	lint=$$(scripts/tool golangci-lint) && $$lint run ./... && cd test/sandbox && $$lint run ./...
