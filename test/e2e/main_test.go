@@ -1,0 +1,110 @@
+// Package e2e tells stories through the command line, against real API servers.
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// world is what the stories share. TestMain sets it once, before any of them runs.
+var world struct {
+	root, work string
+	keelson    string
+	sandbox    *sandbox
+	tools      sync.Map
+}
+
+func TestMain(m *testing.M) {
+	if err := setUp(); err != nil {
+		fmt.Fprintln(os.Stderr, "the end-to-end tests cannot start:", err)
+		_ = os.RemoveAll(world.work)
+		os.Exit(1)
+	}
+	code := m.Run()
+	world.sandbox.stop()
+	_ = os.RemoveAll(world.work)
+	os.Exit(code)
+}
+
+func setUp() (err error) {
+	if world.root, err = filepath.Abs("../.."); err != nil {
+		return err
+	}
+	if world.work, err = os.MkdirTemp("", "keelson-e2e-"); err != nil {
+		return err
+	}
+	world.keelson = filepath.Join(world.work, "keelson")
+	build := []string{"build", "-C", world.root, "-o", world.keelson}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build = append(build, "-race")
+	}
+	for _, args := range [][]string{
+		append(build, "./cmd/keelson"),
+		{"build", "-C", filepath.Join(world.root, "test/sandbox"), "-o", filepath.Join(world.work, "sandbox"), "."},
+	} {
+		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, out)
+		}
+	}
+	world.sandbox, err = startSandbox(filepath.Join(world.work, "clusters"), "--clusters", "alpha,beta")
+	return err
+}
+
+// sandbox is a set of running clusters, which ends when its standard input is closed.
+type sandbox struct {
+	kubeconfig string
+	// env has what the sandbox's env file exports, as NAME=value.
+	env  []string
+	stop func()
+}
+
+func startSandbox(dir string, args ...string) (*sandbox, error) {
+	cmd := exec.Command(filepath.Join(world.work, "sandbox"), append([]string{"serve", "--dir", dir}, args...)...)
+	cmd.Stderr = os.Stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	s := &sandbox{kubeconfig: filepath.Join(dir, "kubeconfig"), stop: func() { _, _ = stdin.Close(), cmd.Wait() }}
+	if line, _ := bufio.NewReader(stdout).ReadString('\n'); line != "ready\n" {
+		s.stop()
+		return nil, fmt.Errorf("the sandbox did not start: %s", cmd.ProcessState)
+	}
+	exports, err := os.ReadFile(filepath.Join(dir, "env"))
+	for line := range strings.Lines(string(exports)) {
+		if assignment, ok := strings.CutPrefix(strings.TrimSpace(line), "export "); ok {
+			s.env = append(s.env, strings.ReplaceAll(assignment, "'", ""))
+		}
+	}
+	return s, err
+}
+
+// tool returns the path of one of the programs that scripts/tool installs.
+func tool(t testing.TB, name string) string {
+	t.Helper()
+	find, _ := world.tools.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
+		cmd := exec.Command(filepath.Join(world.root, "scripts/tool"), name)
+		cmd.Stderr = os.Stderr
+		return cmd.Output()
+	}))
+	path, err := find.(func() ([]byte, error))()
+	if err != nil {
+		t.Fatalf("install %s: %v", name, err)
+	}
+	return strings.TrimSpace(string(path))
+}
