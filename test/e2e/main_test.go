@@ -20,6 +20,7 @@ var world struct {
 	keelson    string
 	sandbox    *sandbox
 	tools      sync.Map
+	argo       sync.Once
 }
 
 func TestMain(m *testing.M) {

@@ -44,9 +44,31 @@ func Hunks(before, after any, context int) []model.Hunk {
 			}
 			hunk.Lines = append(hunk.Lines, line)
 		}
+		if Fields("kind").Get(before) != nil {
+			hunk.Lines = trimContext(hunk.Lines)
+		}
 		hunks = append(hunks, hunk)
 	}
 	return hunks
+}
+
+// trimContext drops the context that belongs to another of the object's top-level fields.
+func trimContext(lines []model.Line) []model.Line {
+	changed := func(line model.Line) bool { return line.Op != ' ' }
+	startsField := func(line model.Line) bool { return !strings.HasPrefix(line.Text, " ") }
+	for i, line := range slices.Backward(lines[:slices.IndexFunc(lines, changed)+1]) {
+		if startsField(line) {
+			lines = lines[i:]
+			break
+		}
+	}
+	end := len(lines)
+	for i := len(lines) - 1; !changed(lines[i]); i-- {
+		if startsField(lines[i]) {
+			end = i
+		}
+	}
+	return lines[:end]
 }
 
 // writer spells a tree as YAML for people. Unlike a YAML library, it always writes embedded

@@ -16,7 +16,7 @@ import (
 func (s *Step) Again(ctx context.Context) *Step {
 	p := s.Planner
 	b := p.newBuilder(s.Input)
-	b.atTurn, b.secrets = true, s.secrets
+	b.atTurn, b.shown, b.secrets = true, s, s.secrets
 	b.try(func() (err error) {
 		if s.Provisional {
 			_, err = p.Client.Refresh(ctx)

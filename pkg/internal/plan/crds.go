@@ -45,6 +45,9 @@ func (b *builder) planCRD(ctx context.Context, o *Object) error {
 			b.restsOn(keeper.ID)
 			return nil
 		}
+		if b.options.CRDs == model.CRDsCreate {
+			o.input.Desired = map[string]any{"apiVersion": o.Ref.APIVersion, "kind": o.Ref.Kind} // if another gets there first, it stays
+		}
 		o.Change = model.ChangeCreate
 		return b.checkCreate(ctx, o)
 	}
@@ -67,7 +70,7 @@ func (b *builder) planCRD(ctx context.Context, o *Object) error {
 	}
 	// Nothing records what was applied from crds/, so the field managers tell a hand edit
 	// from an old version. With an edit, and the chart's copy as it was, the difference is drift.
-	o.input.Applied = []map[string]any{{}}
+	o.input.Applied = unknownBaseline()
 	if comparison, err = diff.Compare(o.input); err != nil {
 		return err
 	}

@@ -49,6 +49,14 @@ func (b *builder) newObject(object helm.Object, owner *model.ID) *Object {
 	return o
 }
 
+// serve moves a recorded object to an API version that is served, if its own is gone.
+func (b *builder) serve(o *Object) {
+	if served, _ := b.apis.Served(o.Ref); served != o.Ref {
+		o.Ref, o.Body = served, diff.Fields("apiVersion").Set(o.Body, served.APIVersion)
+		o.input.Desired = o.Body
+	}
+}
+
 // stored is an object's past: its version in each applied revision, nil where it had none.
 type stored struct {
 	latest   *Object
@@ -61,7 +69,7 @@ func (b *builder) storedObjects(records []*helm.Record, owner model.ID) (map[mod
 	for i, record := range records {
 		for _, object := range record.Objects {
 			o := b.newObject(object, &owner)
-			o.Ref, _ = b.apis.Served(o.Ref)
+			b.serve(o)
 			key := o.Ref.Key()
 			if byKey[key] == nil {
 				byKey[key] = &stored{versions: make([]map[string]any, len(records))}
@@ -130,7 +138,7 @@ func (b *builder) planManifest(ctx context.Context, past map[model.Key]*stored) 
 	for i, object := range b.manifest.Objects {
 		o := b.newObject(object, &b.id)
 		if b.Manifest[i] = o; !b.Writes() {
-			o.Ref, _ = b.apis.Served(o.Ref)
+			b.serve(o)
 		}
 	}
 	b.planEach(b.Manifest, func(o *Object) error { return b.planObject(ctx, o, past) })
@@ -181,7 +189,7 @@ func (b *builder) planObject(ctx context.Context, o *Object, pasts map[model.Key
 		return err
 	}
 	past := pasts[o.Ref.Key()]
-	o.Shared = b.isShared(o)
+	o.Shared, o.HookToo = b.isShared(o), b.isHookToo(o)
 	if o.Live == nil {
 		return b.planAbsent(ctx, o, past)
 	}
@@ -219,7 +227,7 @@ func (b *builder) checkKind(o *Object) error {
 func (b *builder) planAbsent(ctx context.Context, o *Object, past *stored) error {
 	// A Job with a time to live deletes itself.
 	expires := o.Ref.Is("batch", "Job") && diff.Fields("spec", "ttlSecondsAfterFinished").Get(o.Body) != nil
-	if b.settled(past) && !expires && !b.isHookToo(o) {
+	if b.settled(past) && !expires && !o.HookToo {
 		o.vanished = true
 		switch changed := !reflect.DeepEqual(past.versions[0], o.Body); {
 		case !b.Writes() || !changed && !b.overwrite():
@@ -243,8 +251,16 @@ func (b *builder) planUpdate(ctx context.Context, o *Object) error {
 		return err
 	}
 	replicas := diff.Fields("spec", "replicas")
-	if !reflect.DeepEqual(replicas.Get(o.Live), replicas.Get(o.Body)) && (b.Writes() || len(comparison.Edits) > 0) && b.autoscaled(ctx, o) {
-		o.input.Tolerate = append(o.input.Tolerate, replicas)
+	if !reflect.DeepEqual(replicas.Get(o.Live), replicas.Get(o.Body)) && (b.Writes() || len(comparison.Edits) > 0) {
+		switch scaled, stays := b.autoscaler(ctx, o); {
+		case stays || scaled && replicas.Get(o.Body) == nil:
+			o.input.Tolerate = append(o.input.Tolerate, replicas)
+		case scaled: // the count is the state's again, whatever the autoscaler left
+			o.input.Applied = slices.Clone(o.input.Applied)
+			for i, version := range o.input.Applied {
+				o.input.Applied[i] = replicas.Set(version, replicas.Get(o.Live))
+			}
+		}
 		if comparison, err = diff.Compare(o.input); err != nil {
 			return err
 		}
@@ -267,22 +283,24 @@ func (b *builder) planUpdate(ctx context.Context, o *Object) error {
 	return nil
 }
 
-// autoscaled reports whether a HorizontalPodAutoscaler that stays scales the object.
-func (b *builder) autoscaled(ctx context.Context, o *Object) bool {
+// autoscaler reports whether a HorizontalPodAutoscaler scales the object, and whether it
+// still will after this step.
+func (b *builder) autoscaler(ctx context.Context, o *Object) (scaled, stays bool) {
 	ref := model.Ref{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler", Namespace: o.Ref.Namespace}
 	list, err := b.Planner.Client.List(ctx, ref, metav1.ListOptions{})
 	if err != nil {
 		// Without the right to list them, the controller's own mark on the field has to do.
-		return slices.Contains(diff.Managers(o.Live, diff.Fields("spec", "replicas")), "kube-controller-manager")
+		scaled = slices.Contains(diff.Managers(o.Live, diff.Fields("spec", "replicas")), "kube-controller-manager")
+		return scaled, scaled
 	}
 	for _, item := range list.Items {
 		ref.Name = item.GetName()
 		target := diff.Fields("spec", "scaleTargetRef").Get(item.Object)
-		owner, _ := b.ownerOf(item.Object)
-		leaves := owner == b.id && !slices.ContainsFunc(b.Manifest, func(o *Object) bool { return o.Ref.Key() == ref.Key() })
-		if diff.Fields("kind").Text(target) == o.Ref.Kind && diff.Fields("name").Text(target) == o.Ref.Name && !leaves {
-			return true
+		if diff.Fields("kind").Text(target) == o.Ref.Kind && diff.Fields("name").Text(target) == o.Ref.Name {
+			owner, _ := b.ownerOf(item.Object)
+			scaled = true
+			stays = stays || owner != b.id || !b.Writes() || slices.ContainsFunc(b.Manifest, func(o *Object) bool { return o.Ref.Key() == ref.Key() })
 		}
 	}
-	return false
+	return scaled, stays
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -87,7 +88,7 @@ func (b *builder) isShared(o *Object) bool {
 // checkOwner decides whether we may write an object that exists, and what its baseline is.
 func (b *builder) checkOwner(ctx context.Context, o *Object, past *stored) error {
 	owner, owned := b.ownerOf(o.Live)
-	if o.Ref.IsCRD() && owned && owner != b.id && b.sharesCRD(o, owner) {
+	if o.Ref.IsCRD() && owned && owner != b.id && (!b.Writes() || b.sharesCRD(o, owner)) {
 		o.input.Ignore = append(o.input.Ignore, model.IgnoreRule{JSONPointers: []string{"/metadata/labels", "/metadata/annotations"}})
 		return nil
 	}
@@ -98,13 +99,17 @@ func (b *builder) checkOwner(ctx context.Context, o *Object, past *stored) error
 	// A failed revision may have named the object without ever getting to write it.
 	recorded := past != nil && b.deployed && past.versions[0] != nil
 	switch {
-	case b.isHookToo(o):
+	case o.HookToo:
 		o.input.Applied = nil
 	case application != "":
 		b.takeOver(o, "the Argo CD Application "+application+" owns it", "remove it from that Application")
 		// Without its mark, Argo CD does not prune the object when it leaves the Application.
 		o.input.Applied = []map[string]any{mark.Set(nil, mark.Get(o.Live))}
+	case owner == b.id && past == nil:
+		return b.recall(ctx, o, owner) // it was kept when it left the release, and is back
 	case owner == b.id || !owned && recorded:
+	case owned && recorded && o.Ref.IsCRD() && b.isGone(ctx, owner):
+		o.input.Applied = []map[string]any{withOwner(past.versions[0], owner)} // the last to share a CRD inherits it
 	case owned:
 		return b.checkOtherRelease(ctx, o, owner)
 	case o.Ref.Is("", "Namespace") && diff.Annotation(o.Live, createdForAnnotation) != "", o.Ref.IsCRD() && b.wasInCRDs(o):
@@ -121,6 +126,11 @@ func (b *builder) sharesCRD(o *Object, owner model.ID) bool {
 		return slices.ContainsFunc(b.rivals(o.Ref.Key()), func(d declaration) bool { return d.target.ID == owner && sameCRD(d.Body, o.Body) })
 	}
 	return diff.Satisfies(o.Live, map[string]any{"spec": o.Body["spec"]})
+}
+
+func (b *builder) isGone(ctx context.Context, id model.ID) bool {
+	history, err := b.Planner.Store.History(ctx, id)
+	return err == nil && !history.Exists()
 }
 
 // declares reports whether the release is one of the state's, or is pruned by this run.
@@ -147,21 +157,35 @@ func (b *builder) checkOtherRelease(ctx context.Context, o *Object, owner model.
 			return nil
 		}
 	}
-	// The object has moved here. What the other release applied is the baseline, so that
-	// hand edits survive the move.
+	o.note = "handed over by " + name
+	return b.recall(ctx, o, owner)
+}
+
+// unknownBaseline is for an object that Helm wrote, when no record says how. Whatever another
+// field manager has written in it then counts as an edit.
+func unknownBaseline() []map[string]any { return []map[string]any{{}} }
+
+// recall takes an object's baseline from the last revision of its owner that had it, so that
+// hand edits survive its move or its return.
+func (b *builder) recall(ctx context.Context, o *Object, owner model.ID) error {
+	// By the step's turn, this run may have uninstalled the owner.
+	if b.shown != nil {
+		if i := slices.IndexFunc(b.shown.Manifest, func(was *Object) bool { return was.Ref == o.Ref && was.input.Applied != nil }); i >= 0 {
+			o.input.Applied = b.shown.Manifest[i].input.Applied
+			return nil
+		}
+	}
 	history, err := b.Planner.Store.History(ctx, owner)
-	if err != nil {
-		return err
+	for o.input.Applied = unknownBaseline(); err == nil && len(history) > 0; {
+		var records []*helm.Record
+		records, _, err = b.readApplied(ctx, history)
+		if past, _ := b.storedObjects(records, owner); past[o.Ref.Key()] != nil {
+			o.input.Applied = past[o.Ref.Key()].versions
+			break
+		}
+		history = history[:len(history)-max(1, len(records))]
 	}
-	records, _, err := b.readApplied(ctx, history)
-	if err != nil {
-		return err
-	}
-	o.input.Applied, o.note = nil, "handed over by "+name
-	if past, _ := b.storedObjects(records, owner); past[o.Ref.Key()] != nil {
-		o.input.Applied = past[o.Ref.Key()].versions
-	}
-	return nil
+	return err
 }
 
 func (b *builder) takeOver(o *Object, reason, remedy string) {

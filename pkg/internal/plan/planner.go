@@ -125,6 +125,8 @@ type builder struct {
 	// atTurn is set when the step is planned again, just before it is written: by then
 	// everything that it needs is there.
 	atTurn bool
+	// shown is then the step as it was first planned.
+	shown *Step
 	// undo is set for an atomic rollback, to the step that failed.
 	undo *Step
 
@@ -140,6 +142,8 @@ type builder struct {
 
 	mu   sync.Mutex
 	errs []string
+	// oldSecrets are those that were found in the recorded values.
+	oldSecrets []string
 }
 
 func (p *Planner) newBuilder(input Input) *builder {

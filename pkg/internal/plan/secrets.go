@@ -57,6 +57,7 @@ func linesOnlyIn(text, other string) []string {
 func (b *builder) learn(secrets []string) {
 	b.secrets.Add(secrets...)
 	for _, secret := range secrets {
+		b.record(&b.oldSecrets, secret)
 		if !strings.ContainsAny(strings.TrimSpace(secret), " \t") && !strings.HasSuffix(secret, ":") {
 			b.Planner.options.Redactor.Add(secret)
 		}
@@ -83,17 +84,15 @@ func Scramble(tree map[string]any, secrets []string) map[string]any {
 // learnFromObjects finds what the chart derived from secrets, and then what the cluster has
 // in the places where the manifest has secrets.
 func (b *builder) learnFromObjects(ctx context.Context, shown []*Object) {
-	if b.rendered != nil && len(b.Input.Secrets) > 0 {
-		input := b.rendered.Input
-		input.Values, input.SkipSchema = Scramble(input.Values, b.Input.Secrets), true
-		// A chart that checks its secrets may fail here; they are still recognised by value.
-		if scrambled, err := b.Planner.options.Engine.Render(ctx, input); err == nil {
-			known, twins := redact.New(b.Input.Secrets...), bySlot(scrambled.Manifest)
-			slots(b.rendered.Manifest, func(at slot, object helm.Object) {
-				if twin, ok := twins[at]; ok && !object.Ref.Is("", "Secret") && !object.Ref.IsCRD() {
-					diff.Texts(object.Body, twin.Body, func(text, other string) { b.secrets.Add(known.Derived(text, other)...) })
-				}
-			})
+	if b.rendered != nil {
+		b.learnDerived(ctx, b.rendered, b.Input.Secrets)
+		// The old chart is not recorded whole, so the new one stands in for it.
+		if len(b.oldSecrets) > 0 && b.Previous != nil {
+			input := b.rendered.Input
+			input.Values, input.SkipSchema = b.Previous.Values, true
+			if old, err := b.Planner.options.Engine.Render(ctx, input); err == nil {
+				b.learnDerived(ctx, old, b.oldSecrets)
+			}
 		}
 	}
 	var found []string
@@ -101,9 +100,30 @@ func (b *builder) learnFromObjects(ctx context.Context, shown []*Object) {
 		if o.Ref.Is("", "Secret") || o.Ref.IsCRD() {
 			continue
 		}
-		for _, other := range append(slices.Clone(o.input.Applied), diff.Essence(o.Live), o.previous) {
-			diff.Texts(o.Body, other, func(text, other string) { found = append(found, b.secrets.Counterparts(text, other)...) })
+		versions := slices.Concat([]map[string]any{o.Body, o.previous}, o.input.Applied)
+		for i, version := range versions {
+			for _, other := range append(slices.Clone(versions[i+1:]), diff.Essence(o.Live)) {
+				diff.Texts(version, other, func(text, other string) { found = append(found, b.secrets.Counterparts(text, other)...) })
+			}
 		}
 	}
 	b.secrets.Add(found...)
+}
+
+func (b *builder) learnDerived(ctx context.Context, rendered *helm.Rendered, secrets []string) {
+	if len(secrets) == 0 {
+		return
+	}
+	input := rendered.Input
+	input.Values, input.SkipSchema = Scramble(input.Values, secrets), true
+	scrambled, err := b.Planner.options.Engine.Render(ctx, input)
+	if err != nil {
+		return // the chart checks its secrets; they are still recognised by value
+	}
+	known, twins := redact.New(secrets...), bySlot(scrambled.Manifest)
+	slots(rendered.Manifest, func(at slot, object helm.Object) {
+		if twin, ok := twins[at]; ok && !object.Ref.Is("", "Secret") && !object.Ref.IsCRD() {
+			diff.Texts(object.Body, twin.Body, func(text, other string) { b.secrets.Add(known.Derived(text, other)...) })
+		}
+	})
 }

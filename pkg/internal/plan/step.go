@@ -102,6 +102,9 @@ type Object struct {
 	Body, Live map[string]any
 	// Shared is set when something else in this run may create or rewrite the object first.
 	Shared bool
+	// HookToo is set when a hook of the same name runs first, so that the object must be
+	// looked at again even if it has no change now.
+	HookToo bool
 	// Unchecked is set when the server could not judge the object, for want of its new CRD.
 	Unchecked bool
 

@@ -68,7 +68,7 @@ func byKind(objects []*plan.Object, do func(*plan.Object) error, after func([]*p
 }
 
 func (w *writer) writeAll(ctx context.Context, objects []*plan.Object) error {
-	objects = slices.DeleteFunc(slices.Clone(objects), func(o *plan.Object) bool { return o.Change == "" && (!o.Shared || o.Vanished()) })
+	objects = slices.DeleteFunc(slices.Clone(objects), func(o *plan.Object) bool { return o.Change == "" && !o.HookToo })
 	if len(objects) > 0 {
 		w.progress("writing " + model.Count(len(objects), "object"))
 	}
