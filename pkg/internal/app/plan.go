@@ -191,7 +191,7 @@ func (s *session) warnIdleConsent(consent model.Consent, run *Run) {
 // Hold marks the steps that will not run, and reports whether any write is left.
 func (r *Run) Hold() (writes bool) {
 	rollout.Hold(r.steps)
-	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && step.Writes() })
+	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && (step.Writes() || step.Adopt) })
 }
 
 // Apply rolls out what Hold has left.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -45,7 +46,7 @@ type Comparison struct {
 	// Edits may hold fields that the server itself rewrote, until Confirm has been called.
 	Edits []Edit
 
-	live, liveEssence, applied map[string]any
+	live, liveEssence, applied, desired map[string]any
 }
 
 // Compare merges the state's changes into the live object.
@@ -62,24 +63,24 @@ func Compare(in Input) (*Comparison, error) {
 	applied, _ := m.baseline(nil, root, versions, c.liveEssence).(map[string]any)
 	desired := Essence(in.Desired)
 
-	ignored, err := ignoredPaths(in.Ignore, in.Live, desired, applied)
+	ignored, err := ignoredFields(in.Ignore, in.Live, applied, desired)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range in.Tolerate {
 		if want := path.Get(desired); want == nil || reflect.DeepEqual(want, path.Get(applied)) {
-			ignored = append(ignored, path)
+			ignored = append(ignored, ignoredField{path, path, path})
 		} else {
 			applied = path.Set(applied, path.Get(c.liveEssence))
 		}
 	}
-	for _, path := range ignored {
+	for _, field := range ignored {
 		// A field that is new in the state and absent from the cluster has nothing to protect.
-		if value := path.Get(c.liveEssence); value != nil || path.Get(applied) != nil {
-			applied, desired = graft(path, applied, value), graft(path, desired, value)
+		if value := field.live.Get(c.liveEssence); value != nil || field.applied.Get(applied) != nil {
+			applied, desired = graft(field.applied, applied, value), graft(field.desired, desired, value)
 		}
 	}
-	c.applied = applied
+	c.applied, c.desired = applied, desired
 	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveEssence).(map[string]any)
 	c.Edits = m.edits
 	return c, nil
@@ -88,7 +89,7 @@ func Compare(in Input) (*Comparison, error) {
 // graft gives a manifest the live value of a field, unless it lacks the field's parent:
 // then it is not about to touch the field, or it is removing the parent as a whole.
 func graft(path Path, object map[string]any, value any) map[string]any {
-	if path[:len(path)-1].Get(object) == nil {
+	if len(path) == 0 || path[:len(path)-1].Get(object) == nil {
 		return object
 	}
 	return path.Set(object, value)
@@ -139,6 +140,30 @@ func (c *Comparison) Settle(result map[string]any) {
 		}
 		return e.Conflict && reflect.DeepEqual(e.Path.Get(result), e.Live)
 	})
+}
+
+// Replacement returns what to create in place of the live object: the desired one with the
+// live values of ignored fields. What people have added is lost with the old object, so it
+// moves from Merged to Edits.
+func (c *Comparison) Replacement() map[string]any {
+	for _, entry := range managersOf(c.live).entries {
+		if isHelm(entry.name) || entry.name == "kube-controller-manager" {
+			continue
+		}
+		for _, steps := range leaves(entry.fields, c.liveEssence, nil) {
+			path, ok := locate(c.liveEssence, steps, false)
+			for ok && len(path) > 1 && path[:len(path)-1].Get(c.desired) == nil && (len(path) > 3 || path[0].Name != "metadata") {
+				path = path[:len(path)-1]
+			}
+			if !ok || path.Get(c.desired) != nil || path.Get(c.Merged) == nil || path.Under(Fields("metadata", "finalizers")) || path.Under(Fields("metadata", "ownerReferences")) {
+				continue
+			}
+			c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveEssence), Managers: []string{entry.name}})
+			c.Merged = path.Set(c.Merged, nil)
+		}
+	}
+	slices.SortFunc(c.Edits, func(a, b Edit) int { return strings.Compare(a.Path.String(), b.Path.String()) })
+	return c.desired
 }
 
 func mergePatch(from, to map[string]any) map[string]any {

@@ -26,38 +26,73 @@ func RulesFor(rules []model.IgnoreRule, ref model.Ref) []model.IgnoreRule {
 	})
 }
 
-// ignoredPaths finds the fields that the rules name in the live object or in a manifest's.
-func ignoredPaths(rules []model.IgnoreRule, live map[string]any, manifests ...map[string]any) ([]Path, error) {
-	var paths []Path
-	add := func(object map[string]any, steps []any) {
-		if path, ok := locate(object, steps); ok && len(path) > 0 && !slices.ContainsFunc(paths, path.Under) {
-			paths = append(paths, path)
+// ignoredField is where one ignored field lies in each view of an object. A view's path is
+// empty if the field cannot be told there.
+type ignoredField struct{ live, applied, desired Path }
+
+// ignoredFields finds the fields that the rules name in any view.
+func ignoredFields(rules []model.IgnoreRule, live, applied, desired map[string]any) ([]ignoredField, error) {
+	var fields []ignoredField
+	add := func(path Path) {
+		if len(path) > 0 && !slices.ContainsFunc(fields, func(f ignoredField) bool { return path.Under(f.live) }) {
+			fields = append(fields, ignoredField{path, path, path})
 		}
 	}
+	views := []map[string]any{live, applied, desired}
 	for _, rule := range rules {
-		for _, object := range append(manifests, live) {
-			for _, pointer := range rule.JSONPointers {
-				add(object, pointerSteps(pointer))
+		for _, pointer := range rule.JSONPointers {
+			for _, view := range views {
+				path, _ := locate(view, pointerSteps(pointer), false)
+				add(path)
 			}
-			for _, expression := range rule.JQPathExpressions {
-				found, err := jqPaths(expression, object)
+		}
+		for _, expression := range rule.JQPathExpressions {
+			// What is found by its position in a list may be somewhere else in another view.
+			positional := make([][]Path, len(views))
+			for i, view := range views {
+				found, err := jqPaths(expression, view)
 				if err != nil {
 					return nil, fmt.Errorf("ignoreDifferences: %q: %w", expression, err)
 				}
 				for _, steps := range found {
-					add(object, steps)
+					if path, _ := locate(view, steps, true); slices.ContainsFunc(path, isIndexed) {
+						positional[i] = append(positional[i], path)
+					} else {
+						add(path)
+					}
 				}
+			}
+			for n, path := range positional[0] {
+				fields = append(fields, ignoredField{path, pair(n, positional[0], positional[1], live, applied), pair(n, positional[0], positional[2], live, desired)})
 			}
 		}
 		for _, entry := range managersOf(live).entries {
 			if slices.Contains(rule.ManagedFieldsManagers, entry.name) {
 				for _, steps := range leaves(entry.fields, live, nil) {
-					add(live, steps)
+					path, _ := locate(live, steps, true)
+					add(path)
 				}
 			}
 		}
 	}
-	return paths, nil
+	return fields, nil
+}
+
+func isIndexed(step Step) bool { return step.Indexed }
+
+// pair finds, in a manifest, the n-th field that an expression selects in the live object:
+// its own n-th if it has as many, else the same place if the list has kept its length.
+func pair(n int, inLive, inManifest []Path, live, manifest map[string]any) Path {
+	if len(inLive) == len(inManifest) {
+		return inManifest[n]
+	}
+	path := inLive[n]
+	list := path[:slices.IndexFunc(path, isIndexed)]
+	liveItems, _ := list.Get(live).([]any)
+	if items, _ := list.Get(manifest).([]any); len(items) == len(liveItems) {
+		return path
+	}
+	return nil
 }
 
 func pointerSteps(pointer string) (steps []any) {
@@ -92,8 +127,9 @@ func jqPaths(expression string, object map[string]any) (paths [][]any, err error
 }
 
 // locate turns names and indexes into a Path, which names the items of keyed lists so
-// that it leads to the same field in the other versions of the object.
-func locate(object map[string]any, steps []any) (path Path, ok bool) {
+// that it leads to the same field in the other versions of the object. With byName, so
+// does it those of any list whose items have names.
+func locate(object map[string]any, steps []any, byName bool) (path Path, ok bool) {
 	s, tree := shapeOf(object), any(object)
 	for _, raw := range steps {
 		step := Step{Name: fmt.Sprint(raw)}
@@ -105,6 +141,8 @@ func locate(object map[string]any, steps []any) (path Path, ok bool) {
 			step = Step{Indexed: true, Index: i}
 			if items, isKeyed := keyed(s.by, list); isKeyed {
 				step = Step{By: s.by, Name: items.order[i]}
+			} else if items, named := keyed("name", list); named && byName {
+				step = Step{By: "name", Name: items.order[i]}
 			}
 		}
 		if tree = step.get(tree); tree == nil {

@@ -16,8 +16,9 @@ import (
 // storage driver is not used to read it: that one cannot be cancelled, decodes every revision
 // to find the newest, drops the fields that Helm 4 adds, and writes with no resource version.
 const (
-	recordKey  = "release"
-	recordType = "helm.sh/release.v1"
+	recordKey = "release"
+	// RecordType is the Secret's type.
+	RecordType = "helm.sh/release.v1"
 
 	// recordHeadroom is kept free for the descriptions and times that are added later.
 	recordHeadroom = 4 << 10

@@ -25,6 +25,7 @@ const (
 	stateLabel            = "keelson.dev/state"
 	revisionLabel         = "keelson.dev/revision"
 	chartLabel            = "keelson.dev/chart"
+	repeatsLabel          = "keelson.dev/repeats"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
 )
@@ -51,6 +52,8 @@ type Marks struct {
 	Cluster string
 	// ChartDigest is shortened to fit a label.
 	ChartDigest string
+	// Repeats is set on a revision that has an earlier one's manifest: see Record.Repeated.
+	Repeats string
 	// SecretPaths are the values that held secrets, so that a later run can hide them even
 	// when they have left the SOPS files.
 	SecretPaths []values.Path
@@ -82,7 +85,7 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 	}
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
 	if r.Ours {
-		r.ChartDigest = meta.Labels[chartLabel]
+		r.ChartDigest, r.Repeats = meta.Labels[chartLabel], meta.Labels[repeatsLabel]
 	}
 	_ = json.Unmarshal([]byte(meta.Annotations[secretPathsAnnotation]), &r.SecretPaths) // most records have none
 	return r
@@ -126,15 +129,6 @@ func (h History) Applied() (revisions History, deployed bool) {
 		}
 	}
 	return h, false
-}
-
-// Fingerprint changes whenever a record is added, removed or rewritten.
-func (h History) Fingerprint() string {
-	var out strings.Builder
-	for _, r := range h {
-		out.WriteString(r.meta.Name + "@" + r.meta.ResourceVersion + " ")
-	}
-	return out.String()
 }
 
 // Store reads and writes the release records of one cluster.

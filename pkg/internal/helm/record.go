@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -127,8 +128,27 @@ func (s *Store) StoredCRDs(r *Record) []Object {
 	return all
 }
 
-// WasInstall reports whether the revision was rendered as an install.
-func (r *Record) WasInstall() bool { return r.Number == 1 || r.info.Description == InstallComplete }
+// RenderedAs returns what .Release said when the revision's manifest was rendered. That is
+// not the revision itself if it repeats an earlier one.
+func (r *Record) RenderedAs() (revision int, install bool) {
+	if number, operation, ok := strings.Cut(r.Repeats, "-"); ok {
+		revision, _ = strconv.Atoi(number) // we wrote it
+		return revision, operation == "install"
+	}
+	if _, err := fmt.Sscanf(r.info.Description, "Rollback to %d", &revision); err != nil {
+		revision = r.Number
+	}
+	return revision, revision == 1 || r.info.Description == InstallComplete
+}
+
+// Repeated returns the mark for a revision that repeats this one.
+func (r *Record) Repeated() string {
+	revision, install := r.RenderedAs()
+	if install {
+		return fmt.Sprintf("%d-install", revision)
+	}
+	return fmt.Sprintf("%d-upgrade", revision)
+}
 
 // The descriptions that Helm gives a revision that succeeded.
 const (
@@ -227,8 +247,10 @@ func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
 	if len(m.SecretPaths) > 0 {
 		paths, _ = json.Marshal(m.SecretPaths) // lists of strings always encode
 	}
-	return map[string]*string{stateLabel: optional(m.State), chartLabel: optional(m.ChartDigest), revisionLabel: optional(strconv.Itoa(revision))},
-		map[string]*string{clusterAnnotation: optional(m.Cluster), secretPathsAnnotation: optional(string(paths))}
+	labels = map[string]*string{
+		stateLabel: optional(m.State), chartLabel: optional(m.ChartDigest), repeatsLabel: optional(m.Repeats), revisionLabel: optional(strconv.Itoa(revision)),
+	}
+	return labels, map[string]*string{clusterAnnotation: optional(m.Cluster), secretPathsAnnotation: optional(string(paths))}
 }
 
 // SetStatus rewrites a record, unless someone else has done so since it was read. An empty
@@ -258,7 +280,7 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	secrets := s.client.Core.Secrets(r.meta.Namespace)
-	secret := &corev1.Secret{ObjectMeta: r.meta, Type: recordType, Data: map[string][]byte{recordKey: encoded}}
+	secret := &corev1.Secret{ObjectMeta: r.meta, Type: RecordType, Data: map[string][]byte{recordKey: encoded}}
 	if r.meta.ResourceVersion == "" {
 		secret, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: cluster.FieldManager})
 	} else {

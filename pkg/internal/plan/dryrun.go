@@ -142,6 +142,7 @@ func (b *builder) checkUpdate(ctx context.Context, o *Object, comparison *diff.C
 	}
 	comparison.Settle(result)
 	if fields := cluster.ImmutableFields(err); fields != nil {
+		o.Body = comparison.Replacement()
 		o.Change, o.result = model.ChangeReplace, comparison.Merged
 		o.note = strings.Join(fields, ", ") + " cannot be changed in place"
 		// Nothing is deleted unless its successor would be accepted.

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -122,6 +125,25 @@ func (b *builder) guardUpdate(o *Object) {
 	}
 }
 
+// guardMounted refuses to replace a claim that a pod uses: it would hang in deletion.
+func (b *builder) guardMounted(ctx context.Context, o *Object) {
+	pods, err := b.Planner.Client.Core.Pods(o.Ref.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return // the wait for the deletion will tell
+	}
+	for _, pod := range pods.Items {
+		if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == o.Ref.Name
+		}) {
+			b.refuse(model.Refusal{
+				Object: o.Ref.String(), Reason: "it cannot be replaced while the pod " + pod.Name + " uses it",
+				Remedy: "scale its workload down first, or give the new claim another name",
+			})
+			return
+		}
+	}
+}
+
 func parenthesized(managers []string) string {
 	if len(managers) == 0 {
 		return ""
@@ -161,6 +183,12 @@ func (b *builder) planDeletes(ctx context.Context, past map[model.Key]*stored, o
 	})
 
 	unconsented := slices.DeleteFunc(slices.Clone(b.Deletes), func(o *Object) bool { return b.MayDelete(o.Ref) })
+	if len(unconsented) > 0 && b.undo == nil {
+		if _, err := b.Planner.others(); err != nil {
+			b.refuse(b.refusal(nil, fmt.Sprintf("%s would be deleted, and may have moved to a release that is not selected and cannot be rendered", unconsented[0].Ref),
+				"repair or select that release", allowDelete))
+		}
+	}
 	if n := len(unconsented); b.Action == model.ActionUpgrade && b.undo == nil && n >= massDeletion && 2*n > len(order) {
 		b.refuse(b.refusal(nil, fmt.Sprintf("the upgrade deletes %d of the release's %d objects", len(b.Deletes), len(order)), "check that the values are whole", allowDelete))
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // hookManifest is where the step's hooks come from: an uninstall runs the recorded ones.
 func (b *builder) hookManifest() *helm.Manifest {
 	if b.Action == model.ActionUninstall && b.Previous != nil {
-		return b.Previous.Manifest
+		return cmp.Or(b.Abandoned, b.Previous).Manifest
 	}
 	return b.manifest
 }
@@ -38,6 +39,9 @@ func (b *builder) planHooks(ctx context.Context) {
 		return hooks
 	}
 	b.PreHooks, b.PostHooks = plan(b.phase.Pre), plan(b.phase.Post)
+	if b.Action == model.ActionUninstall && b.History.Last().Status == helm.Uninstalling {
+		b.PreHooks = nil // they have run, and what they need may be gone
+	}
 	each(slices.Concat(b.PreHooks, b.PostHooks), func(hook *Hook) {
 		for _, o := range hook.Objects {
 			b.failAt(o, b.checkHook(ctx, hook, o))

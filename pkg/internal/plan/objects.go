@@ -196,13 +196,19 @@ func (b *builder) planObject(ctx context.Context, o *Object, pasts map[model.Key
 	if past != nil {
 		o.input.Applied = past.versions
 	}
-	if b.Writes() && diff.Meta(o.Live, "deletionTimestamp") != "" {
-		return fmt.Errorf("it is being deleted; wait until it is gone, or look at its finalizers")
-	}
-	if err := b.checkOwner(ctx, o, past); err != nil {
+	if err := b.checkOwner(ctx, o, past); err != nil || o.foreign {
 		return err
 	}
-	return b.planUpdate(ctx, o)
+	if err := b.planUpdate(ctx, o); err != nil {
+		return err
+	}
+	if b.Writes() && diff.Meta(o.Live, "deletionTimestamp") != "" {
+		b.warn("%s is being deleted, and is not made again by this run; once it is gone, apply with --overwrite-drift", o.Ref)
+	}
+	if o.Change == model.ChangeReplace && o.Ref.Is("", "PersistentVolumeClaim") {
+		b.guardMounted(ctx, o)
+	}
+	return nil
 }
 
 // checkKind accepts a kind that is served, or that this run may yet bring.

@@ -99,6 +99,8 @@ func (b *builder) checkOwner(ctx context.Context, o *Object, past *stored) error
 	// A failed revision may have named the object without ever getting to write it.
 	recorded := past != nil && b.deployed && past.versions[0] != nil
 	switch {
+	case b.undo != nil && owned && owner != b.id:
+		o.foreign = true
 	case o.HookToo:
 		o.input.Applied = nil
 	case application != "":

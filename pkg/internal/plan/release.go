@@ -96,6 +96,11 @@ func (b *builder) lookup(ctx context.Context) helm.Lookup {
 			if err != nil {
 				return nil, err
 			}
+			for _, item := range list.Items {
+				if item.Object["type"] != helm.RecordType {
+					b.secrets.Add(diff.SecretValues(item.Object)...)
+				}
+			}
 			return list.UnstructuredContent(), nil
 		}
 		object, err := b.Planner.Client.Get(ctx, ref)
@@ -157,12 +162,40 @@ func (b *builder) decide(ctx context.Context) error {
 	default:
 		return b.decideDeployed(ctx)
 	}
-	return nil
+	// A rollback that timed out has written its objects all the same.
+	ours, same, err := b.oursBeneath(ctx)
+	if same && b.History.Exists() && !b.overwrite() && len(b.Refusals) == 0 {
+		reason := fmt.Sprintf("revision %d, which is %s, was not made by Keelson, and applying would put revision %d back over it", last.Number, last.Status, ours)
+		b.refuse(b.refusal(nil, reason, "finish it with helm, or change the state", overwriteDrift))
+	}
+	return err
+}
+
+// oursBeneath returns our last revision, if someone else's lies on top of it, and whether the
+// state is still what we applied then.
+func (b *builder) oursBeneath(ctx context.Context) (number int, same bool, err error) {
+	for _, revision := range slices.Backward(b.History) {
+		if !revision.Ours {
+			continue
+		}
+		if revision.Number == b.History.Last().Number {
+			break
+		}
+		record, err := b.Planner.Store.Read(ctx, revision)
+		if err != nil {
+			return 0, false, err
+		}
+		b.learnStored(record, b.History)
+		same, _ = b.sameAs(ctx, record)
+		return revision.Number, same, nil
+	}
+	return 0, false, nil
 }
 
 func (b *builder) write(action model.Action, reason string) {
 	b.Action, b.Reason, b.phase = action, reason, helm.Upgrade()
-	b.Adopt, b.Overridden = false, false
+	b.Adopt, b.Overridden, b.Marks.Repeats = false, false, ""
+	b.Marks.ChartDigest = helm.ShortDigest(b.Input.Chart.Digest)
 	if !b.repair {
 		b.manifest = b.rendered.Manifest
 	}
@@ -180,7 +213,7 @@ func (b *builder) decideDeployed(ctx context.Context) error {
 		b.noteUnstable(unstable)
 		last := b.History.Last()
 		if b.Adopt = !last.Ours || last.State != b.Marks.State || last.Cluster != b.Marks.Cluster || !reflect.DeepEqual(last.SecretPaths, b.Marks.SecretPaths); b.Adopt {
-			if !b.Previous.MadeFrom(b.rendered) {
+			if b.Marks.Repeats = last.Repeats; !b.Previous.MadeFrom(b.rendered) {
 				b.Marks.ChartDigest = ""
 			}
 		}
@@ -207,25 +240,14 @@ func (b *builder) decideDeployed(ctx context.Context) error {
 // leaveForeignRevision keeps what someone did with Helm itself, such as a rollback in an
 // incident, for as long as the state is what we last applied.
 func (b *builder) leaveForeignRevision(ctx context.Context) (bool, error) {
-	last := b.History.Last()
-	var ours helm.Revision
-	for _, revision := range b.History {
-		if revision.Ours {
-			ours = revision
-		}
-	}
-	if last.Ours || ours.Number == 0 {
-		return false, nil
-	}
-	record, err := b.Planner.Store.Read(ctx, ours)
-	if err != nil {
+	ours, same, err := b.oursBeneath(ctx)
+	if ours == 0 {
 		return false, err
 	}
-	b.learnStored(record, b.History)
-	what := fmt.Sprintf("revision %d (%s), which was not made by Keelson", last.Number, b.Previous.Description())
-	switch same, _ := b.sameAs(ctx, record); {
+	what := fmt.Sprintf("revision %d (%s), which was not made by Keelson", b.Previous.Number, b.Previous.Description())
+	switch {
 	case !same:
-		b.note("supersedes %s, because the state has changed since revision %d", what, ours.Number)
+		b.note("supersedes %s, because the state has changed since revision %d", what, ours)
 		return false, nil
 	case b.overwrite():
 		b.note("overwrites %s", what)
@@ -264,7 +286,7 @@ func (b *builder) prepareRecord() (err error) {
 	case b.Action == model.ActionNone || b.Action == model.ActionUninstall || b.Record != nil:
 		return nil
 	case b.repair:
-		b.Record = b.Previous.Again()
+		b.Record, b.Marks.Repeats = b.Previous.Again(), b.Previous.Repeated()
 	default:
 		b.Record, err = helm.NewRecord(b.rendered)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -11,15 +12,25 @@ import (
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// secretPaths are the values that hold a secret.
+// secretPaths are the values that hold a secret. Where that is in some lines of a longer
+// text, each has a path that ends in "#" and its number.
 func (b *builder) secretPaths() (paths []values.Path) {
 	if len(b.Input.Secrets) == 0 {
 		return nil
 	}
 	known := redact.New(b.Input.Secrets...)
 	values.Walk(b.Input.Values, func(path values.Path, leaf any) {
-		if text, ok := values.Text(leaf); ok && known.Holds(text) {
-			paths = append(paths, path)
+		text, ok := values.Text(leaf)
+		if !ok || !known.Holds(text) {
+			return
+		}
+		paths = append(paths, path)
+		if strings.Contains(text, "\n") && !slices.Contains(b.Input.Secrets, text) {
+			for i, line := range strings.Split(text, "\n") {
+				if known.Holds(line) {
+					paths = append(paths, append(slices.Clip(path), "#"+strconv.Itoa(i+1)))
+				}
+			}
 		}
 	})
 	return paths
@@ -28,21 +39,33 @@ func (b *builder) secretPaths() (paths []values.Path) {
 // learnStored finds the secrets in a revision's values. They may be in no SOPS file any more,
 // so they are known by their place: where a secret is now, or was when a revision was made.
 func (b *builder) learnStored(record *helm.Record, history helm.History) {
+	textAt := func(path values.Path, tree map[string]any) string {
+		leaf, _ := path.Get(tree)
+		text, _ := values.Text(leaf)
+		return text
+	}
 	paths := b.secretPaths()
 	for _, revision := range history {
 		paths = append(paths, revision.SecretPaths...)
 	}
 	known := redact.New(b.Input.Secrets...)
 	for _, path := range paths {
-		leaf, _ := path.Get(record.Values)
-		old, ok := values.Text(leaf)
-		leaf, _ = path.Get(b.Input.Values)
-		switch current, _ := values.Text(leaf); {
-		case !ok || old == current:
+		switch old, current := textAt(path, record.Values), textAt(path, b.Input.Values); {
+		case old == "" || old == current:
 		case known.Holds(current):
 			b.learn(known.Counterparts(current, old))
 		case slices.ContainsFunc(record.SecretPaths, func(p values.Path) bool { return slices.Equal(p, path) }) || record.SecretPaths == nil:
 			b.learn(linesOnlyIn(old, current))
+		}
+	}
+	for _, path := range record.SecretPaths {
+		if len(path) < 2 {
+			continue
+		}
+		number, isLine := strings.CutPrefix(path[len(path)-1], "#")
+		lines := strings.Split(textAt(path[:len(path)-1], record.Values), "\n")
+		if n, _ := strconv.Atoi(number); isLine && n >= 1 && n <= len(lines) && !b.secrets.Holds(lines[n-1]) {
+			b.learn(append(redact.Pieces(lines[n-1]), lines[n-1]))
 		}
 	}
 }

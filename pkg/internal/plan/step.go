@@ -120,7 +120,9 @@ type Object struct {
 	vanished bool
 	// takenOver is set when the object was someone else's, so that its fields are not edits.
 	takenOver bool
-	note      string
+	// foreign is set when a rollback leaves the object to the release that has it now.
+	foreign bool
+	note    string
 }
 
 // Vanished reports whether someone deleted the object, and the step leaves it so.

@@ -36,7 +36,8 @@ func (b *builder) sameAs(ctx context.Context, record *helm.Record) (bool, []unst
 	// The second render is made as the recorded revision was, so that fields which follow
 	// .Release.Revision or .Release.IsInstall count as unstable too.
 	input := b.rendered.Input
-	input.Revision, input.Install, input.ShiftClock = record.Number, record.WasInstall(), true
+	input.Revision, input.Install = record.RenderedAs()
+	input.ShiftClock = true
 	second, err := b.Planner.options.Engine.Render(ctx, input)
 	if err != nil {
 		return false, nil

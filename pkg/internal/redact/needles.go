@@ -4,8 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // reach says where an occurrence of a needle counts as the secret.
@@ -40,7 +43,16 @@ func needles(value string) map[string]reach {
 		found[base64.StdEncoding.EncodeToString([]byte(value))] = asWord
 		return found
 	}
-	for _, text := range append(pieces(trimmed), trimmed) {
+	texts := []string{trimmed}
+	if decoded, err := base64.StdEncoding.DecodeString(trimmed); err == nil && len(decoded) >= minAnywhere && isText(string(decoded)) {
+		texts = append(texts, strings.TrimSpace(string(decoded))) // a chart may decode it
+	}
+	for _, text := range texts {
+		if strings.Contains(text, "\n") {
+			texts = append(texts, Pieces(text)...)
+		}
+	}
+	for _, text := range slices.DeleteFunc(texts, func(text string) bool { return len(text) < minAnywhere }) {
 		for _, spelling := range spellings(text) {
 			found[spelling] = anywhere
 		}
@@ -51,12 +63,13 @@ func needles(value string) map[string]reach {
 	return found
 }
 
-// pieces are the parts of a value that can be printed without the rest: the lines of
-// a multi-line value, and what stands after the key in each.
-func pieces(value string) []string {
-	if !strings.Contains(value, "\n") {
-		return nil
-	}
+func isText(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) && !unicode.IsSpace(c) })
+}
+
+// Pieces are the parts of a secret file that can be printed without the rest: its lines,
+// and what stands after the key in each.
+func Pieces(value string) []string {
 	var found []string
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)

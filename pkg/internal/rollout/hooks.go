@@ -86,8 +86,10 @@ func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object
 	if readErr != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
 		return old, readErr
 	}
-	// Without before-hook-creation Helm stops here, even at what its own killed run left behind.
-	if old != nil && !hook.DeletedBefore() && diff.Annotation(old, "helm.sh/hook") == "" {
+	// Without before-hook-creation Helm stops here, even at a hook that it meant to delete
+	// after an earlier run that failed or was killed.
+	leftOver := (hook.DeletedAfter(true) || hook.DeletedAfter(false)) && diff.Annotation(old, "helm.sh/hook") != ""
+	if old != nil && !hook.DeletedBefore() && !leftOver {
 		return nil, err
 	}
 	if err := w.deleteAndWait(ctx, o.Ref, old); err != nil {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
@@ -67,15 +69,20 @@ func byKind(objects []*plan.Object, do func(*plan.Object) error, after func([]*p
 	return nil
 }
 
-func (w *writer) writeAll(ctx context.Context, objects []*plan.Object) error {
-	objects = slices.DeleteFunc(slices.Clone(objects), func(o *plan.Object) bool { return o.Change == "" && !o.HookToo })
-	if len(objects) > 0 {
-		w.progress("writing " + model.Count(len(objects), "object"))
+// writeAll with afterHooks looks at the unchanged objects too: a hook may have deleted one,
+// counting on the upgrade to make it again.
+func (w *writer) writeAll(ctx context.Context, objects []*plan.Object, afterHooks bool) error {
+	changed := slices.DeleteFunc(slices.Clone(objects), func(o *plan.Object) bool { return o.Change == "" })
+	if len(changed) > 0 {
+		w.progress("writing " + model.Count(len(changed), "object"))
+	}
+	if objects = slices.DeleteFunc(slices.Clone(objects), (*plan.Object).Vanished); !afterHooks {
+		objects = changed
 	}
 	return byKind(objects, func(o *plan.Object) error {
 		live, created, err := w.write(ctx, o)
 		if err != nil {
-			return fmt.Errorf("%s %s: %s", o.Change, o.Ref, cluster.Describe(err))
+			return fmt.Errorf("%s %s: %s", cmp.Or(o.Change, "write"), o.Ref, cluster.Describe(err))
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -92,9 +99,9 @@ func (w *writer) write(ctx context.Context, o *plan.Object) (live map[string]any
 			return nil, false, err
 		}
 		live = nil
-	} else if o.Shared {
-		if live, err = client.Get(ctx, o.Ref); err != nil {
-			return nil, false, err
+	} else if o.Shared || o.Change == "" {
+		if live, err = client.Get(ctx, o.Ref); err != nil || live != nil && o.Change == "" && !o.HookToo {
+			return live, false, err
 		}
 	}
 	for range maxConflicts {
@@ -138,9 +145,9 @@ func send(ctx context.Context, o *plan.Object, write func(cluster.Mode) (map[str
 	return write(cluster.Real)
 }
 
-// awaitKinds waits, after CRDs were written, until their kinds can be used.
+// awaitKinds waits, after CRDs were written, until the server serves just the versions that they do.
 func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
-	var kinds []model.Ref
+	wanted := map[schema.GroupVersionKind]bool{}
 	for _, o := range batch {
 		if !o.Ref.IsCRD() {
 			return nil
@@ -148,12 +155,20 @@ func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
 		if err := w.gate().Established(ctx, gate.Object{Ref: o.Ref, Live: w.latest[o]}); err != nil {
 			return fmt.Errorf("wait for %s: %w", o.Ref, err)
 		}
-		for kind := range cluster.KindsOf(o.Body) {
-			kinds = append(kinds, model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind})
+		for kind := range cluster.KindsOf(o.Live) {
+			wanted[kind] = false
+		}
+		for kind := range cluster.KindsOf(w.latest[o]) {
+			wanted[kind] = true
 		}
 	}
 	served := func(apis *cluster.APIs) bool {
-		return !slices.ContainsFunc(kinds, func(ref model.Ref) bool { _, ok := apis.Resource(ref); return !ok })
+		for kind, want := range wanted {
+			if _, ok := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}); ok != want {
+				return false
+			}
+		}
+		return true
 	}
 	err := wait.PollUntilContextTimeout(ctx, crdLagCheck, crdLag, true, func(ctx context.Context) (bool, error) {
 		if served(w.client().APIs()) {
@@ -185,7 +200,8 @@ func (w *writer) gated() (objects []gate.Object) {
 
 // delete removes the very object that was planned for, and no successor with its name.
 func (w *writer) delete(ctx context.Context, ref model.Ref, live map[string]any) error {
-	if _, served := w.client().APIs().Resource(ref); !served {
+	ref, served := w.client().APIs().Served(ref)
+	if !served {
 		return nil // it went with its CRD
 	}
 	if err := w.client().Delete(ctx, ref, diff.Meta(live, "uid"), cluster.Real); err != nil {
@@ -202,7 +218,8 @@ func (w *writer) deleteAndWait(ctx context.Context, ref model.Ref, live map[stri
 }
 
 func (w *writer) awaitGone(ctx context.Context, ref model.Ref, live map[string]any) error {
-	if _, served := w.client().APIs().Resource(ref); !served {
+	ref, served := w.client().APIs().Served(ref)
+	if !served {
 		return nil
 	}
 	if err := w.gate().Gone(ctx, ref, diff.Meta(live, "uid")); err != nil {

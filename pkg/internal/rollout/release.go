@@ -42,7 +42,7 @@ func (w *writer) revision(ctx context.Context, status helm.Status, description s
 			return err
 		}
 	}
-	if err := w.writeAll(ctx, step.CRDs); err != nil || ctx.Err() != nil {
+	if err := w.writeAll(ctx, step.CRDs, false); err != nil || ctx.Err() != nil {
 		return interrupted(ctx, errors.Join(err, ctx.Err()))
 	}
 	if err := store.Create(ctx, step.Target.ID, step.Record, step.History, step.Previous, step.Marks, status); err != nil {
@@ -67,7 +67,7 @@ func (w *writer) contents(ctx context.Context) error {
 	if err := w.runHooks(ctx, step.PreHooks); err != nil {
 		return err
 	}
-	if err := w.writeAll(ctx, step.Manifest); err != nil {
+	if err := w.writeAll(ctx, step.Manifest, len(step.PreHooks) > 0); err != nil {
 		return err
 	}
 	if err := w.deleteAll(ctx, step.Deletes, false); err != nil {
@@ -98,7 +98,7 @@ func (w *writer) retireOlder(ctx context.Context) error {
 			continue
 		}
 		record := step.Previous
-		if record.Number != revision.Number {
+		if record == nil || record.Number != revision.Number {
 			var err error
 			if record, err = store.Read(ctx, revision); err != nil {
 				return err

@@ -119,6 +119,8 @@ func (t *turn) replan(ctx context.Context) error {
 		t.step = now
 		return errors.New(now.Refusals[0].String())
 	}
+	// Being provisional excuses what our own run changed, not what follows from someone else's revision.
+	lenient := shown.Provisional && now.History.Last().Number == shown.History.Last().Number
 	extra := now.Beyond(shown)
 	if len(extra) > 0 {
 		t.options.Replanned(&now.Step, extra)
@@ -127,11 +129,11 @@ func (t *turn) replan(ctx context.Context) error {
 		switch {
 		case change.Change == model.ChangeDelete || change.Change == model.ChangeReplace:
 			return fmt.Errorf("plan: it would now %s %s, which was not shown; nothing was written, so look at the diff and apply again", change.Change, change.Ref)
-		case !shown.Provisional:
+		case !lenient:
 			return fmt.Errorf("plan: %s has changed since the plan was shown; nothing was written, so look at the diff and apply again", change.Ref)
 		}
 	}
-	if now.Writes() && !shown.Writes() && !shown.Provisional {
+	if now.Writes() && !shown.Writes() && !lenient {
 		return errors.New("plan: the release has changed since the plan was shown; nothing was written, so look at the diff and apply again")
 	}
 	if shown.CreateNamespace {
