@@ -1,6 +1,12 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
 
 // newCompletion stands in for cobra's own, which exits 0 for a shell that it does not know.
 func newCompletion(env *environment) *cobra.Command {
@@ -9,7 +15,12 @@ func newCompletion(env *environment) *cobra.Command {
 		Short:     "Print a shell's completion script",
 		Example:   "  source <(keelson completion bash)\n  keelson completion zsh > \"${fpath[1]}/_keelson\"",
 		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 || !slices.Contains(command.ValidArgs, args[0]) {
+				return errors.New("completion takes one shell; choose from " + strings.Join(command.ValidArgs, ", "))
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			env.started = true
 			switch root := command.Root(); args[0] {

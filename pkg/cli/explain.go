@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,7 +24,12 @@ func newExplain(env *environment) *cobra.Command {
 		Long: "Explain prints each value that the state gives a release, with its file and line, and what it overrides.\n" +
 			"TARGET is name, namespace/name or cluster/namespace/name. With a KEY, the chart's defaults beneath it are shown too.",
 		Example: "  keelson explain devops/gitea/gitea\n  keelson explain grafana persistence --env demo",
-		Args:    cobra.RangeArgs(1, 2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 1 || len(args) > 2 {
+				return errors.New("explain takes a release and at most one key, as in `keelson explain grafana persistence.size`")
+			}
+			return nil
+		},
 	}
 	output := addOutput(command, formatText, formatJSON)
 	command.Flags().BoolVar(&showSecrets, "show-secrets", false, "print values from SOPS files")

@@ -15,7 +15,7 @@ func newList(env *environment) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the releases and where they go",
-		Long:    "List prints the selected targets. It needs no cluster, no chart and no key.",
+		Long:    "List prints the selected targets. It needs no cluster and no chart,\nand no key unless the state itself is rendered from a SOPS value.",
 		Example: "  keelson list\n  keelson list --cluster devops --output json",
 		Args:    noArgs,
 	}

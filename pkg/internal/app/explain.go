@@ -1,11 +1,14 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
@@ -50,24 +53,27 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	}
 	stack := &own.Stack
 	if key != "" {
-		if defaults, err := s.chartDefaults(ctx, target); err != nil {
+		layers, err := s.chartDefaults(ctx, target)
+		if err != nil {
 			s.Warn(fmt.Sprintf("the chart's defaults are left out: %v", err))
-		} else {
+		}
+		for _, defaults := range layers {
 			stack = stack.Over(defaults)
 		}
 	}
-	secrets := redact.New(own.Secrets...)
 	explained := []Explained{}
 	var keys []string
 	values.Walk(stack.Final, func(path values.Path, _ any) {
-		keys = append(keys, path.String())
-		if rest, ok := strings.CutPrefix(strings.ReplaceAll(path.String(), `"`, ""), strings.ReplaceAll(key, `"`, "")); !ok || key != "" && rest != "" && !strings.ContainsAny(rest[:1], ".[") {
+		for i := range path {
+			keys = append(keys, path[:i+1].String())
+		}
+		if !isBeneath(path, key) {
 			return
 		}
 		settings := []Setting{}
 		for _, origin := range stack.Origins(path) {
 			if !showSecrets {
-				origin.Value = s.maskValue(origin, secrets)
+				origin.Value = s.maskValue(origin)
 			}
 			value, _ := json.Marshal(origin.Value) // values come from JSON
 			settings = append(settings, Setting{Value: value, File: origin.Position.File, Line: origin.Position.Line, Source: origin.String()})
@@ -82,30 +88,74 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	return target.ID, explained, nil
 }
 
-func (s *session) maskValue(origin values.Origin, secrets *redact.Redactor) any {
+// isBeneath takes a key with dots in it bare, in quotes, or escaped as for --set.
+func isBeneath(path values.Path, key string) bool {
+	bare := strings.NewReplacer(`"`, "", `\`, "")
+	rest, ok := strings.CutPrefix(bare.Replace(path.String()), bare.Replace(key))
+	return ok && (key == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// maskValue hides all the run's secrets: an overridden value may hold one that the final values lack.
+func (s *session) maskValue(origin values.Origin) any {
 	if origin.Encrypted {
 		return redact.Mask
 	}
 	return values.Map(map[string]any{"": origin.Value}, func(leaf any) any {
-		if text, ok := values.Text(leaf); ok && (secrets.Holds(text) || s.Redactor.Reveals(text)) {
-			return s.Redactor.Text(secrets.Field(text))
+		if text, ok := values.Text(leaf); ok && s.Redactor.Holds(text) {
+			return s.Redactor.Field(text)
 		}
 		return leaf
 	})[""]
 }
 
-func (s *session) chartDefaults(ctx context.Context, target *model.Target) (*values.Layer, error) {
-	chart, err := s.chart(ctx, target)
+func (s *session) chartDefaults(ctx context.Context, target *model.Target) ([]*values.Layer, error) {
+	c, err := s.chart(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	file := values.File{Name: fmt.Sprintf("chart %s %s: values.yaml", chart.Name, chart.Version)}
-	for _, raw := range chart.Loaded().Raw {
+	return defaultsOf(c.Loaded())
+}
+
+// defaultsOf returns a chart's values.yaml, and then those of its subcharts, which it overrides.
+func defaultsOf(c *chart.Chart) ([]*values.Layer, error) {
+	file := values.File{Name: fmt.Sprintf("chart %s %s: values.yaml", c.Name(), c.Metadata.Version)}
+	for _, raw := range c.Raw {
 		if raw.Name == "values.yaml" {
 			file.Text, file.Written = raw.Data, raw.Data
 		}
 	}
-	return values.FileLayer(file)
+	own, err := values.FileLayer(file)
+	if err != nil {
+		return nil, err
+	}
+	layers := []*values.Layer{own}
+	for _, sub := range c.Dependencies() {
+		inner, err := defaultsOf(sub)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keysOf(c, sub.Name()) {
+			for _, layer := range inner {
+				if len(layer.Data) > 0 {
+					layers = append(layers, layer.Under(key))
+				}
+			}
+		}
+	}
+	return layers, nil
+}
+
+// keysOf returns the keys under which a subchart takes its values: one for each alias.
+func keysOf(parent *chart.Chart, subchart string) (keys []string) {
+	for _, dependency := range parent.Metadata.Dependencies {
+		if dependency.Name == subchart {
+			keys = append(keys, cmp.Or(dependency.Alias, subchart))
+		}
+	}
+	if keys == nil {
+		return []string{subchart}
+	}
+	return keys
 }
 
 // findTarget takes name, namespace/name or cluster/namespace/name.

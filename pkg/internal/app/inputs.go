@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,19 @@ func attribute(targets []*model.Target, errs []error) error {
 		distinct[i] = fmt.Errorf("%s: %w", nameTargets(concerned[err.Error()]), err)
 	}
 	return errlist.Join(distinct...)
+}
+
+// warnEach gives each distinct warning once, with the targets that it concerns.
+func (s *session) warnEach(targets []*model.Target, warnings [][]string) {
+	errs := make([]error, len(targets))
+	for i, texts := range warnings {
+		for _, text := range texts {
+			errs[i] = errlist.Join(errs[i], errors.New(text))
+		}
+	}
+	for _, warning := range errlist.Split(attribute(targets, errs)) {
+		s.Warn(warning.Error())
+	}
 }
 
 func nameTargets(ids []model.ID) string {

@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/state"
+	"github.com/keelson/keelson/pkg/internal/values"
 )
 
 // TemplateOptions say how to render.
@@ -33,6 +36,9 @@ type Manifest struct {
 
 // Template renders the selection. Without ShowSecrets, it fails where a secret would be printed.
 func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest, error) {
+	if _, err := semver.NewVersion(cmp.Or(options.KubeVersion, helm.OfflineKubeVersion)); err != nil {
+		return nil, &UsageError{fmt.Sprintf("--kube-version %q is not a version such as 1.34.0", options.KubeVersion)}
+	}
 	s, err := a.open(ctx, state.Options{})
 	if err != nil {
 		return nil, err
@@ -45,7 +51,7 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	manifests := make([]Manifest, len(inputs))
+	manifests, warnings := make([]Manifest, len(inputs)), make([][]string, len(inputs))
 	err = forEach(s.selected.Targets, func(i int, target *model.Target) error {
 		if !target.Installed {
 			return nil
@@ -58,11 +64,10 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 		if !options.ShowSecrets && s.showsSecrets(ctx, rendered, inputs[i].Secrets) {
 			return errors.New("the output would hold values from SOPS files; pass --show-secrets to print them, or select other releases")
 		}
-		for _, warning := range plan.LargeNumbers(rendered) {
-			s.Warn(target.ID.String() + ": " + warning)
-		}
+		warnings[i] = plan.LargeNumbers(rendered)
 		return nil
 	})
+	s.warnEach(s.selected.Targets, warnings)
 	return slices.DeleteFunc(manifests, func(m Manifest) bool { return m.Target == nil }), err
 }
 
@@ -83,6 +88,17 @@ func (s *session) render(ctx context.Context, input plan.Input, connections []*c
 	})
 }
 
+// scrambleAll also changes numbers of one or two digits, which a diff leaves readable.
+func scrambleAll(tree map[string]any, secrets []string) map[string]any {
+	return values.Map(plan.Scramble(tree, secrets), func(leaf any) any {
+		text, _ := values.Text(leaf)
+		if number, ok := leaf.(float64); ok && len(text) <= 2 && slices.Contains(secrets, text) {
+			return number + 1
+		}
+		return leaf
+	})
+}
+
 // showsSecrets looks for the secrets themselves, and then for what the chart made of them:
 // lines that stay the same from one render to the next, but not when the secrets are scrambled.
 func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, secrets []string) bool {
@@ -94,27 +110,28 @@ func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, sec
 	if known.Reveals(text) {
 		return true
 	}
-	lines := func(input helm.Input) map[string]bool {
+	lines := func(input helm.Input) map[string]int {
 		again, err := s.engine.Render(ctx, input)
 		if err != nil {
 			return nil
 		}
-		set := map[string]bool{}
+		counts := map[string]int{}
 		for line := range strings.Lines(again.Template(false)) {
-			set[line] = true
+			counts[line]++
 		}
-		return set
+		return counts
 	}
 	input := rendered.Input
 	input.ShiftClock = true
 	stable := lines(input)
-	input.Values, input.SkipSchema = plan.Scramble(input.Values, secrets), true
+	input.Values, input.SkipSchema = scrambleAll(input.Values, secrets), true
 	scrambled := lines(input)
 	if stable == nil || scrambled == nil {
 		return true // the chart reads its secrets, and what it does with them cannot be told
 	}
 	for line := range strings.Lines(text) {
-		if stable[line] && !scrambled[line] {
+		// A line with a random part cannot be compared, so there a short secret counts by its text.
+		if stable[line] > scrambled[line] || stable[line] == 0 && known.Holds(line) {
 			return true
 		}
 	}

@@ -27,7 +27,8 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		return Validated{}, err
 	}
 	var unfetched atomic.Int64
-	s.problems.Add(forEach(s.selected.Targets, func(_ int, target *model.Target) error {
+	warnings := make([][]string, len(s.selected.Targets))
+	s.problems.Add(forEach(s.selected.Targets, func(i int, target *model.Target) error {
 		if !target.Installed {
 			return nil
 		}
@@ -43,25 +44,25 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		if valuesErr != nil || chartErr != nil {
 			return errlist.Join(valuesErr, chartErr)
 		}
-		return s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final}, values.Encrypted)
+		var err error
+		warnings[i], err = s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final}, values.Encrypted)
+		return err
 	}))
+	s.warnEach(s.selected.Targets, warnings)
 	return Validated{
 		File: s.state.File, Environments: len(s.state.Environments), Clusters: len(s.selected.Clusters),
 		Targets: len(s.selected.Targets), Unfetched: int(unfetched.Load()),
 	}, s.check()
 }
 
-func (s *session) tryRender(ctx context.Context, input plan.Input, placeholders bool) error {
+func (s *session) tryRender(ctx context.Context, input plan.Input, placeholders bool) (warnings []string, err error) {
 	rendered, err := s.render(ctx, input, nil, TemplateOptions{})
-	if err != nil && placeholders {
-		s.Warn(fmt.Sprintf("%s does not render with placeholders for its secrets, which may or may not be the cause: %v", input.Target.ID, err))
-		return nil
+	switch {
+	case err == nil:
+		return plan.LargeNumbers(rendered), nil
+	case placeholders:
+		return []string{fmt.Sprintf("it does not render with placeholders for its secrets, which may or may not be the cause: %v", err)}, nil
+	default:
+		return nil, fmt.Errorf("render: %w", err)
 	}
-	if err != nil {
-		return fmt.Errorf("render: %w", err)
-	}
-	for _, warning := range plan.LargeNumbers(rendered) {
-		s.Warn(input.Target.ID.String() + ": " + warning)
-	}
-	return nil
 }

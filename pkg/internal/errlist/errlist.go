@@ -66,8 +66,16 @@ func format(errs []error) string {
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%d problems:", len(errs))
+	// One missing key fails every file that it was for, each with the same long advice.
+	explained := map[string]bool{}
 	for _, err := range errs {
-		out.WriteString("\n  - " + strings.ReplaceAll(err.Error(), "\n", "\n    "))
+		text := err.Error()
+		if first, rest, ok := strings.Cut(text, "\n"); ok && explained[rest] {
+			text = first + " (as above)"
+		} else if ok {
+			explained[rest] = true
+		}
+		out.WriteString("\n  - " + strings.ReplaceAll(text, "\n", "\n    "))
 	}
 	return out.String()
 }

@@ -3,7 +3,9 @@ package state
 import (
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +26,7 @@ type decoder struct {
 	start    place
 	problems *errlist.List
 	nodes    int
+	failures int
 	layouts  map[reflect.Type]*layout
 }
 
@@ -39,6 +42,7 @@ func (d *decoder) place(node *yaml.Node) place {
 }
 
 func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	d.failures++
 	d.problems.Add(d.place(node).Errorf(format, args...))
 }
 
@@ -49,15 +53,26 @@ func (d *decoder) is(node *yaml.Node, kind yaml.Kind, name, want string) bool {
 	return node.Kind == kind
 }
 
+const aList = "a list"
+
+var isBare = regexp.MustCompile(`^(true|false|\d+)$`)
+
 func (d *decoder) mismatch(node *yaml.Node, name, want string) {
 	got := fmt.Sprintf("%q", node.Value)
 	switch {
 	case node.Kind == yaml.SequenceNode:
-		got = "a list"
+		got = aList
 	case isTemplate(node):
 		got = "a template; quote it, or end the file's name with .gotmpl to render the whole file"
 	case node.Kind == yaml.MappingNode:
 		got = "a map"
+		if want == aList {
+			got += `; start each item with "- "`
+		}
+	case want == aList:
+		got += "; put it in brackets"
+	case node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && isBare.MatchString(node.Value):
+		got = "the text " + got + "; remove the quotes"
 	}
 	d.fail(node, "%s must be %s, not %s", name, want, got)
 }
@@ -84,11 +99,10 @@ func (d *decoder) value(node *yaml.Node, into reflect.Value, name string) {
 			*into = text{d.place(node), node.Value}
 		}
 	case *valuesEntry:
-		into.place = d.place(node)
 		if node.Kind == yaml.MappingNode && !isTemplate(node) {
-			into.inline = node
+			into.place, into.inline = d.place(node), node
 		} else if d.is(node, yaml.ScalarNode, name, "a file's path or a map") {
-			into.value = node.Value
+			into.text = text{d.place(node), node.Value}
 		}
 	case *string:
 		if d.is(node, yaml.ScalarNode, name, "a single value") {
@@ -99,7 +113,7 @@ func (d *decoder) value(node *yaml.Node, into reflect.Value, name string) {
 			d.mismatch(node, name, "true or false")
 		}
 	case *int:
-		if node.ShortTag() != "!!int" || node.Decode(into) != nil || *into < 0 {
+		if node.ShortTag() != "!!int" || node.Decode(into) != nil || *into < 0 || *into > math.MaxInt32 {
 			want := "a whole number"
 			if name == "timeout" {
 				want += " of seconds"
@@ -117,15 +131,8 @@ func (d *decoder) compound(node *yaml.Node, into reflect.Value, name string) {
 		into.Set(reflect.New(into.Type().Elem()))
 		d.value(node, into.Elem(), name)
 	case reflect.Slice:
-		if !d.is(node, yaml.SequenceNode, name, "a list") {
-			return
-		}
-		into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
-		for i, item := range node.Content {
-			if yamlfile.IsNull(yamlfile.Resolve(item)) {
-				d.fail(item, "an item of %s is empty; fill it in or remove it", name)
-			}
-			d.value(item, into.Index(i), "an item of "+name)
+		if d.is(node, yaml.SequenceNode, name, aList) {
+			d.items(node, into, name)
 		}
 	case reflect.Map:
 		if !d.is(node, yaml.MappingNode, name, "a map") {
@@ -140,8 +147,26 @@ func (d *decoder) compound(node *yaml.Node, into reflect.Value, name string) {
 		}
 	default:
 		if d.is(node, yaml.MappingNode, name, "a map") {
+			before := d.failures
 			d.locate(node, into)
 			d.fields(node, into)
+			if release, ok := into.Addr().Interface().(*releaseSpec); ok {
+				release.faulty = d.failures > before
+			}
+		}
+	}
+}
+
+// items leaves out an item of which nothing could be read, so that no later check reports it again.
+func (d *decoder) items(node *yaml.Node, into reflect.Value, name string) {
+	into.Set(reflect.MakeSlice(into.Type(), 0, len(node.Content)))
+	for _, child := range node.Content {
+		item, before := reflect.New(into.Type().Elem()).Elem(), d.failures
+		if yamlfile.IsNull(yamlfile.Resolve(child)) {
+			d.fail(child, "an item of %s is empty; fill it in or remove it", name)
+		}
+		if d.value(child, item, "an item of "+name); d.failures == before || !item.IsZero() {
+			into.Set(reflect.Append(into, item))
 		}
 	}
 }
@@ -173,6 +198,8 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 		key := pair.Key.Value
 		field, known := layout.fields[key]
 		switch {
+		case known && field.Tag.Get("empty") != "" && isEmpty(pair.Value):
+			d.fail(pair.Key, "%s is empty; %s", key, field.Tag.Get("empty"))
 		case known:
 			value := into.FieldByIndex(field.Index)
 			d.value(pair.Value, value, key)
@@ -185,6 +212,10 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 			d.fail(pair.Key, "unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(layout.fields))))
 		}
 	}
+}
+
+func isEmpty(node *yaml.Node) bool {
+	return yamlfile.IsNull(node) || node.Kind != yaml.ScalarNode && len(node.Content) == 0
 }
 
 // layout is what the tags of a struct say.

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func readParts(path string) ([]part, error) {
 	}
 	// The last part ends as the file does.
 	last := &parts[len(parts)-1]
-	last.text = strings.TrimSuffix(last.text, "\n\n") + "\n"
+	last.text = strings.TrimSuffix(strings.TrimSuffix(last.text, "\n"), "\n") + "\n"
 	return parts, nil
 }
 
@@ -72,11 +73,15 @@ func (r *reader) readDocument(ctx context.Context, path, environment string) (*d
 			r.warn(fmt.Sprintf("%s: these releases replace those of the earlier part, at %s, as in Helmfile; use include to add releases",
 				spec.Releases[0].Position, doc.spec.Releases[0].Position))
 		}
+		if len(spec.Include) > 0 && len(doc.spec.Include) > 0 {
+			r.warn(fmt.Sprintf("%s: this include replaces that of the earlier part, at %s; make them one list", spec.Include[0].Position, doc.spec.Include[0].Position))
+		}
 		override(&doc.spec, spec)
 		doc.scope = doc.scope.withPart(spec)
 	}
+	seen := map[string]bool{path: true}
 	for _, pattern := range doc.spec.Include {
-		problems.Add(r.include(ctx, doc, pattern, path))
+		problems.Add(r.include(ctx, doc, pattern, seen))
 	}
 	return doc, problems.Err()
 }
@@ -89,7 +94,7 @@ func (r *reader) renderPart(ctx context.Context, p part, doc *document) (part, e
 	data.Environment.KubeContext = doc.spec.Environments[doc.environment].KubeContext.value
 	// The padding is a comment, so template errors count lines from the top of the file.
 	padding := "{{/*" + strings.Repeat("\n", p.start.Line) + "*/}}"
-	rendered, err := r.engine.Render(ctx, tmpl.Source{Name: p.start.File, Dir: p.start.dir, Text: padding + p.text}, data)
+	rendered, err := r.render(ctx, tmpl.Source{Name: p.start.File, Dir: p.start.dir, Text: padding + p.text}, data)
 	if strings.Count(rendered, "\n") != strings.Count(p.text, "\n") {
 		p.start.File += " (as rendered)"
 	}
@@ -128,7 +133,12 @@ func appendIncluded(into *includeSpec, more includeSpec) {
 	into.Repositories = slices.Concat(into.Repositories, more.Repositories)
 }
 
-func (r *reader) include(ctx context.Context, doc *document, pattern text, statePath string) error {
+// include adds the files that a pattern matches, except those that were seen already.
+func (r *reader) include(ctx context.Context, doc *document, pattern text, seen map[string]bool) error {
+	if strings.Contains(pattern.value, "**") {
+		// It would act as one *, and leave out the files of every other depth.
+		return pattern.Errorf("include %q: ** is not supported; give one pattern for each depth, such as a/*.yaml and a/*/*.yaml", pattern.value)
+	}
 	paths, err := expand(pattern.place, pattern.value)
 	if err != nil {
 		return err
@@ -139,7 +149,12 @@ func (r *reader) include(ctx context.Context, doc *document, pattern text, state
 	}
 	var problems errlist.List
 	for _, path := range paths {
-		if path == statePath {
+		if seen[path] {
+			continue
+		}
+		seen[path] = true
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			problems.Add(pattern.Errorf("include takes files, and %s is a folder; match its files with *.yaml", textfile.Display(path)))
 			continue
 		}
 		parts, err := readParts(path)

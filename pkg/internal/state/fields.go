@@ -21,7 +21,7 @@ func (r *reader) field(ctx context.Context, field text, data templateData) (stri
 	if !strings.Contains(field.value, "{{") {
 		return field.value, nil
 	}
-	out, err := r.engine.Render(ctx, tmpl.Source{Name: "field", Dir: field.dir, Text: field.value}, data.copy())
+	out, err := r.render(ctx, tmpl.Source{Name: "field", Dir: field.dir, Text: field.value}, data.copy())
 	if err != nil {
 		return "", field.Errorf("%s", fieldPosition.ReplaceAllString(err.Error(), ""))
 	}

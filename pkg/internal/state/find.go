@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
@@ -19,7 +20,7 @@ func find(path string) (string, error) {
 	}
 	info, err := os.Stat(abs)
 	if errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("the state file %s does not exist", path)
+		return "", fmt.Errorf("the state file %s does not exist; %s", path, nearestFile(abs, "check -f and KEELSON_FILE"))
 	}
 	if err != nil || !info.IsDir() {
 		return abs, err
@@ -41,12 +42,31 @@ func find(path string) (string, error) {
 	if exists(filepath.Join(abs, "helmfile.d")) {
 		return "", errors.New("helmfile.d is not supported by this version of Keelson; choose one of its files with -f")
 	}
+	for _, name := range []string{"keelson.yml", "helmfile.yml"} {
+		if path := filepath.Join(abs, name); exists(path) {
+			return "", fmt.Errorf("%s is not a name that is looked for; end it with .yaml, or name it with -f", textfile.Display(path))
+		}
+	}
 	return "", fmt.Errorf("no keelson.yaml or helmfile.yaml in %s; go to the state's folder, or name the file with -f", abs)
 }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// nearestFile ends an error about a missing file: with a neighbour that it may be a
+// misspelling of, else with the remedy.
+func nearestFile(path, remedy string) string {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a missing folder has no neighbours
+	name := filepath.Base(path)
+	for _, entry := range entries {
+		// The bar is high, since a neighbour is often another cluster's file.
+		if other := entry.Name(); other != name && (suggest.Slip(name, other) || strings.TrimSuffix(name, ".gotmpl") == strings.TrimSuffix(other, ".gotmpl")) {
+			return fmt.Sprintf("%s (did you mean %q?)", remedy, other)
+		}
+	}
+	return remedy
 }
 
 func isTemplateFile(path string) bool { return strings.HasSuffix(path, ".gotmpl") }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,6 +73,9 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	}
 	b.addSets()
 	b.addStateSecrets()
+	if strings.Contains(src.spec.File, ".gotmpl") && src.site.scope.encrypted() {
+		b.out.Encrypted = true
+	}
 	return &b.out, b.problems.Err()
 }
 
@@ -83,7 +87,7 @@ func (b *valuesBuilder) add(layer *values.Layer, err error) {
 
 // path returns an entry's file, or "" when there is none to read.
 func (b *valuesBuilder) path(ctx context.Context, entry text, what, handler string) string {
-	if entry.Line == 0 || b.stateErr != nil && strings.Contains(entry.value, "Values") {
+	if b.stateErr != nil && strings.Contains(entry.value, "Values") {
 		return ""
 	}
 	paths, err := b.entryPaths(ctx, entry, what, handler, b.data)
@@ -110,10 +114,13 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.encrypted()
 	}
 	layer, err := b.layer(file)
-	if b.add(layer, err); err == nil && isTemplateFile(path) && len(b.state.secrets) > 0 && !bytes.Contains(bytes.ToLower(file.Written), []byte("exec")) {
+	if b.add(layer, err); err == nil && isTemplateFile(path) && len(b.state.secrets) > 0 && !runsProgram.Match(file.Written) {
 		b.findDerived(ctx, entry, path, layer)
 	}
 }
+
+// runsProgram finds a template that must not be rendered twice. The exec: of a probe is not one.
+var runsProgram = regexp.MustCompile(`\{\{(?:[^}]|\}[^}])*?[\s(|](?:exec|envExec)\s|\{\{(?:exec|envExec)\s`)
 
 func (s *scope) encrypted() bool { return s != nil && (len(s.secrets) > 0 || s.parent.encrypted()) }
 
@@ -205,7 +212,7 @@ func (set setSpec) check() error {
 			given++
 		}
 	}
-	if set.Line > 0 && (set.Name == "" || given > 1) {
+	if set.Name == "" || given > 1 {
 		return set.Errorf("a set entry needs a name and one of value, values and file")
 	}
 	return nil

@@ -37,15 +37,18 @@ func index(targets ...[]*model.Target) map[model.ID]*model.Target {
 func (s *State) checkNeeds(broken bool) error {
 	var problems errlist.List
 	byID := index(s.Targets, s.Elsewhere)
+	// One line is one mistake, however many clusters its release goes to.
+	reported := map[text]bool{}
 	for _, target := range s.Targets {
 		for i, need := range target.Needs {
 			written := s.sources[target].needs[i]
 			switch needed, ok := byID[need]; {
 			case ok && target.Installed && !needed.Installed:
 				s.options.Warn(written.Errorf("%s needs %s, which has installed: false", target.ID.Name, written.value).Error())
-			case ok:
+			case ok || reported[written]:
 			case need.Cluster != target.ID.Cluster && (broken || s.Unknown != nil):
 			default:
+				reported[written] = true
 				problems.Add(s.unknownNeed(target, need, written, broken))
 			}
 		}
@@ -55,6 +58,11 @@ func (s *State) checkNeeds(broken bool) error {
 }
 
 func (s *State) unknownNeed(target *model.Target, need model.ID, written text, broken bool) error {
+	if slices.ContainsFunc(s.sources[target].doc.spec.Releases, func(spec releaseSpec) bool {
+		return spec.faulty && spec.Name.value == need.Name
+	}) {
+		return nil
+	}
 	var known []string
 	for _, other := range slices.Concat(s.Targets, s.Elsewhere) {
 		switch {

@@ -2,7 +2,7 @@ package state
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 
@@ -21,6 +21,8 @@ type reader struct {
 	learn func(values ...string)
 	warn  func(string)
 	log   *slog.Logger
+	// keyless, if set, is asked for the state values that this reader has no key for.
+	keyless *reader
 
 	parts    memo.Map[part, stateSpec]
 	included memo.Map[part, includeSpec]
@@ -48,7 +50,7 @@ func (r *reader) paths(entry text, what, handler string) ([]string, error) {
 	case "Debug":
 		r.log.Debug(err.Error())
 	default:
-		return nil, errors.New(err.Error() + "; create it, or correct the path, which is relative to the file that holds it")
+		return nil, fmt.Errorf("%w; %s", err, nearestFile(entry.abs(entry.value), "create it, or correct the path, which is relative to the file that holds it"))
 	}
 	return nil, nil
 }
@@ -69,7 +71,7 @@ func (r *reader) plainFile(ctx context.Context, entry text, path string, data te
 	case !isTemplateFile(path):
 		return file, nil
 	}
-	rendered, err := r.engine.Render(ctx, tmpl.Source{Name: file.Name, Dir: filepath.Dir(path), Text: string(written)}, data.copy())
+	rendered, err := r.render(ctx, tmpl.Source{Name: file.Name, Dir: filepath.Dir(path), Text: string(written)}, data.copy())
 	file.Text = []byte(rendered)
 	return file, err
 }

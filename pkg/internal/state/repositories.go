@@ -33,9 +33,6 @@ func repositories(doc *document) (map[string]model.Repository, error) {
 	found := map[string]model.Repository{}
 	first := map[string]model.Position{}
 	for _, spec := range doc.spec.Repositories {
-		if spec.Line == 0 {
-			continue // the decoder has reported it
-		}
 		repository, err := spec.resolve()
 		problems.Add(err)
 		if earlier, ok := found[spec.Name]; ok && earlier != repository {
@@ -101,10 +98,14 @@ func (src *source) chartRef(settings settings) (model.ChartRef, error) {
 	case exists(at.abs(name)):
 		ref.Source, ref.Location = model.ChartLocal, at.abs(name)
 	case chartName == "" || strings.HasPrefix(name, ".") || filepath.IsAbs(name) || exists(at.abs(repositoryName)):
-		return ref, at.Errorf("the chart %s does not exist; the path is relative to the file that holds it", textfile.Display(at.abs(name)))
+		return ref, at.Errorf("the chart %s does not exist; %s", textfile.Display(at.abs(name)),
+			nearestFile(at.abs(name), "give a path that is relative to the file that holds it, or repository/name"))
 	default:
-		return ref, at.Errorf("chart %q: no repository %q is declared under repositories; %s",
-			name, repositoryName, suggest.Hint(repositoryName, slices.Collect(maps.Keys(src.doc.repositories))))
+		remedy := "declare it with its url"
+		if len(src.doc.repositories) > 0 {
+			remedy = suggest.Hint(repositoryName, slices.Collect(maps.Keys(src.doc.repositories)))
+		}
+		return ref, at.Errorf("chart %q is not a folder, and no repository %q is declared under repositories; %s", name, repositoryName, remedy)
 	}
 	return ref, nil
 }

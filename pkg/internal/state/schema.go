@@ -11,8 +11,10 @@ import (
 )
 
 // The types in this file are the state's format. A `key` tag names a field's key, and
-// an `enum` tag its values. An `unsupported` tag on the place lists keys that are known,
-// from Helmfile or otherwise, and are refused by name.
+// an `enum` tag its values. An `empty` tag refuses a key with nothing under it, and gives the
+// remedy: with its items commented out, such a key would send releases to other clusters.
+// An `unsupported` tag on the place lists keys that are known, from Helmfile or otherwise,
+// and are refused by name.
 
 // place is where something was written. The decoder fills it in.
 type place struct {
@@ -44,7 +46,7 @@ type stateSpec struct {
 	place `unsupported:"bases chart defaultBranch defaultInherit health helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
 
 	Name               text                       `key:"name"`
-	Clusters           map[string]clusterSpec     `key:"clusters"`
+	Clusters           map[string]clusterSpec     `key:"clusters" empty:"declare some, or remove the key to use the kubeconfig's contexts"`
 	Environments       map[string]environmentSpec `key:"environments"`
 	Values             []valuesEntry              `key:"values"`
 	Include            []text                     `key:"include"`
@@ -128,13 +130,17 @@ type settings struct {
 type releaseSpec struct {
 	place `unsupported:"adopt argocd chartPath condition conditionTemplate dependencies description directory env forceGoGetter forceNamespace hooks ignoreHealth inherit installedTemplate jsonPatches kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds strategicMergePatches suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout transformers unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
 
+	// faulty is set when the decoder reported one of the release's own keys, so that what
+	// follows from that is not reported too.
+	faulty bool
+
 	Settings settings `key:",inline"`
 
 	Name                       text            `key:"name"`
 	Namespace                  text            `key:"namespace"`
 	Chart                      text            `key:"chart"`
 	Version                    text            `key:"version"`
-	Clusters                   []text          `key:"clusters"`
+	Clusters                   []text          `key:"clusters" empty:"name some, leave it out for all of them, or set installed: false"`
 	Labels                     map[string]text `key:"labels"`
 	Needs                      []text          `key:"needs"`
 	Installed                  *bool           `key:"installed"`

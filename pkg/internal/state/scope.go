@@ -2,9 +2,7 @@ package state
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -47,6 +45,10 @@ type stateValues struct {
 	defaults    map[string]any
 	environment map[string]any
 	secrets     []string
+	// encrypted is what came from SOPS files. Once a template has seen those, any value may
+	// have been made from them, and mixed is set.
+	encrypted map[string]any
+	mixed     bool
 }
 
 func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error) {
@@ -62,13 +64,15 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 		var problems errlist.List
 		defaults := r.mergeEntries(ctx, s.defaults, "", data, &problems)
 		own := r.mergeEntries(ctx, s.values, s.missingValues, data, &problems)
-		out := stateValues{defaults: values.Overlay(base.defaults, defaults), secrets: base.secrets}
+		out := stateValues{defaults: values.Overlay(base.defaults, defaults), secrets: base.secrets, encrypted: base.encrypted}
+		out.mixed = base.mixed || len(base.encrypted) > 0 && s.readsValues()
 		for _, entry := range s.secrets {
 			paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, data)
 			problems.Add(err)
 			for _, path := range paths {
 				file, secrets, err := r.secretFile(ctx, path)
-				own = mergeFile(own, file, err, &problems)
+				decrypted := mergeFile(nil, file, err, &problems)
+				own, out.encrypted = values.Merge(own, decrypted), values.Merge(out.encrypted, decrypted)
 				out.secrets = slices.Concat(out.secrets, secrets)
 			}
 		}
@@ -79,6 +83,13 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 		}
 		return out, problems.Err()
 	})
+}
+
+// readsValues reports whether the scope's own entries can depend on the values beneath it.
+func (s *scope) readsValues() bool {
+	reads := func(path text) bool { return isTemplateFile(path.value) || mayReadValues(path.value) }
+	return slices.ContainsFunc(s.secrets, reads) ||
+		slices.ContainsFunc(slices.Concat(s.defaults, s.values), func(entry valuesEntry) bool { return reads(entry.text) })
 }
 
 func (r *reader) mergeEntries(ctx context.Context, entries []valuesEntry, handler string, data templateData, problems *errlist.List) map[string]any {
@@ -107,70 +118,4 @@ func mergeFile(into map[string]any, file values.File, err error, problems *errli
 	}
 	problems.Add(err)
 	return values.Merge(into, data)
-}
-
-// templateData is the dot of a template.
-type templateData struct {
-	Values      map[string]any
-	StateValues map[string]any
-	Environment environmentData
-	// Cluster is nil above the clusters: in the state file and an environment's values.
-	Cluster *clusterData
-	// Release is nil outside a release's fields and values.
-	Release     *releaseData
-	KubeContext string
-}
-
-type environmentData struct {
-	Name        string
-	KubeContext string
-	Values      map[string]any
-}
-
-type clusterData struct {
-	Name   string
-	Labels map[string]string
-}
-
-type releaseData struct {
-	Name         string
-	Namespace    string
-	Labels       map[string]string
-	Chart        string
-	ChartVersion string
-	KubeContext  string
-}
-
-func (s *scope) data() templateData {
-	return templateData{Environment: environmentData{Name: s.environment}, Cluster: s.cluster}
-}
-
-func (d templateData) withValues(v stateValues) templateData {
-	d.Values = values.Overlay(v.defaults, v.environment)
-	d.StateValues, d.Environment.Values = d.Values, v.environment
-	return d
-}
-
-// copy protects shared values from a template that calls set or merge on them.
-func (d templateData) copy() templateData { return d.mapValues(func(leaf any) any { return leaf }) }
-
-func (d templateData) mapValues(f func(leaf any) any) templateData {
-	d.Values, d.Environment.Values = values.Map(d.Values, f), values.Map(d.Environment.Values, f)
-	d.StateValues = d.Values
-	if d.Release != nil {
-		release := *d.Release
-		release.Labels = maps.Clone(release.Labels)
-		d.Release = &release
-	}
-	return d
-}
-
-// data returns the dot for a template in the state. The state values are read only if
-// the template can reach them, so listing releases needs no key.
-func (r *reader) data(ctx context.Context, s *scope, template string) (templateData, error) {
-	if !strings.Contains(template, "{{") || !strings.Contains(template, "Values") && !strings.Contains(template, "tpl") {
-		return s.data(), nil
-	}
-	v, err := r.stateValues(ctx, s)
-	return s.data().withValues(v).copy(), err
 }

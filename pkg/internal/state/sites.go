@@ -94,9 +94,6 @@ func refuseClusters(entries []text) error {
 func (p *placement) match(entries []text, problems *errlist.List) []string {
 	picked := map[string]bool{}
 	for _, entry := range entries {
-		if entry.Line == 0 {
-			continue // the decoder has reported it
-		}
 		names, err := pickClusters(entry.value, p.names, func(name string) map[string]string { return p.doc.spec.Clusters[name].Labels })
 		if err != nil {
 			problems.Add(entry.Errorf("%s", err.Error())) // a fault of the state, not of the command line
@@ -146,9 +143,6 @@ func (p *placement) sitesOf(spec *releaseSpec, problems *errlist.List) []*site {
 	problems.Add(refuseContext(spec.Settings.KubeContext))
 	if spec.Clusters == nil {
 		return p.sites
-	}
-	if len(spec.Clusters) == 0 {
-		problems.Add(spec.Errorf("clusters is empty; name some, leave it out for all of them, or set installed: false"))
 	}
 	chosen := p.match(spec.Clusters, problems)
 	return slices.DeleteFunc(slices.Clone(p.sites), func(at *site) bool { return !slices.Contains(chosen, at.cluster.Name) })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/url"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -103,6 +104,9 @@ func Load(ctx context.Context, options Options) (*State, error) {
 	if problems.Len() == 0 && (options.Elsewhere || s.Name != "" || len(first.spec.Clusters) > 0) {
 		s.readElsewhere(ctx, path, known)
 	}
+	if problems.Len() == 0 && options.Every && s.Implicit {
+		s.warnUncovered(first)
+	}
 	problems.Add(s.checkDuplicates(len(first.spec.Clusters) > 0), s.checkNeeds(problems.Len() > 0))
 	return s, problems.Err()
 }
@@ -121,9 +125,18 @@ func newState(path string, options Options) *State {
 		reader: newReader(options.Warn), keyless: newReader(func(string) {}),
 	}
 	if !options.Keyless {
-		s.reader.decrypt = secrets.NewStore().Decrypt
+		s.reader.decrypt, s.reader.keyless = secrets.NewStore().Decrypt, s.keyless
 	}
 	return s
+}
+
+// warnUncovered points out a cluster that no release can ever go to.
+func (s *State) warnUncovered(doc *document) {
+	for _, name := range slices.Sorted(maps.Keys(doc.spec.Clusters)) {
+		if _, covered := s.environmentOf[name]; !covered {
+			s.options.Warn(fmt.Sprintf("%s: cluster %s is in no environment, so nothing is installed on it", doc.spec.Clusters[name].Position, name))
+		}
+	}
 }
 
 // environmentNames are in the order of their declaration.
@@ -177,6 +190,10 @@ func (s *State) addEnvironment(ctx context.Context, doc *document, broken bool) 
 	}
 	for _, t := range targets {
 		s.options.Redactor.Public(t.Environment, t.ID.Cluster)
+		if address, err := url.Parse(s.sources[t].release.Chart); err == nil {
+			password, _ := address.User.Password()
+			s.options.Redactor.Add(password)
+		}
 		if spec := s.sources[t].spec; spec.Name.value == t.ID.Name && spec.Namespace.value == t.ID.Namespace {
 			s.options.Redactor.Public(t.ID.Name, t.ID.Namespace)
 		}

@@ -45,9 +45,7 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 	for i := range doc.spec.Releases {
 		spec := &doc.spec.Releases[i]
 		if spec.Name.value == "" || spec.Chart.value == "" {
-			if !broken {
-				problems.Add(spec.Errorf("a release needs a name and a chart"))
-			}
+			problems.Add(spec.incomplete())
 			continue
 		}
 		settings := doc.spec.HelmDefaults
@@ -75,6 +73,17 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 	return targets, clusters, problems.Err()
 }
 
+func (spec *releaseSpec) incomplete() error {
+	switch {
+	case spec.faulty:
+		return nil
+	case spec.Name.value == "":
+		return spec.Errorf("this release has no name; add name:")
+	default:
+		return spec.Errorf("release %s has no chart; add chart: with repository/name or a folder", spec.Name.value)
+	}
+}
+
 func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, error) {
 	if err := r.resolveRelease(ctx, src); err != nil {
 		return nil, err
@@ -99,7 +108,7 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 	}
 	for _, need := range spec.Needs {
 		var err error
-		if need.value, err = r.releaseField(ctx, src, need); err != nil || need.Line == 0 {
+		if need.value, err = r.releaseField(ctx, src, need); err != nil {
 			problems.Add(err)
 			continue
 		}
@@ -166,9 +175,6 @@ func valueOr[T any](value *T, fallback T) T {
 func ignoreRules(specs []ignoreSpec, problems *errlist.List) []model.IgnoreRule {
 	var rules []model.IgnoreRule
 	for _, spec := range specs {
-		if spec.Line == 0 {
-			continue // the decoder has reported it
-		}
 		rule := model.IgnoreRule{Group: spec.Group, Kind: spec.Kind, Name: spec.Name, Namespace: spec.Namespace, ManagedFieldsManagers: spec.ManagedFieldsManagers}
 		if spec.Kind == "" {
 			problems.Add(spec.Errorf(`an ignoreDifferences rule needs a kind; "*" stands for all`))

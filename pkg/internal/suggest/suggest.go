@@ -12,13 +12,27 @@ import (
 // listed is how many names a hint spells out.
 const listed = 12
 
+// Slip reports whether two names differ by no more than case and one slip of the finger.
+func Slip(a, b string) bool { return edits(a, b) <= 1 }
+
+// edits counts two swapped letters as one edit, so that "wbe" is nearer to "web" than to "db".
+func edits(a, b string) int {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
+		if a[i] != b[i] && a[:i]+a[i+1:i+2]+a[i:i+1]+a[i+2:] == b {
+			return 1
+		}
+	}
+	return levenshtein.ComputeDistance(a, b)
+}
+
 // Hint ends an error about an unknown name: with the nearest known name, else with
 // the known names themselves.
 func Hint(name string, known []string) string {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	best, bestDistance := "", max(2, len(name)/3)+1
 	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		distance := edits(name, candidate)
 		if distance < bestDistance && distance < len(name) {
 			best, bestDistance = candidate, distance
 		}

@@ -5,6 +5,7 @@ package tmpl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"strings"
@@ -41,6 +42,9 @@ func (e *Engine) Render(ctx context.Context, source Source, data any) (string, e
 	}
 	r := &render{engine: e, ctx: ctx, source: source}
 	text, err := r.text(source.Text, data)
+	if errors.Is(err, errTooDeep) {
+		return "", fmt.Errorf("%s: %w", source.Name, err)
+	}
 	if err != nil {
 		return "", errors.New(tidy(err.Error()))
 	}

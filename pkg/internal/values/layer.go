@@ -1,7 +1,9 @@
 package values
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,6 +27,15 @@ type File struct {
 	Encrypted bool
 }
 
+// start is where the lines of Text are counted from. They are not the file's own once a
+// template has added or removed some.
+func (f File) start() model.Position {
+	if !f.Encrypted && bytes.Count(f.Text, []byte("\n")) != bytes.Count(f.Written, []byte("\n")) {
+		return model.Position{File: f.Name + " (as rendered)"}
+	}
+	return model.Position{File: f.Name}
+}
+
 // Layer is one source of a release's values. It is never changed, so targets can share it.
 type Layer struct {
 	Data     map[string]any
@@ -32,6 +43,15 @@ type Layer struct {
 
 	file   *File
 	inline *yaml.Node
+	// depth is the number of keys that Under has put above the layer's own.
+	depth int
+}
+
+// Under returns the layer moved beneath a key, as a subchart's defaults are.
+func (l *Layer) Under(key string) *Layer {
+	moved := *l
+	moved.Data, moved.depth = map[string]any{key: l.Data}, l.depth+1
+	return &moved
 }
 
 // FileLayer parses a file with Helm's reader, so that its types are those of `helm -f`.
@@ -39,7 +59,7 @@ func FileLayer(file File) (*Layer, error) {
 	layer := &Layer{Position: model.Position{File: file.Name}, file: &file}
 	var parsed any
 	if err := helmyaml.Unmarshal(file.Text, &parsed); err != nil {
-		return nil, yamlfile.Explain(err, file.Text, layer.Position)
+		return nil, yamlfile.Explain(err, file.Text, file.start())
 	}
 	data, ok := parsed.(map[string]any)
 	if !ok && parsed != nil {
@@ -47,21 +67,21 @@ func FileLayer(file File) (*Layer, error) {
 	}
 	// Helm 3 reads the first document only and Helm 4 merges them all, so neither is guessed.
 	if documentBreak.Match(file.Text) {
-		if roots, err := yamlfile.Documents(file.Text, layer.Position); err != nil {
+		if roots, err := yamlfile.Documents(file.Text, file.start()); err != nil {
 			return nil, err
 		} else if len(roots) > 1 || len(roots) == 1 && parsed == nil {
-			second := model.Position{File: file.Name, Line: roots[min(1, len(roots)-1)].Line}
+			second := model.Position{File: file.start().File, Line: roots[min(1, len(roots)-1)].Line}
 			return nil, second.Errorf("a second YAML document starts here; remove the --- before it, or make it a file of its own")
 		}
 	}
 	layer.Data = data
-	return layer, refuseRefs(data, layer.Position)
+	return layer, refuseMisreads(data, layer.Position)
 }
 
 var documentBreak = regexp.MustCompile(`\n---`)
 
 func notAMap(position model.Position) error {
-	return position.Errorf("values must be a map of keys to values")
+	return position.Errorf(`values must be a map; write "key: value", with a space after the colon`)
 }
 
 // InlineLayer converts values that are written in the state. They are read as YAML 1.2,
@@ -89,15 +109,20 @@ func Decode(node *yaml.Node, position model.Position) (map[string]any, error) {
 	}
 	var data map[string]any
 	if err := node.Decode(&data); err != nil {
-		return nil, yamlfile.Explain(err, nil, model.Position{File: position.File, Line: max(0, position.Line-node.Line)})
+		// The error's line counts from the top of the part. One that has none is put at the node.
+		start := model.Position{File: position.File, Line: max(0, position.Line-node.Line)}
+		if _, hasLine := errors.AsType[*yaml.TypeError](err); !hasLine {
+			err = fmt.Errorf("line %d: %s", node.Line, strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		return nil, yamlfile.Explain(err, nil, start)
 	}
 	data = Copy(data)
-	return data, refuseRefs(data, position)
+	return data, refuseMisreads(data, position)
 }
 
 // DecodeFile reads a file as state values.
 func DecodeFile(file File) (map[string]any, error) {
-	position := model.Position{File: file.Name}
+	position := file.start()
 	roots, err := yamlfile.Documents(file.Text, position)
 	if err != nil {
 		return nil, err
@@ -115,11 +140,15 @@ func DecodeFile(file File) (map[string]any, error) {
 
 var secretRef = regexp.MustCompile(`^(secret)?ref\+\w+://`)
 
-// refuseRefs keeps a reference that Helmfile would resolve from being deployed as a password.
-func refuseRefs(data map[string]any, position model.Position) (err error) {
+// refuseMisreads stops valid YAML that cannot be what was meant: a reference that Helmfile would
+// resolve and that would be deployed as a password, and a key whose indentation became part of it.
+func refuseMisreads(data map[string]any, position model.Position) (err error) {
 	Walk(data, func(path Path, leaf any) {
 		if text, ok := leaf.(string); ok && err == nil && secretRef.MatchString(text) {
 			err = position.Errorf("%s: ref+ values are not supported; keep the value in a SOPS file under secrets", path)
+		}
+		if err == nil && slices.ContainsFunc(path, func(key string) bool { return strings.HasPrefix(key, "\u00a0") }) {
+			err = position.Errorf("the key %s starts with what looks like indentation; %s", path, yamlfile.NoBreakRemedy)
 		}
 	})
 	return err
@@ -164,11 +193,14 @@ func (s *Stack) set(argument string, parse func(string, map[string]any) error, p
 	for _, into := range []map[string]any{s.Final, alone} {
 		if err := parse(argument, into); err != nil {
 			name, _, _ := strings.Cut(argument, "=")
+			if strings.Contains(err.Error(), "interface conversion") {
+				return position.Errorf("cannot set %s: an earlier value on that path is null or of another type; correct the name, or set it under values", name)
+			}
 			return position.Errorf("cannot set %s: %w", name, err)
 		}
 	}
 	s.layers = append(s.layers, &Layer{Data: alone, Position: position})
-	return refuseRefs(alone, position)
+	return refuseMisreads(alone, position)
 }
 
 // Origin is a layer that sets a value.
@@ -206,6 +238,7 @@ func (s *Stack) Origins(path Path) []Origin {
 // Locate finds the line at which the layer sets the path.
 func (l *Layer) Locate(path Path) Origin {
 	origin := Origin{Position: l.Position}
+	path = path[min(l.depth, len(path)):]
 	switch {
 	case l.inline != nil:
 		origin.Position.Line += lineOf(l.inline, path) - l.inline.Line
@@ -245,6 +278,9 @@ func lineOf(node *yaml.Node, path Path) int {
 // starts with the same key. It returns the output's line, and true, when that is ambiguous.
 func templateLine(template, output string, line int) (int, bool) {
 	outputLines := strings.Split(output, "\n")
+	if line > len(outputLines) {
+		return line, true // YAML also breaks lines at CR and at Unicode's separators
+	}
 	key, _, _ := strings.Cut(outputLines[line-1], ":")
 	starting := func(lines []string) (numbers []int) {
 		for i, text := range lines {

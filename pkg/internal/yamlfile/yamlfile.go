@@ -36,9 +36,17 @@ func Documents(text []byte, start model.Position) ([]*yaml.Node, error) {
 }
 
 var (
-	lineNumber = regexp.MustCompile(`line (\d+): (.*)`)
-	quotedText = regexp.MustCompile("`[^`]*`|: map\\[.*")
+	noBreakSpace = regexp.MustCompile(`(?m)(^[ -]*|:)\x{a0}`)
+	tabIndent    = regexp.MustCompile(`(?m)^ *\t+ *\S`)
+	lineNumber   = regexp.MustCompile(`line (\d+): (.*)`)
+	quotedText   = regexp.MustCompile("`[^`]*`|: map\\[.*")
+	// These messages go on to quote a value: one that starts with *, {{ or [[ and has no quotes.
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	badKey        = regexp.MustCompile(`(?s)(invalid|unsupported) map key.*`)
 )
+
+// NoBreakRemedy ends an error about U+00A0, which looks like a space and is none to YAML.
+const NoBreakRemedy = "replace the no-break spaces (U+00A0), which come with text pasted from a web page, with plain ones"
 
 // Explain turns a YAML library's error about text into ours.
 func Explain(err error, text []byte, start model.Position) error {
@@ -49,14 +57,28 @@ func Explain(err error, text []byte, start model.Position) error {
 		line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
 		position.Line, message = start.Line+line, m[2]
 	}
-	message = quotedText.ReplaceAllString(message, "")
-	switch {
-	case bytes.Contains(text, []byte("\n\t")):
-		message += "; indent with spaces, not tabs"
+	message = badKey.ReplaceAllString(quotedText.ReplaceAllString(message, ""), "a key is empty, a map or a list")
+	pointAt := func(offset int) {
+		if offset >= 0 {
+			position.Line = start.Line + 1 + bytes.Count(text[:offset], []byte("\n"))
+		}
+	}
+	switch m := unknownAnchor.FindStringSubmatch(message); {
+	case m != nil:
+		pointAt(bytes.Index(text, []byte("*"+m[1])))
+		message = "an alias has no anchor above it; define the anchor, or quote a value that starts with *"
 	case bytes.Contains(text, []byte("\n<<<<<<< ")) || bytes.HasPrefix(text, []byte("<<<<<<< ")):
 		message += "; resolve the merge conflict in this file"
-	case bytes.Contains(text, []byte("{{")) && !strings.Contains(start.File, ".gotmpl"):
-		message += "; quote a value that starts with {{, or end the file's name with .gotmpl to render it"
+	case noBreakSpace.Match(text):
+		pointAt(noBreakSpace.FindIndex(text)[0])
+		message += "; " + NoBreakRemedy
+	case bytes.HasPrefix(text, []byte("```")):
+		pointAt(0)
+		message += "; remove the Markdown fences around the text"
+	case tabIndent.Match(text):
+		message += "; indent with spaces, not tabs"
+	case (bytes.Contains(text, []byte("{{")) || strings.Contains(err.Error(), "invalid map key: map")) && !strings.Contains(start.File, ".gotmpl"):
+		message += "; quote a value that holds {{, or end the file's name with .gotmpl to render it"
 	}
 	return position.Errorf("invalid YAML: %s", message)
 }

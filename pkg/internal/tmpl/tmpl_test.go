@@ -1,0 +1,67 @@
+package tmpl
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func run(t *testing.T, text string) (string, error) {
+	t.Helper()
+	t.Setenv("TMPL_SET", "here")
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "note"), []byte("{{ .a.b | upper }}\r\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	data := map[string]any{"a": map[string]any{"b": "x", "none": nil}, "s": struct{ Name string }{"n"}}
+	return New(false).Render(t.Context(), Source{Name: "t.gotmpl", Dir: dir, Text: text}, data)
+}
+
+func TestFunctions(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ get "a.b" . }} {{ get "s.Name" . }}`:                           "x n",
+		`{{ get "a.c.d" "else" . }} {{ get "a.none.d" 1 . }}`:              "else 1",
+		`{{ getOrNil "z" . | default "nil" }} {{ sprigGet .a "b" }}`:       "nil x",
+		`{{ dict "k" (list "no" "007" 1) | toYaml }}`:                      "k:\n  - \"no\"\n  - \"007\"\n  - 1\n",
+		`{{ fromYaml "k: {l: 1}" | setValueAtPath "k.m" 2 | toJson }}`:     `{"k":{"l":1,"m":2}}`,
+		`{{ fromYaml "" | toJson }}`:                                       "{}",
+		`{{ required "m" false }} {{ required "m" .a | len }}`:             "false 2",
+		`{{ requiredEnv "TMPL_SET" }} {{ env "TMPL_UNSET" }}`:              "here ",
+		`{{ tpl (readFile "note") . }}`:                                    "X\r\n",
+		`{{ isFile "note" }} {{ isDir "note" }} {{ isFile "none" }}`:       "true false false",
+		`{{ define "d" }}<{{ . }}>{{ end }}{{ include "d" "x" | upper }}`:  "<X>",
+		`{{ "in" | exec "cat" (list) }} {{ exec "ls" (list) }}`:            "in note\n",
+		`{{ envExec (dict "TMPL_NEW" 1) "printenv" (list "TMPL_NEW") -}} `: "1\n",
+	} {
+		if got, err := run(t, text); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ .a.c }}`:                     `map has no entry for key "c"; set the value`,
+		`{{ get "a.c" . }}`:              `no value at "a.c"`,
+		`{{ required "set it" "" }}`:     "set it",
+		`{{ requiredEnv "TMPL_UNSET" }}`: "TMPL_UNSET is not set",
+		`{{ readFile "none" }}`:          "no such file",
+		`{{ setValueAtPath "z.y" 1 . }}`: `"z" is not a map`,
+		`{{ exec "false" (list) }}`:      "run false: exit status 1",
+		`{{ fetchSecretValue "ref+x" }}`: "SOPS file",
+		`{{ nothing }}`:                  `function "nothing" not defined`,
+		`{{ if }}`:                       "missing value for if",
+	} {
+		if _, err := run(t, "\n"+text); err == nil || !strings.HasPrefix(err.Error(), "t.gotmpl:2") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestEndlessRecursionIsOneShortError(t *testing.T) {
+	_, err := run(t, `{{ define "d" }}{{ include "d" . }}{{ end }}{{ include "d" . }}`)
+	if err == nil || err.Error() != "t.gotmpl: tpl or include calls itself without end" {
+		t.Fatal(err)
+	}
+}
