@@ -68,11 +68,12 @@ func (s *State) unknownNeed(target *model.Target, need model.ID, written text, b
 		switch {
 		case other.ID.Cluster == need.Cluster || need.Cluster != target.ID.Cluster:
 			name := other.ID.Namespace + "/" + other.ID.Name
-			if need.Cluster != target.ID.Cluster {
+			switch {
+			case need.Cluster != target.ID.Cluster:
 				name = other.ID.String()
-			} else if other.ID.Name == need.Name {
+			case other.ID.Name == need.Name:
 				return written.Errorf("%s needs %q, which is not in namespace %s; did you mean %q?", target.ID.Name, written.value, need.Namespace, name)
-			} else if !strings.Contains(written.value, "/") && other.ID.Namespace == need.Namespace {
+			case !strings.Contains(written.value, "/") && other.ID.Namespace == need.Namespace:
 				name = other.ID.Name
 			}
 			known = append(known, name)
