@@ -1,0 +1,119 @@
+// Package script runs Argo CD's Lua dialect in a sandbox.
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	lua "github.com/yuin/gopher-lua"
+	"github.com/yuin/gopher-lua/parse"
+)
+
+// maxSource keeps the parser's and the compiler's recursion within Go's stack.
+const maxSource = 1 << 20
+
+// Script is a compiled script. It is safe for concurrent use.
+type Script struct {
+	name, source string
+	proto        *lua.FunctionProto
+	limits       limits
+}
+
+// Verdict is what a script returned. Its status is not empty, but may be any other text.
+type Verdict struct {
+	Status, Message string
+	// Position is the file and line of the return statement.
+	Position string
+}
+
+// Compile compiles a script. name is how errors spell its file.
+func Compile(name, source string) (*Script, error) {
+	if len(source) > maxSource {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", name, maxSource>>20)
+	}
+	s := &Script{name: name, source: source, limits: limits{time: time.Second, memory: 128 << 20}}
+	chunk, err := parse.Parse(strings.NewReader(source), name)
+	if err == nil {
+		s.proto, err = lua.Compile(instrument(chunk, s.lastLine()), name)
+	}
+	if syntax, ok := errors.AsType[*parse.Error](err); ok {
+		if syntax.Pos.Line == parse.EOF {
+			return nil, fmt.Errorf("%s:%d: invalid Lua: %s at the end of the file; look for a missing end, bracket or quote", name, s.lastLine(), syntax.Message)
+		}
+		return nil, fmt.Errorf("%s:%d: invalid Lua: %s near %q", name, syntax.Pos.Line, syntax.Message, syntax.Token)
+	}
+	if compile, ok := errors.AsType[*lua.CompileError](err); ok {
+		return nil, fmt.Errorf("%s:%d: invalid Lua: %s", name, compile.Line, compile.Message)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: invalid Lua: %w", name, err)
+	}
+	return s, nil
+}
+
+// Source returns the script's text.
+func (s *Script) Source() string { return s.source }
+
+func (s *Script) lastLine() int { return strings.Count(strings.TrimRight(s.source, "\n"), "\n") + 1 }
+
+// Run evaluates the script on an object, with globals of its own. An error starts with the
+// file and line, and is a *LimitError if the script ran out of time or memory.
+func (s *Script) Run(ctx context.Context, object map[string]any, openLibs bool, now time.Time) (Verdict, error) {
+	// The stacks may grow as large as Argo CD's, and no larger.
+	l := lua.NewState(lua.Options{SkipOpenLibs: true, CallStackSize: 256, RegistrySize: 256, RegistryGrowStep: 256, RegistryMaxSize: 5120})
+	defer l.Close()
+	m := &meter{Context: ctx, state: l, script: s, returnLine: s.lastLine()}
+	openLibraries(m, openLibs, now.UTC())
+	l.SetGlobal("obj", toLua(l, object))
+	l.SetGlobal("actionParams", l.CreateTable(0, 0))
+
+	l.Push(l.NewFunctionFromProto(s.proto))
+	hooks := m.hooks()
+	for _, hook := range hooks {
+		l.Push(l.NewFunction(hook))
+	}
+	l.Call(len(hooks), 1) // only builds the script's closure, so it cannot fail
+	m.start()
+	err := l.PCall(0, lua.MultRet, nil)
+	if m.stopped != nil {
+		return Verdict{}, m.stopped
+	}
+	if err != nil {
+		return Verdict{}, s.explain(err, openLibs)
+	}
+	verdict, err := fromLua(l.Get(-1))
+	verdict.Position = fmt.Sprintf("%s:%d", s.name, m.returnLine)
+	if err != nil {
+		return Verdict{}, fmt.Errorf("%s: %w", verdict.Position, err)
+	}
+	return verdict, nil
+}
+
+var openLibUse = regexp.MustCompile(`\b(string|math|os)\.\w|:(byte|find|format|gmatch|gsub|len|lower|match|rep|reverse|sub|upper)\(`)
+
+// explain drops the stack trace, and makes sure that the error names the file.
+func (s *Script) explain(err error, openLibs bool) error {
+	message := err.Error()
+	if raised, ok := errors.AsType[*lua.ApiError](err); ok {
+		message = "raised a " + raised.Object.Type().String()
+		if lua.LVCanConvToString(raised.Object) {
+			message = clip(raised.Object.String())
+		}
+	}
+	rest, located := strings.CutPrefix(message, s.name+":")
+	if !located {
+		return fmt.Errorf("%s: %s", s.name, strings.TrimSpace(message))
+	}
+	number, _, _ := strings.Cut(rest, ":")
+	line, _ := strconv.Atoi(number) // 0 is no line
+	lines := strings.Split(s.source, "\n")
+	if !openLibs && line > 0 && line <= len(lines) && strings.Contains(rest, "attempt to index") && openLibUse.MatchString(lines[line-1]) {
+		message += "; string, math and os need useOpenLibs"
+	}
+	return errors.New(message)
+}
