@@ -85,6 +85,7 @@ func newRoot(env *environment) *cobra.Command {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}
+	root.AddCommand(newHealth(env))
 	root.AddCommand(newVersion(env), newCompletion(env))
 	return root
 }
