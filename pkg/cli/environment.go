@@ -75,8 +75,10 @@ func (e *environment) addFlags(root *cobra.Command) {
 func (e *environment) run(f func(command *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		// An unset variable in `--env "$ENV"` must not widen a run to every environment.
-		if command.Flags().Changed("env") && e.environment == "" {
-			return errors.New("--env is empty; name an environment, or leave the flag out")
+		for _, name := range []string{"env", "file"} {
+			if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
+				return errors.New("--" + name + " is empty; give it a value, or leave the flag out")
+			}
 		}
 		e.started = true
 		a, err := e.app()
@@ -97,8 +99,9 @@ func (e *environment) app() (*app.App, error) {
 		cache = filepath.Join(home, "keelson")
 	}
 	a := &app.App{
-		File: cmp.Or(e.file, os.Getenv("KEELSON_FILE")), Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT")),
-		Selection: e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
+		File:        cmp.Or(e.file, os.Getenv("KEELSON_FILE"), os.Getenv("HELMFILE_FILE_PATH")),
+		Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT"), os.Getenv("HELMFILE_ENVIRONMENT")),
+		Selection:   e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
 		Redactor: e.redactor, Warn: e.warn, Log: e.captureLogs(),
 	}
 	if mirror, err := url.Parse(a.Mirror); err == nil {

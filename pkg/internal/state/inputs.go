@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,43 +112,10 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 	if !bytes.Equal(file.Text, file.Written) {
 		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.encrypted()
 	}
-	layer, err := b.layer(file)
-	if b.add(layer, err); err == nil && isTemplateFile(path) && len(b.state.secrets) > 0 && !runsProgram.Match(file.Written) {
-		b.findDerived(ctx, entry, path, layer)
-	}
+	b.add(b.layer(file))
 }
-
-// runsProgram finds a template that must not be rendered twice. The exec: of a probe is not one.
-var runsProgram = regexp.MustCompile(`\{\{(?:[^}]|\}[^}])*?[\s(|](?:exec|envExec)\s|\{\{(?:exec|envExec)\s`)
 
 func (s *scope) encrypted() bool { return s != nil && (len(s.secrets) > 0 || s.parent.encrypted()) }
-
-// findDerived renders a template again with scrambled secrets, to find what it made of them.
-func (b *valuesBuilder) findDerived(ctx context.Context, entry text, path string, layer *values.Layer) {
-	known := redact.New(b.state.secrets...)
-	file, err := b.plainFile(ctx, entry, path, b.data.mapValues(func(leaf any) any {
-		if text, ok := leaf.(string); ok {
-			return known.Scramble(text)
-		}
-		return leaf
-	}))
-	if err != nil {
-		return // the template checks its input; secrets are still recognised by value
-	}
-	scrambled, err := values.FileLayer(file)
-	if err != nil {
-		return
-	}
-	values.Walk(layer.Data, func(path values.Path, leaf any) {
-		other, _ := path.Get(scrambled.Data)
-		text, isText := leaf.(string)
-		if otherText, ok := other.(string); ok && isText {
-			derived := known.Derived(text, otherText)
-			b.learn(derived...)
-			b.out.Secrets = append(b.out.Secrets, derived...)
-		}
-	})
-}
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	file, secrets, err := b.secretFile(ctx, path)
@@ -173,7 +139,7 @@ func (b *valuesBuilder) addStateSecrets() {
 			texts = append(texts, text)
 		}
 	})
-	for _, secret := range b.state.secrets {
+	for _, secret := range slices.Concat(b.state.secrets, b.secrets.allDerived()) {
 		if slices.ContainsFunc(texts, redact.New(secret).Holds) {
 			b.out.Secrets = append(b.out.Secrets, secret)
 		}

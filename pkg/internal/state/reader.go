@@ -17,10 +17,9 @@ import (
 type reader struct {
 	engine  *tmpl.Engine
 	decrypt func(ctx context.Context, path string) (*secrets.File, error)
-	// learn is told each secret before anything is done with it.
-	learn func(values ...string)
-	warn  func(string)
-	log   *slog.Logger
+	secrets *secretTrail
+	warn    func(string)
+	log     *slog.Logger
 	// keyless, if set, is asked for the state values that this reader has no key for.
 	keyless *reader
 
@@ -82,7 +81,7 @@ func (r *reader) secretFile(ctx context.Context, path string) (values.File, []st
 	if err != nil {
 		return values.File{}, nil, err
 	}
-	r.learn(decrypted.Values...)
+	r.secrets.add(decrypted.Values...)
 	written, err := r.read(path)
 	return values.File{Name: textfile.Display(path), Text: decrypted.YAML, Written: written, Encrypted: true}, decrypted.Values, err
 }

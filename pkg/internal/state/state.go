@@ -115,7 +115,7 @@ func newState(path string, options Options) *State {
 	engine := tmpl.New(options.NoExec)
 	newReader := func(warn func(string)) *reader {
 		return &reader{
-			engine: engine, learn: options.Redactor.Add, warn: warn, log: options.Log,
+			engine: engine, secrets: &secretTrail{known: redact.New(), output: options.Redactor}, warn: warn, log: options.Log,
 			decrypt: func(_ context.Context, path string) (*secrets.File, error) { return secrets.Placeholders(path) },
 		}
 	}

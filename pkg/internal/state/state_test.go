@@ -132,15 +132,6 @@ func TestWhichTemplatesReadOnlyPlainValues(t *testing.T) {
 	}
 }
 
-func TestWhichTemplatesRunAProgram(t *testing.T) {
-	for template, want := range map[string]bool{
-		`{{exec "a" (list) }}`: true, `{{- "in" | exec "a" (list) }}`: true, `{{ trim (envExec (dict) "a" (list)) }}`: true,
-		"a: {{ .Values.a }}\nexec: {}": false, "{{ .Values.exec }}": false, "a: {{ .Values.a }} # kubectl exec web": false,
-	} {
-		equal(t, []any{template, runsProgram.MatchString(template)}, []any{template, want})
-	}
-}
-
 func TestEveryKeyIsInTheManual(t *testing.T) {
 	var manual string
 	for _, page := range []string{"state.md", "charts.md"} {

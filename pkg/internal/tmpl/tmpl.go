@@ -33,6 +33,9 @@ type Source struct {
 	// Dir is what readFile and exec are relative to.
 	Dir  string
 	Text string
+	// Observe, if set, is told of each function that makes a new text from texts, so that the
+	// caller can follow a secret through it.
+	Observe func(arguments []string, result string)
 }
 
 // Render executes the template. A missing key is an error.
@@ -84,6 +87,11 @@ func (r *render) text(text string, data any) (string, error) {
 		}
 	}
 	maps.Copy(used, own)
+	if r.source.Observe != nil {
+		for name, f := range used {
+			used[name] = observed(f, r.source.Observe)
+		}
+	}
 	if _, err := t.Funcs(used).Parse(text); err != nil {
 		return "", err
 	}
