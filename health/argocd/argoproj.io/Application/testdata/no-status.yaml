@@ -1,0 +1,13 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: example
+  generation: 2
+spec:
+  source:
+    repoURL: https://git.example.org/apps.git
+    path: shop
+    targetRevision: main
+  destination:
+    server: https://cluster.example.org
+    namespace: shop

@@ -1,0 +1,32 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: example
+  generation: 2
+spec:
+  sources:
+    - repoURL: https://git.example.org/apps.git
+      path: shop
+      targetRevision: main
+    - repoURL: https://git.example.org/apps.git
+      path: cart
+      targetRevision: main
+  destination:
+    server: https://cluster.example.org
+    namespace: shop
+  syncPolicy:
+    automated: {}
+status:
+  sync:
+    status: Synced
+    revision: bbb222
+    comparedTo:
+      sources:
+        - repoURL: https://git.example.org/apps.git
+          path: shop
+          targetRevision: main
+      destination:
+        server: https://cluster.example.org
+        namespace: shop
+  health:
+    status: Healthy

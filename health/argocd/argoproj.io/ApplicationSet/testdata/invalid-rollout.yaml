@@ -1,0 +1,17 @@
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: ResourcesUpToDate
+      status: 'True'
+      reason: ApplicationSetUpToDate
+    - type: ParametersGenerated
+      status: 'True'
+      reason: ParametersGenerated
+    - type: InvalidRolloutConfig
+      status: 'True'
+      reason: ApplicationSetInvalidRolloutConfig
+      message: a step selects nothing

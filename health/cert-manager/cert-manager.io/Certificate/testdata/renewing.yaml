@@ -1,0 +1,15 @@
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Ready
+      status: 'True'
+      reason: Ready
+      observedGeneration: 2
+    - type: Issuing
+      status: 'True'
+      reason: Renewing
+      observedGeneration: 2

@@ -1,0 +1,5 @@
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: example
+  generation: 2

@@ -1,0 +1,15 @@
+# The success belongs to the previous spec.
+apiVersion: rds.aws.crossplane.io/v1beta1
+kind: DBInstance
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Ready
+      status: 'True'
+      reason: Available
+    - type: Synced
+      status: 'True'
+      reason: ReconcileSuccess
+      observedGeneration: 1

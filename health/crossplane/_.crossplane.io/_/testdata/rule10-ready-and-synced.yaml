@@ -1,0 +1,20 @@
+apiVersion: rds.aws.crossplane.io/v1beta1
+kind: DBInstance
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Ready
+      status: 'True'
+      reason: Available
+    - type: Synced
+      status: 'True'
+      reason: ReconcileSuccess
+      observedGeneration: 2
+    - type: LastAsyncOperation
+      status: 'True'
+      reason: Success
+    - type: AsyncOperation
+      status: 'True'
+      reason: Finished

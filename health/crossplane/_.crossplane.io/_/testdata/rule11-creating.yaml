@@ -1,0 +1,14 @@
+apiVersion: rds.aws.crossplane.io/v1beta1
+kind: DBInstance
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Ready
+      status: 'False'
+      reason: Creating
+    - type: Synced
+      status: 'True'
+      reason: ReconcileSuccess
+      observedGeneration: 2

@@ -1,0 +1,16 @@
+apiVersion: rds.aws.upbound.io/v1beta1
+kind: Instance
+metadata:
+  name: example
+  generation: 2
+  annotations:
+    crossplane.io/paused: 'true'
+status:
+  conditions:
+    - type: Ready
+      status: 'True'
+      reason: Available
+    - type: Synced
+      status: 'True'
+      reason: ReconcileSuccess
+      observedGeneration: 2

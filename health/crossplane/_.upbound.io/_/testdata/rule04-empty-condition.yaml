@@ -1,0 +1,8 @@
+apiVersion: rds.aws.upbound.io/v1beta1
+kind: Instance
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - {}

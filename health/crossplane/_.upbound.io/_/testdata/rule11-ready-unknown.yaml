@@ -1,0 +1,13 @@
+apiVersion: rds.aws.upbound.io/v1beta1
+kind: Instance
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Ready
+      status: Unknown
+    - type: Synced
+      status: 'True'
+      reason: ReconcileSuccess
+      observedGeneration: 2

@@ -1,0 +1,13 @@
+apiVersion: apiextensions.crossplane.io/v1
+kind: CompositeResourceDefinition
+metadata:
+  name: example
+  generation: 2
+spec:
+  group: platform.example.org
+status:
+  conditions:
+    - type: Established
+      status: 'True'
+      reason: WatchingCompositeResource
+      observedGeneration: 2

@@ -1,0 +1,11 @@
+apiVersion: apiextensions.crossplane.io/v1
+kind: CompositionRevision
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: ValidPipeline
+      status: 'True'
+      reason: ValidPipeline
+      observedGeneration: 1

@@ -1,0 +1,11 @@
+apiVersion: apiextensions.crossplane.io/v1alpha1
+kind: ManagedResourceActivationPolicy
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Healthy
+      status: Unknown
+      reason: EncounteredErrors
+      message: one definition was not activated

@@ -1,0 +1,5 @@
+apiVersion: ops.crossplane.io/v1alpha1
+kind: CronOperation
+metadata:
+  name: example
+  generation: 2

@@ -1,0 +1,15 @@
+apiVersion: pkg.crossplane.io/v1
+kind: Configuration
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Installed
+      status: 'True'
+      reason: ActivePackageRevision
+      observedGeneration: 2
+    - type: Healthy
+      status: 'True'
+      reason: HealthyPackageRevision
+      observedGeneration: 2

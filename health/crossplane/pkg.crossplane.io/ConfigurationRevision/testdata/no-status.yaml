@@ -1,0 +1,5 @@
+apiVersion: pkg.crossplane.io/v1
+kind: ConfigurationRevision
+metadata:
+  name: example
+  generation: 2

@@ -1,0 +1,11 @@
+apiVersion: pkg.crossplane.io/v1beta1
+kind: Lock
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Resolved
+      status: 'False'
+      reason: DependencyResolutionFailed
+      message: no version satisfies the constraints

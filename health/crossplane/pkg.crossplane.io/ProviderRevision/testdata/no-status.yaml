@@ -1,0 +1,5 @@
+apiVersion: pkg.crossplane.io/v1
+kind: ProviderRevision
+metadata:
+  name: example
+  generation: 2

@@ -1,0 +1,11 @@
+apiVersion: pkg.crossplane.io/v1
+kind: ProviderRevision
+metadata:
+  name: example
+  generation: 2
+status:
+  conditions:
+    - type: Healthy
+      status: 'True'
+      reason: HealthyPackageRevision
+      observedGeneration: 2

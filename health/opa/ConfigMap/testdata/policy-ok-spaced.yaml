@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: example
+  labels:
+    openpolicyagent.org/policy: rego
+  annotations:
+    openpolicyagent.org/kube-mgmt-status: '{"status": "ok"}'

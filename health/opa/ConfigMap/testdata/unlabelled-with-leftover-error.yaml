@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: example
+  annotations:
+    openpolicyagent.org/kube-mgmt-status: '{"status":"error","error":{"code":"invalid_parameter","message":"example.rego:3: unexpected eof"}}'

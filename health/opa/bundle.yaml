@@ -1,0 +1,1 @@
+description: OPA policies and data that kube-mgmt loads from ConfigMaps

@@ -1,0 +1,15 @@
+apiVersion: monitoring.coreos.com/v1
+kind: Prometheus
+metadata:
+  name: example
+  generation: 2
+status:
+  replicas: 2
+  updatedReplicas: 1
+  conditions:
+    - type: Available
+      status: 'True'
+      observedGeneration: 2
+    - type: Reconciled
+      status: 'True'
+      observedGeneration: 2

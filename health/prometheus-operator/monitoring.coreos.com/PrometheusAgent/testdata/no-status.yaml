@@ -1,0 +1,5 @@
+apiVersion: monitoring.coreos.com/v1alpha1
+kind: PrometheusAgent
+metadata:
+  name: example
+  generation: 2

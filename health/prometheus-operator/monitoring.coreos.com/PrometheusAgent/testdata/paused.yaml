@@ -1,0 +1,15 @@
+apiVersion: monitoring.coreos.com/v1alpha1
+kind: PrometheusAgent
+metadata:
+  name: example
+  generation: 2
+spec:
+  paused: true
+status:
+  conditions:
+    - type: Available
+      status: 'True'
+      observedGeneration: 2
+    - type: Reconciled
+      status: 'True'
+      observedGeneration: 2

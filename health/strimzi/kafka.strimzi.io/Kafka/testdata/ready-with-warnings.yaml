@@ -1,0 +1,18 @@
+apiVersion: kafka.strimzi.io/v1beta2
+kind: Kafka
+metadata:
+  name: example
+  generation: 2
+status:
+  observedGeneration: 2
+  conditions:
+    - type: Warning
+      status: 'True'
+      reason: DeprecatedFields
+      message: a field is deprecated
+    - type: Ready
+      status: 'True'
+    - type: Warning
+      status: 'True'
+      reason: KafkaStorage
+      message: storage is ephemeral

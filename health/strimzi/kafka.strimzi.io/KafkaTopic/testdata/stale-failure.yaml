@@ -1,0 +1,12 @@
+apiVersion: kafka.strimzi.io/v1beta2
+kind: KafkaTopic
+metadata:
+  name: example
+  generation: 2
+status:
+  observedGeneration: 1
+  conditions:
+    - type: Ready
+      status: 'False'
+      reason: NotSupported
+      message: partitions cannot be decreased
