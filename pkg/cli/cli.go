@@ -81,7 +81,7 @@ func newRoot(env *environment) *cobra.Command {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}
-	for _, command := range []*cobra.Command{newList(env), newTemplate(env), newValidate(env), newExplain(env), newDeps(env)} {
+	for _, command := range []*cobra.Command{newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newDeps(env)} {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}

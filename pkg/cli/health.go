@@ -60,7 +60,7 @@ func (c *bundleChoice) load(ctx context.Context, a *app.App) ([]*health.Bundle, 
 	var err error
 	if len(c.names) > 0 {
 		refs, err = namedBundles(a, c.names)
-	} else if refs, err = stateBundleRefs(ctx, a); len(refs) == 0 {
+	} else if refs, err = a.BundleRefs(ctx); len(refs) == 0 {
 		refs = shippedBundles()
 	}
 	if err != nil {
@@ -121,13 +121,4 @@ func loadBundleRefs(refs []bundles.Ref) ([]*health.Bundle, error) {
 // completeBundles offers the shipped names; the shell falls back to paths.
 func completeBundles(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return slices.DeleteFunc(bundles.Shipped(), func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
-}
-
-func stateBundleRefs(ctx context.Context, a any) ([]bundles.Ref, error) {
-	if a, ok := a.(interface {
-		BundleRefs(context.Context) ([]bundles.Ref, error)
-	}); ok {
-		return a.BundleRefs(ctx)
-	}
-	return nil, nil
 }

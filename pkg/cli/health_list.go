@@ -30,7 +30,7 @@ func newHealthList(env *environment) *cobra.Command {
 	}
 	output := addOutput(command, formatText, formatJSON)
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		refs, err := stateBundleRefs(command.Context(), a)
+		refs, err := a.BundleRefs(command.Context())
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/keelson/keelson/pkg/health/internal/script"
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -164,7 +165,8 @@ func (b *Bundle) findChecks(dir string, errs *errlist.List) {
 func (b *Bundle) addCheck(file string) error {
 	group, kind := path.Split(strings.ReplaceAll(path.Dir(file), "_", "*"))
 	group = strings.TrimSuffix(group, "/")
-	if !kindGlob.MatchString(kind) || group != "" && !groupGlob.MatchString(group) {
+	// A custom kind may be in lower case, as Zalando's postgresql is, but no core kind is.
+	if !kindGlob.MatchString(kind) || group != "" && !groupGlob.MatchString(group) || group == "" && unicode.IsLower(rune(kind[0])) {
 		return b.fileError(file, errors.New("a script belongs in a folder GROUP/Kind of its bundle, or Kind for the core group; move it, or name the folder that holds GROUP as the bundle"))
 	}
 	source, err := b.read(file)

@@ -25,7 +25,7 @@ const patience = 3 * time.Minute
 // story is one user's folder, with a namespace and an API group of their own. In every text
 // that a story is given, $NS stands for the first and $GROUP for the second.
 type story struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	ns  string
 	// env is the whole environment of the programs that the story runs; later entries win.
@@ -40,7 +40,7 @@ func newStory(t *testing.T) *story {
 	return newStoryOn(t, world.sandbox)
 }
 
-func newStoryOn(t *testing.T, sandbox *sandbox) *story {
+func newStoryOn(t testing.TB, sandbox *sandbox) *story {
 	t.Helper()
 	key, err := age.GenerateX25519Identity()
 	if err != nil {

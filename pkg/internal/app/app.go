@@ -9,6 +9,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
@@ -43,6 +44,7 @@ type session struct {
 	charts      *charts.Store
 	engine      *helm.Engine
 	kubeconfigs *cluster.Kubeconfigs
+	checks      memo.Map[string, *checks]
 	// problems are those found so far. A use case adds its own before it stops, so that the
 	// user sees them all at once.
 	problems errlist.List

@@ -51,6 +51,15 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	if err != nil {
 		return target.ID, nil, err
 	}
+	if target.Options.ArgoCD != nil {
+		chart, err := s.chart(ctx, target)
+		if err == nil {
+			err = s.compileArgoCD(ctx, target, chart.Loaded().Values, own)
+		}
+		if err != nil {
+			return target.ID, nil, err
+		}
+	}
 	stack := &own.Stack
 	if key != "" {
 		layers, err := s.chartDefaults(ctx, target)

@@ -103,15 +103,25 @@ type valuesReader func(context.Context, *model.Target) (*state.Values, error)
 
 func (s *session) input(ctx context.Context, target *model.Target, read valuesReader) (plan.Input, error) {
 	input := plan.Input{Target: target}
+	healthErr := s.withHealth(ctx, &input)
 	if !target.Installed {
 		input.Remove = "installed: false"
-		return input, nil
+		return input, healthErr
 	}
 	values, valuesErr := read(ctx, target)
-	input.Values, input.Secrets = values.Final, values.Secrets
-	var chartErr error
-	input.Chart, chartErr = s.chart(ctx, target)
-	return input, errlist.Join(valuesErr, chartErr)
+	chart, chartErr := s.chart(ctx, target)
+	if valuesErr == nil && chartErr == nil {
+		valuesErr = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
+	}
+	input.Chart, input.Values, input.Secrets = chart, values.Final, values.Secrets
+	return input, errlist.Join(valuesErr, chartErr, healthErr)
+}
+
+// removal is the input for uninstalling a target, which needs neither its chart nor a key.
+func (s *session) removal(ctx context.Context, target *model.Target, why string) (plan.Input, error) {
+	input := plan.Input{Target: target, Remove: why}
+	err := s.withHealth(ctx, &input)
+	return input, err
 }
 
 // inputs loads the charts and values of the selected targets, and of no others.

@@ -47,7 +47,11 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		case options.Consent.Prune.Covers(release.ID) && s.selected.MatchesOrphan(release.ID, chart):
 			target := s.state.Orphan(release.ID)
 			options.override(target)
-			pruned = append(pruned, plan.Input{Target: target, Remove: "no longer in the state"})
+			input, err := s.removal(ctx, target, "no longer in the state")
+			if err != nil {
+				return unsure(err)
+			}
+			pruned = append(pruned, input)
 		default:
 			out.orphans = append(out.orphans, release.ID)
 		}

@@ -110,9 +110,10 @@ func (s *session) planInputs(ctx context.Context, options PlanOptions) []plan.In
 	targets := s.selected.Targets
 	var inputs []plan.Input
 	if options.Destroy {
-		// Removing a release needs neither its chart nor a key.
 		for _, target := range targets {
-			inputs = append(inputs, plan.Input{Target: target, Remove: "destroy"})
+			input, err := s.removal(ctx, target, "destroy")
+			inputs = append(inputs, input)
+			s.problems.Add(err)
 		}
 	} else {
 		inputs = s.inputs(ctx)
@@ -127,7 +128,7 @@ func (s *session) planInputs(ctx context.Context, options PlanOptions) []plan.In
 
 func (o PlanOptions) override(target *model.Target) {
 	if o.Timeout > 0 {
-		target.Options.Timeout = o.Timeout
+		target.Options.Timeout, target.Options.TimeoutForced = o.Timeout, true
 	}
 	if o.Wait != nil {
 		target.Options.Wait = *o.Wait

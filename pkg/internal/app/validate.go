@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -26,6 +27,10 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 	if err != nil {
 		return Validated{}, err
 	}
+	for _, target := range s.selected.Targets {
+		_, err := s.loadChecks(ctx, target.Options.Bundles)
+		s.problems.Add(err)
+	}
 	var unfetched atomic.Int64
 	warnings := make([][]string, len(s.selected.Targets))
 	s.problems.Add(forEach(s.selected.Targets, func(i int, target *model.Target) error {
@@ -38,9 +43,15 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 			if _, err = s.lock.Version(ref); err != nil {
 				err = position.Errorf("%w", err)
 			}
+			if valuesErr == nil {
+				valuesErr = s.compileArgoCD(ctx, target, argocd.NoDefaults(), values)
+			}
 			return errlist.Join(valuesErr, err)
 		}
 		chart, chartErr := s.chart(ctx, target)
+		if valuesErr == nil && chartErr == nil {
+			valuesErr = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
+		}
 		if valuesErr != nil || chartErr != nil {
 			return errlist.Join(valuesErr, chartErr)
 		}

@@ -38,11 +38,11 @@ type Client struct {
 	UID string
 
 	Core     corev1.CoreV1Interface
+	Leases   coordinationv1.CoordinationV1Interface
 	Metadata metadata.Interface
 
 	dynamic   dynamic.Interface
 	discovery *discovery.DiscoveryClient
-	leases    coordinationv1.CoordinationV1Interface
 
 	refreshing sync.Mutex
 	apis       atomic.Pointer[APIs]
@@ -71,7 +71,7 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	c.discovery, errs[1] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	c.Core, errs[2] = corev1.NewForConfigAndClient(config, httpClient)
 	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, httpClient)
-	c.leases, errs[4] = coordinationv1.NewForConfigAndClient(config, httpClient)
+	c.Leases, errs[4] = coordinationv1.NewForConfigAndClient(config, httpClient)
 	return c, errors.Join(errs[:]...)
 }
 

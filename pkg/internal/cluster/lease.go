@@ -41,7 +41,7 @@ type Lease struct {
 func (c *Client) Lock(ctx context.Context, namespace, release string, waiting func(holder string)) (context.Context, *Lease, error) {
 	host, _ := os.Hostname() // only people read it
 	l := &Lease{
-		client: c.leases.Leases(namespace), name: "keelson-" + release,
+		client: c.Leases.Leases(namespace), name: "keelson-" + release,
 		holder: fmt.Sprintf("%s, process %d (%s)", host, os.Getpid(), rand.Text()[:6]), stopped: make(chan struct{}),
 	}
 	if err := l.acquire(ctx, waiting); err != nil {

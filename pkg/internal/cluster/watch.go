@@ -2,8 +2,12 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -78,6 +82,35 @@ func watchObject(ctx context.Context, client dynamic.ResourceInterface, name str
 			if see(object.Object) || event.Type == watch.Deleted && see(nil) {
 				return true, nil
 			}
+		}
+	}
+}
+
+// FollowPods calls see with the selected pods whenever one changes, until the context ends.
+// Pods only add evidence, so a user who may not see them gets no error.
+func (c *Client) FollowPods(ctx context.Context, namespace string, options metav1.ListOptions, see func([]corev1.Pod)) {
+	for ctx.Err() == nil {
+		watcher, err := c.Core.Pods(namespace).Watch(ctx, options)
+		if apierrors.IsForbidden(err) {
+			return
+		}
+		if err == nil {
+			pods := map[string]corev1.Pod{}
+			for event := range watcher.ResultChan() {
+				pod, ok := event.Object.(*corev1.Pod)
+				if !ok {
+					break
+				}
+				if pods[pod.Name] = *pod; event.Type == watch.Deleted {
+					delete(pods, pod.Name)
+				}
+				see(slices.SortedFunc(maps.Values(pods), func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) }))
+			}
+			watcher.Stop()
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(rewatchDelay):
 		}
 	}
 }

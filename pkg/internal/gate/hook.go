@@ -20,7 +20,7 @@ func trueCondition(live map[string]any, name string) any {
 }
 
 func reasonOf(holder any) string {
-	return strings.Trim(diff.Fields("reason").Text(holder)+": "+diff.Fields("message").Text(holder), ": ")
+	return joinReason(diff.Fields("reason").Text(holder), diff.Fields("message").Text(holder))
 }
 
 // hookOutcome says whether a Job or Pod has ended, and how.

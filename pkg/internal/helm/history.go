@@ -25,6 +25,7 @@ const (
 	stateLabel            = "keelson.dev/state"
 	revisionLabel         = "keelson.dev/revision"
 	chartLabel            = "keelson.dev/chart"
+	writtenLabel          = "keelson.dev/written"
 	repeatsLabel          = "keelson.dev/repeats"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
@@ -72,6 +73,8 @@ type Revision struct {
 	Created time.Time
 	// Ours is set when Keelson wrote or adopted this very revision.
 	Ours bool
+	// Written is set on a failed revision of ours whose objects were all written: it failed its gate.
+	Written bool
 	Marks
 
 	meta metav1.ObjectMeta
@@ -85,6 +88,7 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 	}
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
 	if r.Ours {
+		r.Written = r.Status == Failed && meta.Labels[writtenLabel] == "true"
 		r.ChartDigest, r.Repeats = meta.Labels[chartLabel], meta.Labels[repeatsLabel]
 	}
 	_ = json.Unmarshal([]byte(meta.Annotations[secretPathsAnnotation]), &r.SecretPaths) // most records have none

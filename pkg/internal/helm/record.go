@@ -216,6 +216,7 @@ func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history Hist
 	}
 	maps.Copy(r.meta.Labels, history.Last().meta.Labels)
 	delete(r.meta.Labels, "modifiedAt")
+	delete(r.meta.Labels, writtenLabel)
 	maps.Copy(r.meta.Labels, map[string]string{"name": id.Name, "owner": "helm", "version": strconv.Itoa(number), "createdAt": strconv.FormatInt(now.Unix(), 10)})
 	labels, annotations := marks.metadata(number)
 	for into, from := range map[*map[string]string]map[string]*string{&r.meta.Labels: labels, &r.meta.Annotations: annotations} {
@@ -262,6 +263,15 @@ func (s *Store) SetStatus(ctx context.Context, r *Record, status Status, descrip
 		return fmt.Errorf("record revision %d as %s: %w", r.Number, status, err)
 	}
 	return nil
+}
+
+// MarkWritten says, with the record's next write, whether all of its objects are in the
+// cluster and only the gate is left.
+func (r *Record) MarkWritten(written bool) {
+	r.meta.Labels = maps.Clone(r.meta.Labels)
+	if delete(r.meta.Labels, writtenLabel); written {
+		r.meta.Labels[writtenLabel] = "true"
+	}
 }
 
 // maxDescription keeps a long error from pushing the record over its limit.

@@ -102,6 +102,9 @@ type Step struct {
 	Provisional bool
 	// Adopt is set when the release's record is to be labelled, with no new revision.
 	Adopt bool
+	// Regate is set when the last revision is fully written and only failed its gate, so that
+	// it is gated again with no new revision.
+	Regate bool
 	// Overridden is set when someone else's revision lies on top of ours and is left there.
 	Overridden bool
 
@@ -196,10 +199,13 @@ func (r Refusal) String() string {
 	return text
 }
 
-// Health is a target's verdict. Status is empty when it was not judged.
+// Health is a target's verdict. Status is empty when it was not judged, or has no gated object.
 type Health struct {
 	Status  string
 	Message string
+	Passes  bool
+	// NotGated are the custom resources that have no check, and the objects that the state exempts.
+	NotGated []string
 }
 
 // Event is one line of a rollout's progress.

@@ -55,9 +55,11 @@ const (
 
 // Options are a target's settings with every default filled in.
 type Options struct {
-	Wait            bool
-	WaitForJobs     bool
-	Timeout         time.Duration
+	Wait        bool
+	WaitForJobs bool
+	Timeout     time.Duration
+	// TimeoutForced is set when Timeout comes from the command line, and beats the bundles'.
+	TimeoutForced   bool
 	Atomic          bool
 	CleanupOnFail   bool
 	CreateNamespace bool
@@ -75,6 +77,47 @@ type Options struct {
 	AllowDelete       []string
 	CRDs              CRDPolicy
 	IgnoreDifferences []IgnoreRule
+	IgnoreHealth      []ObjectMatch
+	Bundles           []BundleRef
+	// ArgoCD is set on a release of the argo-cd chart whose argocd-cm is compiled.
+	ArgoCD *ArgoCD
+}
+
+// ArgoCD is what goes into argocd-cm.
+type ArgoCD struct {
+	Bundles                                  []BundleRef
+	IgnoreDifferences, IgnoreResourceUpdates []IgnoreRule
+	Exclusions                               []Exclusion
+	Position                                 Position
+}
+
+// Exclusion names kinds that Argo CD does not watch.
+type Exclusion struct{ APIGroups, Kinds, Clusters []string }
+
+// Graph is the order of a rollout.
+type Graph struct {
+	Targets []*Target
+	Needs   map[ID][]ID
+	// After has the environments that each one follows.
+	After map[string][]string
+}
+
+// BundleRef is an entry of the state's health list: a shipped bundle by Name, or a folder.
+type BundleRef struct {
+	Name     string
+	Dir      string
+	Groups   []string
+	OpenLibs bool
+	Position Position
+}
+
+// ObjectMatch picks objects by globs. An empty field matches any.
+type ObjectMatch struct{ Group, Kind, Namespace, Name string }
+
+// Matches reports whether the object is picked.
+func (m ObjectMatch) Matches(ref Ref) bool {
+	matches := func(pattern, text string) bool { return pattern == "" || Match(pattern, text) }
+	return matches(m.Group, ref.Group()) && matches(m.Kind, ref.Kind) && matches(m.Namespace, ref.Namespace) && matches(m.Name, ref.Name)
 }
 
 // IgnoreRule names fields that are neither shown nor written over. Group and Kind

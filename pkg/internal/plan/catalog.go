@@ -46,7 +46,7 @@ func newCatalog() *catalog {
 }
 
 func (c *catalog) add(b *builder) {
-	c.changing[b.id], c.needs[b.id] = b.Writes(), b.Input.Needs
+	c.changing[b.id], c.needs[b.id] = b.Writes() || b.Regate, b.Input.Needs
 	if b.rendered == nil {
 		c.unknown[b.id] = b.Input.Remove == ""
 		return

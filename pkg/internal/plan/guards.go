@@ -40,7 +40,7 @@ func (b *builder) refusal(o *Object, reason, remedy, flag string) model.Refusal 
 }
 
 // protection says what would be lost with an object, or "" if it can simply be made again.
-func protection(ref model.Ref, live map[string]any) string {
+func (s *Step) protection(ref model.Ref, live map[string]any) string {
 	claims, _ := diff.Fields("spec", "volumeClaimTemplates").Get(live).([]any)
 	switch {
 	case ref.IsCRD():
@@ -55,6 +55,8 @@ func protection(ref model.Ref, live map[string]any) string {
 		return "Argo CD may delete everything that it deployed"
 	case ref.Is("argoproj.io", "AppProject"):
 		return "its Applications stop working"
+	case s.Input.Health.Policy(ref.Group(), ref.Kind).Protected:
+		return "a health bundle protects its kind, since what it stands for goes with it"
 	default:
 		return ""
 	}
@@ -72,7 +74,7 @@ func (s *Step) MayDelete(ref model.Ref) bool {
 
 // Spares says why a clean-up after a failure must leave the object, or "" if it need not.
 func (s *Step) Spares(o *Object) string {
-	if loss := protection(o.Ref, o.Body); loss != "" && !s.MayDelete(o.Ref) {
+	if loss := s.protection(o.Ref, o.Body); loss != "" && !s.MayDelete(o.Ref) {
 		return loss
 	}
 	if isKept(o.Body) {
@@ -103,7 +105,7 @@ func (b *builder) guardUpdate(o *Object) {
 	}
 	if o.Change == model.ChangeReplace {
 		reason := "it must be deleted and created again, because " + o.note
-		if loss := protection(o.Ref, o.Live); loss != "" {
+		if loss := b.protection(o.Ref, o.Live); loss != "" {
 			reason += ", and " + loss
 		}
 		b.guardDelete(o, reason)
@@ -202,7 +204,7 @@ func (b *builder) planDelete(ctx context.Context, o *Object, past *stored) error
 		b.note("%s stays: %s", o.Ref, why)
 		return nil
 	}
-	if loss := protection(o.Ref, o.Live); loss != "" {
+	if loss := b.protection(o.Ref, o.Live); loss != "" {
 		b.guardDelete(o, "it would be deleted, and "+loss)
 	}
 	if b.Action == model.ActionUpgrade {
@@ -226,7 +228,7 @@ func (b *builder) whyKept(o *Object, past *stored) string {
 	switch {
 	case owned && owner != b.id:
 		return fmt.Sprintf("the release %s/%s owns it now", owner.Namespace, owner.Name)
-	case !owned && (!b.deployed || past.versions[0] == nil):
+	case !owned && !b.wrote(past):
 		return "this release never wrote it"
 	case application != "":
 		return "the Argo CD Application " + application + " tracks it"

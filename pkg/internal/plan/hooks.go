@@ -54,7 +54,7 @@ func (b *builder) checkHook(ctx context.Context, hook *Hook, o *Object) error {
 		return err
 	}
 	// A hook is made anew each time that it runs, which is no way to treat a volume.
-	if loss := protection(o.Ref, o.Body); loss != "" && !o.Ref.IsCRD() {
+	if loss := b.protection(o.Ref, o.Body); loss != "" && !o.Ref.IsCRD() {
 		if err := b.read(ctx, o); err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func (b *builder) newObject(object helm.Object, owner *model.ID) *Object {
 	if owner != nil {
 		o.Body = withOwner(o.Body, id)
 	}
-	o.input = diff.Input{Desired: o.Body, Ignore: diff.RulesFor(b.options.IgnoreDifferences, o.Ref), Overwrite: b.overwrite()}
+	o.input = diff.Input{Desired: o.Body, Ignore: diff.RulesFor(slices.Concat(b.options.IgnoreDifferences, b.Input.Ignore), o.Ref), Overwrite: b.overwrite()}
 	return o
 }
 
@@ -84,8 +84,13 @@ func (b *builder) storedObjects(records []*helm.Record, owner model.ID) (map[mod
 // settled reports whether the object was certainly written as it is stored. Only then does
 // its absence mean that someone deleted it.
 func (b *builder) settled(past *stored) bool {
-	return past != nil && b.applied[0].Status == helm.Deployed &&
+	return past != nil && (b.applied[0].Status == helm.Deployed || b.applied[0].Written) &&
 		!slices.ContainsFunc(past.versions, func(v map[string]any) bool { return !reflect.DeepEqual(v, past.versions[0]) })
+}
+
+// wrote reports whether some revision certainly wrote the object.
+func (b *builder) wrote(past *stored) bool {
+	return past != nil && (b.deployed || b.applied[0].Written) && past.versions[0] != nil
 }
 
 func (b *builder) planObjects(ctx context.Context) error {
@@ -116,6 +121,10 @@ func (b *builder) planObjects(ctx context.Context) error {
 		b.planManifest(ctx, past)
 	}
 	b.guardDuplicates()
+	if b.Regate {
+		b.regate(ctx)
+		return nil
+	}
 	if !b.Writes() {
 		return nil
 	}

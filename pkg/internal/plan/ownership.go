@@ -97,7 +97,7 @@ func (b *builder) checkOwner(ctx context.Context, o *Object, past *stored) error
 	}
 	application, mark := argoApplication(o)
 	// A failed revision may have named the object without ever getting to write it.
-	recorded := past != nil && b.deployed && past.versions[0] != nil
+	recorded := b.wrote(past)
 	switch {
 	case b.undo != nil && owned && owner != b.id:
 		o.foreign = true

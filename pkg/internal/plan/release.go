@@ -37,6 +37,13 @@ func (b *builder) load(ctx context.Context) (err error) {
 		}
 		b.Chart, b.From = cmp.Or(b.Chart, b.Previous.ChartName), b.Previous.ChartVersion
 	}
+	// A revision that was fully written has replaced all before it.
+	for i, record := range slices.Backward(b.applied) {
+		if record.Written {
+			b.applied = b.applied[i:]
+			break
+		}
+	}
 	b.Marks = helm.Marks{State: cmp.Or(b.Planner.options.State, b.History.Last().State), Cluster: b.id.Cluster, SecretPaths: b.secretPaths()}
 	return nil
 }
@@ -157,6 +164,8 @@ func (b *builder) decide(ctx context.Context) error {
 		b.write(model.ActionInstall, "not installed")
 	case last.Unfinished():
 		b.write(model.ActionUpgrade, fmt.Sprintf("revision %d was left %s", last.Number, last.Status))
+	case last.Written && b.canRegate(ctx):
+		return nil
 	case last.Status != helm.Deployed:
 		b.write(model.ActionUpgrade, fmt.Sprintf("revision %d is %s", last.Number, last.Status))
 	default:
@@ -169,6 +178,28 @@ func (b *builder) decide(ctx context.Context) error {
 		b.refuse(b.refusal(nil, reason, "finish it with helm, or change the state", overwriteDrift))
 	}
 	return err
+}
+
+// canRegate plans a revision that only failed its gate as if it were deployed, if the state
+// is still the same. Unless a write turns up, planObjects makes it a second try of the gate.
+func (b *builder) canRegate(ctx context.Context) bool {
+	last := b.applied[len(b.applied)-1]
+	if same, _ := b.sameAs(ctx, last); !same || b.Planner.options.Force {
+		return false
+	}
+	b.Regate, b.manifest = true, last.Manifest
+	return true
+}
+
+// regate keeps the post hooks, which have never run: they come after the gate.
+func (b *builder) regate(ctx context.Context) {
+	b.Record = b.applied[len(b.applied)-1]
+	b.Action, b.phase = model.ActionUpgrade, helm.Phase{Post: helm.Upgrade().Post}
+	if b.FirstInstall {
+		b.phase.Post = helm.Install().Post
+	}
+	b.Reason = fmt.Sprintf("revision %d is failed but fully written, so it is only gated again", b.Record.Number)
+	b.planHooks(ctx)
 }
 
 // oursBeneath returns our last revision, if someone else's lies on top of it, and whether the
@@ -194,7 +225,7 @@ func (b *builder) oursBeneath(ctx context.Context) (number int, same bool, err e
 
 func (b *builder) write(action model.Action, reason string) {
 	b.Action, b.Reason, b.phase = action, reason, helm.Upgrade()
-	b.Adopt, b.Overridden, b.Marks.Repeats = false, false, ""
+	b.Adopt, b.Overridden, b.Regate, b.Marks.Repeats = false, false, false, ""
 	b.Marks.ChartDigest = helm.ShortDigest(b.Input.Chart.Digest)
 	if !b.repair {
 		b.manifest = b.rendered.Manifest
@@ -202,6 +233,9 @@ func (b *builder) write(action model.Action, reason string) {
 	// Until one revision has been deployed, the install hooks have not all done their work.
 	if b.FirstInstall {
 		b.phase = helm.Install()
+		if number := b.History.Last().Number + 1; number > 1 {
+			b.Marks.Repeats = fmt.Sprintf("%d-install", number)
+		}
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
@@ -24,6 +26,9 @@ type Input struct {
 	Values map[string]any
 	// Secrets are the secret texts among the values.
 	Secrets []string
+	// Health has the target's bundles, and Ignore their rules.
+	Health *health.Checker
+	Ignore []model.IgnoreRule
 	// Needs are the targets of this run that it needs.
 	Needs []model.ID
 }
@@ -66,6 +71,21 @@ func (s *Step) Writes() bool { return s.Action != model.ActionNone }
 
 // Blocked reports whether the step cannot go ahead.
 func (s *Step) Blocked() bool { return s.Error != "" || len(s.Refusals) > 0 }
+
+// Gate returns the judge of the step's objects.
+func (s *Step) Gate(progress func(string)) *gate.Gate {
+	return &gate.Gate{Client: s.Planner.Client, Checker: s.Input.Health, Options: s.Target.Options, Progress: progress}
+}
+
+// Judged returns the objects by which the release's health is judged as it stands.
+func (s *Step) Judged() (objects []gate.Object) {
+	for _, o := range s.Manifest {
+		if o.Live != nil || o.vanished {
+			objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
+		}
+	}
+	return objects
+}
 
 // Mask hides the step's secrets, and whatever its Secrets hold, in a message about it.
 func (s *Step) Mask(text string) string {

@@ -49,8 +49,9 @@ type (
 		Flag   string `json:"flag"`
 	}
 	jsonHealth struct {
-		Status  string `json:"status"`
-		Message string `json:"message"`
+		Status   string   `json:"status"`
+		Message  string   `json:"message"`
+		NotGated []string `json:"notGated"`
 	}
 	jsonObject struct {
 		APIVersion string       `json:"apiVersion"`
@@ -91,7 +92,7 @@ func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
 				return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
 			}),
 			Notes: masked(s.Notes), Warnings: masked(s.Warnings), Result: s.Result, Error: mask(s.Error),
-			Health: jsonHealth{s.Health.Status, mask(s.Health.Message)}, Objects: convert(s.Objects, object),
+			Health: jsonHealth{s.Health.Status, mask(s.Health.Message), masked(s.Health.NotGated)}, Objects: convert(s.Objects, object),
 		}
 	}
 	return Encode(out, document{Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id), Warnings: masked(plan.Warnings)})

@@ -96,6 +96,9 @@ func healthOf(s *model.Step) string {
 	if s.Health.Status == "" && s.Result == model.ResultDone {
 		return "not gated"
 	}
+	if n := len(s.Health.NotGated); n > 0 && s.Health.Status != "" {
+		return fmt.Sprintf("%s (%d not gated)", s.Health.Status, n)
+	}
 	return s.Health.Status
 }
 
@@ -146,5 +149,21 @@ func (t Text) Results(out io.Writer, plan *model.Plan) {
 		p.table(rows)
 		p.line(plain, "")
 	}
+	p.notGated(plan)
 	p.line(strong, "%s", resultTotals(plan))
+}
+
+// notGated names the kinds that were written with no check of their health.
+func (p *printer) notGated(plan *model.Plan) {
+	var kinds []string
+	for _, s := range plan.Steps {
+		for _, object := range s.Health.NotGated {
+			if kind, _, _ := strings.Cut(object, " "); inResults(s) && !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	if slices.Sort(kinds); len(kinds) > 0 {
+		p.line(faint, "Not gated (no health check and no status, or exempt): %s", strings.Join(kinds, ", "))
+	}
 }

@@ -84,15 +84,20 @@ func (t Text) Replanned(out io.Writer, step *model.Step, extra []model.ObjectCha
 	p.objects(step, extra)
 }
 
-func byCluster(steps []*model.Step) (groups [][]*model.Step) {
+func byCluster(steps []*model.Step) [][]*model.Step {
+	return groupBy(steps, func(s *model.Step) string { return s.Target.ID.Cluster })
+}
+
+// groupBy keeps the order of the items, and that in which the groups first appear.
+func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
 	index := map[string]int{}
-	for _, step := range steps {
-		i, ok := index[step.Target.ID.Cluster]
+	for _, item := range items {
+		i, ok := index[key(item)]
 		if !ok {
-			i, index[step.Target.ID.Cluster] = len(groups), len(groups)
+			i, index[key(item)] = len(groups), len(groups)
 			groups = append(groups, nil)
 		}
-		groups[i] = append(groups[i], step)
+		groups[i] = append(groups[i], item)
 	}
 	return groups
 }

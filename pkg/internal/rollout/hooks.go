@@ -62,14 +62,15 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 	if ref.IsCRD() {
 		return w.awaitKinds(ctx, []*plan.Object{o})
 	}
-	if err = w.gate().Hook(ctx, gate.Object{Ref: ref, Live: live}); err != nil {
-		if logs := w.gate().Logs(ctx, ref); len(logs) > 0 {
-			err = fmt.Errorf("%w\n%s", err, strings.Join(logs, "\n"))
+	hookObject := gate.Object{Ref: ref, Live: live}
+	if err = w.gate().Hook(ctx, hookObject); err != nil {
+		if evidence := w.gate().Evidence(ctx, ref, live); len(evidence) > 0 {
+			err = fmt.Errorf("%w\n  %s", err, strings.Join(evidence, "\n  "))
 		}
 		return err
 	}
 	if hook.LogsWanted(true) {
-		for _, line := range w.gate().Logs(ctx, ref) {
+		for _, line := range w.gate().Logs(ctx, hookObject) {
 			w.emit(model.EventNotice, line)
 		}
 	}

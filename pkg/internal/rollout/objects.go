@@ -183,16 +183,18 @@ func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
 	return nil
 }
 
-// gated returns the manifest's objects for the gate. It reads those that were not written
-// afresh, unless they have no status that could have changed since the plan.
+// gated returns the manifest's objects for the gate.
 func (w *writer) gated() (objects []gate.Object) {
 	for _, o := range w.step.Manifest {
-		live, written := w.latest[o]
-		if !written && o.Live["status"] == nil {
-			live = o.Live
+		object := gate.Object{Ref: o.Ref, Live: o.Live, Written: o.Change != "", Before: o.Live}
+		if live, ok := w.latest[o]; ok {
+			object.Live = live
 		}
-		if !o.Vanished() {
-			objects = append(objects, gate.Object{Ref: o.Ref, Live: live})
+		if w.step.Regate { // the write was in an earlier run, so whatever the status says is newer
+			object.Written, object.Before = true, nil
+		}
+		if object.Live != nil {
+			objects = append(objects, object)
 		}
 	}
 	return objects

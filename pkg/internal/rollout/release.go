@@ -45,8 +45,10 @@ func (w *writer) revision(ctx context.Context, status helm.Status, description s
 	if err := w.writeAll(ctx, step.CRDs, false); err != nil || ctx.Err() != nil {
 		return interrupted(ctx, errors.Join(err, ctx.Err()))
 	}
-	if err := store.Create(ctx, step.Target.ID, step.Record, step.History, step.Previous, step.Marks, status); err != nil {
-		return fmt.Errorf("record the revision: %w", err)
+	if !step.Regate {
+		if err := store.Create(ctx, step.Target.ID, step.Record, step.History, step.Previous, step.Marks, status); err != nil {
+			return fmt.Errorf("record the revision: %w", err)
+		}
 	}
 	w.recorded, step.Revision = true, step.Record.Number
 	if err := interrupted(ctx, w.contents(ctx)); err != nil {
@@ -76,16 +78,19 @@ func (w *writer) contents(ctx context.Context) error {
 	if step.Target.Options.Wait {
 		var err error
 		if step.Health, err = w.gate().Wait(ctx, w.gated()); err != nil {
+			// cleanupOnFail is about to take some of what was written away again.
+			step.Record.MarkWritten(step.Regate || step.FirstInstall || !step.Target.Options.CleanupOnFail)
 			return fmt.Errorf("health gate: %w", err)
 		}
 	}
+	step.Record.MarkWritten(false)
 	return w.runHooks(ctx, step.PostHooks)
 }
 
 // retireOlder supersedes what was deployed, and drops what is beyond historyMax.
 func (w *writer) retireOlder(ctx context.Context) error {
 	step, store := w.step, w.step.Planner.Store
-	kept := step.History
+	kept := slices.DeleteFunc(slices.Clone(step.History), func(r helm.Revision) bool { return r.Number == step.Record.Number })
 	if limit := step.Target.Options.HistoryMax; limit > 0 && len(kept) >= limit {
 		drop := len(kept) - limit + 1
 		if err := store.Delete(ctx, kept[:drop]); err != nil {

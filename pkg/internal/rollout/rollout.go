@@ -142,6 +142,9 @@ func describe(step *model.Step) string {
 	case model.ActionInstall:
 		return fmt.Sprintf("installed in %s", took)
 	case model.ActionUpgrade:
+		if step.Regate {
+			return fmt.Sprintf("revision %d passed its gate in %s", step.Revision, took)
+		}
 		return fmt.Sprintf("upgraded to revision %d in %s", step.Revision, took)
 	case model.ActionUninstall:
 		return fmt.Sprintf("uninstalled in %s", took)

@@ -32,9 +32,7 @@ func (t *turn) emit(kind model.EventKind, text string) {
 
 func (t *turn) progress(text string) { t.emit(model.EventProgress, text) }
 
-func (t *turn) gate() *gate.Gate {
-	return &gate.Gate{Client: t.client(), Options: t.step.Target.Options, Progress: t.progress}
-}
+func (t *turn) gate() *gate.Gate { return t.step.Gate(t.progress) }
 
 func (t *turn) take(ctx context.Context) error {
 	shown := t.step
@@ -49,13 +47,13 @@ func (t *turn) take(ctx context.Context) error {
 			return err
 		}
 	}
-	if t.step.Writes() {
-		return t.checkVanished()
+	if err := t.checkVanished(ctx); err != nil || t.step.Writes() {
+		return err
 	}
 	if shown.Writes() {
 		t.emit(model.EventNotice, "another run has made these changes; nothing is left to do")
 	}
-	return t.judgeUnchanged()
+	return t.judgeUnchanged(ctx)
 }
 
 func (t *turn) writeUnderLease(ctx context.Context) (err error) {
@@ -144,27 +142,22 @@ func (t *turn) replan(ctx context.Context) error {
 }
 
 // judgeUnchanged looks once, without waiting, at a target that this run did not write.
-func (t *turn) judgeUnchanged() error {
+func (t *turn) judgeUnchanged(ctx context.Context) error {
 	if !t.step.Target.Options.Wait || t.step.Input.Remove != "" {
 		return nil
 	}
-	var objects []gate.Object
-	for _, o := range t.step.Manifest {
-		if o.Live != nil {
-			objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
-		}
+	t.step.Health = t.gate().Once(ctx, t.step.Judged())
+	if t.ailing = !t.step.Health.Passes; t.ailing {
+		return errors.New("unchanged, but not healthy:\n" + t.step.Health.Message)
 	}
-	t.step.Health = t.gate().Once(objects)
-	if t.ailing = t.step.Health.Status != "Healthy"; t.ailing {
-		return errors.New("unchanged, but not healthy: " + t.step.Health.Message)
-	}
-	return t.checkVanished()
+	return nil
 }
 
-// checkVanished keeps a release from being green while a workload that someone deleted stays deleted.
-func (t *turn) checkVanished() error {
+// checkVanished keeps a release from being green while a workload that someone deleted stays
+// deleted. The gate does not wait for it, since it will not come.
+func (t *turn) checkVanished(ctx context.Context) error {
 	for _, o := range t.step.Manifest {
-		if o.Vanished() && t.step.Target.Options.Wait && o.Ref.Group() == "apps" {
+		if o.Vanished() && t.step.Target.Options.Wait && !t.gate().Judge(ctx, o.Ref, nil).Passes() {
 			t.ailing = true
 			t.step.Health = model.Health{Status: "Missing", Message: o.Ref.String() + " was deleted by hand"}
 			return fmt.Errorf("%s; remove it from the state, or bring it back with --overwrite-drift", t.step.Health.Message)

@@ -146,7 +146,10 @@ func (d *decoder) compound(node *yaml.Node, into reflect.Value, name string) {
 			into.SetMapIndex(reflect.ValueOf(pair.Key.Value), item)
 		}
 	default:
-		if d.is(node, yaml.MappingNode, name, "a map") {
+		if short, ok := into.Addr().Interface().(shorthand); ok && node.Kind == yaml.ScalarNode {
+			d.locate(node, into)
+			short.setName(node.Value)
+		} else if d.is(node, yaml.MappingNode, name, "a map") {
 			before := d.failures
 			d.locate(node, into)
 			d.fields(node, into)
@@ -200,6 +203,8 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 		switch {
 		case known && field.Tag.Get("empty") != "" && isEmpty(pair.Value):
 			d.fail(pair.Key, "%s is empty; %s", key, field.Tag.Get("empty"))
+		case known && field.Tag.Get("null") != "" && yamlfile.IsNull(pair.Value):
+			d.fail(pair.Key, "%s has no value; %s", key, field.Tag.Get("null"))
 		case known:
 			value := into.FieldByIndex(field.Index)
 			d.value(pair.Value, value, key)

@@ -11,6 +11,9 @@ import (
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
+// ErrNoState says that a folder has no state file.
+var ErrNoState = errors.New("no keelson.yaml or helmfile.yaml")
+
 // find returns the absolute path of the state file: path itself, or the state in that
 // folder. An empty path is the working directory.
 func find(path string) (string, error) {
@@ -47,7 +50,7 @@ func find(path string) (string, error) {
 			return "", fmt.Errorf("%s is not a name that is looked for; end it with .yaml, or name it with -f", textfile.Display(path))
 		}
 	}
-	return "", fmt.Errorf("no keelson.yaml or helmfile.yaml in %s; go to the state's folder, or name the file with -f", abs)
+	return "", fmt.Errorf("%w in %s; go to the state's folder, or name the file with -f", ErrNoState, abs)
 }
 
 func exists(path string) bool {

@@ -13,6 +13,7 @@ import (
 // The types in this file are the state's format. A `key` tag names a field's key, and
 // an `enum` tag its values. An `empty` tag refuses a key with nothing under it, and gives the
 // remedy: with its items commented out, such a key would send releases to other clusters.
+// A `null` tag does the same for a key that may be an empty map.
 // An `unsupported` tag on the place lists keys that are known, from Helmfile or otherwise,
 // and are refused by name.
 
@@ -43,12 +44,13 @@ type valuesEntry struct {
 }
 
 type stateSpec struct {
-	place `unsupported:"bases chart defaultBranch defaultInherit health helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
+	place `unsupported:"bases chart defaultBranch defaultInherit helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
 
 	Name               text                       `key:"name"`
 	Clusters           map[string]clusterSpec     `key:"clusters" empty:"declare some, or remove the key to use the kubeconfig's contexts"`
 	Environments       map[string]environmentSpec `key:"environments"`
 	Values             []valuesEntry              `key:"values"`
+	Health             []bundleSpec               `key:"health"`
 	Include            []text                     `key:"include"`
 	Repositories       []repositorySpec           `key:"repositories"`
 	Releases           []releaseSpec              `key:"releases"`
@@ -60,6 +62,7 @@ type stateSpec struct {
 	LockFilePath       text                       `key:"lockFilePath"`
 	MissingFileHandler string                     `key:"missingFileHandler" enum:"Error Warn Info Debug"`
 	IgnoreDifferences  []ignoreSpec               `key:"ignoreDifferences"`
+	IgnoreHealth       []matchSpec                `key:"ignoreHealth"`
 }
 
 // includeSpec is what an included file may hold.
@@ -128,7 +131,7 @@ type settings struct {
 }
 
 type releaseSpec struct {
-	place `unsupported:"adopt argocd chartPath condition conditionTemplate dependencies description directory env forceGoGetter forceNamespace hooks ignoreHealth inherit installedTemplate jsonPatches kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds strategicMergePatches suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout transformers unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
+	place `unsupported:"adopt chartPath condition conditionTemplate dependencies description directory env forceGoGetter forceNamespace hooks inherit installedTemplate jsonPatches kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds strategicMergePatches suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout transformers unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
 
 	// faulty is set when the decoder reported one of the release's own keys, so that what
 	// follows from that is not reported too.
@@ -152,8 +155,10 @@ type releaseSpec struct {
 	DisableValidationOnInstall bool            `key:"disableValidationOnInstall"`
 	KubeVersion                text            `key:"kubeVersion"`
 	APIVersions                []string        `key:"apiVersions"`
+	ArgoCD                     *argoSpec       `key:"argocd" null:"write argocd: {} to compile the state's bundles, or remove it"`
 	AllowDelete                []text          `key:"allowDelete"`
 	IgnoreDifferences          []ignoreSpec    `key:"ignoreDifferences"`
+	IgnoreHealth               []matchSpec     `key:"ignoreHealth"`
 }
 
 type setSpec struct {

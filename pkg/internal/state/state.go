@@ -55,6 +55,8 @@ type State struct {
 	Environments []string
 	Implicit     bool
 	Repositories []model.Repository
+	// Bundles are the health bundles of all of Environments.
+	Bundles []model.BundleRef
 	// Clusters and Targets are those of Environments, in the order of their declaration.
 	Clusters []*model.Cluster
 	Targets  []*model.Target
@@ -179,6 +181,11 @@ func (s *State) addEnvironment(ctx context.Context, doc *document, broken bool) 
 		s.LockFile = path.abs(path.value)
 	}
 	problems.Add(s.addRepositories(doc))
+	for _, ref := range bundleRefs(doc.spec.Health, &problems) {
+		if !slices.ContainsFunc(s.Bundles, func(have model.BundleRef) bool { return have.Name == ref.Name && have.Dir == ref.Dir }) {
+			s.Bundles = append(s.Bundles, ref)
+		}
+	}
 	targets, clusters, err := s.expand(ctx, s.reader, doc, broken)
 	problems.Add(err)
 	s.Targets = append(s.Targets, targets...)

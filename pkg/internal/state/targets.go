@@ -119,7 +119,7 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 }
 
 func (doc *document) options(spec *releaseSpec, settings settings, problems *errlist.List) model.Options {
-	gated := len(doc.spec.Clusters) > 0
+	gated := len(doc.spec.Clusters) > 0 || doc.spec.Health != nil
 	options := model.Options{
 		// Rolling back needs a wait to fail first, so atomic implies wait, as in Helm.
 		Wait:            valueOr(settings.Wait, gated) || is(settings.Atomic),
@@ -138,7 +138,10 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 		OverwriteDrift:    settings.Drift == "overwrite",
 		CRDs:              cmp.Or(model.CRDPolicy(settings.CRDs), model.CRDsUpgrade),
 		IgnoreDifferences: ignoreRules(spec.IgnoreDifferences, problems),
+		IgnoreHealth:      objectMatches(slices.Concat(doc.spec.IgnoreHealth, spec.IgnoreHealth), problems),
+		Bundles:           bundleRefs(doc.spec.Health, problems),
 	}
+	options.ArgoCD = spec.ArgoCD.resolve(options.Bundles, problems)
 	if version := cmp.Or(spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
 		options.KubeVersion = version.value
 		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
@@ -161,7 +164,7 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 func (s *State) Orphan(id model.ID) *model.Target {
 	return &model.Target{
 		ID: id, Environment: s.environmentOf[id.Cluster], Cluster: s.clusters[id.Cluster],
-		Options: model.Options{Wait: true, Timeout: defaultTimeout},
+		Options: model.Options{Wait: true, Timeout: defaultTimeout, Bundles: s.Bundles},
 	}
 }
 

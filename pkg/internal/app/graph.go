@@ -1,0 +1,20 @@
+package app
+
+import (
+	"context"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// Graph returns the selected targets and what each of them waits for.
+func (a *App) Graph(ctx context.Context) (model.Graph, error) {
+	s, err := a.open(ctx, state.Options{})
+	if err == nil {
+		err = s.check()
+	}
+	if err != nil {
+		return model.Graph{}, err
+	}
+	return model.Graph{Targets: s.selected.Targets, Needs: s.state.Order(s.selected.Targets)}, nil
+}

@@ -1,0 +1,226 @@
+// Package argocd reads and writes the resource settings of Argo CD's argocd-cm.
+package argocd
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing/fstest"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/keelson/keelson/pkg/health"
+)
+
+// Argo CD finds its ConfigMap by this name and label.
+const (
+	ConfigMapName = "argocd-cm"
+	PartOfLabel   = "app.kubernetes.io/part-of"
+	PartOf        = "argocd"
+)
+
+const (
+	// LegacyKey holds a YAML map by group/Kind. It is the only place for a wildcard, which
+	// the key of a ConfigMap cannot spell.
+	LegacyKey     = "resource.customizations"
+	exclusionsKey = "resource.exclusions"
+
+	// The types of a split key, resource.customizations.TYPE.GROUP_Kind.
+	healthType      = "health"
+	openLibsType    = "useOpenLibs"
+	differencesType = "ignoreDifferences"
+	updatesType     = "ignoreResourceUpdates"
+
+	everyKind = "*/*"
+)
+
+// Fields are the fields that a rule ignores.
+type Fields struct {
+	JSONPointers          []string `json:"jsonPointers,omitempty"`
+	JQPathExpressions     []string `json:"jqPathExpressions,omitempty"`
+	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
+}
+
+// legacyEntry is one entry of LegacyKey. The rules in it are strings that hold YAML.
+type legacyEntry struct {
+	Health                string           `json:"health.lua,omitempty"`
+	OpenLibs              bool             `json:"health.lua.useOpenLibs,omitempty"`
+	Actions               string           `json:"actions,omitempty"`
+	IgnoreDifferences     string           `json:"ignoreDifferences,omitempty"`
+	IgnoreResourceUpdates string           `json:"ignoreResourceUpdates,omitempty"`
+	KnownTypeFields       []knownTypeField `json:"knownTypeFields,omitempty"`
+}
+
+type knownTypeField struct {
+	Field string `json:"field,omitempty"`
+	Type  string `json:"type,omitempty"`
+}
+
+// Override is what argocd-cm says about one kind, or one pattern of kinds.
+type Override struct {
+	Health   string
+	OpenLibs bool
+	// HealthKey is the key of the ConfigMap that Health comes from.
+	HealthKey                                string
+	IgnoreDifferences, IgnoreResourceUpdates Fields
+}
+
+// Problem is a key that Argo CD cannot use. A Fatal one makes it drop every override.
+type Problem struct {
+	Key     string
+	Message string
+	Fatal   bool
+}
+
+// Settings are the overrides of an argocd-cm, by group/Kind, Kind or pattern.
+type Settings struct {
+	Overrides map[string]Override
+	Problems  []Problem
+
+	legacy     map[string]legacyEntry
+	exclusions []exclusion
+}
+
+type exclusion struct {
+	APIGroups []string `json:"apiGroups,omitempty"`
+	Kinds     []string `json:"kinds,omitempty"`
+	Clusters  []string `json:"clusters,omitempty"`
+}
+
+// Parse reads the data of an argocd-cm as Argo CD does: the legacy key first, and then each
+// split key replaces one field.
+func Parse(data map[string]string) *Settings {
+	s := &Settings{Overrides: map[string]Override{}}
+	s.decode(exclusionsKey, data[exclusionsKey], &s.exclusions)
+	s.decode(LegacyKey, data[LegacyKey], &s.legacy)
+	for _, kind := range slices.Sorted(maps.Keys(s.legacy)) {
+		entry := s.legacy[kind]
+		o := Override{Health: entry.Health, OpenLibs: entry.OpenLibs, HealthKey: LegacyKey}
+		s.decode(LegacyKey, entry.IgnoreDifferences, &o.IgnoreDifferences)
+		s.decode(LegacyKey, entry.IgnoreResourceUpdates, &o.IgnoreResourceUpdates)
+		s.Overrides[kind] = o
+	}
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		if key != LegacyKey && strings.HasPrefix(key, LegacyKey) {
+			s.parseSplit(key, data[key])
+		}
+	}
+	return s
+}
+
+// decode tells a text that fails from one with a field that Argo CD passes over without a word.
+func (s *Settings) decode(key, text string, into any) {
+	if err := yaml.Unmarshal([]byte(text), into); err != nil {
+		s.Problems = append(s.Problems, Problem{key, "it does not hold the YAML that Argo CD expects: " + lastClause(err), true})
+	} else if err := yaml.UnmarshalStrict([]byte(text), into); err != nil {
+		s.Problems = append(s.Problems, Problem{key, "Argo CD ignores part of it: " + lastClause(err), false})
+	}
+}
+
+func lastClause(err error) string {
+	return strings.NewReplacer("error converting YAML to JSON: ", "", "error unmarshaling JSON: ", "", "while decoding JSON: ", "", "json: ", "").Replace(err.Error())
+}
+
+func (s *Settings) parseSplit(key, value string) {
+	problem := func(fatal bool, format string, args ...any) {
+		s.Problems = append(s.Problems, Problem{key, fmt.Sprintf(format, args...), fatal})
+	}
+	parts := strings.SplitN(key, ".", 4)
+	if len(parts) < 4 {
+		problem(false, "Argo CD ignores it, because it names no kind; the form is %s.TYPE.GROUP_Kind", LegacyKey)
+		return
+	}
+	if parts[3] == "" || strings.Count(parts[3], "_") > 1 {
+		problem(true, "it must end in GROUP_Kind or Kind; an underscore is no wildcard here")
+		return
+	}
+	kind := strings.Replace(parts[3], "_", "/", 1)
+	if kind == "all" {
+		kind = everyKind
+	}
+	o := s.Overrides[kind]
+	switch parts[2] {
+	case healthType:
+		if o.Health, o.HealthKey = value, key; strings.HasPrefix(kind, "/") {
+			problem(false, "it never matches: a core kind is written with no underscore")
+		}
+	case openLibsType:
+		var err error
+		if o.OpenLibs, err = strconv.ParseBool(value); err != nil {
+			problem(true, "it must be true or false")
+		}
+	case differencesType:
+		o.IgnoreDifferences = Fields{}
+		s.decode(key, value, &o.IgnoreDifferences)
+	case updatesType:
+		o.IgnoreResourceUpdates = Fields{}
+		s.decode(key, value, &o.IgnoreResourceUpdates)
+	case "knownTypeFields":
+		s.decode(key, value, &[]knownTypeField{})
+	case "actions":
+	default:
+		problem(true, "%q is not a type of customization", parts[2])
+	}
+	s.Overrides[kind] = o
+}
+
+// IsPattern reports whether an override's name is a glob.
+func IsPattern(kind string) bool { return strings.ContainsAny(kind, "*?[{") }
+
+// Overlaps returns the pairs of wildcard health checks that can match one kind. Argo CD picks
+// among those at random.
+func (s *Settings) Overlaps() (pairs [][2]string) {
+	var patterns []string
+	for _, kind := range slices.Sorted(maps.Keys(s.Overrides)) {
+		if IsPattern(kind) && s.Overrides[kind].Health != "" {
+			for _, earlier := range patterns {
+				if overlap(earlier, kind) {
+					pairs = append(pairs, [2]string{earlier, kind})
+				}
+			}
+			patterns = append(patterns, kind)
+		}
+	}
+	return pairs
+}
+
+// overlap compares groups with groups and kinds with kinds, since a name has only one slash.
+func overlap(a, b string) bool {
+	groupA, kindA, okA := strings.Cut(a, "/")
+	groupB, kindB, okB := strings.Cut(b, "/")
+	if okA && okB {
+		return globsMeet(groupA, groupB) && globsMeet(kindA, kindB)
+	}
+	return globsMeet(a, b)
+}
+
+// globsMeet reports whether some text matches both patterns.
+func globsMeet(a, b string) bool {
+	// reached[i][j] is set when one text can match both a[:i] and b[:j].
+	reached := make([][]bool, len(a)+2)
+	for i := range reached {
+		reached[i] = make([]bool, len(b)+2)
+	}
+	reached[0][0] = true
+	for i := range len(a) + 1 {
+		for j := range len(b) + 1 {
+			switch {
+			case !reached[i][j]:
+			case i < len(a) && a[i] == '*' || j < len(b) && b[j] == '*':
+				reached[i+1][j], reached[i][j+1] = true, true
+			case i < len(a) && j < len(b) && (a[i] == b[j] || a[i] == '?' || b[j] == '?'):
+				reached[i+1][j+1] = true
+			}
+		}
+	}
+	return reached[len(a)][len(b)]
+}
+
+// Bundle loads an override's script, as the check for the kinds that its name matches.
+func (s *Settings) Bundle(kind string) (*health.Bundle, error) {
+	o := s.Overrides[kind]
+	files := fstest.MapFS{strings.ReplaceAll(kind, "*", "_") + "/health.lua": {Data: []byte(o.Health)}}
+	return health.Load(ConfigMapName, files, health.LoadOptions{OpenLibs: o.OpenLibs})
+}

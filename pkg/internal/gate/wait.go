@@ -1,0 +1,224 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+const (
+	// defaultGrace is how long Degraded must last to fail the gate early.
+	defaultGrace = 10 * time.Second
+	// settling is how long a scripted kind that reports no generation must stay healthy, since
+	// its status may still be about the spec before ours.
+	settling = 3 * time.Second
+	// podDelay spares the workloads that are ready at once a watch on their pods.
+	podDelay = time.Second
+)
+
+// watched is an object's state in a wait.
+type watched struct {
+	Object
+	verdict Verdict
+	// since is when the object last began to pass, or to be Degraded.
+	since           time.Time
+	deadline        time.Duration
+	grace           time.Duration
+	pods            podWatch
+	podsAreFollowed bool
+}
+
+// waiter is one wait. Watches only hand functions to its loop, so it needs no lock.
+type waiter struct {
+	*Gate
+	objects []*watched
+	started time.Time
+	updates chan func()
+	errs    chan error
+	watches sync.WaitGroup
+}
+
+// Wait watches the objects until all of them pass at once. It fails when one has been Degraded
+// for its grace, or has not passed by its timeout.
+func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error) {
+	watching, stop := context.WithCancel(ctx)
+	w := &waiter{Gate: g, started: time.Now(), updates: make(chan func()), errs: make(chan error, len(objects))}
+	for _, o := range objects {
+		policy := g.Checker.Policy(o.Ref.Group(), o.Ref.Kind)
+		item := &watched{Object: o, deadline: cmp.Or(policy.Timeout, g.Options.Timeout), grace: cmp.Or(policy.Grace, defaultGrace)}
+		if g.Options.TimeoutForced {
+			item.deadline = g.Options.Timeout
+		}
+		if !o.Written {
+			item.Before = o.Live
+		}
+		w.see(ctx, item, o.Live)
+		w.objects = append(w.objects, item)
+	}
+	err := w.loop(watching)
+	stop()
+	w.watches.Wait()
+
+	verdicts := make([]Verdict, len(objects))
+	for i, item := range w.objects {
+		objects[i], verdicts[i] = item.Object, item.verdict
+	}
+	if err == nil || ctx.Err() != nil {
+		return g.summarize(objects, verdicts), err
+	}
+	summary := g.explain(ctx, objects, verdicts)
+	return summary, errors.New(strings.TrimSpace(err.Error() + "\n" + summary.Message))
+}
+
+func (w *waiter) see(ctx context.Context, item *watched, live map[string]any) {
+	// A Job that has completed may remove itself.
+	if live == nil && item.verdict.Status == health.Healthy && diff.Fields("spec", "ttlSecondsAfterFinished").Get(item.Live) != nil {
+		return
+	}
+	verdict := w.Judge(ctx, item.Ref, live)
+	if item.since.IsZero() || verdict.Passes() != item.verdict.Passes() || !verdict.Passes() && verdict.Status != item.verdict.Status {
+		item.since = time.Now()
+	}
+	item.Live, item.verdict = live, verdict
+}
+
+func (w *waiter) loop(ctx context.Context) error {
+	for first := true; ; first = false {
+		pending, next, err := w.review(ctx)
+		if err != nil || len(pending) == 0 {
+			return err
+		}
+		if first {
+			w.followAll(ctx)
+		}
+		w.Progress(describeWait(pending))
+		select {
+		case update := <-w.updates:
+			update()
+		case <-time.After(next):
+		case err := <-w.errs:
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// review returns what the gate is waiting for, and how soon time alone can change that.
+func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Duration, err error) {
+	next = time.Hour
+	// elapsed reports whether a span that began at from is over, and otherwise sets the alarm.
+	elapsed := func(from time.Time, span time.Duration) bool {
+		left := span - time.Since(from)
+		if left > 0 {
+			next = min(next, left)
+		}
+		return left <= 0
+	}
+	for _, item := range w.objects {
+		v := item.verdict
+		if v.Passes() && (v.By != health.ByScript || v.Dated || !item.Written || elapsed(item.since, settling)) {
+			continue
+		}
+		pending = append(pending, item)
+		switch {
+		case v.Passes():
+		case v.Status == health.Degraded && item.isNews() && elapsed(item.since, item.grace):
+			return nil, 0, fmt.Errorf("%s has been Degraded for %s", item.Ref, item.grace)
+		case item.pods.problem != "" && item.pods.patience > 0 && elapsed(item.pods.since, item.pods.patience*item.grace):
+			item.verdict.Status = health.Degraded
+			return nil, 0, fmt.Errorf("the new pods of %s have been failing for %s", item.Ref, item.pods.patience*item.grace)
+		case elapsed(w.started, item.deadline):
+			return nil, 0, fmt.Errorf("%s is not healthy after %s", item.Ref, item.deadline)
+		case !item.podsAreFollowed && item.Written && elapsed(w.started, podDelay):
+			w.followPods(ctx, item)
+		}
+	}
+	return pending, next, nil
+}
+
+// isNews reports whether the verdict is newer than our write. An older failure may be the
+// very one that this revision repairs, so it gets the whole timeout.
+func (item *watched) isNews() bool {
+	if item.Written && item.verdict.Dated || item.Before == nil {
+		return true
+	}
+	if item.Live["status"] != nil {
+		return !reflect.DeepEqual(item.Live["status"], item.Before["status"])
+	}
+	// Kinds with no status are judged by their annotations.
+	annotations := diff.Fields("metadata", "annotations")
+	return !reflect.DeepEqual(annotations.Get(item.Live), annotations.Get(item.Before))
+}
+
+func (w *waiter) send(ctx context.Context, update func()) {
+	select {
+	case w.updates <- update:
+	case <-ctx.Done():
+	}
+}
+
+// followAll watches what passes too, since it may stop doing so, and custom resources that
+// have no status yet, since they may get one.
+func (w *waiter) followAll(ctx context.Context) {
+	for _, item := range w.objects {
+		if item.verdict.By == health.ByNothing && (!isCustom(item.Ref) || w.exempt(item.Ref)) {
+			continue
+		}
+		ref, known := item.Ref, item.Live
+		w.watches.Go(func() {
+			err := w.Client.Follow(ctx, ref, known, func(live map[string]any) bool {
+				w.send(ctx, func() { w.see(ctx, item, live) })
+				return false
+			})
+			if ctx.Err() == nil {
+				w.errs <- fmt.Errorf("watch %s: %w", ref, err)
+			}
+		})
+	}
+}
+
+func (w *waiter) followPods(ctx context.Context, item *watched) {
+	item.podsAreFollowed = true
+	options, ok := podsOf(item.Ref, item.Live)
+	if !ok {
+		return
+	}
+	written := lastWrite(item.Live)
+	w.watches.Go(func() {
+		w.Client.FollowPods(ctx, item.Ref.Namespace, options, func(pods []corev1.Pod) {
+			w.send(ctx, func() { item.pods.see(pods, written) })
+		})
+	})
+}
+
+func describeWait(pending []*watched) string {
+	item := pending[0]
+	for _, other := range pending {
+		if severity(other.verdict.Status) > severity(item.verdict.Status) || item.pods.problem == "" && other.pods.problem != "" {
+			item = other
+		}
+	}
+	why, _, _ := strings.Cut(cmp.Or(item.pods.problem, item.verdict.Message, string(item.verdict.Status)), "\n")
+	switch {
+	case item.verdict.Passes():
+		why = "healthy, and settling"
+	case item.verdict.Status != health.Progressing:
+		why = fmt.Sprintf("%s, %s", item.verdict.Status, why)
+	}
+	if len(pending) > 1 {
+		return fmt.Sprintf("waiting for %s and %d more: %s", item.Ref, len(pending)-1, why)
+	}
+	return fmt.Sprintf("waiting for %s: %s", item.Ref, why)
+}

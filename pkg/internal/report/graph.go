@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+func targetsByCluster(targets []*model.Target) [][]*model.Target {
+	return groupBy(targets, func(t *model.Target) string { return t.Environment + "/" + t.ID.Cluster })
+}
+
+func clusterTitle(t *model.Target, graph model.Graph) string {
+	title := fmt.Sprintf("%s (environment %s", t.ID.Cluster, t.Environment)
+	if after := graph.After[t.Environment]; len(after) > 0 {
+		title += ", after " + strings.Join(after, ", ")
+	}
+	return strings.TrimSpace(title + ")")
+}
+
+// Graph prints each cluster's releases in an order in which they can be rolled out. A step is
+// the length of the longest chain of needs that leads to a release.
+func (t Text) Graph(out io.Writer, graph model.Graph) {
+	p := t.printer(out)
+	steps := map[model.ID]int{}
+	var step func(model.ID) int
+	step = func(id model.ID) int {
+		if steps[id] == 0 {
+			longest := 0
+			for _, need := range graph.Needs[id] {
+				longest = max(longest, step(need))
+			}
+			steps[id] = longest + 1
+		}
+		return steps[id]
+	}
+	for i, targets := range targetsByCluster(graph.Targets) {
+		if i > 0 {
+			p.line(plain, "")
+		}
+		p.line(strong, "=== cluster %s", clusterTitle(targets[0], graph))
+		slices.SortStableFunc(targets, func(a, b *model.Target) int { return step(a.ID) - step(b.ID) })
+		rows := [][]cell{cells(strong, "STEP", "RELEASE", "NEEDS")}
+		for _, target := range targets {
+			needs := convert(graph.Needs[target.ID], func(id model.ID) string { return strings.TrimPrefix(id.String(), target.ID.Cluster+"/") })
+			rows = append(rows, cells(plain, strconv.Itoa(step(target.ID)), release(target.ID), strings.Join(needs, ", ")))
+		}
+		p.table(rows)
+	}
+}
+
+// Mermaid prints the graph as a flowchart, with an arrow from each need to what waits for it.
+func Mermaid(out io.Writer, graph model.Graph) {
+	label := func(text string) string { return `["` + strings.ReplaceAll(Safe(text), `"`, "#quot;") + `"]` }
+	nodes := map[model.ID]int{}
+	fmt.Fprintln(out, "flowchart LR")
+	for i, targets := range targetsByCluster(graph.Targets) {
+		fmt.Fprintf(out, "  subgraph c%d%s\n", i, label(clusterTitle(targets[0], graph)))
+		for _, target := range targets {
+			nodes[target.ID] = len(nodes)
+			fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(release(target.ID)))
+		}
+		fmt.Fprintln(out, "  end")
+	}
+	for _, target := range graph.Targets {
+		for _, need := range graph.Needs[target.ID] {
+			fmt.Fprintf(out, "  t%d --> t%d\n", nodes[need], nodes[target.ID])
+		}
+	}
+}
