@@ -77,7 +77,7 @@ func newRoot(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	env.addFlags(root)
 	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
-	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env)} {
+	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env)} {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}

@@ -54,7 +54,7 @@ func (f *planFlags) printDocument(plan *model.Plan, results bool) error {
 }
 
 func (f *planFlags) outcome(run *app.Run) error {
-	if err := run.Err(); err != nil || !f.detailedExitcode || !run.Differs() {
+	if err := run.Err(); err != nil || !f.detailedExitcode || !run.Plan.Differs() {
 		return err
 	}
 	return errChanges

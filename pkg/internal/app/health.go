@@ -31,10 +31,7 @@ func (s *session) loadChecks(ctx context.Context, refs []model.BundleRef) (*chec
 		loaded := &checks{}
 		var problems errlist.List
 		for _, ref := range refs {
-			bundle, err := bundles.Load(bundleRef(ref))
-			if err == nil && ref.Dir != "" { // the shipped ones are checked before they are shipped
-				err = bundles.Check(ctx, bundle)
-			}
+			bundle, err := bundles.LoadChecked(ctx, bundleRef(ref))
 			for _, err := range errlist.Split(err) {
 				problems.Add(ref.Position.Errorf("%w", err))
 			}
@@ -105,40 +102,4 @@ func (a *App) BundleRefs(ctx context.Context) (refs []bundles.Ref, err error) {
 		refs = append(refs, bundleRef(ref))
 	}
 	return refs, nil
-}
-
-// Export compiles an argocd-cm: from the given bundles, else as the state's `argocd:` says,
-// else from the state's bundles. With no state it takes all that are shipped.
-func (a *App) Export(ctx context.Context, given []model.BundleRef, namespace string) (string, error) {
-	s, config := &session{App: a}, model.ArgoCD{Bundles: given}
-	if len(given) == 0 {
-		opened, err := a.openIfAny(ctx)
-		if err != nil {
-			return "", err
-		}
-		config = exportConfig(opened)
-	}
-	loaded, err := s.loadChecks(ctx, config.Bundles)
-	if err != nil {
-		return "", err
-	}
-	data, err := argocd.Compile(loaded.bundles, config, argocd.Base{})
-	return argocd.ConfigMap(data, namespace), err
-}
-
-func exportConfig(s *session) (config model.ArgoCD) {
-	if s != nil {
-		for _, target := range s.selected.Targets {
-			if target.Options.ArgoCD != nil {
-				return *target.Options.ArgoCD
-			}
-		}
-		if len(s.state.Bundles) > 0 {
-			return model.ArgoCD{Bundles: s.state.Bundles}
-		}
-	}
-	for _, name := range bundles.Shipped() {
-		config.Bundles = append(config.Bundles, model.BundleRef{Name: name})
-	}
-	return config
 }

@@ -52,13 +52,19 @@ func (a *App) Plan(ctx context.Context, options PlanOptions) (*Run, error) {
 	if err := s.checkUsage(options); err != nil {
 		return nil, err
 	}
-	seeksOrphans := s.state.Name != "" && !options.Destroy
-	connections := s.connect(ctx, seeksOrphans)
-	inputs := s.planInputs(ctx, options)
+	connections := s.connect(ctx, s.seeksOrphans(options))
+	return s.plan(ctx, connections, s.planInputs(ctx, options), options)
+}
+
+func (s *session) seeksOrphans(options PlanOptions) bool {
+	return s.state.Name != "" && !options.Destroy
+}
+
+func (s *session) plan(ctx context.Context, connections []*connection, inputs []plan.Input, options PlanOptions) (*Run, error) {
+	seeksOrphans := s.seeksOrphans(options)
 	if s.problems.Len() > 0 || !seeksOrphans && len(inputs) == 0 {
 		return nil, s.check()
 	}
-
 	plans := make([]clusterPlan, len(connections))
 	var wg sync.WaitGroup
 	for i, conn := range connections {
@@ -215,9 +221,4 @@ func (r *Run) Err() error {
 		targets[i], errs[i] = step.Target, problems.Err()
 	}
 	return attribute(targets, errs)
-}
-
-// Differs reports whether anything changes, has drifted or is refused.
-func (r *Run) Differs() bool {
-	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Writes() || step.Drifted() || len(step.Refusals) > 0 })
 }

@@ -66,8 +66,12 @@ func Load(ref Ref) (*health.Bundle, error) {
 	return health.Load(name, os.DirFS(ref.Dir), options)
 }
 
-// Check finds, before any write, the faults of a bundle that compiling it does not show:
-// broken or missing fixtures, endless loops and runaway memory.
-func Check(ctx context.Context, bundle *health.Bundle) error {
-	return bundle.Validate(ctx)
+// LoadChecked also finds the faults of a user's bundle that compiling it does not show: broken
+// or missing fixtures, endless loops and runaway memory. The bundle is returned even with those.
+func LoadChecked(ctx context.Context, ref Ref) (*health.Bundle, error) {
+	bundle, err := Load(ref)
+	if err == nil && ref.Dir != "" {
+		err = bundle.Validate(ctx)
+	}
+	return bundle, err
 }

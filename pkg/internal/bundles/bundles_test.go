@@ -13,7 +13,7 @@ func TestShippedBundlesWorkTogether(t *testing.T) {
 	for _, name := range Shipped() {
 		bundle, err := Load(Ref{Name: name})
 		if err == nil {
-			err = Check(t.Context(), bundle)
+			err = bundle.Validate(t.Context())
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -93,6 +93,11 @@ type Plan struct {
 	Warnings []string
 }
 
+// Differs reports whether anything changes, has drifted or is refused.
+func (p *Plan) Differs() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action != ActionNone || s.Drifted() || len(s.Refusals) > 0 })
+}
+
 // Step is the plan for one target and, after a rollout, its outcome.
 type Step struct {
 	Target *Target
@@ -121,7 +126,9 @@ type Step struct {
 	Error    string
 	Health   Health
 	Revision int
-	Duration time.Duration
+	// RevisionStatus is Helm's word for the newest revision, as the plan found it.
+	RevisionStatus string
+	Duration       time.Duration
 }
 
 // Count returns the number of objects with the given change. Hooks are not counted.
@@ -138,6 +145,17 @@ func (s *Step) Count(change Change) int {
 // Drifted reports whether someone else changed the release or one of its objects.
 func (s *Step) Drifted() bool {
 	return s.Overridden || slices.ContainsFunc(s.Objects, func(o ObjectChange) bool { return len(o.Drift) > 0 })
+}
+
+// Unsettled reports whether the newest revision failed, or is unfinished.
+func (s *Step) Unsettled() bool {
+	return !slices.Contains([]string{"", "deployed", "uninstalled"}, s.RevisionStatus)
+}
+
+// Broken reports whether a judged release is unhealthy or unsettled, or could not be looked at.
+func (s *Step) Broken() bool {
+	unseen := s.Result == ResultFailed || s.Action == ActionNone && s.Revision == 0 && len(s.Refusals) > 0
+	return unseen || s.Unsettled() || s.Health.Status != "" && !s.Health.Passes
 }
 
 // ObjectChange is one object's part of a step.

@@ -26,7 +26,7 @@ func (b *builder) load(ctx context.Context) (err error) {
 		return err
 	}
 	b.FirstInstall = !b.deployed
-	b.Revision = b.History.Last().Number
+	b.Revision, b.RevisionStatus = b.History.Last().Number, string(b.History.Last().Status)
 	if len(b.applied) > 0 {
 		b.Previous = b.applied[len(b.applied)-1]
 		if b.deployed {

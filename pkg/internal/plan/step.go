@@ -79,7 +79,7 @@ func (s *Step) Gate(progress func(string)) *gate.Gate {
 
 // Judged returns the objects by which the release's health is judged as it stands.
 func (s *Step) Judged() (objects []gate.Object) {
-	for _, o := range s.Manifest {
+	for _, o := range slices.Concat(s.Manifest, s.Deletes) {
 		if o.Live != nil || o.vanished {
 			objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
 		}

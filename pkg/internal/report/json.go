@@ -71,11 +71,22 @@ type (
 	}
 )
 
-// JSON prints a plan, or its outcome, as one document. Each free text goes through mask
-// before it is encoded, since a filter on the encoded text could break its syntax.
+// masker hides secrets in each free text before it is encoded, since a filter on the encoded
+// text could break its syntax.
+type masker func(string) string
+
+func (mask masker) id(id model.ID) jsonID {
+	return jsonID{mask(id.Cluster), mask(id.Namespace), mask(id.Name)}
+}
+
+func (mask masker) health(h model.Health) jsonHealth {
+	return jsonHealth{h.Status, mask(h.Message), convert(h.NotGated, mask)}
+}
+
+// JSON prints a plan, or its outcome, as one document.
 func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
 	masked := func(texts []string) []string { return convert(texts, mask) }
-	id := func(id model.ID) jsonID { return jsonID{mask(id.Cluster), mask(id.Namespace), mask(id.Name)} }
+	id := masker(mask).id
 	object := func(o model.ObjectChange) jsonObject {
 		return jsonObject{
 			APIVersion: o.Ref.APIVersion, Kind: o.Ref.Kind, Namespace: mask(o.Ref.Namespace), Name: mask(o.Ref.Name),
@@ -92,7 +103,7 @@ func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
 				return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
 			}),
 			Notes: masked(s.Notes), Warnings: masked(s.Warnings), Result: s.Result, Error: mask(s.Error),
-			Health: jsonHealth{s.Health.Status, mask(s.Health.Message), masked(s.Health.NotGated)}, Objects: convert(s.Objects, object),
+			Health: masker(mask).health(s.Health), Objects: convert(s.Objects, object),
 		}
 	}
 	return Encode(out, document{Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id), Warnings: masked(plan.Warnings)})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,17 +25,37 @@ type Markdown struct {
 
 // budget is a document that takes pieces for as long as they fit.
 type budget struct {
-	text strings.Builder
-	left int
+	text      strings.Builder
+	left, cut int
 }
 
-func (b *budget) add(piece string) bool {
-	if len(piece) > b.left {
-		return false
+func (m Markdown) document(totals string) *budget {
+	doc := &budget{left: markdownLimit}
+	if m.Full {
+		doc.left = math.MaxInt
 	}
-	b.left -= len(piece)
-	b.text.WriteString(piece)
-	return true
+	doc.addAll("", []string{"### Keelson\n\n**" + totals + "**\n"})
+	return doc
+}
+
+// addAll puts the header before the first item that fits.
+func (b *budget) addAll(header string, items []string) {
+	for _, item := range items {
+		if len(header)+len(item) > b.left {
+			b.cut++
+			continue
+		}
+		b.left -= len(header) + len(item)
+		b.text.WriteString(header + item)
+		header = ""
+	}
+}
+
+func (b *budget) print(out io.Writer) {
+	fmt.Fprint(out, b.text.String())
+	if b.cut > 0 {
+		fmt.Fprintf(out, "\n_%d of the rows and sections did not fit a comment; the text output has them all._\n", b.cut)
+	}
 }
 
 var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]|~#!@$]")
@@ -49,30 +70,19 @@ func (m Markdown) inline(text string) string {
 // Print writes a summary table and then a collapsed section for each distinct change. With
 // results, the table tells how the rollout ended.
 func (m Markdown) Print(out io.Writer, plan *model.Plan, results bool) {
-	doc := &budget{left: markdownLimit}
-	if m.Full {
-		doc.left = int(^uint(0) >> 1)
-	}
 	totals := planTotals(plan)
 	if results {
 		totals = resultTotals(plan)
 	}
-	doc.add("### Keelson\n\n**" + totals + "**\n")
-	cut := m.obstacles(doc, plan) + m.table(doc, plan, results)
-	for _, section := range m.sections(plan) {
-		if !doc.add(section) {
-			cut++
-		}
-	}
-	fmt.Fprint(out, doc.text.String())
-	if cut > 0 {
-		fmt.Fprintf(out, "\n_%s left out to fit a comment; `--full` prints everything._\n", model.Count(cut, "row or section"))
-	}
+	doc := m.document(totals)
+	doc.addAll("\n", m.obstacles(plan))
+	doc.addAll("\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", m.rows(plan, results))
+	doc.addAll("", m.sections(plan))
+	doc.print(out)
 }
 
 // obstacles come first, since they decide whether the rest happens.
-func (m Markdown) obstacles(doc *budget, plan *model.Plan) (cut int) {
-	var items []string
+func (m Markdown) obstacles(plan *model.Plan) (items []string) {
 	for _, s := range plan.Steps {
 		for _, refusal := range s.Refusals {
 			items = append(items, fmt.Sprintf("- **Refused** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(refusal.String())))
@@ -87,33 +97,24 @@ func (m Markdown) obstacles(doc *budget, plan *model.Plan) (cut int) {
 	for _, warning := range plan.Warnings {
 		items = append(items, "- **Warning** "+m.inline(warning)+"\n")
 	}
-	return addAll(doc, "\n", items)
+	return items
 }
 
-func addAll(doc *budget, header string, items []string) (cut int) {
-	for _, item := range items {
-		if doc.add(header + item) {
-			header = ""
-		} else {
-			cut++
-		}
-	}
-	return cut
+func (m Markdown) row(texts []string) string {
+	return "| " + strings.Join(convert(texts, m.inline), " | ") + " |\n"
 }
 
-func (m Markdown) table(doc *budget, plan *model.Plan, results bool) (cut int) {
-	var rows []string
+func (m Markdown) rows(plan *model.Plan, results bool) (rows []string) {
 	for _, s := range slices.Concat(byCluster(plan.Steps)...) {
 		outcome := obstacleOf(s)
 		if results {
 			outcome = strings.TrimSuffix(string(s.Result)+", "+healthOf(s), ", ")
 		}
 		if inSummary(s) || results && inResults(s) {
-			row := convert([]string{s.Target.ID.Cluster, release(s.Target.ID), actionOf(s), chartOf(s), objectsOf(s), outcome}, m.inline)
-			rows = append(rows, "| "+strings.Join(row, " | ")+" |\n")
+			rows = append(rows, m.row([]string{s.Target.ID.Cluster, release(s.Target.ID), actionOf(s), chartOf(s), objectsOf(s), outcome}))
 		}
 	}
-	return addAll(doc, "\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", rows)
+	return rows
 }
 
 // sections shows a change that is the same on several clusters once.
@@ -133,8 +134,7 @@ func (m Markdown) sections(plan *model.Plan) (sections []string) {
 		steps[body] = append(steps[body], s)
 	}
 	for _, body := range bodies {
-		clusters := convert(steps[body], func(s *model.Step) string { return s.Target.ID.Cluster })
-		title := m.inline(heading(steps[body][0]) + " on " + strings.Join(clusters, ", "))
+		title := m.inline(heading(steps[body][0]) + " on " + strings.Join(clustersOf(steps[body]), ", "))
 		_, body, _ = strings.Cut(body, "\n")
 		sections = append(sections, fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, fenced(body)))
 	}

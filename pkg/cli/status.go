@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+const clearScreen = "\x1b[H\x1b[2J"
+
+// statusView prints the fleet, and under --watch prints it again whenever it has changed.
+type statusView struct {
+	env    *environment
+	output *choice
+	watch  bool
+
+	shown []byte
+	last  *model.Plan
+}
+
+func newStatus(env *environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show each release's version, sync state and health, on every cluster",
+		Long: "Status compares the state with the live clusters, judges what is installed, and writes nothing.\n" +
+			"It exits 1 if a release is unhealthy, has a failed or unfinished revision, or cannot be looked at.",
+		Example: "  keelson status\n  keelson status --env production --watch\n  keelson status --output json",
+		Args:    noArgs,
+	}
+	view := &statusView{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown)}
+	command.Flags().BoolVarP(&view.watch, "watch", "w", false, "keep looking, and print again after each change")
+	detailed := command.Flags().Bool("detailed-exitcode", false, "exit 2 when all is healthy, but there are changes or drift")
+	command.MarkFlagsMutuallyExclusive("watch", "detailed-exitcode")
+	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		if err := a.Status(command.Context(), view.watch, view.show); err != nil {
+			return err
+		}
+		switch {
+		case slices.ContainsFunc(view.last.Steps, (*model.Step).Broken):
+			return errors.New("not every release is healthy; keelson doctor looks for the causes")
+		case *detailed && view.last.Differs():
+			return errChanges
+		default:
+			return nil
+		}
+	})
+	return command
+}
+
+func (v *statusView) show(plan *model.Plan) error {
+	env := v.env
+	var page bytes.Buffer
+	out := io.Writer(env.stdout)
+	switch v.last = plan; v.output.value {
+	case formatJSON:
+		if err := report.StatusJSON(&page, plan, env.redactor.Text); err != nil {
+			return err
+		}
+		out = env.rawStdout
+	case formatMarkdown:
+		report.Markdown{Mask: env.redactor.Text}.Status(&page, plan)
+	default:
+		report.Text{Color: env.color(env.rawStdout)}.Status(&page, plan)
+	}
+	if bytes.Equal(page.Bytes(), v.shown) {
+		return nil
+	}
+	if v.watch && v.output.value == formatText {
+		if isTerminal(env.rawStdout) {
+			fmt.Fprint(env.rawStdout, clearScreen)
+		} else if v.shown != nil {
+			fmt.Fprintln(out)
+		}
+		fmt.Fprintf(out, "=== since %s\n", time.Now().Format(time.TimeOnly))
+	}
+	v.shown = page.Bytes()
+	_, err := out.Write(v.shown)
+	env.flush()
+	return err
+}
