@@ -1,0 +1,6 @@
+package gateway
+
+default allow := false
+
+allow if {
+  input.method == "GET"

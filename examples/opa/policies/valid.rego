@@ -1,0 +1,7 @@
+package gateway
+
+default allow := false
+
+allow if {
+  input.method == "GET"
+}
