@@ -38,6 +38,9 @@ environments:
     values: [environments/defaults.yaml, environments/production/values.yaml]
     secrets: [environments/production/secrets.sops.yaml]
 
+# These gate Keelson's rollouts, and become Argo CD's health checks too: see releases/delivery.yaml.
+health: [argocd, cert-manager, crossplane, opa, prometheus-operator, strimzi]
+
 repositories:
   - {name: argo, url: "https://argoproj.github.io/argo-helm"}
   - {name: gitea, url: "https://dl.gitea.com/charts"}

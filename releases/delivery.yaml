@@ -5,6 +5,10 @@ releases:
     version: 10.1.1
     labels: {layer: delivery}
     values: [../values/argocd.yaml.gotmpl]
+    # Compiled into argocd-cm, together with the bundles under `health` in keelson.yaml.
+    argocd:
+      exclusions: [cilium, karpenter, kyverno-reports, provider-config-usage]
+      ignoreDifferences: [injected-certificates]
     needs: [monitoring/prometheus, cert-manager/cert-manager]
 
   - name: gitea

@@ -4,6 +4,7 @@ argocd:
   adminPassword: ENC[AES256_GCM,data:TTc78cG6XTNFM5SdLBhT4JyAZ23ezvDU,iv:KpamxCwkcTV/uMfrmjrpHgRZf6NCBZ1sAjpRmzElWdU=,tag:HxZmmH/RONDupo+5wQF3Lg==,type:str]
   adminPasswordBcrypt: ENC[AES256_GCM,data:Op5U9qxDSucupw9/UAifoiIgLRldXvrMmdmbptwGDqjiBqFsvZZkiSE+092rq2MPxoXLhOyqTqE4ebes,iv:TaOHx3bAUZWERyOsgx3KksQ/8A5m9XlPIYnxT5Bw/mo=,tag:OXwml/ZxX5WMmXVfF4ymWg==,type:str]
   gitToken: ENC[AES256_GCM,data:OJih+ALo12imE+MTHx+my5Y4UQtNmp9z,iv:gA/86joPu1H3eiaGQonk0vrcUpo5npTamZp/8ASZwF0=,tag:9fBi8xtpvNkpGiRUoo2k1Q==,type:str]
+  edgeToken: ENC[AES256_GCM,data:ALOebNSk2D25cnI1CSjTLvE5OgKOCDvib0V8+6V9vBE=,iv:0djh9mo47eB+y/aVj53chNEQR/QPaEmXK+FPmiLfySk=,tag:/xWAaiohzr0/X8+duOyAnA==,type:str]
 grafana:
   adminPassword: ENC[AES256_GCM,data:Mf7FFy0u3LDHk0frhUuOGrdNtF4P2vYL,iv:uZpYgns03P1MiHpvYD73YtjJmlKh/12YwLncy6SnVno=,tag:/beSvE+IDMpKEapgt5rF/g==,type:str]
 sops:
@@ -17,7 +18,7 @@ sops:
         UH1FKPxNOWjaP71y/ddzWJIHF5L7NHs3wEQF4JMFAJlJKqKV5vWxSA==
         -----END AGE ENCRYPTED FILE-----
       recipient: age1gg2dgr7a8v9armteyrlay6elyhvrlqqegfqzxzyqtjeup5txqc5sveljsm
-  lastmodified: "2026-12-25T06:53:11Z"
-  mac: ENC[AES256_GCM,data:ev/x1MhG8WdoQ/tWVXjTelJsnlOysOx/6x4AJlO8HDejPBYd0WvzAcEj1y+E4vmpYiGD4QhpNl51iNOhZfqFKdp+l+4I20BtYw98rlJKRp7ixPQTzJkNY/05ddy7+Y7WadM6BBYC8l4+YGUn/5pjclTinxWufzBnp5yKQCtRgf8=,iv:lVNkQMt500Bw+G5M0rvXYxgXRhB+qsjEZp97+v167cw=,tag:d/wSmqwneAEbDIV8G71mFg==,type:str]
+  lastmodified: "2026-12-25T08:37:05Z"
+  mac: ENC[AES256_GCM,data:3v6+4DKmfJmDBmov2Rw9Ek0qlE15U+vWCVxto4TztVYvL2bk5MYCjRZKD9E9sajAyCd/EV56h/KRGwyZ6vQfShej1RdffVD/iV6P7s7/EWEIhaiOvmALuZecj0zs47nr+Xwv3nUiGQMoMiwdws7RZD2Onlxt5weVQmvas3W2pnY=,iv:7JfONAPdLWF0Og1jhDR6DeMVIzu4YSahkmr6+UZ0Lqc=,tag:UyEtTJPyIrzae16qJNBVDw==,type:str]
   unencrypted_suffix: _unencrypted
   version: 3.13.1

@@ -14,6 +14,8 @@ configs:
   rbac: {}
   secret: {}
   repositories: {}
+  clusterCredentials: {}
+extraObjects: []
 controller:
   resources: {}
   metrics:

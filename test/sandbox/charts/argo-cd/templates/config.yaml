@@ -31,5 +31,23 @@ data:
 apiVersion: v1
 kind: Secret
 {{ include "standin.metadata" (dict "root" $ "name" (print "argocd-repo-" $name) "labels" (dict "argocd.argoproj.io/secret-type" "repository")) }}
-stringData: {{- toYaml $repository | nindent 2 }}
+{{- /* As upstream: a field that is not a string fails the render. */}}
+data:
+  {{- range $field, $text := $repository }}
+  {{ $field }}: {{ b64enc $text }}
+  {{- end }}
+{{- end }}
+{{- range $name, $cluster := $configs.clusterCredentials }}
+---
+apiVersion: v1
+kind: Secret
+{{ include "standin.metadata" (dict "root" $ "name" (print "argocd-cluster-" $name) "labels" (dict "argocd.argoproj.io/secret-type" "cluster")) }}
+{{- /* As upstream: config is encoded whatever it is, and namespaces is printed as it comes. */}}
+stringData:
+  name: {{ $name }}
+  server: {{ required "a cluster needs a server" $cluster.server }}
+  config: {{ required "a cluster needs a config" $cluster.config | toRawJson | quote }}
+  {{- with $cluster.namespaces }}
+  namespaces: {{ . }}
+  {{- end }}
 {{- end }}
