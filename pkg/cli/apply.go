@@ -22,7 +22,8 @@ func newApply(env *environment) *cobra.Command {
 		Use:   "apply",
 		Short: "Roll out what diff shows",
 		Long: "Apply plans, checks the guards, shows the diff, asks on a terminal, and rolls out.\n" +
-			"All clusters run at once, and each release starts when its needs are healthy.",
+			"Without --env it covers the environments that the branch may write to, in their after order.\n" +
+			"Each release starts when its needs are healthy.",
 		Example: "  keelson apply --env infra-test\n  keelson apply --yes --allow-delete='*/monitoring/loki'",
 	})
 }
@@ -75,6 +76,7 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 		}
 	}
 	f.roll(ctx, run, text, diffs)
+	f.summarize(run.Plan, true)
 	if f.output.value == formatText {
 		text.Results(diffs, run.Plan)
 	} else if err := f.printDocument(run.Plan, true); err != nil {

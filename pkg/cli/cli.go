@@ -66,10 +66,11 @@ func newRoot(env *environment) *cobra.Command {
 		Short: "Install the platform layer of many Kubernetes clusters from one state file",
 		Long: "Keelson installs Helm releases on many Kubernetes clusters from one state file.\n" +
 			"Its diff is computed against the live cluster, and apply writes what the diff showed.",
-		Example:       "  keelson diff --env infra-test\n  keelson apply --env infra-test",
-		Version:       version(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Example:          "  keelson diff --env infra-test\n  keelson apply --env infra-test",
+		Version:          version(),
+		PersistentPreRun: env.warnIdle,
+		SilenceUsage:     true,
+		SilenceErrors:    true,
 	}
 	root.SetIn(env.stdin)
 	root.SetOut(env.stdout)
@@ -77,7 +78,7 @@ func newRoot(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	env.addFlags(root)
 	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
-	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env)} {
+	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env), newClaims(env)} {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}

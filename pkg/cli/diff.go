@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
@@ -24,6 +26,7 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.BoolVar(&f.detailedExitcode, "detailed-exitcode", false, "exit 2 when there are changes or drift")
 	addConsent(command, &consent.AllowDelete, "allow-delete", "consent to deleting or replacing protected objects")
 	addConsent(command, &consent.TakeOwnership, "take-ownership", "consent to taking over what someone else owns")
+	addConsent(command, &consent.StealClaims, "steal-claims", "consent to overwriting what another branch has claimed")
 	if options.Destroy {
 		return f
 	}
@@ -53,6 +56,13 @@ func (f *planFlags) printDocument(plan *model.Plan, results bool) error {
 	return nil
 }
 
+// summarize writes the job summary, which is kept for longer and shown more widely than a log.
+func (f *planFlags) summarize(plan *model.Plan, results bool) {
+	if !f.options.ShowSecrets {
+		f.env.summarize(func(out io.Writer) { report.Markdown{Mask: f.env.redactor.Text}.Print(out, plan, results) })
+	}
+}
+
 func (f *planFlags) outcome(run *app.Run) error {
 	if err := run.Err(); err != nil || !f.detailedExitcode || !run.Plan.Differs() {
 		return err
@@ -75,6 +85,7 @@ func newDiff(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		f.summarize(run.Plan, false)
 		if f.output.value == formatText {
 			f.text().Plan(env.results(f.options.ShowSecrets), run.Plan)
 		} else if err := f.printDocument(run.Plan, false); err != nil {

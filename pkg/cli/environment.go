@@ -31,6 +31,7 @@ type environment struct {
 	redactor             *redact.Redactor
 
 	file, environment      string
+	branch, changedSince   string
 	selection              state.Selection
 	needs, transitiveNeeds bool
 	noColor, noExec, debug bool
@@ -58,6 +59,8 @@ func (e *environment) addFlags(root *cobra.Command) {
 	flags.StringVarP(&e.environment, "env", "e", "", "environment, also spelt --environment (default $KEELSON_ENVIRONMENT)")
 	flags.StringArrayVar(&e.selection.Clusters, "cluster", nil, "only this cluster, by name or by labels such as tier=test; repeat for more")
 	flags.StringArrayVarP(&e.selection.Selectors, "selector", "l", nil, "only releases with these labels, such as name=loki or tier=db,name!=old; repeat for more")
+	flags.StringVar(&e.changedSince, "changed-since", "", "only releases whose inputs differ from those at this git commit; REF... is the merge base with REF")
+	flags.StringVar(&e.branch, "branch", "", "the branch that this run is for (default $KEELSON_BRANCH, else the CI system's, else git's)")
 	flags.BoolVar(&e.needs, "include-needs", false, "also select what the selected releases need directly")
 	flags.BoolVar(&e.transitiveNeeds, "include-transitive-needs", false, "also select what the selected releases need, directly or not")
 	flags.BoolVar(&e.noColor, "no-color", false, "print no colours (also $NO_COLOR)")
@@ -75,7 +78,7 @@ func (e *environment) addFlags(root *cobra.Command) {
 func (e *environment) run(f func(command *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		// An unset variable in `--env "$ENV"` must not widen a run to every environment.
-		for _, name := range []string{"env", "file"} {
+		for _, name := range []string{"env", "file", "branch", "changed-since"} {
 			if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
 				return errors.New("--" + name + " is empty; give it a value, or leave the flag out")
 			}
@@ -101,7 +104,8 @@ func (e *environment) app() (*app.App, error) {
 	a := &app.App{
 		File:        cmp.Or(e.file, os.Getenv("KEELSON_FILE"), os.Getenv("HELMFILE_FILE_PATH")),
 		Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT"), os.Getenv("HELMFILE_ENVIRONMENT")),
-		Selection:   e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
+		Branch:      cmp.Or(e.branch, os.Getenv("KEELSON_BRANCH")), BranchFlag: e.branch != "", ChangedSince: e.changedSince,
+		Selection: e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
 		Redactor: e.redactor, Warn: e.warn, Log: e.captureLogs(),
 	}
 	if mirror, err := url.Parse(a.Mirror); err == nil {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,10 +18,10 @@ func newList(env *environment) *cobra.Command {
 		Use:     "list",
 		Short:   "List the releases and where they go",
 		Long:    "List prints the selected targets. It needs no cluster and no chart,\nand no key unless the state itself is rendered from a SOPS value.",
-		Example: "  keelson list\n  keelson list --cluster devops --output json",
+		Example: "  keelson list\n  keelson list --cluster devops --output json\n  keelson list --env production --output matrix",
 		Args:    noArgs,
 	}
-	output := addOutput(command, formatText, formatJSON)
+	output := addOutput(command, formatText, formatJSON, formatMatrix)
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		listed, err := a.List(command.Context())
 		if err != nil {
@@ -27,6 +29,9 @@ func newList(env *environment) *cobra.Command {
 		}
 		if output.value == formatJSON {
 			return report.Encode(env.rawStdout, listed)
+		}
+		if output.value == formatMatrix {
+			return json.NewEncoder(env.rawStdout).Encode(matrixOf(listed))
 		}
 		var rows [][]string
 		for _, l := range listed {
@@ -40,4 +45,27 @@ func newList(env *environment) *cobra.Command {
 		return nil
 	})
 	return command
+}
+
+const formatMatrix = "matrix"
+
+// matrix is a job matrix in the shape that GitHub Actions takes.
+type matrix struct {
+	Include []matrixJob `json:"include"`
+}
+
+type matrixJob struct {
+	Environment string `json:"environment"`
+	Cluster     string `json:"cluster"`
+}
+
+func matrixOf(listed []app.Listed) matrix {
+	jobs := make([]matrixJob, len(listed))
+	for i, l := range listed {
+		jobs[i] = matrixJob{l.Environment, l.Cluster}
+	}
+	slices.SortFunc(jobs, func(a, b matrixJob) int {
+		return cmp.Or(cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.Cluster, b.Cluster))
+	})
+	return matrix{slices.Compact(jobs)}
 }

@@ -44,6 +44,7 @@ func newStatus(env *environment) *cobra.Command {
 		if err := a.Status(command.Context(), view.watch, view.show); err != nil {
 			return err
 		}
+		env.summarize(func(out io.Writer) { report.Markdown{Mask: env.redactor.Text}.Status(out, view.last) })
 		switch {
 		case slices.ContainsFunc(view.last.Steps, (*model.Step).Broken):
 			return errors.New("not every release is healthy; keelson doctor looks for the causes")

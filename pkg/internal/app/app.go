@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
@@ -19,10 +20,14 @@ type App struct {
 	File        string
 	Environment string
 	Selection   state.Selection
-	NoExec      bool
-	CacheDir    string
-	Mirror      string
-	UserAgent   string
+	// Branch is the one that the user named, with the flag if BranchFlag is set.
+	Branch       string
+	BranchFlag   bool
+	ChangedSince string
+	NoExec       bool
+	CacheDir     string
+	Mirror       string
+	UserAgent    string
 
 	Redactor *redact.Redactor
 	// Warn is called from many goroutines, and may be given the same text again.
@@ -45,6 +50,13 @@ type session struct {
 	engine      *helm.Engine
 	kubeconfigs *cluster.Kubeconfigs
 	checks      memo.Map[string, *checks]
+	// branch is empty where it plays no part.
+	branch  string
+	sharing sharing
+	// narrowed is set when a selection that matched was cut down to what has changed, so that
+	// an empty one is no mistake. The notes tell of that.
+	narrowed bool
+	notes    []string
 	// problems are those found so far. A use case adds its own before it stops, so that the
 	// user sees them all at once.
 	problems errlist.List
@@ -72,12 +84,17 @@ func (a *App) open(ctx context.Context, options state.Options) (*session, error)
 	s.charts = charts.NewStore(charts.Options{
 		CacheDir: a.CacheDir, Mirror: a.Mirror, Repositories: loaded.Repositories, Lock: s.lock, Warn: a.Warn, Log: a.Log,
 	})
+	if a.ChangedSince != "" && s.problems.Len() == 0 {
+		if err := s.selectChanged(ctx); err != nil {
+			return nil, fmt.Errorf("--changed-since %s: %w", a.ChangedSince, err)
+		}
+	}
 	return s, nil
 }
 
 // check returns the problems so far, or else says that nothing was selected.
 func (s *session) check() error {
-	if s.problems.Len() == 0 && len(s.selected.Targets) == 0 {
+	if s.problems.Len() == 0 && len(s.selected.Targets) == 0 && !s.narrowed {
 		return s.state.NothingSelected(s.Selection)
 	}
 	return s.problems.Err()

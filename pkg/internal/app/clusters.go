@@ -68,6 +68,16 @@ func (s *session) declared(name string) (targets []*model.Target) {
 	return targets
 }
 
+// namespaces returns those of a cluster's declared targets.
+func (s *session) namespaces(cluster string) (namespaces []string) {
+	for _, target := range s.declared(cluster) {
+		if !slices.Contains(namespaces, target.ID.Namespace) {
+			namespaces = append(namespaces, target.ID.Namespace)
+		}
+	}
+	return namespaces
+}
+
 // refuseAliases is the guard against one release that is declared twice, under two names of
 // one cluster: by their UIDs among the clusters of the run, and by address for the rest.
 func (s *session) refuseAliases(steps []*plan.Step) {

@@ -16,5 +16,9 @@ func (a *App) Graph(ctx context.Context) (model.Graph, error) {
 	if err != nil {
 		return model.Graph{}, err
 	}
-	return model.Graph{Targets: s.selected.Targets, Needs: s.state.Order(s.selected.Targets)}, nil
+	graph := model.Graph{Targets: s.selected.Targets, Needs: s.state.Order(s.selected.Targets), After: map[string][]string{}}
+	for _, environment := range s.state.Pipeline.Environments {
+		graph.After[environment.Name] = environment.After
+	}
+	return graph, nil
 }

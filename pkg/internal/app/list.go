@@ -32,7 +32,7 @@ func (a *App) List(ctx context.Context) ([]Listed, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	var listed []Listed
+	listed := []Listed{}
 	for _, target := range s.selected.Targets {
 		ref, _, err := s.state.Chart(target)
 		if err == nil {

@@ -20,13 +20,7 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		out.warnings = append(out.warnings, err.Error())
 		return nil
 	}
-	var namespaces []string
-	for _, target := range s.declared(name) {
-		if !slices.Contains(namespaces, target.ID.Namespace) {
-			namespaces = append(namespaces, target.ID.Namespace)
-		}
-	}
-	owned, complete, err := planner.Owned(ctx, namespaces)
+	owned, complete, err := planner.Owned(ctx, s.namespaces(name))
 	if err != nil {
 		return unsure(err)
 	}
@@ -37,6 +31,10 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		if s.isDeclared(release, planner) {
 			continue
 		}
+		orphan, prunable, stake := s.orphanRule(ctx, release.ID)
+		if !orphan {
+			continue
+		}
 		chart, owned, err := planner.StillOwned(ctx, release.ID)
 		switch {
 		case err != nil:
@@ -44,13 +42,14 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		case !owned:
 		case s.state.Unknown != nil:
 			return unsure(s.state.Unknown)
-		case options.Consent.Prune.Covers(release.ID) && s.selected.MatchesOrphan(release.ID, chart):
+		case prunable && options.Consent.Prune.Covers(release.ID) && s.selected.MatchesOrphan(release.ID, chart):
 			target := s.state.Orphan(release.ID)
 			options.override(target)
 			input, err := s.removal(ctx, target, "no longer in the state")
 			if err != nil {
 				return unsure(err)
 			}
+			input.Stake = stake
 			pruned = append(pruned, input)
 		default:
 			out.orphans = append(out.orphans, release.ID)

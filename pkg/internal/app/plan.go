@@ -32,6 +32,8 @@ type Run struct {
 	// Plan is what is shown. Apply fills in the results.
 	Plan  *model.Plan
 	steps []*plan.Step
+	// spent are claims that Apply removes, on releases that have no step.
+	spent []heldClaim
 }
 
 // clusterPlan is one cluster's part of a run.
@@ -45,15 +47,37 @@ type clusterPlan struct {
 // Plan plans the selection against the live clusters. An error means that the input is bad;
 // what is wrong with a cluster or a target is in the plan.
 func (a *App) Plan(ctx context.Context, options PlanOptions) (*Run, error) {
-	s, err := a.open(ctx, state.Options{})
+	var load state.Options
+	if options.Writing && !options.Destroy && len(options.Consent.Prune) == 0 {
+		load.Narrow = a.writable(ctx)
+	}
+	s, err := a.open(ctx, load)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.checkUsage(options); err != nil {
 		return nil, err
 	}
-	connections := s.connect(ctx, s.seeksOrphans(options))
-	return s.plan(ctx, connections, s.planInputs(ctx, options), options)
+	if s.problems.Len() == 0 {
+		if err := s.learnBranch(ctx, options); err != nil {
+			return nil, err
+		}
+	}
+	if options.Writing && s.problems.Len() == 0 {
+		if refused := s.refuseBranch(); refused != nil {
+			return refused, nil
+		}
+		if !options.Destroy {
+			s.noteBypass()
+		}
+	}
+	connections := s.connect(ctx, s.seeksOrphans(options) || s.coversShared())
+	if s.problems.Len() == 0 {
+		if err := s.share(ctx, connections, options); err != nil {
+			return nil, err
+		}
+	}
+	return s.plan(ctx, connections, s.withStakes(ctx, s.planInputs(ctx, options)), options)
 }
 
 func (s *session) seeksOrphans(options PlanOptions) bool {
@@ -62,7 +86,7 @@ func (s *session) seeksOrphans(options PlanOptions) bool {
 
 func (s *session) plan(ctx context.Context, connections []*connection, inputs []plan.Input, options PlanOptions) (*Run, error) {
 	seeksOrphans := s.seeksOrphans(options)
-	if s.problems.Len() > 0 || !seeksOrphans && len(inputs) == 0 {
+	if s.problems.Len() > 0 || !seeksOrphans && len(inputs) == 0 && !s.narrowed {
 		return nil, s.check()
 	}
 	plans := make([]clusterPlan, len(connections))
@@ -76,7 +100,7 @@ func (s *session) plan(ctx context.Context, connections []*connection, inputs []
 		return nil, context.Cause(ctx)
 	}
 
-	run := &Run{Plan: &model.Plan{}}
+	run := &Run{Plan: &model.Plan{Notes: s.notes}}
 	for _, part := range plans {
 		run.steps = append(run.steps, part.steps...)
 		run.Plan.Orphans = append(run.Plan.Orphans, part.orphans...)
@@ -84,14 +108,16 @@ func (s *session) plan(ctx context.Context, connections []*connection, inputs []
 		s.problems.Add(part.err)
 	}
 	// Pruning is done once nothing is left to prune, so that it can stand in a pipeline.
-	if s.problems.Len() > 0 || len(run.steps) == 0 && (len(s.Selection.Selectors) > 0 || len(run.Plan.Orphans) == 0 && len(options.Consent.Prune) == 0) {
+	if s.problems.Len() > 0 || len(run.steps) == 0 && !s.narrowed && (len(s.Selection.Selectors) > 0 || len(run.Plan.Orphans) == 0 && len(options.Consent.Prune) == 0) {
 		return nil, s.check()
 	}
 	s.refuseAliases(run.steps)
 	plan.Order(run.steps)
+	run.Plan.Warnings = append(run.Plan.Warnings, plan.Promote(run.steps, s.state.Pipeline)...)
 	for _, step := range run.steps {
 		run.Plan.Steps = append(run.Plan.Steps, &step.Step)
 	}
+	s.sharing.show(run)
 	s.warnIdleConsent(options.Consent, run)
 	return run, nil
 }
@@ -160,7 +186,7 @@ func (s *session) planCluster(ctx context.Context, conn *connection, inputs []pl
 			out.steps = append(out.steps, step)
 		}
 		if len(inputs) == 0 {
-			out.warnings = []string{fmt.Sprintf("cluster %s was not searched for orphans: %s", conn.cluster.Name, problem)}
+			out.warnings = []string{fmt.Sprintf("cluster %s was not searched for orphans or claims: %s", conn.cluster.Name, problem)}
 		}
 		return out
 	}
@@ -186,6 +212,7 @@ func (s *session) planCluster(ctx context.Context, conn *connection, inputs []pl
 func (s *session) warnIdleConsent(consent model.Consent, run *Run) {
 	for flag, scope := range map[string]model.Scope{
 		"--overwrite-drift": consent.OverwriteDrift, "--allow-delete": consent.AllowDelete, "--take-ownership": consent.TakeOwnership, "--prune": consent.Prune,
+		"--steal-claims": consent.StealClaims,
 	} {
 		for _, pattern := range scope {
 			if pattern != "*" && !slices.ContainsFunc(run.steps, func(step *plan.Step) bool { return model.Match(pattern, step.Target.ID.String()) }) {
@@ -198,11 +225,18 @@ func (s *session) warnIdleConsent(consent model.Consent, run *Run) {
 // Hold marks the steps that will not run, and reports whether any write is left.
 func (r *Run) Hold() (writes bool) {
 	rollout.Hold(r.steps)
-	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && (step.Writes() || step.Adopt) })
+	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && step.Locks() })
 }
 
 // Apply rolls out what Hold has left.
-func (r *Run) Apply(ctx context.Context, options rollout.Options) { rollout.Run(ctx, r.steps, options) }
+func (r *Run) Apply(ctx context.Context, options rollout.Options) {
+	rollout.Run(ctx, r.steps, options)
+	for _, held := range r.spent {
+		if err := held.release(ctx); err != nil {
+			options.Emit(model.Event{Target: held.Claim.Target, Kind: model.EventNotice, Text: err.Error()})
+		}
+	}
+}
 
 // Err gathers the targets that failed and, once the run is held or applied, those that were refused.
 func (r *Run) Err() error {

@@ -23,6 +23,7 @@ func (a *App) Status(ctx context.Context, watch bool, show func(*model.Plan) err
 	inputs := s.planInputs(ctx, PlanOptions{})
 	for {
 		started := time.Now()
+		s.findClaims(ctx, connections, false)
 		run, err := s.plan(ctx, connections, inputs, PlanOptions{})
 		if err != nil {
 			return err

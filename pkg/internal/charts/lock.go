@@ -132,18 +132,24 @@ func (l *Lock) syntaxError(err error) error {
 
 // Version returns the locked version, or ref.Version when the lock has no say.
 func (l *Lock) Version(ref model.ChartRef) (string, error) {
+	version, _, err := l.Pin(ref)
+	return version, err
+}
+
+// Pin is Version with the locked digest, if there is one.
+func (l *Lock) Pin(ref model.ChartRef) (version, digest string, err error) {
 	if l == nil || ref.Source == model.ChartLocal {
-		return ref.Version, nil
+		return ref.Version, "", nil
 	}
 	req, err := newRequest(ref, nil)
 	if err != nil {
-		return "", chartError(ref, err)
+		return "", "", chartError(ref, err)
 	}
 	entry, err := l.find(ref, req)
 	if err != nil {
-		return "", chartError(ref, err)
+		return "", "", chartError(ref, err)
 	}
-	return cmp.Or(entry.Version, ref.Version), nil
+	return cmp.Or(entry.Version, ref.Version), entry.Digest, nil
 }
 
 // find returns the zero entry for a chart that this lock does not cover.

@@ -15,5 +15,6 @@ type Consent struct {
 	OverwriteDrift Scope
 	AllowDelete    Scope
 	TakeOwnership  Scope
+	StealClaims    Scope
 	Prune          Scope
 }

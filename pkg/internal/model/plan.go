@@ -89,7 +89,10 @@ type Plan struct {
 	Steps []*Step
 	// Orphans carry the state's name but are no longer declared. Those that the run
 	// prunes are steps instead.
-	Orphans  []ID
+	Orphans []ID
+	// Claims are the live ones on the run's clusters.
+	Claims   []*Claim
+	Notes    []string
 	Warnings []string
 }
 
@@ -112,6 +115,9 @@ type Step struct {
 	Regate bool
 	// Overridden is set when someone else's revision lies on top of ours and is left there.
 	Overridden bool
+	// Claim is a branch's hold on the target, and Left is set when the run leaves it to that branch.
+	Claim *Claim
+	Left  bool
 
 	Chart string
 	// From and To are the chart's installed and declared versions.
@@ -129,6 +135,11 @@ type Step struct {
 	// RevisionStatus is Helm's word for the newest revision, as the plan found it.
 	RevisionStatus string
 	Duration       time.Duration
+}
+
+// Leave makes the step one that does nothing, because a branch holds its target.
+func (s *Step) Leave(claim *Claim, why string) {
+	*s = Step{Target: s.Target, Action: ActionNone, Reason: why, Claim: claim, Left: true, Result: ResultSkipped, Error: why}
 }
 
 // Count returns the number of objects with the given change. Hooks are not counted.

@@ -53,7 +53,8 @@ const (
 	CRDsSkip    CRDPolicy = "skip"
 )
 
-// Options are a target's settings with every default filled in.
+// Options are a target's settings with every default filled in. Their JSON goes into the digest
+// of its inputs, so a field that depends on where the state lies is left out of that.
 type Options struct {
 	Wait        bool
 	WaitForJobs bool
@@ -88,7 +89,7 @@ type ArgoCD struct {
 	Bundles                                  []BundleRef
 	IgnoreDifferences, IgnoreResourceUpdates []IgnoreRule
 	Exclusions                               []Exclusion
-	Position                                 Position
+	Position                                 Position `json:"-"`
 }
 
 // Exclusion names kinds that Argo CD does not watch.
@@ -105,10 +106,10 @@ type Graph struct {
 // BundleRef is an entry of the state's health list: a shipped bundle by Name, or a folder.
 type BundleRef struct {
 	Name     string
-	Dir      string
+	Dir      string `json:"-"`
 	Groups   []string
 	OpenLibs bool
-	Position Position
+	Position Position `json:"-"`
 }
 
 // ObjectMatch picks objects by globs. An empty field matches any.

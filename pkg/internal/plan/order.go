@@ -11,7 +11,7 @@ import (
 // its needs and whatever brings its CRDs or namespace. Removals go in reverse, and before
 // the other writes to their cluster, as in Helmfile.
 func Order(steps []*Step) {
-	byID := map[model.ID]*Step{}
+	byID := graph{}
 	providers := map[*Step][]model.ID{}
 	for _, step := range steps {
 		byID[step.Target.ID] = step
@@ -30,8 +30,8 @@ func Order(steps []*Step) {
 	for _, step := range steps {
 		for _, id := range providers[step] {
 			switch name := id.Namespace + "/" + id.Name; {
-			case step.Input.Remove != "" || waitsFor(byID, step, id, map[model.ID]bool{}):
-			case waitsFor(byID, byID[id], step.Target.ID, map[model.ID]bool{}):
+			case step.Input.Remove != "" || byID.waitsFor(step, byID[id]):
+			case byID.waitsFor(byID[id], step):
 				step.Result = model.ResultFailed
 				step.Error = fmt.Sprintf("it uses a CRD or namespace of %s, which waits for it in turn; move that into a release that both need", name)
 			default:
@@ -51,14 +51,6 @@ func Order(steps []*Step) {
 			}
 		}
 	}
-}
-
-func waitsFor(byID map[model.ID]*Step, step *Step, id model.ID, seen map[model.ID]bool) bool {
-	return slices.ContainsFunc(step.After, func(after model.ID) bool {
-		visited := seen[after]
-		seen[after] = true
-		return after == id || !visited && waitsFor(byID, byID[after], id, seen)
-	})
 }
 
 func markProvisional(steps []*Step, byID map[model.ID]*Step) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
@@ -31,6 +32,8 @@ type Input struct {
 	Ignore []model.IgnoreRule
 	// Needs are the targets of this run that it needs.
 	Needs []model.ID
+	// Stake is set in a shared environment.
+	Stake *branch.Stake
 }
 
 // Step is a target's plan: what is shown, and what the rollout does.
@@ -40,7 +43,8 @@ type Step struct {
 	Planner *Planner
 
 	// After must succeed before this step starts, and Behind must only have ended.
-	After, Behind []model.ID
+	// Follows are the steps of earlier environments.
+	After, Behind, Follows []model.ID
 
 	History helm.History
 	// Previous is the last deployed revision, else the last; nil if there is none.
@@ -68,6 +72,11 @@ type Step struct {
 
 // Writes reports whether the step changes the release.
 func (s *Step) Writes() bool { return s.Action != model.ActionNone }
+
+// Locks reports whether the step writes anything: the release, its labels or its claim.
+func (s *Step) Locks() bool {
+	return s.Writes() || s.Adopt || s.Input.Stake != nil && s.Input.Stake.Shown.WritesClaim()
+}
 
 // Blocked reports whether the step cannot go ahead.
 func (s *Step) Blocked() bool { return s.Error != "" || len(s.Refusals) > 0 }

@@ -13,6 +13,8 @@ type (
 		Version  int          `json:"version"`
 		Targets  []jsonTarget `json:"targets"`
 		Orphans  []jsonID     `json:"orphans"`
+		Claims   []*jsonClaim `json:"claims"`
+		Notes    []string     `json:"notes"`
 		Warnings []string     `json:"warnings"`
 	}
 	jsonID struct {
@@ -35,6 +37,7 @@ type (
 		Result      model.Result  `json:"result"`
 		Error       string        `json:"error"`
 		Health      jsonHealth    `json:"health"`
+		Claim       *jsonClaim    `json:"claim"`
 		Objects     []jsonObject  `json:"objects"`
 	}
 	jsonChart struct {
@@ -103,10 +106,13 @@ func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
 				return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
 			}),
 			Notes: masked(s.Notes), Warnings: masked(s.Warnings), Result: s.Result, Error: mask(s.Error),
-			Health: masker(mask).health(s.Health), Objects: convert(s.Objects, object),
+			Health: masker(mask).health(s.Health), Claim: masker(mask).claim(s.Claim), Objects: convert(s.Objects, object),
 		}
 	}
-	return Encode(out, document{Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id), Warnings: masked(plan.Warnings)})
+	return Encode(out, document{
+		Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id),
+		Claims: convert(plan.Claims, masker(mask).claim), Notes: masked(plan.Notes), Warnings: masked(plan.Warnings),
+	})
 }
 
 // convert never returns nil, so an empty list is [] and not null.

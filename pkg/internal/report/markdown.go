@@ -97,6 +97,12 @@ func (m Markdown) obstacles(plan *model.Plan) (items []string) {
 	for _, warning := range plan.Warnings {
 		items = append(items, "- **Warning** "+m.inline(warning)+"\n")
 	}
+	for _, claim := range plan.Claims {
+		items = append(items, "- **Claim** "+m.inline(describeClaim(claim))+"\n")
+	}
+	for _, note := range plan.Notes {
+		items = append(items, "- **Note** "+m.inline(note)+"\n")
+	}
 	return items
 }
 
@@ -122,7 +128,7 @@ func (m Markdown) sections(plan *model.Plan) (sections []string) {
 	var bodies []string
 	steps := map[string][]*model.Step{}
 	for _, s := range plan.Steps {
-		if !noteworthy(s) {
+		if !noteworthy(s) || s.Left {
 			continue
 		}
 		var text strings.Builder

@@ -57,6 +57,9 @@ func standing(s *model.Step) cell {
 	if s.From != "" && sync != syncUnknown {
 		words = append(words, cmp.Or(s.Health.Status, "not gated"))
 	}
+	if s.Claim != nil {
+		words = append(words, "claimed")
+	}
 	if s.Broken() {
 		t = alarm
 	}
@@ -127,6 +130,12 @@ func statusRemarks(plan *model.Plan) (remarks []remark) {
 		})
 		remarks = append(remarks, remark{changed, "version skew", release(versions[0][0].Target.ID) + " is " + strings.Join(parts, "; ")})
 	}
+	for _, claim := range plan.Claims {
+		remarks = append(remarks, remark{plain, "claim", describeClaim(claim)})
+	}
+	for _, note := range plan.Notes {
+		remarks = append(remarks, remark{faint, "note", note})
+	}
 	for _, id := range plan.Orphans {
 		remarks = append(remarks, remark{changed, "orphan", id.String() + " is no longer declared; apply --prune removes it"})
 	}
@@ -194,6 +203,7 @@ type (
 		Targets  []statusTarget `json:"targets"`
 		Skew     []statusSkew   `json:"skew"`
 		Orphans  []jsonID       `json:"orphans"`
+		Claims   []*jsonClaim   `json:"claims"`
 		Warnings []string       `json:"warnings"`
 	}
 	statusTarget struct {
@@ -205,6 +215,7 @@ type (
 		Sync           string     `json:"sync"`
 		Drifted        bool       `json:"drifted"`
 		Health         jsonHealth `json:"health"`
+		Claim          *jsonClaim `json:"claim"`
 		Error          string     `json:"error"`
 	}
 	statusSkew struct {
@@ -221,7 +232,7 @@ func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error
 	target := func(s *model.Step) statusTarget {
 		t := statusTarget{
 			Environment: s.Target.Environment, jsonID: m.id(s.Target.ID), Chart: jsonChart{s.Chart, s.To, s.From},
-			Revision: s.Revision, RevisionStatus: s.RevisionStatus, Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health),
+			Revision: s.Revision, RevisionStatus: s.RevisionStatus, Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
 		}
 		if t.Sync == syncUnknown {
 			t.Error = mask(whyBroken(s))
@@ -237,6 +248,7 @@ func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error
 		return entry
 	}
 	return Encode(out, statusDocument{
-		Version: 1, Targets: convert(plan.Steps, target), Skew: convert(skewed(plan), skew), Orphans: convert(plan.Orphans, m.id), Warnings: convert(plan.Warnings, mask),
+		Version: 1, Targets: convert(plan.Steps, target), Skew: convert(skewed(plan), skew), Orphans: convert(plan.Orphans, m.id),
+		Claims: convert(plan.Claims, m.claim), Warnings: convert(plan.Warnings, mask),
 	})
 }

@@ -65,6 +65,10 @@ func planTotals(plan *model.Plan) string {
 	t.add(count(steps, (*model.Step).Drifted), "drifted")
 	t.add(count(steps, func(s *model.Step) bool { return obstacleOf(s) == "refused" }), "refused")
 	t.add(count(steps, func(s *model.Step) bool { return obstacleOf(s) == "error" }), "with errors")
+	t.add(count(steps, func(s *model.Step) bool { return s.Left }), "claimed by a branch")
+	if len(steps) == 0 {
+		return "No changes: no release is selected."
+	}
 	if len(t) == 0 {
 		return fmt.Sprintf("No changes: %s on %s.", model.Count(len(steps), "release"), model.Count(len(byCluster(steps)), "cluster"))
 	}

@@ -49,7 +49,7 @@ func release(id model.ID) string { return id.Namespace + "/" + id.Name }
 
 // noteworthy reports whether there is anything to say about the step.
 func noteworthy(s *model.Step) bool {
-	return s.Action != model.ActionNone || s.Drifted() || s.Adopt || s.Result == model.ResultFailed ||
+	return s.Action != model.ActionNone || s.Drifted() || s.Adopt || s.Left || s.Result == model.ResultFailed ||
 		len(s.Refusals)+len(s.Notes)+len(s.Warnings) > 0
 }
 
@@ -106,7 +106,7 @@ func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
 // is the whole story, as it is for a cluster that cannot be reached.
 func clusterProblem(steps []*model.Step) (string, bool) {
 	first := steps[0]
-	if len(steps) < 2 || slices.ContainsFunc(steps, func(s *model.Step) bool {
+	if len(steps) < 2 || first.Left || slices.ContainsFunc(steps, func(s *model.Step) bool {
 		return s.Error != first.Error || !slices.Equal(s.Refusals, first.Refusals) || len(s.Objects) > 0
 	}) {
 		return "", false
@@ -149,6 +149,8 @@ func actionOf(s *model.Step) string {
 	switch {
 	case s.Action != model.ActionNone:
 		return string(s.Action)
+	case s.Left:
+		return "claimed"
 	case s.Drifted():
 		return "drift"
 	case s.Adopt:
@@ -363,6 +365,16 @@ func (p *printer) remarks(plan *model.Plan) {
 		for _, id := range plan.Orphans {
 			p.line(plain, "  %s", id)
 		}
+		p.line(plain, "")
+	}
+	claims := otherClaims(plan)
+	for _, claim := range claims {
+		p.line(plain, "claim: %s", describeClaim(claim))
+	}
+	for _, note := range plan.Notes {
+		p.paragraph(faint, "note: ", note)
+	}
+	if len(claims)+len(plan.Notes) > 0 {
 		p.line(plain, "")
 	}
 	for _, warning := range plan.Warnings {

@@ -3,6 +3,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -91,12 +92,21 @@ func (n *node) await(nodes map[model.ID]*node) string {
 	for _, id := range n.step.Behind {
 		<-nodes[id].ended
 	}
+	for _, id := range n.step.Follows {
+		other := nodes[id]
+		<-other.ended
+		// What was unhealthy before this run holds back only its own release: that change is not to spread.
+		same := id.Name == n.step.Target.ID.Name
+		if other.step.Result != model.ResultDone && !other.step.Left && (!other.ailing || same && n.step.Writes()) {
+			return fmt.Sprintf("environment %s comes first, and did not end healthy", other.step.Target.Environment)
+		}
+	}
 	for _, id := range n.step.After {
 		other := nodes[id]
 		<-other.ended
 		name := strings.TrimPrefix(id.String(), n.step.Target.ID.Cluster+"/")
 		switch result := other.step.Result; {
-		case result == model.ResultDone:
+		case result == model.ResultDone || other.step.Left:
 		case other.ailing && n.step.FirstInstall:
 			return fmt.Sprintf("it needs %s, which is not healthy", name)
 		case other.ailing: // what is already running on it may be about to get its own fix
@@ -119,7 +129,9 @@ func (n *node) run(ctx context.Context, options Options) {
 	view := t.step.Step
 	view.Duration, view.Result = time.Since(started), model.ResultDone
 	event := model.Event{Target: view.Target.ID, Kind: model.EventDone, Text: describe(&view)}
-	if err != nil {
+	if errors.Is(err, errLeft) {
+		view.Result, event.Text = model.ResultSkipped, view.Reason
+	} else if err != nil {
 		view.Result, view.Error = model.ResultFailed, t.step.Mask(err.Error())
 		if len(view.Refusals) > 0 {
 			view.Result, view.Error = model.ResultRefused, ""

@@ -41,7 +41,7 @@ func (t *turn) take(ctx context.Context) error {
 			return err
 		}
 	}
-	if t.step.Writes() || t.step.Adopt {
+	if t.step.Locks() {
 		t.spoke = true
 		if err := t.writeUnderLease(ctx); err != nil {
 			return err
@@ -76,9 +76,23 @@ func (t *turn) writeUnderLease(ctx context.Context) (err error) {
 			t.emit(model.EventNotice, fmt.Sprintf("could not release the Lease, which expires by itself: %v", err))
 		}
 	}()
-	if err := t.replan(held); err != nil {
+	claim, err := t.readClaim(held)
+	if err == nil {
+		err = t.replan(held)
+	}
+	if err == nil {
+		err = claim.before(held, &t.step.Step)
+	}
+	if err != nil {
 		return interrupted(held, err)
 	}
+	if err := t.write(held); err != nil {
+		return err
+	}
+	return claim.after(held, &t.step.Step)
+}
+
+func (t *turn) write(held context.Context) error {
 	held = cluster.WithWarnings(held, func(text string) {
 		if !slices.ContainsFunc(t.step.Warnings, func(w string) bool { return strings.HasSuffix(w, text) }) {
 			t.emit(model.EventNotice, "the API server warns: "+text)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/aes"
 	"github.com/getsops/sops/v3/logging"
 
@@ -79,10 +80,27 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 
 // Placeholders returns the file with a stand-in of the right type for each encrypted
 // value. It needs no key, and so cannot check the MAC.
-func Placeholders(path string) (*File, error) {
+func Placeholders(path string) (*File, error) { return withoutKey(path, placeholder) }
+
+// Ciphertexts returns the file's values as they are stored, without SOPS's metadata.
+func Ciphertexts(path string) ([]byte, error) {
+	file, err := withoutKey(path, func(ciphertext string) (any, error) {
+		standIn, err := placeholder(ciphertext)
+		if _, isComment := standIn.(sops.Comment); isComment || err != nil {
+			return standIn, err
+		}
+		return ciphertext, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return file.YAML, nil
+}
+
+func withoutKey(path string, standIn func(ciphertext string) (any, error)) (*File, error) {
 	silence()
 	return open(path, func(doc *document) (*File, error) {
-		file, _, err := doc.reveal(func(ciphertext, _ string) (any, error) { return placeholder(ciphertext) })
+		file, _, err := doc.reveal(func(ciphertext, _ string) (any, error) { return standIn(ciphertext) })
 		if err != nil {
 			return nil, err
 		}

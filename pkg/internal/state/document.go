@@ -24,6 +24,8 @@ type document struct {
 	// scope has the state values of the environment.
 	scope        *scope
 	repositories map[string]model.Repository
+	// templates are the parts that were rendered with state values, as they are written.
+	templates []string
 }
 
 // part is the text between two `---` lines.
@@ -90,6 +92,9 @@ func (r *reader) renderPart(ctx context.Context, p part, doc *document) (part, e
 	data, err := r.data(ctx, doc.scope, p.text)
 	if err != nil {
 		return p, err
+	}
+	if mayReadValues(p.text) {
+		doc.templates = append(doc.templates, p.text)
 	}
 	data.Environment.KubeContext = doc.spec.Environments[doc.environment].KubeContext.value
 	// The padding is a comment, so template errors count lines from the top of the file.

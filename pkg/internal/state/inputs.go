@@ -29,6 +29,9 @@ type Values struct {
 	Secrets []string
 	// Encrypted is set when a SOPS file, or its placeholders, may have contributed.
 	Encrypted bool
+
+	// secretFiles and templates are the release's own, for its fingerprint.
+	secretFiles, templates []string
 }
 
 // Values reads, renders and decrypts a target's values.
@@ -105,6 +108,7 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 		return // it would only fail on the values that could not be read
 	}
 	file, err := b.plainFile(ctx, entry, path, b.data)
+	b.out.templates = append(b.out.templates, templateOf(path, file)...)
 	if err != nil {
 		b.problems.Add(err)
 		return
@@ -118,6 +122,7 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 func (s *scope) encrypted() bool { return s != nil && (len(s.secrets) > 0 || s.parent.encrypted()) }
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
+	b.out.secretFiles = append(b.out.secretFiles, path)
 	file, secrets, err := b.secretFile(ctx, path)
 	if err != nil {
 		b.problems.Add(err)

@@ -23,11 +23,12 @@ type reader struct {
 	// keyless, if set, is asked for the state values that this reader has no key for.
 	keyless *reader
 
-	parts    memo.Map[part, stateSpec]
-	included memo.Map[part, includeSpec]
-	files    memo.Map[string, []byte]
-	layers   memo.Map[layerKey, *values.Layer]
-	scopes   memo.Map[*scope, stateValues]
+	parts     memo.Map[part, stateSpec]
+	included  memo.Map[part, includeSpec]
+	files     memo.Map[string, []byte]
+	layers    memo.Map[layerKey, *values.Layer]
+	scopes    memo.Map[*scope, stateValues]
+	encrypted memo.Map[string, map[string]any]
 }
 
 type layerKey struct{ name, text string }

@@ -44,9 +44,10 @@ type valuesEntry struct {
 }
 
 type stateSpec struct {
-	place `unsupported:"bases chart defaultBranch defaultInherit helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
+	place `unsupported:"bases chart defaultInherit helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
 
 	Name               text                       `key:"name"`
+	DefaultBranch      text                       `key:"defaultBranch"`
 	Clusters           map[string]clusterSpec     `key:"clusters" empty:"declare some, or remove the key to use the kubeconfig's contexts"`
 	Environments       map[string]environmentSpec `key:"environments"`
 	Values             []valuesEntry              `key:"values"`
@@ -83,13 +84,17 @@ type clusterSpec struct {
 }
 
 type environmentSpec struct {
-	place `unsupported:"after branches defaults maxParallelClusters mergeStrategy missingFileHandlerConfig"`
+	place `unsupported:"defaults mergeStrategy missingFileHandlerConfig"`
 
-	Clusters           []text        `key:"clusters"`
-	KubeContext        text          `key:"kubeContext"`
-	Values             []valuesEntry `key:"values"`
-	Secrets            []text        `key:"secrets"`
-	MissingFileHandler string        `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+	Clusters            []text        `key:"clusters"`
+	Branches            []text        `key:"branches" empty:"name some, or leave it out for the default branch alone"`
+	After               []text        `key:"after"`
+	MaxParallelClusters int           `key:"maxParallelClusters"`
+	ClaimExpiry         text          `key:"claimExpiry"`
+	KubeContext         text          `key:"kubeContext"`
+	Values              []valuesEntry `key:"values"`
+	Secrets             []text        `key:"secrets"`
+	MissingFileHandler  string        `key:"missingFileHandler" enum:"Error Warn Info Debug"`
 }
 
 type repositorySpec struct {

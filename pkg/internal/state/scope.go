@@ -49,6 +49,8 @@ type stateValues struct {
 	// have been made from them, and mixed is set.
 	encrypted map[string]any
 	mixed     bool
+	// secretFiles and templates are those that the values came from, for fingerprints.
+	secretFiles, templates []string
 }
 
 func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error) {
@@ -62,9 +64,9 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 		}
 		data := s.data().withValues(base)
 		var problems errlist.List
-		defaults := r.mergeEntries(ctx, s.defaults, "", data, &problems)
-		own := r.mergeEntries(ctx, s.values, s.missingValues, data, &problems)
-		out := stateValues{defaults: values.Overlay(base.defaults, defaults), secrets: base.secrets, encrypted: base.encrypted}
+		out := stateValues{secrets: base.secrets, encrypted: base.encrypted, secretFiles: slices.Clip(base.secretFiles), templates: slices.Clip(base.templates)}
+		out.defaults = values.Overlay(base.defaults, r.mergeEntries(ctx, s.defaults, "", data, &out, &problems))
+		own := r.mergeEntries(ctx, s.values, s.missingValues, data, &out, &problems)
 		out.mixed = base.mixed || len(base.encrypted) > 0 && s.readsValues()
 		for _, entry := range s.secrets {
 			paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, data)
@@ -73,7 +75,7 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 				file, secrets, err := r.secretFile(ctx, path)
 				decrypted := mergeFile(nil, file, err, &problems)
 				own, out.encrypted = values.Merge(own, decrypted), values.Merge(out.encrypted, decrypted)
-				out.secrets = slices.Concat(out.secrets, secrets)
+				out.secrets, out.secretFiles = slices.Concat(out.secrets, secrets), append(out.secretFiles, path)
 			}
 		}
 		if s.cluster != nil {
@@ -92,7 +94,7 @@ func (s *scope) readsValues() bool {
 		slices.ContainsFunc(slices.Concat(s.defaults, s.values), func(entry valuesEntry) bool { return reads(entry.text) })
 }
 
-func (r *reader) mergeEntries(ctx context.Context, entries []valuesEntry, handler string, data templateData, problems *errlist.List) map[string]any {
+func (r *reader) mergeEntries(ctx context.Context, entries []valuesEntry, handler string, data templateData, out *stateValues, problems *errlist.List) map[string]any {
 	var merged map[string]any
 	for _, entry := range entries {
 		if entry.inline != nil {
@@ -105,7 +107,7 @@ func (r *reader) mergeEntries(ctx context.Context, entries []valuesEntry, handle
 		problems.Add(err)
 		for _, path := range paths {
 			file, err := r.plainFile(ctx, entry.text, path, data)
-			merged = mergeFile(merged, file, err, problems)
+			merged, out.templates = mergeFile(merged, file, err, problems), append(out.templates, templateOf(path, file)...)
 		}
 	}
 	return merged

@@ -54,6 +54,8 @@ type Selection struct {
 	Clusters  []string
 	Selectors []string
 	Needs     Needs
+	// Only, if set, is a further condition, which does not hold for needs.
+	Only func(*model.Target) bool
 }
 
 // Selected is what a Selection picked.
@@ -108,7 +110,7 @@ func (s *State) Select(selection Selection) (*Selected, error) {
 		}
 	}
 	for _, target := range s.Targets {
-		if slices.Contains(out.Clusters, target.Cluster) && out.matches(target.Labels) {
+		if slices.Contains(out.Clusters, target.Cluster) && out.matches(target.Labels) && (selection.Only == nil || selection.Only(target)) {
 			pick(target, selection.Needs)
 		}
 	}

@@ -30,6 +30,9 @@ type Options struct {
 	Environment string
 	// Every covers all environments when none was asked for, in a Helmfile state too.
 	Every bool
+	// Narrow, if set, chooses among all the environments where none was asked for. Those that it
+	// leaves out are not read with a key.
+	Narrow func(*State) ([]string, error)
 	// Elsewhere reads the other environments even where nothing in the state calls for it.
 	Elsewhere bool
 	// Keyless puts placeholders in place of SOPS values.
@@ -47,9 +50,11 @@ type Options struct {
 // State is a loaded state.
 type State struct {
 	// Name marks the state's releases. It may be empty.
-	Name     string
-	File     string
-	LockFile string
+	Name string
+	// File is spelt for people, and Path is absolute.
+	File, Path string
+	LockFile   string
+	Pipeline   model.Pipeline
 	// Environments are those that this run covers. Implicit is set when they are all the
 	// state's because none was asked for.
 	Environments []string
@@ -68,8 +73,8 @@ type State struct {
 	options  Options
 	sources  map[*model.Target]*source
 	clusters map[string]*model.Cluster
-	// environmentOf has the first environment of this run that covers each cluster.
-	environmentOf map[string]string
+	// environmentsOf has the environments of this run that cover each cluster.
+	environmentsOf map[string][]string
 	// keyless reads what this run does not deploy, so that it needs no key for it.
 	reader, keyless *reader
 }
@@ -88,14 +93,25 @@ func Load(ctx context.Context, options Options) (*State, error) {
 	}
 	s := newState(path, options)
 	first, firstErr := s.reader.readDocument(ctx, path, cmp.Or(options.Environment, defaultEnvironment))
-	known := environmentNames(first)
+	var pipelineErr error
+	var known []string
+	s.Pipeline, pipelineErr = readPipeline(first)
+	for _, environment := range s.Pipeline.Environments {
+		known = append(known, environment.Name)
+	}
 	if err := s.chooseEnvironments(first, known); err != nil {
 		return nil, cmp.Or(firstErr, err)
 	}
+	if s.Implicit && options.Narrow != nil && pipelineErr == nil {
+		if s.Environments, err = options.Narrow(s); err != nil {
+			return nil, err
+		}
+	}
 	var problems errlist.List
-	if firstErr != nil && !s.Implicit {
+	if !s.Implicit || len(s.Environments) == 0 {
 		problems.Add(firstErr)
 	}
+	problems.Add(pipelineErr)
 	for _, name := range s.Environments {
 		doc, err := first, firstErr
 		if name != first.environment {
@@ -106,8 +122,10 @@ func Load(ctx context.Context, options Options) (*State, error) {
 	if problems.Len() == 0 && (options.Elsewhere || s.Name != "" || len(first.spec.Clusters) > 0) {
 		s.readElsewhere(ctx, path, known)
 	}
-	if problems.Len() == 0 && options.Every && s.Implicit {
-		s.warnUncovered(first)
+	if problems.Len() == 0 && options.Every {
+		if s.warnUntested(); s.Implicit {
+			s.warnUncovered(first)
+		}
 	}
 	problems.Add(s.checkDuplicates(len(first.spec.Clusters) > 0), s.checkNeeds(problems.Len() > 0))
 	return s, problems.Err()
@@ -122,8 +140,8 @@ func newState(path string, options Options) *State {
 		}
 	}
 	s := &State{
-		File: textfile.Display(path), LockFile: lockPath(path), options: options,
-		sources: map[*model.Target]*source{}, clusters: map[string]*model.Cluster{}, environmentOf: map[string]string{},
+		File: textfile.Display(path), Path: path, LockFile: lockPath(path), options: options,
+		sources: map[*model.Target]*source{}, clusters: map[string]*model.Cluster{}, environmentsOf: map[string][]string{},
 		reader: newReader(options.Warn), keyless: newReader(func(string) {}),
 	}
 	if !options.Keyless {
@@ -135,11 +153,14 @@ func newState(path string, options Options) *State {
 // warnUncovered points out a cluster that no release can ever go to.
 func (s *State) warnUncovered(doc *document) {
 	for _, name := range slices.Sorted(maps.Keys(doc.spec.Clusters)) {
-		if _, covered := s.environmentOf[name]; !covered {
+		if _, covered := s.environmentsOf[name]; !covered {
 			s.options.Warn(fmt.Sprintf("%s: cluster %s is in no environment, so nothing is installed on it", doc.spec.Clusters[name].Position, name))
 		}
 	}
 }
+
+// EnvironmentsOf returns the environments of this run that cover a cluster.
+func (s *State) EnvironmentsOf(cluster string) []string { return s.environmentsOf[cluster] }
 
 // environmentNames are in the order of their declaration.
 func environmentNames(doc *document) []string {
@@ -192,8 +213,8 @@ func (s *State) addEnvironment(ctx context.Context, doc *document, broken bool) 
 	for _, cluster := range clusters {
 		if !slices.Contains(s.Clusters, cluster) {
 			s.Clusters = append(s.Clusters, cluster)
-			s.environmentOf[cluster.Name] = doc.environment
 		}
+		s.environmentsOf[cluster.Name] = append(s.environmentsOf[cluster.Name], doc.environment)
 	}
 	for _, t := range targets {
 		s.options.Redactor.Public(t.Environment, t.ID.Cluster)

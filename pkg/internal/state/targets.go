@@ -163,7 +163,7 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 // Orphan returns a target for a release that the state no longer declares.
 func (s *State) Orphan(id model.ID) *model.Target {
 	return &model.Target{
-		ID: id, Environment: s.environmentOf[id.Cluster], Cluster: s.clusters[id.Cluster],
+		ID: id, Environment: s.environmentsOf[id.Cluster][0], Cluster: s.clusters[id.Cluster],
 		Options: model.Options{Wait: true, Timeout: defaultTimeout, Bundles: s.Bundles},
 	}
 }

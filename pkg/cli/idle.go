@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// idleFlags are the global flags that mean nothing to a command.
+func idleFlags(command string) []string {
+	selection := []string{"cluster", "selector", "include-needs", "include-transitive-needs", "changed-since"}
+	switch command {
+	case "diff", "apply", "sync", "destroy":
+		return nil
+	case "claims list", "claims release":
+		return selection[2:]
+	case "health export":
+		return append(selection[2:], "branch")
+	case "health test", "health eval", "health list":
+		return append(selection, "branch")
+	case "version", "completion":
+		return append(selection, "branch", "file", "env", "no-exec")
+	default:
+		return []string{"branch"}
+	}
+}
+
+// warnIdle keeps a global flag from being ignored without a word.
+func (e *environment) warnIdle(command *cobra.Command, _ []string) {
+	name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
+	idle := idleFlags(name)
+	for _, flag := range idle {
+		if command.Flags().Changed(flag) {
+			e.warn(fmt.Sprintf("--%s has no effect on %s", flag, name))
+		}
+	}
+	if slices.Contains(idle, "changed-since") {
+		e.changedSince = ""
+	}
+}

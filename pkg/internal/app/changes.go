@@ -1,0 +1,163 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+// declaration is a target as one version of the state has it.
+type declaration struct {
+	// inputs is the digest of its inputs.
+	inputs      string
+	environment string
+}
+
+// version is the state at one commit, or in the work tree.
+type version map[model.ID]declaration
+
+// history compares versions of the state. It needs no key, and renders no chart.
+type history struct {
+	*session
+	repository func() (*branch.Repository, error)
+	// wanted has false for a target that the state declares and the run does not select.
+	wanted   map[model.ID]bool
+	versions memo.Map[string, version]
+}
+
+// workTree stands in for a commit.
+const workTree = "the work tree"
+
+func (s *session) newHistory(ctx context.Context) *history {
+	h := &history{session: s, wanted: map[model.ID]bool{}, repository: sync.OnceValues(func() (*branch.Repository, error) {
+		return branch.Open(ctx, filepath.Dir(s.state.Path))
+	})}
+	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+		h.wanted[target.ID] = false
+	}
+	for _, target := range s.selected.Targets {
+		h.wanted[target.ID] = true
+	}
+	return h
+}
+
+// at returns the selected targets as they are at a commit, and those that have left the state since.
+func (h *history) at(ctx context.Context, commit string) (version, error) {
+	return h.versions.Do(commit, func() (version, error) {
+		if commit == workTree {
+			return h.read(ctx, h.state.Path, commit)
+		}
+		repository, err := h.repository()
+		if err != nil {
+			return nil, err
+		}
+		temporary, err := os.MkdirTemp("", "keelson-")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = os.RemoveAll(temporary) }()
+		tree := filepath.Join(temporary, fmt.Sprintf("%.8s", commit))
+		if err := repository.Export(ctx, commit, tree); err != nil {
+			return nil, err
+		}
+		// A state that was renamed is still found, if it had one of the usual names.
+		path := filepath.Join(tree, repository.Prefix, filepath.Base(h.state.Path))
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			path = filepath.Dir(path)
+		}
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return version{}, nil
+		}
+		v, err := h.read(ctx, path, commit)
+		if err != nil {
+			return nil, fmt.Errorf("the state at commit %.8s cannot be read, so what has changed since is unknown: %s", commit, withoutFolder(err, temporary))
+		}
+		return v, nil
+	})
+}
+
+func withoutFolder(err error, folder string) string {
+	return strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), "")
+}
+
+func (h *history) read(ctx context.Context, path, commit string) (version, error) {
+	other := &App{
+		File: path, Environment: h.Environment, NoExec: h.NoExec, CacheDir: h.CacheDir, Mirror: h.Mirror,
+		Redactor: h.Redactor, Warn: func(string) {}, Log: h.Log,
+	}
+	s, err := other.open(ctx, state.Options{Keyless: true})
+	if _, noEnvironment := errors.AsType[*state.NoMatchError](err); noEnvironment || errors.Is(err, state.ErrNoState) {
+		return version{}, nil
+	}
+	if err == nil {
+		err = s.problems.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	v := version{}
+	targets := slices.DeleteFunc(slices.Concat(s.state.Targets, s.state.Elsewhere), func(target *model.Target) bool {
+		_, seen := v[target.ID]
+		selected, declared := h.wanted[target.ID]
+		v[target.ID] = declaration{}
+		return seen || declared && !selected
+	})
+	digests := make([]string, len(targets))
+	_ = forEach(targets, func(i int, target *model.Target) (err error) { // a selected target's errors show when it is loaded
+		if digests[i], err = s.digest(ctx, target); err != nil {
+			digests[i] = "unreadable at " + commit
+		}
+		return nil
+	})
+	for i, target := range targets {
+		v[target.ID] = declaration{digests[i], target.Environment}
+	}
+	return v, ctx.Err()
+}
+
+// all reads several versions at once.
+func (h *history) all(ctx context.Context, commits ...string) ([]version, error) {
+	versions, errs := make([]version, len(commits)), make([]error, len(commits))
+	var wg sync.WaitGroup
+	for i, commit := range commits {
+		wg.Go(func() { versions[i], errs[i] = h.at(ctx, commit) })
+	}
+	wg.Wait()
+	return versions, cmp.Or(errs...)
+}
+
+// selectChanged narrows the selection to the targets whose inputs differ from those at ChangedSince.
+func (s *session) selectChanged(ctx context.Context) (err error) {
+	h := s.newHistory(ctx)
+	repository, err := h.repository()
+	if err != nil {
+		return err
+	}
+	commit, err := repository.Since(ctx, s.ChangedSince)
+	if err != nil {
+		return err
+	}
+	versions, err := h.all(ctx, workTree, commit)
+	if err != nil {
+		return err
+	}
+	selection, before := s.Selection, len(s.selected.Targets)
+	selection.Only = func(target *model.Target) bool { return versions[0][target.ID].inputs != versions[1][target.ID].inputs }
+	if s.selected, err = s.state.Select(selection); err == nil && before > 0 {
+		s.narrowed = true
+		s.notes = append(s.notes, fmt.Sprintf("--changed-since %s selects %d of %s", s.ChangedSince, len(s.selected.Targets), model.Count(before, "release")))
+	}
+	return err
+}
