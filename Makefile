@@ -15,7 +15,7 @@ sandbox: $(SANDBOX) ## five local clusters, left running; then `. .sandbox/env`
 sandbox-down: $(SANDBOX)
 	$(SANDBOX) down --dir .sandbox
 
-demo: build sandbox ## diff, apply and diff again on the reference estate
+demo: build sandbox ## diff, apply and diff again on the reference estate, then a gate that fails
 	scripts/demo
 
 # The end-to-end tests start a sandbox of their own, and run a binary built with -race.
@@ -26,6 +26,7 @@ test:
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; }
+	$$(scripts/tool actionlint) -shellcheck= -pyflakes= examples/pipelines/github.yaml
 	go vet ./...
 	go vet -C test/sandbox ./...
 	lint=$$(scripts/tool golangci-lint) && $$lint run ./... && cd test/sandbox && $$lint run ./...

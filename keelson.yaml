@@ -1,5 +1,6 @@
 # The platform layer of five clusters. docs/reference-estate.md describes it.
 name: platform
+defaultBranch: main
 
 # A cluster's kubeconfig context has the cluster's name, unless `context` says otherwise.
 clusters:
@@ -23,18 +24,22 @@ clusters:
 environments:
   infra-test:
     clusters: [infra-test]
+    branches: ["*"] # shared by every branch; the other environments admit only main
     values: [environments/defaults.yaml, environments/infra-test/values.yaml]
     secrets: [environments/infra-test/secrets.sops.yaml]
   development:
     clusters: [development]
+    after: [infra-test]
     values: [environments/defaults.yaml, environments/development/values.yaml]
     secrets: [environments/development/secrets.sops.yaml]
   demo:
     clusters: [demo]
+    after: [infra-test]
     values: [environments/defaults.yaml, environments/demo/values.yaml]
     secrets: [environments/demo/secrets.sops.yaml]
   production:
     clusters: [production, devops]
+    after: [development, demo]
     values: [environments/defaults.yaml, environments/production/values.yaml]
     secrets: [environments/production/secrets.sops.yaml]
 

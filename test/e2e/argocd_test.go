@@ -55,10 +55,10 @@ func TestBundlesBecomeArgoCDsConfiguration(t *testing.T) {
 	}
 	s.ok("health", "export", "opa", "-n", "gitops").has("health.ConfigMap:", "namespace: gitops").lacks("Widget")
 
-	for _, folder := range []string{"example.org/Widget", "_.example.net/_"} {
+	for folder, place := range map[string]string{"example.org/Widget": `example.org_Widget"]`, "_.example.net/_": `customizations"] '*.example.net/*':`} {
 		s.replace("checks/"+folder+"/health.lua", "no word from", "still waiting for")
 		var changed []string
-		for line := range strings.Lines(s.ok("apply").stdout) {
+		for line := range strings.Lines(s.ok("apply").has(place).stdout) {
 			if strings.HasPrefix(line, "      +") || strings.HasPrefix(line, "      -") {
 				changed = append(changed, strings.Join(strings.Fields(line), " "))
 			}

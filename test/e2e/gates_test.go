@@ -28,8 +28,8 @@ func (k *kube) gatedWidgets(bundleYAML string) {
 	k.write("keelson.yaml", k.read("keelson.yaml")+"health: [./checks]\n")
 }
 
-// report plays a Widget's operator. A generation of 0 is left out.
-func (k *kube) report(name, status string, generation int) {
+// report plays the operator of the Widget db. A generation of 0 is left out.
+func (k *kube) report(status string, generation int) {
 	k.t.Helper()
 	condition := fmt.Sprintf("{type: Ready, status: 'False', reason: %s, message: the operator says so}", status)
 	if status == "Healthy" {
@@ -39,8 +39,8 @@ func (k *kube) report(name, status string, generation int) {
 	if generation > 0 {
 		observed = fmt.Sprint(generation)
 	}
-	k.eventually(func() bool { return k.exists("Widget/" + name) }, "the Widget")
-	k.edit("Widget/"+name, fmt.Sprintf("status: {observedGeneration: %s, conditions: [%s]}", observed, condition), "status")
+	k.eventually(func() bool { return k.exists("Widget/db") }, "the Widget")
+	k.edit("Widget/db", fmt.Sprintf("status: {observedGeneration: %s, conditions: [%s]}", observed, condition), "status")
 }
 
 const shortGrace = "timeouts: [{group: $GROUP, kind: Widget, grace: 1s}]"
@@ -56,14 +56,14 @@ func TestAGateWaitsForAHealthyStatusAtTheCurrentGeneration(t *testing.T) {
 
 	apply := s.start("apply").awaitText("waiting for Widget $NS/db: no word from the operator")
 	k.hasNo("ConfigMap/web")
-	k.report("db", "Healthy", 1)
+	k.report("Healthy", 1)
 	apply.wait().exits(0)
 
 	s.chart("db", widget("db", "size: 2"))
 	s.chart("web", configMap("web", "v: two"))
 	apply = s.start("apply", "--output", "json").awaitText("has yet to report on generation 2")
 	k.is("ConfigMap/web", "data v", "one")
-	k.report("db", "Suspended", 2)
+	k.report("Suspended", 2)
 	s.equal(apply.wait().exits(0).target("db").Health.Status, "Suspended")
 	k.is("ConfigMap/web", "data v", "two")
 }
@@ -74,12 +74,12 @@ func TestAStatusWithNoGenerationMustSettle(t *testing.T) {
 	s.app(widget("db", "size: 1"))
 	k.gatedWidgets(shortGrace)
 	apply := s.start("apply")
-	k.report("db", "Healthy", 0)
+	k.report("Healthy", 0)
 	apply.wait().exits(0)
 
 	// The old Healthy is still there after the write, and the operator is about to object.
 	requests := k.record()
-	requests.before(func(r *http.Request) bool { return r.URL.Query().Has("watch") }, func() { k.report("db", "Degraded", 0) })
+	requests.before(func(r *http.Request) bool { return r.URL.Query().Has("watch") }, func() { k.report("Degraded", 0) })
 	s.chart("app", widget("db", "size: 2"))
 	s.fails("apply").has("healthy, and settling", "has been Degraded for 1s", "Widget $NS/db is Degraded: the operator says so")
 }
@@ -91,7 +91,7 @@ func TestAnOldFailureDoesNotFailItsOwnFix(t *testing.T) {
 	s.state("app")
 	k.gatedWidgets(shortGrace)
 	apply := s.start("apply")
-	k.report("db", "Degraded", 0)
+	k.report("Degraded", 0)
 	apply.wait().exits(1).has("has been Degraded")
 	s.equal(k.revisions("app"), "failed")
 
@@ -106,7 +106,7 @@ func TestAnOldFailureDoesNotFailItsOwnFix(t *testing.T) {
 	s.replace("charts/app/templates/all.yaml", "size: 1", "size: 2")
 	s.fails("apply", "--timeout", "5").has("is not healthy after 5s")
 	k.hasNo("Job/after")
-	k.report("db", "Healthy", 0)
+	k.report("Healthy", 0)
 	s.ok("apply").has("revision 2 passed its gate")
 	s.equal(k.revisions("app"), "failed deployed")
 	k.has("Job/after")
@@ -134,7 +134,7 @@ func TestABundleSetsTimeoutsAndProtectsKinds(t *testing.T) {
 		"ignoreDifferences: [{group: $GROUP, kind: Widget, jsonPointers: [/spec/size]}]")
 	s.fails("apply").has("Widget $NS/db is not healthy after 2s")
 	s.fails("apply", "--timeout", "1").has("not healthy after 1s")
-	k.report("db", "Healthy", 2)
+	k.report("Healthy", 2)
 	k.edit("Widget/db", "spec: {size: 5}")
 	s.ok("apply").lacks("drift")
 	s.fails("destroy", "--yes").has("Widget $NS/db: it would be deleted, and a health bundle protects its kind")
@@ -194,10 +194,10 @@ func TestAnUnchangedTargetThatIsUnhealthy(t *testing.T) {
 	s.state("db", "old, needs: [db]")
 	k.gatedWidgets("")
 	apply := s.start("apply")
-	k.report("db", "Healthy", 1)
+	k.report("Healthy", 1)
 	apply.wait().exits(0)
 
-	k.report("db", "Degraded", 1)
+	k.report("Degraded", 1)
 	s.chart("old", configMap("old", "v: two"))
 	s.replace("keelson.yaml", "health:", "  - {name: new, namespace: $NS, chart: ./charts/new, needs: [db]}\nhealth:")
 	out := s.fails("apply", "--output", "json").has("unchanged, but not healthy", "the operator says so")
@@ -206,7 +206,7 @@ func TestAnUnchangedTargetThatIsUnhealthy(t *testing.T) {
 
 	s.chart("db", widget("db", "size: 2"))
 	apply = s.start("apply").awaitText("generation 2")
-	k.report("db", "Healthy", 2)
+	k.report("Healthy", 2)
 	apply.wait().exits(0)
 	k.has("ConfigMap/new")
 }
@@ -276,10 +276,10 @@ func BenchmarkDependentStart(b *testing.B) {
 		s.chart("db", widget("db", fmt.Sprint("size: ", generation)))
 		s.chart("web", configMap("web", fmt.Sprint("v: v", generation)))
 		started := make(chan time.Time, 1)
-		requests.before(func(r *http.Request) bool { return r.Header.Get("X-Name") == "keelson-web" }, func() { started <- time.Now() })
+		requests.before(isLock("web"), func() { started <- time.Now() })
 		apply := s.start("apply").awaitText("waiting for Widget")
 		healthy := time.Now()
-		k.report("db", "Healthy", generation)
+		k.report("Healthy", generation)
 		apply.wait().exits(0)
 		took := (<-started).Sub(healthy)
 		total, worst = total+took, max(worst, took)

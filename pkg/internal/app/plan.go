@@ -117,7 +117,7 @@ func (s *session) plan(ctx context.Context, connections []*connection, inputs []
 	for _, step := range run.steps {
 		run.Plan.Steps = append(run.Plan.Steps, &step.Step)
 	}
-	s.sharing.show(run)
+	s.showSharing(ctx, run)
 	s.warnIdleConsent(options.Consent, run)
 	return run, nil
 }

@@ -203,8 +203,9 @@ func (s *session) orphanRule(ctx context.Context, id model.ID) (orphan, prunable
 	return sh.stakes[id] == nil && !addedElsewhere, stake.Shown.Apply, stake
 }
 
-// show adds the claims, and what the run does about them, to a plan.
-func (sh *sharing) show(run *Run) {
+// showSharing adds the claims, and what the run does about them, to a plan.
+func (s *session) showSharing(ctx context.Context, run *Run) {
+	sh := &s.sharing
 	for _, step := range run.steps {
 		if claim := sh.claimOn(step.Target.ID); claim.Live(time.Now()) {
 			step.Claim = claim
@@ -220,8 +221,12 @@ func (sh *sharing) show(run *Run) {
 		}
 	}
 	run.Plan.Steps, run.spent = append(run.Plan.Steps, sh.left...), sh.spent
+	if len(sh.claims) == 0 {
+		return
+	}
+	h := s.newHistory(ctx)
 	for _, held := range sh.claims {
-		if held.Claim.Live(time.Now()) {
+		if _, declared := h.wanted[held.Claim.Target]; held.Claim.Live(time.Now()) && (declared || held.Claim.State == h.stateIdentity()) {
 			run.Plan.Claims = append(run.Plan.Claims, held.Claim)
 		}
 	}

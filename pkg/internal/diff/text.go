@@ -77,10 +77,12 @@ type writer struct {
 	text strings.Builder
 	// paths has the place of each line: the map or list that holds it.
 	paths []Path
+	// sections has, for an indented line of embedded YAML, the top-level key that it is under.
+	sections map[int]string
 }
 
 func write(tree any) *writer {
-	w := &writer{}
+	w := &writer{sections: map[int]string{}}
 	if fields, ok := tree.(map[string]any); tree != nil && (!ok || fields != nil) {
 		w.value(nil, "", "", tree)
 	}
@@ -91,7 +93,7 @@ func (w *writer) pathAt(line int) string {
 	if line < 0 || line >= len(w.paths) {
 		return ""
 	}
-	return redact.Untag(w.paths[line].String())
+	return redact.Untag(strings.TrimSpace(w.paths[line].String() + " " + w.sections[line]))
 }
 
 func (w *writer) line(path Path, text string) {
@@ -141,7 +143,13 @@ func (w *writer) value(path Path, lead, indent string, value any) {
 		} else {
 			w.line(parent, start+"|-")
 		}
+		section := ""
 		for line := range strings.SplitSeq(body, "\n") {
+			if strings.HasPrefix(line, " ") {
+				w.sections[len(w.paths)] = section
+			} else if line != "" {
+				section = opensSection.FindString(line)
+			}
 			w.line(path, indent+line)
 		}
 	default:
@@ -155,6 +163,8 @@ func fieldOrder(a, b string) int {
 	}
 	return cmp.Or(rank(b)-rank(a), cmp.Compare(a, b))
 }
+
+var opensSection = regexp.MustCompile(`^[^\s#-]\S*:$`)
 
 var needsQuotes = regexp.MustCompile(`^$|^[\s!&*?|>'"%@{}\[\],#` + "`" + `]|[\s:]$|: | #|^- |[[:cntrl:]]|^(?i:true|false|null|yes|no|on|off|~|-)$|^[-+]?\.?[0-9][0-9_]*\.?[0-9]*([eE][-+]?[0-9]+)?$`)
 

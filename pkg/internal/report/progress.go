@@ -56,6 +56,8 @@ type logProgress struct {
 type logged struct {
 	latest, printed string
 	at              time.Time
+	// quiet is 0 until one waiting line has followed another: the first is often out of date at once.
+	quiet time.Duration
 }
 
 // NewLog returns the progress for a log file or CI.
@@ -87,7 +89,7 @@ func (p *logProgress) Emit(event model.Event) {
 		state.latest = event.Text
 		return
 	default:
-		p.active[event.Target] = &logged{event.Text, event.Text, time.Now()}
+		p.active[event.Target] = &logged{latest: event.Text, printed: event.Text, at: time.Now()}
 	}
 	if event.Text != "" {
 		fmt.Fprint(p.out, eventLine(p.palette, event))
@@ -98,8 +100,8 @@ func (p *logProgress) catchUp() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, state := range p.active {
-		if silent := time.Since(state.at); silent > logPulse || silent > logQuiet && state.latest != state.printed {
-			state.printed, state.at = state.latest, time.Now()
+		if silent := time.Since(state.at); silent > logPulse || silent > state.quiet && state.latest != state.printed {
+			state.printed, state.at, state.quiet = state.latest, time.Now(), logQuiet
 			fmt.Fprint(p.out, eventLine(p.palette, model.Event{Target: id, Text: state.latest}))
 		}
 	}

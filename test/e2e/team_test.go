@@ -1,0 +1,167 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+// team is a git repository with a state for two clusters: alpha is infra-test, which every
+// branch shares, and beta is production. Its own folder is the first person's clone.
+type team struct {
+	*story
+	origin string
+}
+
+const teamState = `
+name: $NS
+clusters: {alpha: {}, beta: {}}
+environments:
+  production: {clusters: [beta], after: [infra-test]}
+  infra-test: {clusters: [alpha], branches: ["*"]}
+releases:
+`
+
+func teamRelease(name string) string {
+	return "  - {name: " + name + ", namespace: $NS, chart: ./charts/app, values: [values/" + name + ".yaml]}\n"
+}
+
+// newTeam declares the releases, each a ConfigMap of its name whose v is "one", and pushes main.
+func newTeam(t *testing.T, releases ...string) *team {
+	t.Helper()
+	s := newStory(t)
+	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, "KEELSON_BRANCH=") })
+	s.setenv("PATH", filepath.Dir(world.keelson)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	s.setenv("GIT_CONFIG_NOSYSTEM", "1")
+	team := &team{s, filepath.Join(t.TempDir(), "origin.git")}
+	s.git("init", "--bare", "--initial-branch=main", team.origin)
+	s.git("init", "--initial-branch=main")
+	s.git("remote", "add", "origin", team.origin)
+	s.introduce("Developer One")
+	s.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"))
+	s.write("keelson.yaml", teamState)
+	for _, name := range releases {
+		s.add(name)
+	}
+	s.push()
+	return team
+}
+
+func (s *story) git(args ...string) string {
+	s.t.Helper()
+	return strings.TrimSpace(s.startProgram("git", args...).wait().exits(0).stdout)
+}
+
+func (s *story) introduce(name string) {
+	s.t.Helper()
+	s.git("config", "user.name", name)
+	s.git("config", "user.email", "developer@example.org")
+}
+
+func (s *story) add(release string) {
+	s.t.Helper()
+	s.write("keelson.yaml", s.read("keelson.yaml")+teamRelease(release))
+	s.set(release, "one")
+}
+
+func (s *story) set(release, v string) { s.write("values/"+release+".yaml", "v: "+v+"\n") }
+
+// push commits everything, and pushes the current branch whatever the remote has.
+func (s *story) push() {
+	s.t.Helper()
+	s.git("add", "--all")
+	s.git("commit", "--allow-empty", "--message", "Change the platform")
+	s.git("push", "--force", "origin", "HEAD")
+}
+
+// branch starts a branch, or starts it again, from the newest main.
+func (s *story) branch(name string) {
+	s.t.Helper()
+	s.git("fetch", "origin")
+	s.git("checkout", "--no-track", "-B", name, "origin/main")
+}
+
+// clone gives someone else a folder of their own.
+func (t *team) clone(flags ...string) *story {
+	t.t.Helper()
+	other := *t.story
+	other.dir, other.env = t.t.TempDir(), slices.Clone(t.env)
+	other.git(slices.Concat([]string{"clone"}, flags, []string{"file://" + t.origin, "."})...)
+	other.introduce("Developer Two")
+	return &other
+}
+
+// runs checks each release's v on a cluster, given as "web=one db=two"; "web=" is absent.
+func (t *team) runs(cluster, want string) {
+	t.t.Helper()
+	k := t.on(cluster)
+	for pair := range strings.FieldsSeq(want) {
+		if name, v, _ := strings.Cut(pair, "="); v == "" {
+			k.hasNo("ConfigMap/" + name)
+		} else {
+			k.is("ConfigMap/"+name, "data v", v)
+		}
+	}
+}
+
+// claimed checks all claims, given as "web=feature/a db=feature/b".
+func (t *team) claimed(want string) {
+	t.t.Helper()
+	var claims []struct{ Name, Branch string }
+	t.ok("claims", "list", "--output", "json").decode(&claims)
+	var got []string
+	for _, claim := range claims {
+		got = append(got, claim.Name+"="+claim.Branch)
+	}
+	t.equal(strings.Join(got, " "), want)
+}
+
+func (t *team) pipeline(file string, into any) {
+	t.t.Helper()
+	text, err := os.ReadFile(filepath.Join(world.root, "examples/pipelines", file))
+	t.check(err)
+	t.check(yaml.Unmarshal(text, into))
+}
+
+// job runs a pipeline's script in a fresh clone, on a detached head, as CI systems do.
+func (t *team) job(ref, script string, variables ...string) *result {
+	t.t.Helper()
+	runner := t.clone()
+	runner.git("checkout", "--detach", "origin/"+ref)
+	runner.env = append(runner.env, variables...)
+	return runner.startProgram("sh", "-ec", script).wait()
+}
+
+// github runs the step of the example workflow that has the id.
+func (t *team) github(id, ref string, variables ...string) *result {
+	t.t.Helper()
+	var workflow struct {
+		Jobs map[string]struct{ Steps []struct{ ID, Run string } }
+	}
+	t.pipeline("github.yaml", &workflow)
+	for _, job := range workflow.Jobs {
+		for _, step := range job.Steps {
+			if step.ID == id {
+				return t.job(ref, step.Run, append([]string{"CI=true", "GITHUB_ACTIONS=true", "GITHUB_REF=refs/heads/" + ref}, variables...)...)
+			}
+		}
+	}
+	t.t.Fatalf("the workflow has no step %s", id)
+	return nil
+}
+
+// gitlab runs a job of the example pipeline.
+func (t *team) gitlab(name, ref string, variables ...string) *result {
+	t.t.Helper()
+	var jobs map[string]struct{ Script []string }
+	t.pipeline("gitlab.yaml", &jobs)
+	if len(jobs[name].Script) == 0 {
+		t.t.Fatalf("the pipeline has no job %s", name)
+	}
+	return t.job(ref, strings.Join(jobs[name].Script, "\n"),
+		append([]string{"CI=true", "GITLAB_CI=true", "CI_DEFAULT_BRANCH=main", "CI_COMMIT_BRANCH=" + ref, "CI_REPOSITORY_URL=" + t.origin}, variables...)...)
+}
