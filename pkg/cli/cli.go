@@ -86,6 +86,7 @@ func newRoot(env *environment) *cobra.Command {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}
+	root.AddCommand(newDoctor(env))
 	root.AddCommand(newHealth(env))
 	root.AddCommand(newVersion(env), newCompletion(env))
 	return root

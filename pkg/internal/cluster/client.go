@@ -30,6 +30,9 @@ const (
 	connectTimeout = 20 * time.Second
 )
 
+// ErrRejected is in the error of a Connect that the server answered with Unauthorized.
+var ErrRejected = errors.New("rejected the credentials")
+
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	Cluster *model.Cluster
@@ -99,7 +102,7 @@ func (c *Client) Connect(ctx context.Context) error {
 	wg.Wait()
 	switch {
 	case apierrors.IsUnauthorized(versionErr) || apierrors.IsUnauthorized(uidErr):
-		return fmt.Errorf("%s rejected the credentials of context %q; log in again", c.Host, c.Cluster.Context)
+		return fmt.Errorf("%s %w of context %q; log in again", c.Host, ErrRejected, c.Cluster.Context)
 	case versionErr != nil:
 		return c.unreachable(versionErr)
 	case apisErr != nil:

@@ -16,6 +16,14 @@ import (
 	"github.com/getsops/sops/v3/pgp"
 )
 
+// ErrNoKey matches the error of a file that no key here can decrypt. Its last line is the remedy.
+var ErrNoKey = errors.New("no usable key")
+
+type lockedError string
+
+func (e lockedError) Error() string { return string(e) }
+func (lockedError) Unwrap() error   { return ErrNoKey }
+
 // noKeyError lists the file's recipients, and where their keys were looked for.
 func noKeyError(metadata *sops.Metadata, failures map[string]error) error {
 	lines := []string{"no key here can decrypt it; it is encrypted for:"}
@@ -51,7 +59,7 @@ func noKeyError(metadata *sops.Metadata, failures map[string]error) error {
 		lines = append(lines, "PGP keys were looked for in "+pgpPlace())
 	}
 	lines = append(lines, remedy+", or ask someone who has one to add yours with `sops updatekeys`")
-	return errors.New(strings.Join(lines, "\n"))
+	return lockedError(strings.Join(lines, "\n"))
 }
 
 func describeKey(key keys.MasterKey, err error) string {

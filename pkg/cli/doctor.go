@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/doctor"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+func newDoctor(env *environment) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "doctor",
+		GroupID: "clusters",
+		Short:   "Find causes: stuck objects, broken releases, Argo CD's own problems",
+		Long: "Doctor examines the clusters, the state's charts and keys, its releases and Argo CD, and writes nothing.\n" +
+			"Each finding comes with its evidence and a fix. It exits 1 when a finding is an error.",
+		Example: "  keelson doctor\n  keelson doctor --env production --output markdown\n  keelson doctor -l name=grafana --stuck-after 0",
+		Args:    noArgs,
+	}
+	output := addOutput(command, formatText, formatJSON, formatMarkdown)
+	stuckAfter := timeout(5 * time.Minute)
+	command.Flags().Var(&stuckAfter, "stuck-after", "how long a rollout or a deletion may take before it counts as stuck")
+	full := command.Flags().Bool("full", false, "fold and cut nothing")
+	rules := command.Flags().Bool("rules", false, "list the rules, and examine nothing")
+	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		if *rules {
+			return printRules(env, output.value)
+		}
+		found, err := a.Doctor(command.Context(), time.Duration(stuckAfter))
+		if err != nil {
+			return err
+		}
+		switch output.value {
+		case formatJSON:
+			err = report.DoctorJSON(env.rawStdout, found, env.redactor.Text)
+		case formatMarkdown:
+			report.Markdown{Full: *full, Mask: env.redactor.Text}.Doctor(env.stdout, found)
+		default:
+			report.Text{Color: env.color(env.rawStdout), Full: *full}.Doctor(env.stdout, found)
+		}
+		if n := found.Count(doctor.Error); err == nil && n > 0 {
+			return errors.New("doctor found " + model.Count(n, "error"))
+		}
+		return err
+	})
+	return command
+}
+
+func printRules(env *environment, format string) error {
+	var rows [][]string
+	for _, rule := range doctor.Rules() {
+		rows = append(rows, []string{rule.ID, string(rule.Severity), rule.Finds})
+	}
+	switch format {
+	case formatJSON:
+		return report.RulesJSON(env.stdout, doctor.Rules())
+	case formatMarkdown:
+		fmt.Fprint(env.stdout, "| Id | Severity | Finds |\n|---|---|---|\n")
+		for _, row := range rows {
+			fmt.Fprintf(env.stdout, "| `%s` | %s | %s |\n", row[0], row[1], row[2])
+		}
+	default:
+		report.Table(env.stdout, env.color(env.rawStdout), []string{"ID", "SEVERITY", "FINDS"}, rows)
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+package doctor
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/gate"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+const argoGroup = "argoproj.io"
+
+// application has the fields of an Argo CD Application that the rules read.
+type application struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		Source         *source
+		Sources        []source
+		SourceHydrator *struct{ DrySource source }
+		Destination    struct{ Server, Name string }
+		SyncPolicy     struct {
+			Automated *struct {
+				Enabled         *bool
+				Prune, SelfHeal bool
+			}
+			SyncOptions []string
+		}
+		IgnoreDifferences []struct{ Kind string }
+	}
+	// Operation is set while a sync is requested or running.
+	Operation *struct{}
+	Status    struct {
+		ControllerNamespace string
+		ReconciledAt        *metav1.Time
+		Health              struct{ Status health.Status }
+		Sync                struct {
+			Status string
+			revisions
+		}
+		Conditions     []struct{ Type, Message string }
+		Resources      []*resource
+		OperationState *operation
+		History        []struct {
+			revisions
+			DeployedAt metav1.Time
+		}
+	}
+
+	ref model.Ref
+	// sourceEdited is set when the source is not the one that was last synced.
+	sourceEdited bool
+	// home is the namespace of its Argo CD, and config that one's argocd-cm, if it was seen.
+	home   string
+	config *config
+	// destination is the cluster of the run that it deploys to, if any. With byName, nothing
+	// but a name says so.
+	destination *snapshot
+	byName      bool
+}
+
+type source struct{ RepoURL, TargetRevision, Chart string }
+
+// revisions has one revision, or one for each source.
+type revisions struct {
+	Revision  string
+	Revisions []string
+}
+
+func (r revisions) text() string { return cmp.Or(strings.Join(r.Revisions, ", "), r.Revision) }
+
+type operation struct {
+	Phase, Message string
+	Operation      struct {
+		Sync struct {
+			DryRun                bool
+			AutoHealAttemptsCount int
+		}
+	}
+	SyncResult *struct {
+		revisions
+		Resources []struct{ Kind, Namespace, Name, Status, HookPhase, Message string }
+	}
+}
+
+// resource is an entry of status.resources.
+type resource struct {
+	Group, Version, Kind, Namespace, Name string
+	Status                                string
+	Hook, RequiresPruning                 bool
+	SyncWave                              int
+
+	// live is read only where a rule needs it, and verdict is then that of our checks.
+	live    map[string]any
+	verdict gate.Verdict
+}
+
+func (r *resource) ref() model.Ref {
+	return model.Ref{APIVersion: schema.GroupVersion{Group: r.Group, Version: r.Version}.String(), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
+func newApplication(u *unstructured.Unstructured) (*application, error) {
+	a := &application{ref: refOf(u)}
+	for _, field := range []string{"source", "sources"} {
+		declared, synced := diff.Fields("spec", field).Get(u.Object), diff.Fields("status", "operationState", "syncResult", field).Get(u.Object)
+		if declared != nil && synced != nil {
+			a.sourceEdited = !reflect.DeepEqual(declared, synced)
+		}
+	}
+	err := decode(u.Object, a)
+	a.Status.Resources = slices.DeleteFunc(a.Status.Resources, func(r *resource) bool { return r == nil })
+	return a, err
+}
+
+func (a *application) String() string { return a.ref.String() }
+
+// argocd spells a command of Argo CD's CLI.
+func (a *application) argocd(verb string, args ...string) string {
+	return command(append([]string{"argocd", "app", verb, a.ref.Namespace + "/" + a.ref.Name}, args...)...)
+}
+
+// edit says where a change belongs: one made to a generated Application is undone.
+func (a *application) edit(change string) string {
+	for _, owner := range a.Metadata.OwnerReferences {
+		if owner.Kind == "ApplicationSet" {
+			return "in the template of the ApplicationSet " + owner.Name + ", " + change
+		}
+	}
+	return "in the Application's manifest, " + change
+}
+
+func (a *application) sources() []source {
+	switch {
+	case a.Spec.SourceHydrator != nil:
+		return []source{a.Spec.SourceHydrator.DrySource}
+	case len(a.Spec.Sources) == 0 && a.Spec.Source != nil:
+		return []source{*a.Spec.Source}
+	default:
+		return a.Spec.Sources
+	}
+}
+
+func (s source) isGit() bool { return s.Chart == "" && !strings.HasPrefix(s.RepoURL, "oci://") }
+
+func (a *application) automated() bool {
+	auto := a.Spec.SyncPolicy.Automated
+	return auto != nil && (auto.Enabled == nil || *auto.Enabled)
+}
+
+func (a *application) outOfSync() bool { return a.Status.Sync.Status == "OutOfSync" }
+
+// paused reports whether the controller has been told to leave it alone.
+func (a *application) paused() bool {
+	skip, _ := strconv.ParseBool(a.Metadata.Annotations["argocd.argoproj.io/skip-reconcile"]) // Argo CD too reads anything else as false
+	return skip
+}
+
+// conditions returns the messages of the conditions of a type.
+func (a *application) conditions(kind string) (messages []string) {
+	for _, condition := range a.Status.Conditions {
+		if condition.Type == kind {
+			messages = append(messages, condition.Message)
+		}
+	}
+	return messages
+}
+
+// lastSync returns the last operation if it was a real sync of what is wanted now. Argo CD
+// counts one that ended without a result as such.
+func (a *application) lastSync() *operation {
+	op := a.Status.OperationState
+	if op == nil || op.Operation.Sync.DryRun || op.SyncResult != nil && (a.sourceEdited || op.SyncResult.text() != a.Status.Sync.text()) {
+		return nil
+	}
+	return op
+}
+
+// differing returns the resources that a sync would write.
+func (a *application) differing() []*resource {
+	return slices.DeleteFunc(slices.Clone(a.Status.Resources), func(r *resource) bool { return r.Status != "OutOfSync" || r.RequiresPruning || r.Hook })
+}
+
+// applicationSet has the fields of an ApplicationSet that the rules read.
+type applicationSet struct {
+	Spec struct {
+		SyncPolicy struct{ PreserveResourcesOnDeletion bool }
+		Template   struct{ Metadata struct{ Finalizers []string } }
+	}
+	ref model.Ref
+}
+
+func (a *applicationSet) String() string { return a.ref.String() }

@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// command spells a command line that is safe to paste, whatever an object is called.
+func command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// flag is left out when it has no value.
+func flag(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name, value}
+}
+
+func (s *snapshot) kubectl(namespace string, args ...string) string {
+	return command(slices.Concat([]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), flag("--context", s.Cluster.Context), flag("-n", namespace), args)...)
+}
+
+func (s *snapshot) kubectlOn(verb string, ref model.Ref, args ...string) string {
+	kind := strings.ToLower(ref.Kind)
+	if ref.Group() != "" {
+		kind += "." + ref.Group()
+	}
+	return s.kubectl(ref.Namespace, append([]string{verb, kind + "/" + ref.Name}, args...)...)
+}
+
+func (s *snapshot) dropFinalizers(ref model.Ref) string {
+	return s.kubectlOn("patch", ref, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+}
+
+// keelson spells a command that selects one target.
+func (s *snapshot) keelson(verb string, t *model.Target, args ...string) string {
+	return command(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), flag("--env", t.Environment), flag("--cluster", t.ID.Cluster),
+		[]string{"-l", "namespace=" + t.ID.Namespace + ",name=" + t.ID.Name}, args)...)
+}
+
+func steps(lines ...string) string { return strings.Join(lines, "\n") }

@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/gate"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+const (
+	inClusterServer = "https://kubernetes.default.svc"
+	inClusterName   = "in-cluster"
+	// listFrom objects of one kind, a list is cheaper than a request for each.
+	listFrom = 30
+)
+
+// registered returns the cluster Secrets that an Application's destination names.
+func (s *snapshot) registered(a *application) (found []*argoSecret) {
+	to := a.Spec.Destination
+	for _, secret := range s.secrets {
+		if secret.kind == "cluster" && secret.ref.Namespace == a.home &&
+			(to.Server != "" && secret.server() == strings.TrimRight(to.Server, "/") || to.Server == "" && to.Name != "" && secret.data["name"] == to.Name) {
+			found = append(found, secret)
+		}
+	}
+	return found
+}
+
+// findDestination goes by address, then by context, which for EKS is the ARN that Argo CD
+// has, and last by name, since Argo CD often reaches a cluster at another address than we do.
+func (s *snapshot) findDestination(a *application, fleet []*snapshot) {
+	server, name := strings.TrimRight(a.Spec.Destination.Server, "/"), a.Spec.Destination.Name
+	if found := s.registered(a); len(found) > 0 {
+		server, name = found[0].server(), found[0].data["name"]
+	}
+	if server == inClusterServer || server == "" && name == inClusterName {
+		a.destination = s
+		return
+	}
+	address := func(text string) string {
+		return strings.TrimSuffix(strings.ToLower(strings.TrimRight(text, "/")), ":443")
+	}
+	for _, other := range fleet {
+		if server != "" && (address(other.Client.Host) == address(server) || other.Cluster.Context == server) {
+			a.destination, a.byName = other, false
+			return
+		}
+		if name != "" && (other.Cluster.Name == name || other.Cluster.Context == name) {
+			a.destination, a.byName = other, true
+		}
+	}
+}
+
+// wanted is one kind on one cluster.
+type wanted struct {
+	from *snapshot
+	kind model.Ref
+}
+
+// gatherResources reads the live resources that can show a false green, or explain a sync loop.
+func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
+	checker := s.options.Checker
+	if checker == nil && len(s.applications) > 0 {
+		s.note("whether Applications are falsely green", "the health bundles cannot be loaded")
+	}
+	wants := map[wanted][]*resource{}
+	for _, a := range s.applications {
+		s.findDestination(a, fleet)
+		for _, r := range a.Status.Resources {
+			judged := checker != nil && a.Status.Health.Status == health.Healthy && !r.Hook && checker.Policy(r.Group, r.Kind).Gated
+			switch {
+			case !judged && (r.Status != "OutOfSync" || a.repeats() == 0):
+			case a.destination == nil:
+				s.note("the resources of Applications on "+cmp.Or(a.Spec.Destination.Name, a.Spec.Destination.Server), "it is not a connected cluster of this run")
+			default:
+				key := wanted{a.destination, model.Ref{APIVersion: r.ref().APIVersion, Kind: r.Kind}}
+				wants[key] = append(wants[key], r)
+			}
+		}
+	}
+	parallel(slices.Collect(maps.Keys(wants)), func(key wanted) { s.readResources(ctx, key, wants[key]) })
+	parallel(s.applications, func(a *application) {
+		for _, r := range a.Status.Resources {
+			if r.live != nil && a.byName && !a.marks(r) {
+				r.live = nil
+				s.note("some resources of Applications on "+a.destination.Cluster.Name, "only its name matches their destination, and its objects lack their tracking marks")
+			}
+			if r.live != nil && checker != nil {
+				r.verdict = (&gate.Gate{Checker: checker, Options: model.Options{WaitForJobs: true}}).Judge(ctx, r.ref(), r.live)
+			}
+		}
+	})
+}
+
+// marks reports whether a live resource says that it is the Application's.
+func (a *application) marks(r *resource) bool {
+	name := cmp.Or(plan.TrackedBy(r.ref(), nil, r.live), diff.Label(r.live, "app.kubernetes.io/instance"))
+	return name == a.ref.Name || name == a.ref.Namespace+"_"+a.ref.Name
+}
+
+func (s *snapshot) readResources(ctx context.Context, key wanted, resources []*resource) {
+	client := key.from.Client
+	if kind, served := client.APIs().Served(key.kind); served && len(resources) >= listFrom {
+		byKey := map[model.Key][]*resource{}
+		for _, r := range resources {
+			byKey[r.ref().Key()] = append(byKey[r.ref().Key()], r)
+		}
+		err := list(ctx, client, kind, metav1.ListOptions{}, func(u *unstructured.Unstructured) bool {
+			for _, r := range byKey[refOf(u).Key()] {
+				r.live = u.Object
+			}
+			return true
+		})
+		if err == nil { // otherwise single objects may still be readable
+			return
+		}
+	}
+	parallel(resources, func(r *resource) {
+		var err error
+		if r.live, err = get(ctx, client, r.ref()); err != nil {
+			s.unseen(fmt.Sprintf("%s resources of Applications on %s", r.Kind, key.from.Cluster.Name), err)
+		}
+	})
+}
+
+// listResources tells each destination which of its objects Applications count as theirs.
+func (s *snapshot) listResources() {
+	for _, a := range s.applications {
+		for _, r := range a.Status.Resources {
+			if a.destination != nil && !a.byName {
+				a.destination.listed[r.ref().Key()] = a
+			}
+		}
+	}
+}
