@@ -21,6 +21,12 @@ type masker struct {
 	known, learnt *redact.Redactor
 }
 
+const (
+	credentialName = `(?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|signature|credential|[?&]sig)`
+	// inQuotes allows for JSON inside a JSON string.
+	inQuotes = `\\"(?:[^\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'`
+)
+
 var (
 	// The last @ ends the user, because a password that was not escaped may hold any character.
 	userInfo   = regexp.MustCompile(`(?i)([a-z][a-z0-9+.-]*://)(\S+)@(\S{0,7})`)
@@ -28,9 +34,10 @@ var (
 		`--set(?:-string|-json|-literal)?[ =][^\s=]+=`,
 		`--(?:password|token|client-secret)[ =]`,
 		`authorization"?[:=] ?"?(?:bearer|basic|token) `,
-		`(?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|signature|credential|[?&]sig)(?:=|\\?": ?)`,
+		credentialName + `=`,
 		`(?:password|passwd): `,
-	}, "|") + `)(?:\\"(?:[^\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'|\S+)`)
+	}, "|") + `)(?:` + inQuotes + `|\S+)`)
+	afterKey = regexp.MustCompile(`(?i)(` + credentialName + `\\?["']?: ?)(?:` + inQuotes + `)`)
 	// After these words, prose is as likely as a credential, so the value must look like one.
 	afterWord = regexp.MustCompile(`(?i)((?:bearer|token:) )[\w.~+/=-]*\d[\w.~+/=-]{7,}`)
 	// A refused write of a Secret is echoed, as JSON or as a Go map.
@@ -75,8 +82,10 @@ func (m *masker) text(text string) string {
 	})
 	text = byForm.ReplaceAllLiteralString(text, redact.Mask)
 	text = secretData.ReplaceAllString(text, "${1}${2}"+redact.Mask)
-	text = afterLabel.ReplaceAllString(text, "${1}"+redact.Mask)
-	return afterWord.ReplaceAllString(text, "${1}"+redact.Mask)
+	for _, pattern := range []*regexp.Regexp{afterLabel, afterKey, afterWord} {
+		text = pattern.ReplaceAllString(text, "${1}"+redact.Mask)
+	}
+	return text
 }
 
 // finding masks before it splits and cuts, since half of a secret is no longer recognised.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,7 +27,9 @@ const renewalWait = 5 * time.Second
 // plan, so that it can be examined without its chart and without a key.
 type release struct {
 	Target
-	last helm.Revision
+	// absent is set when it is known not to be installed.
+	absent bool
+	last   helm.Revision
 	// description is what the last revision says of itself.
 	description string
 	lease       *lease
@@ -64,6 +67,15 @@ func (s *snapshot) gatherReleases(ctx context.Context) {
 			s.unseen("the records of "+r.String(), err)
 		}
 	})
+	var absent []string
+	for _, r := range s.releases {
+		if r.absent && r.Installed {
+			absent = append(absent, r.ID.Namespace+"/"+r.ID.Name)
+		}
+	}
+	if len(absent) > 0 {
+		s.note("the objects of "+strings.Join(absent, ", "), "not installed yet")
+	}
 	s.gatherNamespaces(ctx)
 }
 
@@ -72,7 +84,7 @@ func (s *snapshot) gatherRelease(ctx context.Context, store *helm.Store, r *rele
 	// between is not taken for a dead one.
 	r.lease = s.readLease(ctx, r.ID)
 	history, err := store.History(ctx, r.ID)
-	if err != nil || !history.Exists() {
+	if r.absent = err == nil && !history.Exists(); err != nil || r.absent {
 		return err
 	}
 	if r.last = history.Last(); r.last.Unfinished() && r.lease == nil {

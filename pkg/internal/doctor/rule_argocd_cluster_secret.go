@@ -46,20 +46,30 @@ func serverFault(server string) string {
 
 // clusterConfig has the types that Argo CD decodes a cluster's config into.
 type clusterConfig struct {
-	Username, Password, BearerToken, ProxyURL string
-	DisableCompression                        bool
-	TLSClientConfig                           struct {
-		Insecure                  bool
-		ServerName                string
-		CertData, KeyData, CAData []byte
-	}
-	AWSAuthConfig      struct{ ClusterName, RoleARN, Profile string }
-	ExecProviderConfig struct {
-		Command, APIVersion, InstallHint string
-		Args                             []string
-		Env                              map[string]string
-		ProvideClusterInfo               bool
-	}
+	Username           string `json:"username"`
+	Password           string `json:"password"`
+	BearerToken        string `json:"bearerToken"`
+	ProxyURL           string `json:"proxyUrl"`
+	DisableCompression bool   `json:"disableCompression"`
+	TLS                struct {
+		Insecure   bool   `json:"insecure"`
+		ServerName string `json:"serverName"`
+		CertData   []byte `json:"certData"`
+		KeyData    []byte `json:"keyData"`
+		CAData     []byte `json:"caData"`
+	} `json:"tlsClientConfig"`
+	AWS struct {
+		ClusterName string `json:"clusterName"`
+		RoleARN     string `json:"roleARN"`
+		Profile     string `json:"profile"`
+	} `json:"awsAuthConfig"`
+	Exec struct {
+		Command            string            `json:"command"`
+		Args               []string          `json:"args"`
+		Env                map[string]string `json:"env"`
+		APIVersion         string            `json:"apiVersion"`
+		ProvideClusterInfo bool              `json:"provideClusterInfo"`
+	} `json:"execProviderConfig"`
 }
 
 // configFault never passes the decoder's message on, which quotes the text.

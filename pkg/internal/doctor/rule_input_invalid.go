@@ -16,7 +16,7 @@ func inputInvalid() Rule {
 				if errors.Is(err, secrets.ErrNoKey) {
 					return nil
 				}
-				return &Finding{Message: "its inputs cannot be loaded", Evidence: []string{err.Error()}, Fix: s.inputFix(err, "correct the file that is named")}
+				return &Finding{Message: "its inputs cannot be loaded", Evidence: []string{err.Error()}, Fix: inputFix(err, "correct the file that is named")}
 			})
 		},
 	}
@@ -40,10 +40,9 @@ func (s *snapshot) faults(test func(error) *Finding) (found []Finding) {
 }
 
 // inputFix repeats the remedy that ends an error about the inputs, where it has one.
-func (s *snapshot) inputFix(err error, otherwise string) string {
-	remedy := otherwise
+func inputFix(err error, otherwise string) string {
 	if _, advice, ok := strings.Cut(err.Error(), "; "); ok && !strings.Contains(advice, "\n") {
-		remedy = advice
+		return advice
 	}
-	return steps(remedy, command(append([]string{"keelson", "validate", "--fetch"}, flag("-f", s.options.File)...)...))
+	return otherwise
 }

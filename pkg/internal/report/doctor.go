@@ -159,8 +159,8 @@ func (m Markdown) Doctor(out io.Writer, r *doctor.Report) {
 		block := strings.Replace(fenced(strings.ReplaceAll("\n"+m.Mask(body.String()), "\n  ", "\n")[1:]), "diff\n", "text\n", 1)
 		sections = append(sections, fmt.Sprintf("\n<details%s><summary>%s</summary>\n\n%s\n</details>\n", open, g.title(), block))
 	}
-	cut := addAll(doc, "", sections)
-	cut += addAll(doc, "\nCould not see:\n\n", convert(unseenLines(r.Notes), func(line string) string { return "- " + m.inline(line) + "\n" }))
+	cut := addAll(doc, "\nCould not see:\n\n", convert(unseenLines(r.Notes), func(line string) string { return "- " + m.inline(line) + "\n" }))
+	cut += addAll(doc, "", sections)
 	fmt.Fprint(out, doc.text.String())
 	if cut > 0 {
 		fmt.Fprintf(out, "\n_%s left out to fit a comment; `--full` prints everything._\n", model.Count(cut, "section"))
