@@ -226,7 +226,7 @@ func doctorWithoutSettings(s *story) {
 	k.application("odd", "spec: {syncPolicy: automated}")
 	s.doctor().findsAbout("$NS/", "app-head-revision Application $NS/shop").
 		has("the settings of the Argo CD for the namespace $NS", "it may run outside the cluster", "it does not have the form that Argo CD defines")
-	s.doctorOwn().finds().has("-l selects no release that installs it")
+	s.doctorOwn().finds().has("no selected release installs it")
 }
 
 // doctorWritesNothing runs last, over the faults of all the others and a plan with changes.

@@ -108,3 +108,31 @@ func TestDoctorFindsFinalizersAndSecondOwners(t *testing.T) {
 	k.delete("Namespace/$NS")
 	s.doctorOwn("--stuck-after", "0").findsAbout("Namespace", "object-stuck-deleting Namespace $NS")
 }
+
+func TestDoctorKnowsThatAClaimedReleaseIsNoOrphan(t *testing.T) {
+	s := newStory(t)
+	git := func(args ...string) {
+		s.startProgram("git", append([]string{"-c", "user.name=Dev", "-c", "user.email=dev@example.org"}, args...)...).wait().exits(0)
+	}
+	const shared = "environments: {test: {clusters: [alpha], branches: ['*']}}\nreleases:"
+	s.app(configMap("settings", "a: b"))
+	s.chart("trial", configMap("trial", "a: b"))
+	s.replace("keelson.yaml", "releases:", shared)
+	git("init", "--initial-branch", "main")
+	git("add", ".")
+	git("commit", "--message", "Start")
+	s.ok("apply", "--branch", "main")
+
+	git("switch", "--create", "trial")
+	s.state("app", "trial")
+	s.replace("keelson.yaml", "releases:", shared)
+	s.ok("apply", "--branch", "trial")
+	s.equal(s.doctor("--changed-since", "main").finds().Examined.Releases, 1)
+	git("restore", ".")
+	s.doctor().findsAbout("$NS/")
+	s.ok("claims", "release", "--branch", "trial")
+	s.doctor().findsAbout("$NS/", "release-orphan release $NS/trial")
+
+	s.alpha().useRole("reader", `[{apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list]}]`)
+	s.doctor().findsAbout("$NS/").has("whether undeclared releases are orphans")
+}

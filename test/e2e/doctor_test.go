@@ -91,11 +91,11 @@ func (d *diagnosis) says(id string, texts ...string) finding {
 }
 
 // follow runs the Keelson command that ends a fix.
-func (s *story) follow(f finding) *result {
+func (s *story) follow(f finding) {
 	s.t.Helper()
 	words := strings.Fields(f.Fix[strings.LastIndex(f.Fix, "\n")+1:])
 	s.equal(words[0], "keelson")
-	return s.ok(words[1:]...)
+	s.ok(words[1:]...)
 }
 
 func TestDoctorsRulesAreDocumentedAndTested(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/bundles"
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -26,21 +27,31 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*doctor.Rep
 	if err != nil {
 		return nil, err
 	}
-	narrowed := len(s.Selection.Selectors) > 0
-	if len(s.selected.Clusters) == 0 || narrowed && len(s.selected.Targets) == 0 {
-		return nil, s.check()
+	narrowed := len(s.Selection.Selectors) > 0 || s.narrowed
+	if err := s.check(); err != nil && (narrowed || len(s.selected.Clusters) == 0) {
+		return nil, err
 	}
 	connections := s.connect(ctx, !narrowed)
 	targets, inputs := s.doctorInputs(ctx, len(locked) > 0)
 	checker := s.doctorChecker(ctx)
+	// A release that a branch has added and claimed is no orphan.
+	seeksOrphans := s.state.Name != "" && !narrowed
+	claimErrs := make([]error, len(connections))
+	if seeksOrphans {
+		s.sharing.claims, claimErrs = s.readClaims(ctx, connections)
+	}
 
 	subjects := make([]doctor.Subject, len(connections))
 	var wg sync.WaitGroup
 	for i, conn := range connections {
 		own := slices.DeleteFunc(slices.Clone(targets), func(t doctor.Target) bool { return t.Cluster != conn.cluster })
 		wg.Go(func() {
-			subjects[i] = s.doctorSubject(ctx, conn, own, inputs, s.state.Name != "" && !narrowed)
+			subjects[i] = s.doctorSubject(ctx, conn, own, inputs, seeksOrphans)
 			subjects[i].Faults = locked
+			if err := claimErrs[i]; err != nil && len(subjects[i].Orphans) > 0 {
+				subjects[i].Orphans = nil
+				subjects[i].Notes = append(subjects[i].Notes, doctor.Note{Subject: "whether undeclared releases are orphans, or claimed by a branch", Reason: err.Error()})
+			}
 		})
 	}
 	wg.Wait()
@@ -125,7 +136,9 @@ func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor
 func (s *session) doctorChecker(ctx context.Context) *health.Checker {
 	refs := s.state.Bundles
 	if len(refs) == 0 {
-		refs = exportConfig(nil).Bundles
+		for _, name := range bundles.Shipped() {
+			refs = append(refs, model.BundleRef{Name: name})
+		}
 	}
 	loaded, err := s.loadChecks(ctx, refs)
 	if err != nil {

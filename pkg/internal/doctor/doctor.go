@@ -94,7 +94,7 @@ type Options struct {
 	File string
 	// StuckAfter is how long something may be under way before it is a fault.
 	StuckAfter time.Duration
-	// Narrowed is set when releases were selected by label. Argo CD is then examined only
+	// Narrowed is set when releases were selected, by label or by change. Argo CD is then examined only
 	// where one of them installs it.
 	Narrowed bool
 	// Checker judges the resources of Applications. It is nil if the bundles are broken.

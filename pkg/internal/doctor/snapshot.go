@@ -65,7 +65,7 @@ func gather(ctx context.Context, subjects []Subject, options Options) []*snapsho
 			twin := slices.IndexFunc(usable[:i], func(other *snapshot) bool { return other.Client.Identity() == s.Client.Identity() })
 			switch {
 			case options.Narrowed && !s.installsArgoCD():
-				s.note("Argo CD", "-l selects no release that installs it")
+				s.note("Argo CD", "no selected release installs it")
 			case twin >= 0 && !options.Narrowed:
 				s.note("Argo CD", "this is the same cluster as "+usable[twin].Cluster.Name+", under which it is reported")
 			default:

@@ -143,11 +143,7 @@ func (t Text) Doctor(out io.Writer, r *doctor.Report) {
 
 // Doctor prints the totals, what could not be seen, and a section for each rule, open for errors.
 func (m Markdown) Doctor(out io.Writer, r *doctor.Report) {
-	doc := &budget{left: markdownLimit}
-	if m.Full {
-		doc.left = int(^uint(0) >> 1)
-	}
-	doc.add("### Keelson doctor\n\n**" + doctorTotals(r) + "**\n")
+	doc := m.document(doctorTotals(r))
 	var sections []string
 	for _, g := range groupFindings(r.Findings, m.Full) {
 		var body strings.Builder
@@ -159,10 +155,7 @@ func (m Markdown) Doctor(out io.Writer, r *doctor.Report) {
 		block := strings.Replace(fenced(strings.ReplaceAll("\n"+m.Mask(body.String()), "\n  ", "\n")[1:]), "diff\n", "text\n", 1)
 		sections = append(sections, fmt.Sprintf("\n<details%s><summary>%s</summary>\n\n%s\n</details>\n", open, g.title(), block))
 	}
-	cut := addAll(doc, "\nCould not see:\n\n", convert(unseenLines(r.Notes), func(line string) string { return "- " + m.inline(line) + "\n" }))
-	cut += addAll(doc, "", sections)
-	fmt.Fprint(out, doc.text.String())
-	if cut > 0 {
-		fmt.Fprintf(out, "\n_%s left out to fit a comment; `--full` prints everything._\n", model.Count(cut, "section"))
-	}
+	doc.addAll("\nCould not see:\n\n", convert(unseenLines(r.Notes), func(line string) string { return "- " + m.inline(line) + "\n" }))
+	doc.addAll("", sections)
+	doc.print(out)
 }
