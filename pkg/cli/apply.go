@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,8 +30,7 @@ func newApply(env *environment) *cobra.Command {
 // rolloutFlags are those of every command that writes.
 type rolloutFlags struct {
 	*planFlags
-	yes         bool
-	concurrency natural
+	yes, interactive bool
 }
 
 // withRollout makes a command plan, confirm and roll out.
@@ -40,7 +38,9 @@ func withRollout(env *environment, options app.PlanOptions, command *cobra.Comma
 	options.Writing = true
 	f := &rolloutFlags{planFlags: addPlanFlags(command, env, options)}
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; this gives no consent to anything that a guard refuses")
-	command.Flags().Var(&f.concurrency, "concurrency", "releases to roll out at once (default: no limit)")
+	command.Flags().BoolVarP(&f.interactive, "interactive", "i", false, "ask even where the input is no terminal")
+	command.MarkFlagsMutuallyExclusive("yes", "interactive")
+	command.Flags().BoolVar(&f.options.WaitForJobs, "wait-for-jobs", false, "let the wait for health cover Jobs, whatever the state says")
 	wait := command.Flags().Bool("wait", false, "wait for health, or with =false do not, whatever the state says")
 	command.Args = noArgs
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
@@ -58,7 +58,7 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	asks := !f.yes && isTerminal(env.stdin)
+	asks := f.interactive || !f.yes && isTerminal(env.stdin)
 	// While stdout is kept for one document, the diff goes to stderr, and only for the asking.
 	diffs, text := env.results(f.options.ShowSecrets), f.text()
 	if f.output.value != formatText {
@@ -90,15 +90,10 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 
 func (f *rolloutFlags) roll(ctx context.Context, run *app.Run, text report.Text, diffs io.Writer) {
 	env := f.env
-	var progress report.Progress
-	if isTerminal(env.rawStderr) && !env.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb" {
-		progress = report.NewLive(env.rawStderr, env.color(env.rawStderr), env.redactor.Text)
-	} else {
-		progress = report.NewLog(env.stderr, env.color(env.rawStderr))
-	}
+	progress := env.progress()
 	defer progress.Close()
 	run.Apply(ctx, rollout.Options{
-		Concurrency: int(f.concurrency),
+		Concurrency: int(env.concurrency),
 		Emit:        progress.Emit,
 		Replanned: func(step *model.Step, extra []model.ObjectChange) {
 			var block strings.Builder

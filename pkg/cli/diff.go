@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +37,17 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.Var((*natural)(&f.options.Context), "context", "unchanged lines to show around a change")
 	flags.BoolVar(&f.full, "full", false, "fold and cut nothing")
 	flags.BoolVar(&f.options.ShowSecrets, "show-secrets", false, "print secrets in the diff")
+	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
+	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
+	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
+	installs := flags.Bool("skip-diff-on-install", false, "do so for releases that are not installed yet")
+	secrets := flags.Bool("suppress-secrets", false, "do so for Secrets")
+	kinds := flags.StringArray("suppress", nil, "do so for this kind; repeat for more")
+	f.options.Hide = func(step *model.Step, ref model.Ref) bool {
+		return *all || *installs && step.Action == model.ActionInstall || *secrets && ref.Is("", "Secret") || slices.Contains(*kinds, ref.Kind)
+	}
+	accept(command, "validate", "the plan is always checked against the cluster")
+	accept(command, "include-crds", "the plan covers crds/ unless the state or --skip-crds says otherwise")
 	return f
 }
 

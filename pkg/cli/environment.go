@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/report"
 	"github.com/keelson/keelson/pkg/internal/state"
@@ -30,11 +32,14 @@ type environment struct {
 	rawStdout, rawStderr io.Writer
 	redactor             *redact.Redactor
 
-	file, environment      string
-	branch, changedSince   string
-	selection              state.Selection
-	needs, transitiveNeeds bool
-	noColor, noExec, debug bool
+	file, environment           string
+	branch, changedSince        string
+	selection                   state.Selection
+	needs, transitiveNeeds      bool
+	noColor, noExec, debug      bool
+	concurrency                 natural
+	quiet, forceColor, skipDeps bool
+	logLevel                    *choice
 
 	// started is set once the command line has been understood.
 	started bool
@@ -64,8 +69,10 @@ func (e *environment) addFlags(root *cobra.Command) {
 	flags.BoolVar(&e.needs, "include-needs", false, "also select what the selected releases need directly")
 	flags.BoolVar(&e.transitiveNeeds, "include-transitive-needs", false, "also select what the selected releases need, directly or not")
 	flags.BoolVar(&e.noColor, "no-color", false, "print no colours (also $NO_COLOR)")
-	flags.BoolVar(&e.noExec, "no-exec", false, "refuse to run programs from templates")
+	flags.BoolVar(&e.noExec, "no-exec", false, "run no hook, postRenderer or exec of a template")
 	flags.BoolVar(&e.debug, "debug", false, "log each request to stderr")
+	flags.Var(&e.concurrency, "concurrency", "releases to load, render or roll out at once (default: a render for each core, and every write that is ready)")
+	e.addHelmfileFlags(flags)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "environment" {
 			return "env"
@@ -83,12 +90,23 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 				return errors.New("--" + name + " is empty; give it a value, or leave the flag out")
 			}
 		}
+		if err := e.applyHelmfileFlags(command); err != nil {
+			return err
+		}
 		e.started = true
 		a, err := e.app()
 		if err != nil {
 			return err
 		}
-		return f(command, a, args)
+		err = f(command, a, args)
+		cause := err
+		if errors.Is(err, errChanges) {
+			cause = nil
+		}
+		if finishErr := a.Finish(command.Context(), cause); finishErr != nil {
+			return errlist.Join(cause, finishErr)
+		}
+		return err
 	}
 }
 
@@ -105,8 +123,9 @@ func (e *environment) app() (*app.App, error) {
 		File:        cmp.Or(e.file, os.Getenv("KEELSON_FILE"), os.Getenv("HELMFILE_FILE_PATH")),
 		Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT"), os.Getenv("HELMFILE_ENVIRONMENT")),
 		Branch:      cmp.Or(e.branch, os.Getenv("KEELSON_BRANCH")), BranchFlag: e.branch != "", ChangedSince: e.changedSince,
-		Selection: e.selection, NoExec: e.noExec, CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
-		Redactor: e.redactor, Warn: e.warn, Log: e.captureLogs(),
+		Selection: e.selection, NoExec: e.noExec, SkipDeps: e.skipDeps, Concurrency: int(e.concurrency),
+		CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
+		Redactor: e.redactor, Warn: e.warn, Say: func(line string) { fmt.Fprintln(e.stderr, report.Safe(line)) }, Log: e.captureLogs(),
 	}
 	if mirror, err := url.Parse(a.Mirror); err == nil {
 		password, _ := mirror.User.Password()
@@ -148,7 +167,18 @@ func isTerminal(stream any) bool {
 }
 
 func (e *environment) color(stream io.Writer) bool {
-	return !e.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream)
+	return !e.noColor && (e.forceColor || os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream))
+}
+
+func (e *environment) progress() report.Progress {
+	switch {
+	case e.quiet:
+		return report.NewLog(io.Discard, false)
+	case isTerminal(e.rawStderr) && !e.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb":
+		return report.NewLive(e.rawStderr, e.color(e.rawStderr), e.redactor.Text)
+	default:
+		return report.NewLog(e.stderr, e.color(e.rawStderr))
+	}
 }
 
 // results is where a command's results go.

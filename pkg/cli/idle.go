@@ -12,13 +12,13 @@ import (
 func idleFlags(command string) []string {
 	selection := []string{"cluster", "selector", "include-needs", "include-transitive-needs", "changed-since"}
 	switch command {
-	case "diff", "apply", "sync", "destroy":
+	case "diff", "apply", "sync", "destroy", "test":
 		return nil
 	case "claims list", "claims release":
 		return selection[2:]
 	case "health export":
 		return append(selection[2:], "branch")
-	case "health test", "health eval", "health list":
+	case "health test", "health eval", "health list", "repos":
 		return append(selection, "branch")
 	case "version", "completion":
 		return append(selection, "branch", "file", "env", "no-exec")

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func newTemplate(env *environment) *cobra.Command {
@@ -24,6 +27,12 @@ func newTemplate(env *environment) *cobra.Command {
 				return err
 			}
 			for _, manifest := range manifests {
+				for _, path := range slices.Sorted(maps.Keys(manifest.Files)) {
+					fmt.Fprintln(env.stdout, "wrote", report.Safe(path))
+				}
+				if manifest.Files != nil {
+					continue
+				}
 				if len(manifests) > 1 {
 					fmt.Fprintf(env.rawStdout, "---\n# Target: %s\n", manifest.Target.ID)
 				}
@@ -39,6 +48,10 @@ func newTemplate(env *environment) *cobra.Command {
 	flags.StringVar(&options.KubeVersion, "kube-version", "", "Kubernetes version to render for (default: the state's kubeVersion, else "+helm.OfflineKubeVersion+")")
 	flags.StringSliceVar(&options.APIVersions, "api-versions", nil, "more entries for .Capabilities.APIVersions")
 	flags.BoolVar(&options.IncludeCRDs, "include-crds", false, "print the charts' crds/ too")
+	flags.BoolVar(&options.SkipTests, "skip-tests", false, "leave out the charts' tests")
+	flags.BoolVar(&options.NoHooks, "no-hooks", false, "leave out the charts' hooks")
+	flags.StringVar(&options.OutputDir, "output-dir", "", "write a folder for each release beneath this one")
+	flags.StringVar(&options.OutputDirTemplate, "output-dir-template", "", "each release's folder, from .OutputDir, .Release, .Cluster, .Environment and .State")
 	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files")
 	command.MarkFlagsMutuallyExclusive("validate", "kube-version")
 	command.MarkFlagsMutuallyExclusive("validate", "api-versions")

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
@@ -25,14 +28,21 @@ type App struct {
 	BranchFlag   bool
 	ChangedSince string
 	NoExec       bool
-	CacheDir     string
-	Mirror       string
-	UserAgent    string
+	SkipDeps     bool
+	// Concurrency bounds the targets that are loaded, rendered or written at once; 0 leaves that to Keelson.
+	Concurrency int
+	CacheDir    string
+	Mirror      string
+	UserAgent   string
 
 	Redactor *redact.Redactor
 	// Warn is called from many goroutines, and may be given the same text again.
 	Warn func(string)
-	Log  *slog.Logger
+	// Say passes on a line that one of the user's programs printed.
+	Say func(string)
+	Log *slog.Logger
+
+	finishers []func(ctx context.Context, cause error) error
 }
 
 // UsageError is a command line that cannot be carried out as it stands.
@@ -64,9 +74,10 @@ type session struct {
 
 // open loads the state and applies the selection. A state with errors still gives a session.
 func (a *App) open(ctx context.Context, options state.Options) (*session, error) {
-	s := &session{App: a, engine: helm.NewEngine(), kubeconfigs: &cluster.Kubeconfigs{}}
+	s := &session{App: a, engine: helm.NewEngine(a.Concurrency), kubeconfigs: &cluster.Kubeconfigs{}}
 	options.File, options.Environment, options.NoExec = a.File, a.Environment, a.NoExec
 	options.Kubeconfig, options.Redactor, options.Warn, options.Log = s.kubeconfigs.Describe, a.Redactor, a.Warn, a.Log
+	options.Added, options.Git = sync.OnceValue(a.addedRepositories), gitsource.NewCache(a.CacheDir)
 	loaded, err := state.Load(ctx, options)
 	if loaded == nil {
 		return nil, err
@@ -83,6 +94,7 @@ func (a *App) open(ctx context.Context, options state.Options) (*session, error)
 	s.problems.Add(err)
 	s.charts = charts.NewStore(charts.Options{
 		CacheDir: a.CacheDir, Mirror: a.Mirror, Repositories: loaded.Repositories, Lock: s.lock, Warn: a.Warn, Log: a.Log,
+		Added: options.Added, Git: options.Git,
 	})
 	if a.ChangedSince != "" && s.problems.Len() == 0 {
 		if err := s.selectChanged(ctx); err != nil {
@@ -90,6 +102,17 @@ func (a *App) open(ctx context.Context, options state.Options) (*session, error)
 		}
 	}
 	return s, nil
+}
+
+func (a *App) addedRepositories() []model.Repository {
+	repositories, err := charts.Added()
+	if err != nil {
+		a.Warn(err.Error())
+	}
+	for _, repository := range repositories {
+		a.Redactor.Add(repository.Password)
+	}
+	return repositories
 }
 
 // check returns the problems so far, or else says that nothing was selected.

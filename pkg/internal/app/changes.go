@@ -115,7 +115,7 @@ func (h *history) read(ctx context.Context, path, commit string) (version, error
 		return seen || declared && !selected
 	})
 	digests := make([]string, len(targets))
-	_ = forEach(targets, func(i int, target *model.Target) (err error) { // a selected target's errors show when it is loaded
+	_ = s.forEach(targets, func(i int, target *model.Target) (err error) { // a selected target's errors show when it is loaded
 		if digests[i], err = s.digest(ctx, target); err != nil {
 			digests[i] = "unreadable at " + commit
 		}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -54,6 +55,18 @@ func (c *connection) wrongCluster() (model.Refusal, bool) {
 			c.cluster.Context, c.client.UID, c.cluster.Position, c.cluster.Name, c.cluster.UID),
 		Remedy: "correct the kubeconfig; change uid only if the cluster was rebuilt",
 	}, c.cluster.UID != "" && c.cluster.UID != c.client.UID
+}
+
+// connected returns a target's connection, once it is known to lead to the right cluster.
+func connected(connections []*connection, target *model.Target) (*connection, error) {
+	conn := connections[slices.IndexFunc(connections, func(c *connection) bool { return c.cluster == target.Cluster })]
+	if err := conn.wait(); err != nil {
+		return nil, err
+	}
+	if refusal, wrong := conn.wrongCluster(); wrong {
+		return nil, errors.New(refusal.String())
+	}
+	return conn, nil
 }
 
 // declared returns the targets of every environment on a cluster.

@@ -19,14 +19,17 @@ import (
 // any machine and in later versions: it holds no path or position, and a setting that is not
 // set adds nothing to it.
 type digested struct {
-	Installed bool
-	Needs     []model.ID
-	Options   model.Options
-	Chart     chartIdentity
-	Bundles   []*health.Bundle
+	Installed    bool
+	Needs        []model.ID
+	Options      model.Options
+	Chart        chartIdentity
+	Dependencies []chartIdentity
+	Bundles      []*health.Bundle
+	Shape        model.Shape
+	Hooks        []string
 }
 
-type chartIdentity struct{ Repository, Location, Version, Digest string }
+type chartIdentity struct{ Repository, Location, Version, Digest, Alias string }
 
 func (s *session) digest(ctx context.Context, target *model.Target) (string, error) {
 	inputs := digested{Installed: target.Installed}
@@ -34,9 +37,10 @@ func (s *session) digest(ctx context.Context, target *model.Target) (string, err
 	if target.Installed {
 		var errs [3]error
 		inputs.Needs, inputs.Options = target.Needs, target.Options
-		inputs.Chart, errs[0] = s.chartIdentity(ctx, target)
+		inputs.Chart, inputs.Dependencies, errs[0] = s.chartIdentities(ctx, target)
 		inputs.Bundles, errs[1] = s.namelessBundles(ctx, target.Options)
 		values, errs[2] = s.state.Fingerprint(ctx, target)
+		inputs.Shape, inputs.Hooks = values.Shape, values.Hooks
 		if err := errlist.Join(errs[:]...); err != nil {
 			return "", err
 		}
@@ -74,12 +78,22 @@ func withoutZeros(value any) any {
 	return value
 }
 
-// chartIdentity downloads no remote chart: its address and its entry in the lock stand for it.
-func (s *session) chartIdentity(ctx context.Context, target *model.Target) (chartIdentity, error) {
+func (s *session) chartIdentities(ctx context.Context, target *model.Target) (own chartIdentity, added []chartIdentity, err error) {
 	ref, _, err := s.state.Chart(target)
-	if err != nil {
-		return chartIdentity{}, err
+	if err == nil {
+		own, err = s.chartIdentity(ctx, ref)
 	}
+	dependencies, dependenciesErr := s.state.Dependencies(target)
+	for _, dependency := range dependencies {
+		identity, identityErr := s.chartIdentity(ctx, dependency.Chart)
+		identity.Alias = dependency.Alias
+		added, err = append(added, identity), errlist.Join(err, identityErr)
+	}
+	return own, added, errlist.Join(err, dependenciesErr)
+}
+
+// chartIdentity downloads no remote chart: its address and its entry in the lock stand for it.
+func (s *session) chartIdentity(ctx context.Context, ref model.ChartRef) (_ chartIdentity, err error) {
 	if ref.Source == model.ChartLocal {
 		chart, err := s.charts.Get(ctx, ref)
 		if err != nil {

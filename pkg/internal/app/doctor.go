@@ -88,7 +88,7 @@ func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor
 
 	targets := make([]doctor.Target, len(s.selected.Targets))
 	loaded := make([]*plan.Input, len(targets))
-	_ = forEach(s.selected.Targets, func(i int, target *model.Target) error { // the errors are in targets
+	_ = s.forEach(s.selected.Targets, func(i int, target *model.Target) error { // the errors are in targets
 		t := &targets[i]
 		t.Target = target
 		if placeholders { // which must not be sent to a repository as its password

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,10 @@ import (
 const loaders = 16
 
 // forEach calls f for each target in parallel, and returns all their errors.
-func forEach(targets []*model.Target, f func(i int, target *model.Target) error) error {
+func (a *App) forEach(targets []*model.Target, f func(i int, target *model.Target) error) error {
 	errs := make([]error, len(targets))
 	var group errgroup.Group
-	group.SetLimit(loaders)
+	group.SetLimit(cmp.Or(a.Concurrency, loaders))
 	for i, target := range targets {
 		group.Go(func() error {
 			errs[i] = f(i, target)
@@ -92,7 +93,15 @@ func (s *session) chart(ctx context.Context, target *model.Target) (*charts.Char
 	if err != nil {
 		return nil, err
 	}
+	ref.SkipDeps = ref.SkipDeps || s.SkipDeps
+	dependencies, err := s.state.Dependencies(target)
+	if err != nil {
+		return nil, err
+	}
 	chart, err := s.charts.Get(ctx, ref)
+	if err == nil {
+		chart, err = s.charts.Extend(ctx, chart, dependencies)
+	}
 	if err != nil {
 		return nil, position.Errorf("%w", err)
 	}
@@ -114,6 +123,10 @@ func (s *session) input(ctx context.Context, target *model.Target, read valuesRe
 		valuesErr = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
 	}
 	input.Chart, input.Values, input.Secrets = chart, values.Final, values.Secrets
+	input.Shape, input.Hooked = values.Shape, s.state.HasHooks(target, model.PreApply, model.PreSync)
+	if command := values.Shape.PostRenderer; command != nil && s.NoExec {
+		valuesErr = errlist.Join(valuesErr, target.Position.Errorf("--no-exec forbids the postRenderer %s, and the render would be wrong without it", command.Name))
+	}
 	return input, errlist.Join(valuesErr, chartErr, healthErr)
 }
 
@@ -127,7 +140,7 @@ func (s *session) removal(ctx context.Context, target *model.Target, why string)
 // inputs loads the charts and values of the selected targets, and of no others.
 func (s *session) inputs(ctx context.Context) []plan.Input {
 	inputs := make([]plan.Input, len(s.selected.Targets))
-	s.problems.Add(forEach(s.selected.Targets, func(i int, target *model.Target) (err error) {
+	s.problems.Add(s.forEach(s.selected.Targets, func(i int, target *model.Target) (err error) {
 		inputs[i], err = s.input(ctx, target, s.state.Values)
 		return err
 	}))

@@ -23,8 +23,25 @@ type PlanOptions struct {
 	ShowSecrets             bool
 	Context                 int
 	// Timeout, unless it is 0, and Wait, unless it is nil, override the state's.
-	Timeout time.Duration
-	Wait    *bool
+	Timeout                           time.Duration
+	Wait                              *bool
+	WaitForJobs, SkipCRDs, SkipSchema bool
+	// Hide, if set, picks the objects whose lines are left out of what is shown.
+	Hide func(*model.Step, model.Ref) bool
+}
+
+// command is what hooks are told that the user ran.
+func (o PlanOptions) command() string {
+	switch {
+	case o.Destroy:
+		return "destroy"
+	case o.Force:
+		return "sync"
+	case o.Writing:
+		return "apply"
+	default:
+		return "diff"
+	}
 }
 
 // Run is a plan that can be carried out.
@@ -33,7 +50,9 @@ type Run struct {
 	Plan  *model.Plan
 	steps []*plan.Step
 	// spent are claims that Apply removes, on releases that have no step.
-	spent []heldClaim
+	spent   []heldClaim
+	session *session
+	options PlanOptions
 }
 
 // clusterPlan is one cluster's part of a run.
@@ -77,6 +96,9 @@ func (a *App) Plan(ctx context.Context, options PlanOptions) (*Run, error) {
 			return nil, err
 		}
 	}
+	if err := s.prepare(ctx, options.command(), options.Writing); err != nil {
+		return nil, err
+	}
 	return s.plan(ctx, connections, s.withStakes(ctx, s.planInputs(ctx, options)), options)
 }
 
@@ -100,7 +122,7 @@ func (s *session) plan(ctx context.Context, connections []*connection, inputs []
 		return nil, context.Cause(ctx)
 	}
 
-	run := &Run{Plan: &model.Plan{Notes: s.notes}}
+	run := &Run{Plan: &model.Plan{Notes: s.notes}, session: s, options: options}
 	for _, part := range plans {
 		run.steps = append(run.steps, part.steps...)
 		run.Plan.Orphans = append(run.Plan.Orphans, part.orphans...)
@@ -165,12 +187,17 @@ func (o PlanOptions) override(target *model.Target) {
 	if o.Wait != nil {
 		target.Options.Wait = *o.Wait
 	}
+	if o.SkipCRDs {
+		target.Options.CRDs = model.CRDsSkip
+	}
+	target.Options.WaitForJobs = target.Options.WaitForJobs || o.WaitForJobs
+	target.Options.SkipSchemaValidation = target.Options.SkipSchemaValidation || o.SkipSchema
 }
 
 func (s *session) planner(conn *connection, options PlanOptions) *plan.Planner {
 	return plan.New(conn.client, plan.Options{
 		State: s.state.Name, Consent: options.Consent, Force: options.Force, Writing: options.Writing,
-		ShowSecrets: options.ShowSecrets, Context: options.Context, Engine: s.engine, Redactor: s.Redactor,
+		ShowSecrets: options.ShowSecrets, Context: options.Context, Hide: options.Hide, Engine: s.engine, Redactor: s.Redactor,
 		Declared: s.declared,
 		Unselected: func(ctx context.Context, target *model.Target) (plan.Input, error) {
 			return s.input(ctx, target, s.state.KeylessValues)
@@ -230,6 +257,8 @@ func (r *Run) Hold() (writes bool) {
 
 // Apply rolls out what Hold has left.
 func (r *Run) Apply(ctx context.Context, options rollout.Options) {
+	r.preApply(ctx)
+	options.Programs = r.programs
 	rollout.Run(ctx, r.steps, options)
 	for _, held := range r.spent {
 		if err := held.release(ctx); err != nil {

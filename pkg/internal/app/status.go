@@ -19,6 +19,9 @@ func (a *App) Status(ctx context.Context, watch bool, show func(*model.Plan) err
 	if err != nil {
 		return err
 	}
+	if err := s.prepare(ctx, "status", false); err != nil {
+		return err
+	}
 	connections := s.connect(ctx, s.seeksOrphans(PlanOptions{}))
 	inputs := s.planInputs(ctx, PlanOptions{})
 	for {
@@ -49,7 +52,7 @@ func (r *Run) judge(ctx context.Context) {
 	for i, step := range r.steps {
 		targets[i] = step.Target
 	}
-	_ = forEach(targets, func(i int, _ *model.Target) error { // the verdicts are in the steps
+	_ = r.session.forEach(targets, func(i int, _ *model.Target) error { // the verdicts are in the steps
 		if step := r.steps[i]; step.History.Exists() {
 			step.Health = step.Gate(nil).Once(ctx, step.Judged())
 			step.Health.Message = step.Mask(step.Health.Message)

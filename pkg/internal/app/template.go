@@ -24,14 +24,18 @@ type TemplateOptions struct {
 	Live        bool
 	KubeVersion string
 	APIVersions []string
-	IncludeCRDs bool
-	ShowSecrets bool
+	helm.Output
+	// With OutputDir or OutputDirTemplate, the manifests are written to files.
+	OutputDir, OutputDirTemplate string
+	ShowSecrets                  bool
 }
 
 // Manifest is a target's render as `helm template` prints it. It is never masked.
 type Manifest struct {
 	Target *model.Target
 	Text   string
+	// Files are those that were written, if that was asked for.
+	Files map[string]string
 }
 
 // Template renders the selection. Without ShowSecrets, it fails where a secret would be printed.
@@ -43,6 +47,9 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 	if err != nil {
 		return nil, err
 	}
+	if err := s.prepare(ctx, "template", false); err != nil {
+		return nil, err
+	}
 	var connections []*connection
 	if options.Live {
 		connections = s.connect(ctx, false)
@@ -52,7 +59,7 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 		return nil, err
 	}
 	manifests, warnings := make([]Manifest, len(inputs)), make([][]string, len(inputs))
-	err = forEach(s.selected.Targets, func(i int, target *model.Target) error {
+	err = s.forEach(s.selected.Targets, func(i int, target *model.Target) error {
 		if !target.Installed {
 			return nil
 		}
@@ -60,32 +67,40 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 		if err != nil {
 			return errors.New("render: " + redact.New(inputs[i].Secrets...).Field(err.Error()))
 		}
-		manifests[i] = Manifest{target, rendered.Template(options.IncludeCRDs)}
+		manifests[i] = Manifest{Target: target, Text: rendered.Template(options.Output)}
 		if !options.ShowSecrets && s.showsSecrets(ctx, rendered, inputs[i].Secrets) {
 			return errors.New("the output would hold values from SOPS files; pass --show-secrets to print them, or select other releases")
 		}
-		warnings[i] = plan.LargeNumbers(rendered)
-		return nil
+		if warnings[i] = plan.LargeNumbers(rendered); options.OutputDir+options.OutputDirTemplate != "" {
+			manifests[i].Files, err = s.files(ctx, target, rendered, options)
+		}
+		return err
 	})
 	s.warnEach(s.selected.Targets, warnings)
+	if err == nil {
+		err = writeManifests(manifests, options.ShowSecrets)
+	}
 	return slices.DeleteFunc(manifests, func(m Manifest) bool { return m.Target == nil }), err
 }
 
 func (s *session) render(ctx context.Context, input plan.Input, connections []*connection, options TemplateOptions) (*helm.Rendered, error) {
-	target := input.Target
-	if i := slices.IndexFunc(connections, func(c *connection) bool { return c.cluster == target.Cluster }); i >= 0 {
-		if err := connections[i].wait(); err != nil {
-			return nil, err
-		}
-		if refusal, wrong := connections[i].wrongCluster(); wrong {
-			return nil, fmt.Errorf("%s", refusal)
-		}
-		return s.planner(connections[i], PlanOptions{}).Render(ctx, input)
+	if !options.Live {
+		return s.engine.Render(ctx, offline(input, options))
 	}
-	return s.engine.Render(ctx, helm.Input{
-		ID: target.ID, Chart: input.Chart, Values: input.Values, Revision: 1, Install: true, SkipSchema: target.Options.SkipSchemaValidation,
+	conn, err := connected(connections, input.Target)
+	if err != nil {
+		return nil, err
+	}
+	return s.planner(conn, PlanOptions{}).Render(ctx, input)
+}
+
+// offline is the input of a render that has no cluster to ask.
+func offline(input plan.Input, options TemplateOptions) helm.Input {
+	target := input.Target
+	return helm.Input{
+		ID: target.ID, Chart: input.Chart, Values: input.Values, Shape: input.Shape, Revision: 1, Install: true, SkipSchema: target.Options.SkipSchemaValidation,
 		Capabilities: helm.Offline(cmp.Or(options.KubeVersion, target.Options.KubeVersion), slices.Concat(target.Options.APIVersions, options.APIVersions)),
-	})
+	}
 }
 
 // scrambleAll also changes numbers of one or two digits, which a diff leaves readable.
@@ -105,7 +120,7 @@ func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, sec
 	if len(secrets) == 0 {
 		return false
 	}
-	text, known := rendered.Template(false), redact.New(secrets...)
+	text, known := rendered.Template(helm.Output{}), redact.New(secrets...)
 	known.Public(rendered.Input.ID.Namespace, rendered.Input.ID.Name)
 	if known.Reveals(text) {
 		return true
@@ -116,7 +131,7 @@ func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, sec
 			return nil
 		}
 		counts := map[string]int{}
-		for line := range strings.Lines(again.Template(false)) {
+		for line := range strings.Lines(again.Template(helm.Output{})) {
 			counts[line]++
 		}
 		return counts

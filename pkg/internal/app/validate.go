@@ -33,7 +33,7 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 	}
 	var unfetched atomic.Int64
 	warnings := make([][]string, len(s.selected.Targets))
-	s.problems.Add(forEach(s.selected.Targets, func(i int, target *model.Target) error {
+	s.problems.Add(s.forEach(s.selected.Targets, func(i int, target *model.Target) error {
 		if !target.Installed {
 			return nil
 		}
@@ -55,8 +55,12 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		if valuesErr != nil || chartErr != nil {
 			return errlist.Join(valuesErr, chartErr)
 		}
+		if command := values.Shape.PostRenderer; command != nil && s.NoExec {
+			s.Warn("--no-exec: the postRenderer " + command.Name + " is not run")
+			values.Shape.PostRenderer = nil
+		}
 		var err error
-		warnings[i], err = s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final}, values.Encrypted)
+		warnings[i], err = s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final, Shape: values.Shape}, values.Encrypted)
 		return err
 	}))
 	s.warnEach(s.selected.Targets, warnings)

@@ -1,14 +1,14 @@
 package branch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/git"
 )
 
 // Repository is the git work tree that holds a state. Nothing in it is ever changed.
@@ -18,28 +18,13 @@ type Repository struct {
 	Prefix string
 }
 
-func git(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = append(cmd.Environ(), env...)
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("git is not on the PATH; install it")
-	}
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], strings.TrimSpace(strings.TrimPrefix(stderr.String(), "fatal: ")))
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
-}
-
 func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
-	return git(ctx, r.Root, nil, args...)
+	return git.Run(ctx, r.Root, nil, args...)
 }
 
 // Open finds the repository that a folder is in.
 func Open(ctx context.Context, dir string) (*Repository, error) {
-	out, err := git(ctx, dir, nil, "rev-parse", "--show-toplevel", "--show-prefix")
+	out, err := git.Run(ctx, dir, nil, "rev-parse", "--show-toplevel", "--show-prefix")
 	root, prefix, _ := strings.Cut(out, "\n")
 	return &Repository{Root: filepath.FromSlash(root), Prefix: prefix}, err
 }
@@ -143,7 +128,7 @@ func (r *Repository) Export(ctx context.Context, commit, tree string) error {
 		{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "read-tree", commit},
 		{"checkout-index", "--all", "--prefix=" + filepath.ToSlash(tree) + "/"},
 	} {
-		if _, err := git(ctx, r.Root, []string{"GIT_INDEX_FILE=" + index}, args...); err != nil {
+		if _, err := git.Run(ctx, r.Root, []string{"GIT_INDEX_FILE=" + index}, args...); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 )
 
 // Chart is a loaded chart, shared by every target that uses it.
@@ -20,6 +21,7 @@ type Chart struct {
 	Version string
 	// Digest is "sha256:…": of the archive, or of a folder's content with its dependencies.
 	Digest string
+	Kind   Kind
 
 	loaded *chart.Chart
 }
@@ -35,6 +37,9 @@ func (c *Chart) Loaded() *chart.Chart { return c.loaded }
 // place. It only reads files, and replaces default values rather than editing them, so
 // those stay shared.
 func (c *Chart) Clone() *chart.Chart { return clone(c.loaded) }
+
+// Save unpacks the chart, with its dependencies, to a folder of its name within dir.
+func (c *Chart) Save(dir string) error { return chartutil.SaveDir(c.Clone(), dir) }
 
 func clone(original *chart.Chart) *chart.Chart {
 	metadata := *original.Metadata

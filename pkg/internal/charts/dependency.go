@@ -47,6 +47,13 @@ func (b builder) dependency(ctx context.Context, d *chart.Dependency, locked str
 	if err != nil {
 		return nil, err
 	}
+	if isGit(repository.URL) {
+		dir, err := b.store.findInGit(ctx, repository, d.Name, version)
+		if err != nil {
+			return nil, err
+		}
+		return b.sibling(ctx, d, dir, version)
+	}
 	req, err := newRequest(model.ChartRef{
 		Source: model.ChartRepository, Repository: repository, Location: d.Name, Version: version,
 		PlainHTTP: b.dir.plainHTTP, SkipTLSVerify: b.dir.skipTLSVerify,
@@ -92,6 +99,9 @@ func (s *Store) dependencyRepository(text, chartName string) (model.Repository, 
 	if !strings.Contains(text, "://") {
 		return model.Repository{}, fmt.Errorf("its repository %q must be an address, or \"@name\" for one that the state declares", text)
 	}
+	if isGit(text) {
+		return model.Repository{URL: text}, nil
+	}
 	isOCI, within := strings.HasPrefix(text, ociScheme), text
 	if isOCI {
 		within = strings.TrimRight(text, "/") + "/" + chartName
@@ -118,6 +128,13 @@ func (s *Store) namedRepository(name string) (model.Repository, error) {
 			return repository, nil
 		}
 		names = append(names, repository.Name)
+	}
+	if s.options.Added != nil {
+		for _, repository := range s.options.Added() {
+			if repository.Name == name {
+				return repository, nil
+			}
+		}
 	}
 	return model.Repository{}, fmt.Errorf("no repository %q is declared under repositories; %s", name, suggest.Hint(name, names))
 }

@@ -23,11 +23,21 @@ import (
 type folder struct {
 	path                               string
 	skipDeps, plainHTTP, skipTLSVerify bool
+	// fetched is set for a folder from git, and version for one that has no Chart.yaml to tell it.
+	fetched bool
+	version string
 }
 
 func (s *Store) local(ctx context.Context, ref model.ChartRef) (*Chart, error) {
-	dir := folder{ref.Location, ref.SkipDeps, ref.PlainHTTP, ref.SkipTLSVerify}
+	dir := folder{path: ref.Location, skipDeps: ref.SkipDeps, plainHTTP: ref.PlainHTTP, skipTLSVerify: ref.SkipTLSVerify, fetched: ref.Source == model.ChartGit}
+	kind := KindOf(dir.path)
+	if kind != HelmChart {
+		dir.version = ref.Version
+	}
 	return s.folders.Do(dir, func() (*Chart, error) {
+		if kind != HelmChart {
+			return ofObjects(dir, kind)
+		}
 		if info, err := os.Stat(dir.path); err == nil && !info.IsDir() {
 			return s.localArchive(dir.path, info.Size())
 		}

@@ -138,7 +138,7 @@ func (l *Lock) Version(ref model.ChartRef) (string, error) {
 
 // Pin is Version with the locked digest, if there is one.
 func (l *Lock) Pin(ref model.ChartRef) (version, digest string, err error) {
-	if l == nil || ref.Source == model.ChartLocal {
+	if l == nil || !ref.Lockable() {
 		return ref.Version, "", nil
 	}
 	req, err := newRequest(ref, nil)
@@ -154,7 +154,7 @@ func (l *Lock) Pin(ref model.ChartRef) (version, digest string, err error) {
 
 // find returns the zero entry for a chart that this lock does not cover.
 func (l *Lock) find(ref model.ChartRef, req request) (lockEntry, error) {
-	if l == nil || l.format == 0 && ref.Source != model.ChartRepository {
+	if l == nil || !ref.Lockable() || l.format == 0 && ref.Source != model.ChartRepository {
 		return lockEntry{}, nil
 	}
 	if at := l.index(ref, req); at >= 0 {

@@ -48,18 +48,22 @@ func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, er
 	return found, nil
 }
 
-func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error) {
-	idx, err := s.indexes.Do(req.origin, func() (*index, error) {
-		address, err := beneath(req.origin, "index.yaml")
+func (s *Store) index(ctx context.Context, from origin) (*index, error) {
+	return s.indexes.Do(from, func() (*index, error) {
+		address, err := beneath(from, "index.yaml")
 		if err != nil {
 			return nil, err
 		}
-		data, err := s.httpGet(ctx, req.origin, address, http.Header{})
+		data, err := s.httpGet(ctx, from, address, http.Header{})
 		if err != nil {
 			return nil, err
 		}
 		return newIndex(data), nil
 	})
+}
+
+func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error) {
+	idx, err := s.index(ctx, req.origin)
 	if err != nil {
 		return indexEntry{}, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -28,6 +29,9 @@ type Options struct {
 	// Repositories are the state's. They give names to local charts' dependencies, and
 	// credentials and TLS settings to any address that lies under one of them.
 	Repositories []model.Repository
+	// Added returns more repositories for a dependency to name. It may be nil.
+	Added func() []model.Repository
+	Git   *gitsource.Cache
 	// Lock, Warn and Log may be nil. Warn is told each warning once, one at a time.
 	Lock *Lock
 	Warn func(string)
@@ -84,6 +88,9 @@ func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	if ref.Source == model.ChartLocal {
 		return s.local(ctx, ref)
 	}
+	if ref.Source == model.ChartGit {
+		return s.fromGit(ctx, ref)
+	}
 	req, err := newRequest(ref, s.options.Repositories)
 	if err != nil {
 		return nil, err
@@ -136,6 +143,9 @@ func chartError(ref model.ChartRef, err error) error {
 // label names a chart in a message.
 func label(ref model.ChartRef) string {
 	text := cmp.Or(ref.Text, ref.Location)
+	if address, ok := gitsource.Parse(text); ok {
+		return address.String()
+	}
 	if ref.Source == model.ChartURL || ref.Source == model.ChartOCI {
 		return printable(text)
 	}

@@ -64,7 +64,7 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 	}
 	localErrors := make([]error, len(all))
 	for i, ref := range all {
-		if ref.Source == model.ChartLocal {
+		if !ref.Lockable() {
 			group.Go(func() error {
 				_, localErrors[i] = s.Get(ctx, ref)
 				return nil
@@ -100,7 +100,7 @@ func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *err
 	var jobs []*lockJob
 	byKey := map[lockKey]*lockJob{}
 	for _, ref := range all {
-		if ref.Source == model.ChartLocal {
+		if !ref.Lockable() {
 			continue
 		}
 		req, err := newRequest(ref, s.options.Repositories)
@@ -114,7 +114,7 @@ func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *err
 		}
 	}
 	for _, ref := range refresh {
-		if req, err := newRequest(ref, nil); err == nil && ref.Source != model.ChartLocal && byKey[req.lockKey()] != nil {
+		if req, err := newRequest(ref, nil); err == nil && ref.Lockable() && byKey[req.lockKey()] != nil {
 			byKey[req.lockKey()].refresh = true
 		}
 	}

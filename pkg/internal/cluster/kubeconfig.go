@@ -50,6 +50,11 @@ func (k *Kubeconfigs) Describe(cluster model.Cluster) (context, namespace string
 	return context, cmp.Or(namespace, "default")
 }
 
+// Files returns the kubeconfigs that a cluster's context is looked for in.
+func (k *Kubeconfigs) Files(cluster model.Cluster) []string {
+	return loadingRules(cluster.Kubeconfig).GetLoadingPrecedence()
+}
+
 // Host returns the address of a cluster's API server, or "" if the kubeconfig lacks it.
 func (k *Kubeconfigs) Host(cluster model.Cluster) string {
 	config, err := k.load(cluster.Kubeconfig)

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -58,6 +56,9 @@ func Rollback() Phase { return Phase{release.HookPreRollback, release.HookPostRo
 
 // Uninstall returns the events around an uninstall.
 func Uninstall() Phase { return Phase{release.HookPreDelete, release.HookPostDelete} }
+
+// Test returns the event of a chart's tests.
+func Test() Phase { return Phase{Pre: release.HookTest} }
 
 // HooksFor returns the hooks of an event in the order in which Helm runs them.
 func (m *Manifest) HooksFor(event Event) []Hook {
@@ -125,15 +126,12 @@ func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, e
 }
 
 func (e *Engine) parseDocuments(text, source string) ([]Object, error) {
-	documents := releaseutil.SplitManifests(text)
-	order := slices.Collect(maps.Keys(documents))
-	sort.Sort(releaseutil.BySplitManifestsOrder(order))
 	var all []Object
-	for _, key := range order {
-		if m := sourceComment.FindStringSubmatch(documents[key]); m != nil {
+	for _, document := range splitDocuments(text) {
+		if m := sourceComment.FindStringSubmatch(document); m != nil {
 			source = m[1]
 		}
-		objects, err := e.parseDocument(documents[key]+"\n", source)
+		objects, err := e.parseDocument(document+"\n", source)
 		if err != nil {
 			return nil, err
 		}

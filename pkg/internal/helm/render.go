@@ -33,9 +33,9 @@ type Engine struct {
 	documents   memo.Map[document, []Object]
 }
 
-// NewEngine returns an Engine for one run.
-func NewEngine() *Engine {
-	return &Engine{cores: make(chan struct{}, runtime.GOMAXPROCS(0)+1), helmVersion: Version()}
+// NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
+func NewEngine(limit int) *Engine {
+	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), helmVersion: Version()}
 }
 
 // Version is that of the Helm library inside.
@@ -66,6 +66,7 @@ type Input struct {
 	ID           model.ID
 	Chart        *charts.Chart
 	Values       map[string]any
+	Shape        model.Shape
 	Capabilities Capabilities
 	Revision     int
 	Install      bool
@@ -112,6 +113,9 @@ func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 			delete(files, name)
 		}
 	}
+	if files, err = e.shape(out, files); err != nil {
+		return nil, err
+	}
 	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return nil, err
@@ -120,7 +124,13 @@ func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 	for _, document := range documents {
 		writeDocument(&text, document.Name, document.Content)
 	}
-	if out.Manifest, err = e.parseManifest(text.String(), hooks); err != nil {
+	manifest := text.String()
+	if command := input.Shape.PostRenderer; command != nil {
+		if manifest, err = postRender(ctx, command, manifest); err != nil {
+			return nil, err
+		}
+	}
+	if out.Manifest, err = e.parseManifest(manifest, hooks); err != nil {
 		return nil, err
 	}
 	return out, nil
@@ -183,18 +193,4 @@ func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error)
 		return engine.Render(c, top)
 	}
 	return engine.RenderWithClientProvider(c, top, input.Lookup)
-}
-
-// Template returns the render as `helm template` prints it.
-func (r *Rendered) Template(includeCRDs bool) string {
-	var text strings.Builder
-	if includeCRDs {
-		text.WriteString(r.CRDText)
-	}
-	out := strings.TrimSpace(text.String()+r.Text) + "\n"
-	text.Reset()
-	for _, hook := range r.Hooks {
-		writeDocument(&text, hook.hook.Path, hook.hook.Manifest)
-	}
-	return out + text.String()
 }

@@ -28,6 +28,7 @@ const (
 	ChartLocal      ChartSource = "local"      // a folder or a .tgz file
 	ChartRepository ChartSource = "repository" // repo/name, in a declared repository or registry
 	ChartOCI        ChartSource = "oci"        // oci://host/path/name
+	ChartGit        ChartSource = "git"        // git::URL@PATH, or repo/name where the repository is in git
 	ChartURL        ChartSource = "url"        // http(s)://host/name-1.0.0.tgz
 )
 
@@ -36,17 +37,23 @@ type ChartRef struct {
 	// Text is the chart as the state spells it.
 	Text   string
 	Source ChartSource
-	// Location is an absolute path for a local chart, the address for an OCI or URL
-	// chart, and the chart's name for a repository chart.
-	Location string
-	// Repository is set for ChartRepository only.
+	// Location is an absolute path for a local chart, the address for an OCI, URL or
+	// git chart, and the chart's name where Repository is set.
+	Location   string
 	Repository Repository
 	// Version is an exact version, a range, or empty for the newest.
 	Version string
 	// Devel lets an empty Version match pre-releases.
 	Devel bool
+	// Unlocked is set for a chart that the lock file does not cover.
+	Unlocked bool
 	// SkipDeps forbids fetching a local chart's dependencies: they must be in charts/.
 	SkipDeps      bool
 	PlainHTTP     bool
 	SkipTLSVerify bool
+}
+
+// Lockable reports whether the lock file has a say. A chart from git is pinned by its ref.
+func (r ChartRef) Lockable() bool {
+	return r.Source != ChartLocal && r.Source != ChartGit && !r.Unlocked
 }

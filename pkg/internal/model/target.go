@@ -25,7 +25,9 @@ type Cluster struct {
 	// Kubeconfig is an absolute path, or empty for the usual search.
 	Kubeconfig string
 	// UID, when set, is the UID that the kube-system namespace must have.
-	UID      string
+	UID string
+	// Declared is set for a cluster that the state names, rather than one found by a release's context.
+	Declared bool
 	Labels   map[string]string
 	Position Position
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
@@ -77,4 +78,20 @@ func (b *builder) isHookToo(o *Object) bool {
 	return b.Writes() && slices.ContainsFunc(b.manifest.Hooks, func(hook helm.Hook) bool {
 		return hook.On(b.phase.Pre) && slices.ContainsFunc(hook.Objects, func(object helm.Object) bool { return b.place(object.Ref).Key() == o.Ref.Key() })
 	})
+}
+
+// Tests plans the test hooks of a release's deployed revision, as the step's PreHooks.
+func (p *Planner) Tests(ctx context.Context, input Input) *Step {
+	b := p.newBuilder(input)
+	b.try(func() error { return b.load(ctx) })
+	b.try(func() error {
+		if !b.deployed {
+			return errors.New("it is not deployed; apply it first")
+		}
+		b.manifest, b.phase = b.Previous.Manifest, helm.Test()
+		b.planHooks(ctx)
+		return nil
+	})
+	b.show(ctx)
+	return b.Step
 }

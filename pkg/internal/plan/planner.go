@@ -25,6 +25,8 @@ type Options struct {
 	ShowSecrets bool
 	// Context is the number of unchanged lines around a change.
 	Context int
+	// Hide, if set, picks the objects whose lines are left out.
+	Hide func(*model.Step, model.Ref) bool
 
 	Engine   *helm.Engine
 	Redactor *redact.Redactor
@@ -200,5 +202,6 @@ func (b *builder) restsOn(provider model.ID) {
 // finish plans the objects, and makes the step fit to be shown.
 func (b *builder) finish(ctx context.Context) {
 	b.try(func() error { return b.planObjects(ctx) })
+	b.Provisional = b.Provisional || b.Input.Hooked && b.Writes()
 	b.show(ctx)
 }

@@ -69,7 +69,7 @@ func (b *builder) render(ctx context.Context, apis *cluster.APIs) {
 	}
 	b.apis, b.renderedFor = apis, names
 	input := helm.Input{
-		ID: b.id, Chart: b.Input.Chart, Values: b.Input.Values, SkipSchema: b.options.SkipSchemaValidation,
+		ID: b.id, Chart: b.Input.Chart, Values: b.Input.Values, Shape: b.Input.Shape, SkipSchema: b.options.SkipSchemaValidation,
 		Capabilities: helm.Capabilities{KubeVersion: apis.Version, APIVersions: names},
 		Revision:     b.History.Last().Number + 1, Install: b.FirstInstall, Lookup: b.lookup(ctx),
 	}
@@ -354,8 +354,8 @@ func (b *builder) checkNamespace(ctx context.Context) error {
 	return nil
 }
 
-// needsChange reports whether something that the step needs is still to be written, and
-// may bring what it lacks.
+// needsChange reports whether something that the step needs is still to be written, or one of
+// the user's hooks to run, which may bring what it lacks.
 func (b *builder) needsChange() bool {
-	return !b.atTurn && b.Planner.run.changesAny(b.Input.Needs)
+	return !b.atTurn && (b.Input.Hooked || b.Planner.run.changesAny(b.Input.Needs))
 }

@@ -29,6 +29,12 @@ func (b *builder) show(ctx context.Context) {
 	for _, o := range shown {
 		change := b.showObject(o)
 		change.Hook = hooks[o]
+		if hide := b.Planner.options.Hide; hide != nil && hide(&b.Step.Step, o.Ref) {
+			change.Hunks = nil
+			for i := range change.Drift {
+				change.Drift[i].Lines = nil
+			}
+		}
 		b.Objects = append(b.Objects, change)
 	}
 	b.explainEmptyUpgrade()

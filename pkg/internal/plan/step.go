@@ -25,6 +25,9 @@ type Input struct {
 	Remove string
 	Chart  *charts.Chart
 	Values map[string]any
+	Shape  model.Shape
+	// Hooked is set when a program of the user's runs before the release is written.
+	Hooked bool
 	// Secrets are the secret texts among the values.
 	Secrets []string
 	// Health has the target's bundles, and Ignore their rules.

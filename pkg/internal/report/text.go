@@ -177,7 +177,7 @@ func (p *textPrinter) step(s *model.Step, objects []model.ObjectChange) {
 		p.line(faint, "  note: revision %d is labelled as this state's, with no new revision", s.Revision)
 	}
 	if s.Provisional && s.Action != model.ActionNone {
-		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, so it is planned again at its turn")
+		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, or a hook runs first, so it is planned again at its turn")
 	}
 	for _, note := range s.Notes {
 		p.paragraph(faint, "  note: ", note)

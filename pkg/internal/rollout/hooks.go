@@ -69,7 +69,7 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 		}
 		return err
 	}
-	if hook.LogsWanted(true) {
+	if w.allLogs || hook.LogsWanted(true) {
 		for _, line := range w.gate().Logs(ctx, hookObject) {
 			w.emit(model.EventNotice, line)
 		}

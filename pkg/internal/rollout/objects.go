@@ -34,6 +34,8 @@ type writer struct {
 	*turn
 	step     *plan.Step
 	recorded bool
+	// allLogs shows the logs of hooks that do not ask for it.
+	allLogs bool
 
 	mu sync.Mutex
 	// latest has each written object as the server returned it.

@@ -21,6 +21,7 @@ type Options struct {
 	// plan did not show. Both are called from many goroutines.
 	Emit      func(model.Event)
 	Replanned func(step *model.Step, extra []model.ObjectChange)
+	Programs  Programs
 }
 
 // node is a step's place in the graph.

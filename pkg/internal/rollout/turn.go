@@ -43,7 +43,7 @@ func (t *turn) take(ctx context.Context) error {
 	}
 	if t.step.Locks() {
 		t.spoke = true
-		if err := t.writeUnderLease(ctx); err != nil {
+		if err := t.withPrograms(ctx, t.writeUnderLease); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,9 @@ type templateData struct {
 	// Release is nil outside a release's fields and values.
 	Release     *releaseData
 	KubeContext string
+	// Event and HelmfileCommand are set in a hook.
+	Event           *eventData
+	HelmfileCommand string
 }
 
 type environmentData struct {

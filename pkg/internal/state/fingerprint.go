@@ -19,6 +19,9 @@ type Fingerprint struct {
 	// Values have placeholders for secrets, and Ciphertexts what those stand for.
 	Values      map[string]any
 	Ciphertexts []any
+	Shape       model.Shape
+	// Hooks are the words of the release's hooks, as they are written.
+	Hooks []string
 	// Templates and StateValues are set where a secret may decide what a template writes, so that
 	// its render with placeholders does not tell the whole story.
 	Templates   []string
@@ -30,7 +33,7 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 	r, src := s.keyless, s.sources[target]
 	own, valuesErr := r.values(ctx, src)
 	state, _ := r.stateValues(ctx, src.site.scope) // valuesErr has its error
-	out := Fingerprint{Values: own.Final}
+	out := Fingerprint{Values: own.Final, Shape: own.Shape, Hooks: hookWords(src.spec.Hooks)}
 	var problems errlist.List
 	var encrypted map[string]any
 	for _, path := range state.secretFiles {

@@ -19,12 +19,14 @@ import (
 // with an error.
 func (s *State) Chart(target *model.Target) (model.ChartRef, model.Position, error) {
 	src := s.sources[target]
-	return src.chart, src.spec.Chart.Position, src.chartErr
+	ref, err := s.resolveChart(src, text{src.spec.Chart.place, src.release.Chart}, src.release.ChartVersion)
+	return ref, src.spec.Chart.Position, err
 }
 
 // Values are a target's values.
 type Values struct {
 	values.Stack
+	Shape model.Shape
 	// Secrets are the secret texts among them.
 	Secrets []string
 	// Encrypted is set when a SOPS file, or its placeholders, may have contributed.
@@ -74,6 +76,7 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 		}
 	}
 	b.addSets()
+	b.addShape(ctx)
 	b.addStateSecrets()
 	if strings.Contains(src.spec.File, ".gotmpl") && src.site.scope.encrypted() {
 		b.out.Encrypted = true
@@ -138,7 +141,7 @@ func (b *valuesBuilder) addStateSecrets() {
 	if len(b.state.secrets) == 0 {
 		return
 	}
-	var texts []string
+	texts := shapeTexts(b.out.Shape)
 	values.Walk(b.out.Final, func(_ values.Path, leaf any) {
 		if text, ok := values.Text(leaf); ok {
 			texts = append(texts, text)

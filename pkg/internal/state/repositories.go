@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/textfile"
@@ -64,8 +65,8 @@ func (spec repositorySpec) resolve() (model.Repository, error) {
 		return repository, nil
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return repository, spec.Errorf("the url of repository %q must start with https:// or http://; for a registry, set oci: true", spec.Name)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" && !isGit(address) {
+		return repository, spec.Errorf("the url of repository %q must start with https://, http:// or git+https://; for a registry, set oci: true", spec.Name)
 	}
 	if password, ok := parsed.User.Password(); ok {
 		repository.Username, repository.Password = parsed.User.Username(), password
@@ -75,26 +76,43 @@ func (spec repositorySpec) resolve() (model.Repository, error) {
 	return repository, nil
 }
 
-// chartRef works out what a release's chart refers to. As in Helmfile, a folder that
-// exists wins over a repository of the same name.
-func (src *source) chartRef(settings settings) (model.ChartRef, error) {
-	at, name := src.spec.Chart.place, src.release.Chart
+func (src *source) settings() settings {
+	settings := src.doc.spec.HelmDefaults
+	override(&settings, src.spec.Settings)
+	return settings
+}
+
+// resolveChart works out what a chart's name refers to. As in Helmfile, a folder that exists
+// wins over a repository of the same name; a hook may have made it since the state was read.
+func (s *State) resolveChart(src *source, chart text, version string) (model.ChartRef, error) {
+	at, name, settings := chart.place, chart.value, src.settings()
 	ref := model.ChartRef{
-		Text: name, Location: name, Version: src.release.ChartVersion,
+		Text: name, Location: name, Version: version,
 		Devel: is(settings.Devel), SkipDeps: is(settings.SkipDeps),
 		PlainHTTP: is(settings.PlainHTTP), SkipTLSVerify: is(settings.InsecureSkipTLSVerify),
 	}
 	repositoryName, chartName, _ := strings.Cut(name, "/")
 	repository, declared := src.doc.repositories[repositoryName]
+	if !declared && chartName != "" && s.options.Added != nil && !exists(at.abs(name)) {
+		added := s.options.Added()
+		if i := slices.IndexFunc(added, func(r model.Repository) bool { return r.Name == repositoryName }); i >= 0 {
+			repository, declared = added[i], true
+		}
+	}
 	switch {
+	case isGit(name):
+		ref.Source = model.ChartGit
 	case strings.HasPrefix(name, "oci://"):
 		ref.Source = model.ChartOCI
 	case strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://"):
 		ref.Source = model.ChartURL
 	case strings.Contains(name, "://") || strings.Contains(name, "::"):
-		return ref, at.Errorf("chart %q: this kind of address is not supported; use a repository, a registry, a URL of a .tgz, or a local folder", name)
+		return ref, at.Errorf("chart %q: this kind of address is not supported; use a repository, a registry, a URL of a .tgz, git::https://…, or a local folder", name)
 	case declared && chartName != "" && !exists(filepath.Join(at.abs(name), "Chart.yaml")):
 		ref.Source, ref.Repository, ref.Location = model.ChartRepository, repository, chartName
+		if isGit(repository.URL) {
+			ref.Source = model.ChartGit
+		}
 	case exists(at.abs(name)):
 		ref.Source, ref.Location = model.ChartLocal, at.abs(name)
 	case chartName == "" || strings.HasPrefix(name, ".") || filepath.IsAbs(name) || exists(at.abs(repositoryName)):
@@ -111,3 +129,8 @@ func (src *source) chartRef(settings settings) (model.ChartRef, error) {
 }
 
 func is(flag *bool) bool { return flag != nil && *flag }
+
+func isGit(address string) bool {
+	_, ok := gitsource.Parse(address)
+	return ok
+}

@@ -44,7 +44,7 @@ type valuesEntry struct {
 }
 
 type stateSpec struct {
-	place `unsupported:"bases chart defaultInherit helmBinary helmfiles hooks kustomizeBinary llm missingFileHandlerConfig namespace templates"`
+	place `unsupported:"bases chart defaultInherit helmBinary helmfiles kustomizeBinary llm missingFileHandlerConfig namespace templates"`
 
 	Name               text                       `key:"name"`
 	DefaultBranch      text                       `key:"defaultBranch"`
@@ -52,6 +52,7 @@ type stateSpec struct {
 	Environments       map[string]environmentSpec `key:"environments"`
 	Values             []valuesEntry              `key:"values"`
 	Health             []bundleSpec               `key:"health"`
+	Hooks              []hookSpec                 `key:"hooks"`
 	Include            []text                     `key:"include"`
 	Repositories       []repositorySpec           `key:"repositories"`
 	Releases           []releaseSpec              `key:"releases"`
@@ -115,7 +116,7 @@ type repositorySpec struct {
 
 // settings are the keys that both helmDefaults and a release take.
 type settings struct {
-	place `unsupported:"args cascade deleteTimeout deleteWait diffArgs disableAutoDetectedKubeVersionForDiff disableOpenAPIValidation enableDNS force forceConflicts helmStuckGrace keyring postRenderer postRendererArgs recreatePods reuseValues rollbackOnFailure serverSide skipCRDs skipRefresh suppressOutputLineRegex syncArgs syncReleaseLabels takeOwnership templateArgs trackMode verify waitRetries"`
+	place `unsupported:"args cascade deleteTimeout deleteWait diffArgs disableAutoDetectedKubeVersionForDiff disableOpenAPIValidation enableDNS force forceConflicts helmStuckGrace keyring recreatePods reuseValues rollbackOnFailure serverSide skipCRDs skipRefresh suppressOutputLineRegex syncArgs syncReleaseLabels takeOwnership templateArgs trackMode verify waitRetries"`
 
 	KubeContext           text   `key:"kubeContext"`
 	Wait                  *bool  `key:"wait"`
@@ -131,12 +132,14 @@ type settings struct {
 	InsecureSkipTLSVerify *bool  `key:"insecureSkipTLSVerify"`
 	DisableValidation     *bool  `key:"disableValidation"`
 	SkipSchemaValidation  *bool  `key:"skipSchemaValidation"`
+	PostRenderer          text   `key:"postRenderer"`
+	PostRendererArgs      []text `key:"postRendererArgs"`
 	Drift                 string `key:"drift" enum:"keep overwrite"`
 	CRDs                  string `key:"crds" enum:"upgrade create skip"`
 }
 
 type releaseSpec struct {
-	place `unsupported:"adopt chartPath condition conditionTemplate dependencies description directory env forceGoGetter forceNamespace hooks inherit installedTemplate jsonPatches kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds strategicMergePatches suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout transformers unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
+	place `unsupported:"adopt chartPath condition conditionTemplate description directory env forceGoGetter inherit installedTemplate kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
 
 	// faulty is set when the decoder reported one of the release's own keys, so that what
 	// follows from that is not reported too.
@@ -144,26 +147,32 @@ type releaseSpec struct {
 
 	Settings settings `key:",inline"`
 
-	Name                       text            `key:"name"`
-	Namespace                  text            `key:"namespace"`
-	Chart                      text            `key:"chart"`
-	Version                    text            `key:"version"`
-	Clusters                   []text          `key:"clusters" empty:"name some, leave it out for all of them, or set installed: false"`
-	Labels                     map[string]text `key:"labels"`
-	Needs                      []text          `key:"needs"`
-	Installed                  *bool           `key:"installed"`
-	Values                     []valuesEntry   `key:"values"`
-	Secrets                    []text          `key:"secrets"`
-	Set                        []setSpec       `key:"set"`
-	SetString                  []setSpec       `key:"setString"`
-	MissingFileHandler         string          `key:"missingFileHandler" enum:"Error Warn Info Debug"`
-	DisableValidationOnInstall bool            `key:"disableValidationOnInstall"`
-	KubeVersion                text            `key:"kubeVersion"`
-	APIVersions                []string        `key:"apiVersions"`
-	ArgoCD                     *argoSpec       `key:"argocd" null:"write argocd: {} to compile the state's bundles, or remove it"`
-	AllowDelete                []text          `key:"allowDelete"`
-	IgnoreDifferences          []ignoreSpec    `key:"ignoreDifferences"`
-	IgnoreHealth               []matchSpec     `key:"ignoreHealth"`
+	Name                       text             `key:"name"`
+	Namespace                  text             `key:"namespace"`
+	Chart                      text             `key:"chart"`
+	Version                    text             `key:"version"`
+	Clusters                   []text           `key:"clusters" empty:"name some, leave it out for all of them, or set installed: false"`
+	Labels                     map[string]text  `key:"labels"`
+	Needs                      []text           `key:"needs"`
+	Installed                  *bool            `key:"installed"`
+	Values                     []valuesEntry    `key:"values"`
+	Secrets                    []text           `key:"secrets"`
+	Set                        []setSpec        `key:"set"`
+	SetString                  []setSpec        `key:"setString"`
+	MissingFileHandler         string           `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+	DisableValidationOnInstall bool             `key:"disableValidationOnInstall"`
+	KubeVersion                text             `key:"kubeVersion"`
+	APIVersions                []string         `key:"apiVersions"`
+	Hooks                      []hookSpec       `key:"hooks"`
+	Dependencies               []dependencySpec `key:"dependencies"`
+	StrategicMergePatches      []valuesEntry    `key:"strategicMergePatches"`
+	JSONPatches                []valuesEntry    `key:"jsonPatches"`
+	Transformers               []valuesEntry    `key:"transformers"`
+	ForceNamespace             string           `key:"forceNamespace"`
+	ArgoCD                     *argoSpec        `key:"argocd" null:"write argocd: {} to compile the state's bundles, or remove it"`
+	AllowDelete                []text           `key:"allowDelete"`
+	IgnoreDifferences          []ignoreSpec     `key:"ignoreDifferences"`
+	IgnoreHealth               []matchSpec      `key:"ignoreHealth"`
 }
 
 type setSpec struct {

@@ -54,7 +54,7 @@ func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 		spec := doc.spec.Clusters[name]
 		cluster := model.Cluster{
 			Name: name, Context: cmp.Or(spec.Context, name), Kubeconfig: spec.abs(spec.Kubeconfig),
-			UID: spec.UID, Labels: spec.Labels, Position: spec.Position,
+			Declared: true, UID: spec.UID, Labels: spec.Labels, Position: spec.Position,
 		}
 		p.addSite(cluster, spec)
 	}

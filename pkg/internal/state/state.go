@@ -8,10 +8,12 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/secrets"
@@ -42,6 +44,9 @@ type Options struct {
 	// current one where the cluster names none.
 	Kubeconfig func(model.Cluster) (context, namespace string)
 
+	// Added returns the repositories that the user has added to Helm. It may be nil.
+	Added    func() []model.Repository
+	Git      *gitsource.Cache
 	Redactor *redact.Redactor
 	Warn     func(string)
 	Log      *slog.Logger
@@ -218,7 +223,7 @@ func (s *State) addEnvironment(ctx context.Context, doc *document, broken bool) 
 	}
 	for _, t := range targets {
 		s.options.Redactor.Public(t.Environment, t.ID.Cluster)
-		if address, err := url.Parse(s.sources[t].release.Chart); err == nil {
+		if address, err := url.Parse(strings.TrimPrefix(s.sources[t].release.Chart, "git::")); err == nil {
 			password, _ := address.User.Password()
 			s.options.Redactor.Add(password)
 		}

@@ -89,7 +89,7 @@ func TestChartSources(t *testing.T) {
 	for chart, want := range map[string]model.ChartSource{
 		"main/app": model.ChartRepository, "main/here": model.ChartLocal, "./main/here": model.ChartLocal,
 		"oci://host.invalid/app": model.ChartOCI, "https://host.invalid/app.tgz": model.ChartURL,
-		"git::https://host.invalid/a@b": "", "other/app": "", "./none": "",
+		"git::https://host.invalid/a@b": model.ChartGit, "s3::https://host.invalid/a": "", "other/app": "", "./none": "",
 	} {
 		l := load(t, files{
 			"keelson.yaml":         "repositories: [{name: main, url: 'https://host.invalid'}]\nreleases: [{name: a, chart: '" + chart + "'}]",

@@ -30,8 +30,6 @@ type source struct {
 	site    *site
 	release releaseData
 
-	chart    model.ChartRef
-	chartErr error
 	// needs are where each of the target's Needs is written.
 	needs []text
 }
@@ -41,6 +39,7 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 	var problems, placing errlist.List
 	placement := s.newPlacement(doc, &placing)
 	sharedRules := ignoreRules(doc.spec.IgnoreDifferences, &problems)
+	s.checkHooks(doc.spec.Hooks, false, &problems)
 	var targets []*model.Target
 	for i := range doc.spec.Releases {
 		spec := &doc.spec.Releases[i]
@@ -51,13 +50,13 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 		settings := doc.spec.HelmDefaults
 		override(&settings, spec.Settings)
 		options := doc.options(spec, settings, &problems)
+		s.checkHooks(spec.Hooks, true, &problems)
 		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
 		for _, site := range placement.sitesOf(spec, &placing) {
 			src := &source{doc: doc, spec: spec, site: site}
 			target, err := r.newTarget(ctx, src)
 			if problems.Add(err); target != nil {
 				target.Options = options
-				src.chart, src.chartErr = src.chartRef(settings)
 				s.sources[target] = src
 				targets = append(targets, target)
 			}

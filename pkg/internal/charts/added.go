@@ -1,0 +1,73 @@
+package charts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"helm.sh/helm/v3/pkg/helmpath"
+	"sigs.k8s.io/yaml"
+
+	"github.com/keelson/keelson/pkg/internal/gitsource"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+)
+
+// Added returns the repositories that the user added with `helm repo add`.
+func Added() (repositories []model.Repository, err error) {
+	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+	text, err := textfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var file struct {
+		Repositories []struct {
+			Name, URL, Username, Password string
+			CertFile, KeyFile, CAFile     string
+			SkipVerify                    bool `json:"insecure_skip_tls_verify"`
+			PassCredentials               bool `json:"pass_credentials_all"`
+		}
+	}
+	if err != nil || yaml.Unmarshal(text, &file) != nil { // the parser's error may quote a password
+		return nil, fmt.Errorf("%s is not a readable list of Helm's repositories", path)
+	}
+	for _, r := range file.Repositories {
+		repositories = append(repositories, model.Repository{
+			Name: r.Name, URL: r.URL, Username: r.Username, Password: r.Password, PassCredentials: r.PassCredentials,
+			CAFile: r.CAFile, CertFile: r.CertFile, KeyFile: r.KeyFile, SkipTLSVerify: r.SkipVerify,
+		})
+	}
+	return repositories, nil
+}
+
+// Probe says what a repository holds, which shows that it can be reached with its credentials.
+func (s *Store) Probe(ctx context.Context, repository model.Repository) (string, error) {
+	if address, ok := gitsource.Parse(repository.URL); ok {
+		_, err := s.options.Git.Fetch(ctx, address.WithCredentials(repository.Username, repository.Password))
+		return "git repository", err
+	}
+	if repository.OCI {
+		return "registry, which is asked only for a chart", nil
+	}
+	req, err := newRequest(model.ChartRef{Source: model.ChartRepository, Repository: repository, Location: "index"}, nil)
+	if err == nil {
+		req, err = s.throughMirror(req)
+	}
+	if err != nil {
+		return "", err
+	}
+	idx, err := s.index(ctx, req.origin)
+	if err == nil {
+		_, err = idx.entries("")
+	}
+	if err != nil {
+		return "", err
+	}
+	if req.origin.mirror {
+		return "served by " + req.origin.String(), nil
+	}
+	return model.Count(len(idx.names()), "chart"), nil
+}

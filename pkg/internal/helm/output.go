@@ -1,0 +1,52 @@
+package helm
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+)
+
+// Output says which parts of a render are printed.
+type Output struct{ IncludeCRDs, SkipTests, NoHooks bool }
+
+// Template returns the render as `helm template` prints it.
+func (r *Rendered) Template(output Output) string {
+	var text strings.Builder
+	if output.IncludeCRDs {
+		text.WriteString(r.CRDText)
+	}
+	out := strings.TrimSpace(text.String()+r.Text) + "\n"
+	text.Reset()
+	for _, hook := range r.Hooks {
+		if !output.NoHooks && (!output.SkipTests || !hook.On(release.HookTest)) {
+			writeDocument(&text, hook.hook.Path, hook.hook.Manifest)
+		}
+	}
+	return out + text.String()
+}
+
+// Files returns what Template does, by the template that made each part.
+func (r *Rendered) Files(output Output) map[string]string {
+	files, source := map[string]string{}, r.chart.Name()+"/manifest.yaml"
+	for _, document := range splitDocuments(r.Template(output)) {
+		if m := sourceComment.FindStringSubmatch(document); m != nil {
+			source = m[1]
+		}
+		files[source] += "---\n" + document + "\n"
+	}
+	return files
+}
+
+func splitDocuments(text string) (documents []string) {
+	byKey := releaseutil.SplitManifests(text)
+	order := slices.Collect(maps.Keys(byKey))
+	sort.Sort(releaseutil.BySplitManifestsOrder(order))
+	for _, key := range order {
+		documents = append(documents, byKey[key])
+	}
+	return documents
+}

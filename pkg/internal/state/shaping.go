@@ -1,0 +1,157 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/values"
+)
+
+type dependencySpec struct {
+	place
+	Chart   text   `key:"chart"`
+	Version text   `key:"version"`
+	Alias   string `key:"alias"`
+}
+
+// Dependencies returns the charts that a release adds to its own.
+func (s *State) Dependencies(target *model.Target) (dependencies []model.Dependency, err error) {
+	src := s.sources[target]
+	var problems errlist.List
+	for _, spec := range src.spec.Dependencies {
+		if spec.Chart.value == "" {
+			problems.Add(spec.Errorf("a dependency needs a chart"))
+			continue
+		}
+		ref, err := s.resolveChart(src, spec.Chart, spec.Version.value)
+		ref.Unlocked = true
+		dependencies = append(dependencies, model.Dependency{Chart: ref, Alias: spec.Alias})
+		problems.Add(err)
+	}
+	return dependencies, problems.Err()
+}
+
+// addShape reads the release's patches and the like. Their templates see the release's own
+// values over the state's.
+func (b *valuesBuilder) addShape(ctx context.Context) {
+	spec, shape := b.src.spec, &b.out.Shape
+	shape.Namespace, shape.DeclaredNamespace = spec.ForceNamespace, b.src.release.Namespace
+	if b.stateErr != nil {
+		return
+	}
+	b.addManifestTemplates(ctx)
+	for _, entry := range spec.JSONPatches {
+		if text, ok := b.document(ctx, entry, "jsonPatches"); ok {
+			b.addJSONPatch(entry.place, text)
+		}
+	}
+	for _, entry := range spec.StrategicMergePatches {
+		if text, ok := b.document(ctx, entry, "strategicMergePatches"); ok {
+			shape.Patches = append(shape.Patches, model.Patch{Text: text})
+		}
+	}
+	for _, entry := range spec.Transformers {
+		if text, ok := b.document(ctx, entry, "transformers"); ok {
+			shape.Transformers = append(shape.Transformers, text)
+		}
+	}
+	settings := b.src.settings()
+	if program := settings.PostRenderer; program.value != "" {
+		shape.PostRenderer = &model.Command{Name: program.value, Program: program.value, Dir: program.dir}
+		for _, arg := range settings.PostRendererArgs {
+			rendered, err := b.field(ctx, arg, b.data)
+			shape.PostRenderer.Args = append(shape.PostRenderer.Args, rendered)
+			b.problems.Add(err)
+		}
+	}
+}
+
+// document returns an inline map or a file as YAML. One that is missing or empty is left out.
+func (b *valuesBuilder) document(ctx context.Context, entry valuesEntry, what string) (string, bool) {
+	if entry.inline != nil {
+		tree, err := values.Decode(entry.inline, entry.Position)
+		text, _ := yaml.Marshal(tree) // it was read from YAML
+		b.problems.Add(err)
+		return string(text), err == nil
+	}
+	path := b.path(ctx, entry.text, what, cmp.Or(b.src.spec.MissingFileHandler, b.src.doc.spec.MissingFileHandler))
+	if path == "" {
+		return "", false
+	}
+	data := b.data
+	data.Values = values.Merge(data.Values, b.out.Final)
+	return b.shapeFile(ctx, entry.text, path, data)
+}
+
+func (b *valuesBuilder) shapeFile(ctx context.Context, entry text, path string, data templateData) (string, bool) {
+	file, err := b.plainFile(ctx, entry, path, data)
+	b.out.templates = append(b.out.templates, templateOf(path, file)...)
+	b.out.Encrypted = b.out.Encrypted || isTemplateFile(path) && b.src.site.scope.encrypted()
+	b.problems.Add(err)
+	return string(file.Text), err == nil && strings.TrimSpace(string(file.Text)) != ""
+}
+
+func (b *valuesBuilder) addJSONPatch(at place, text string) {
+	var spec struct {
+		Target map[string]string
+		Patch  []map[string]any
+		Path   string
+	}
+	if yaml.Unmarshal([]byte(text), &spec) != nil || len(spec.Target) == 0 || (spec.Path == "") == (spec.Patch == nil) {
+		b.problems.Add(at.Errorf("an entry of jsonPatches needs a target, and either a list under patch or a file under path"))
+		return
+	}
+	operations, err := yaml.Marshal(spec.Patch)
+	if spec.Path != "" {
+		operations, err = textfile.Read(at.abs(spec.Path))
+	}
+	if err != nil {
+		b.problems.Add(at.Errorf("%w", err))
+	}
+	b.out.Shape.Patches = append(b.out.Shape.Patches, model.Patch{Target: spec.Target, Text: string(operations)})
+}
+
+// addManifestTemplates renders the .gotmpl files of a chart that is a folder of manifests.
+func (b *valuesBuilder) addManifestTemplates(ctx context.Context) {
+	chart := b.src.spec.Chart
+	dir := chart.abs(b.src.release.Chart)
+	if !exists(filepath.Join(dir, ".")) || exists(filepath.Join(dir, "Chart.yaml")) || exists(filepath.Join(dir, "kustomization.yaml")) {
+		return
+	}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error { // loading the chart reports what cannot be read
+		plain, isTemplate := strings.CutSuffix(name, ".gotmpl")
+		if !isTemplate || !strings.HasSuffix(plain, ".yaml") && !strings.HasSuffix(plain, ".yml") {
+			return nil
+		}
+		if text, ok := b.shapeFile(ctx, chart, filepath.Join(dir, name), b.data); ok {
+			if b.out.Shape.Manifests == nil {
+				b.out.Shape.Manifests = map[string]string{}
+			}
+			b.out.Shape.Manifests[plain] = text
+		}
+		return nil
+	})
+}
+
+// shapeTexts are the parts of a shape that a secret can be in.
+func shapeTexts(shape model.Shape) []string {
+	texts := slices.AppendSeq(slices.Clone(shape.Transformers), maps.Values(shape.Manifests))
+	for _, patch := range shape.Patches {
+		texts = append(texts, patch.Text)
+	}
+	if shape.PostRenderer != nil {
+		texts = append(texts, shape.PostRenderer.Args...)
+	}
+	return texts
+}
