@@ -1,7 +1,7 @@
 SANDBOX := bin/sandbox
 SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
 
-.PHONY: build sandbox sandbox-down demo test lint $(SANDBOX)
+.PHONY: build sandbox sandbox-down demo test lint bench $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -30,3 +30,6 @@ lint:
 	go vet ./...
 	go vet -C test/sandbox ./...
 	lint=$$(scripts/tool golangci-lint) && $$lint run ./... && cd test/sandbox && $$lint run ./...
+
+bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, and ONLY=REGEXP picks rows
+	go run ./test/bench -charts '$(CHARTS)' -only '$(ONLY)' -rounds '$(or $(ROUNDS),3)'
