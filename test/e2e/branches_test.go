@@ -169,3 +169,23 @@ environments:
 		`did you mean "production"`, "claimExpiry must be a duration", "claimExpiry has no effect", "keelson.yaml:6: branches is empty")
 	s.ok("version", "--changed-since", "main").has("--changed-since has no effect on version")
 }
+
+func TestARefusedClusterDoesNotLetTheNextStartEarly(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
+	s.write("keelson.yaml", `
+clusters:
+  alpha: {}
+  replaced: {context: beta, uid: another}
+  beta: {}
+environments:
+  live: {clusters: [alpha, replaced, beta], maxParallelClusters: 1}
+releases:
+  - {name: slow, namespace: $NS, chart: ./charts/app, values: [{v: never-ready}], clusters: [alpha]}
+  - {name: other, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [replaced]}
+  - {name: web, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [beta]}`)
+	out := s.fails("apply", "--timeout", "3").has("beta/$NS/web  starting")
+	if before, _, _ := strings.Cut(out.stderr, s.expand("beta/$NS/web  starting")); !strings.Contains(before, s.expand("alpha/$NS/slow  failed")) {
+		t.Fatalf("beta started before alpha had ended:\n%s", out)
+	}
+}

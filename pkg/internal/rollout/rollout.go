@@ -69,6 +69,10 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 	for _, n := range nodes {
 		wg.Go(func() {
 			defer close(n.ended)
+			// A step that will not run keeps its place, since the next cluster waits only for this one.
+			for _, id := range n.step.Behind {
+				<-nodes[id].ended
+			}
 			if n.step.Result != model.ResultPlanned {
 				return
 			}
@@ -90,9 +94,6 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 
 // await returns why the step must be skipped, if it must.
 func (n *node) await(nodes map[model.ID]*node) string {
-	for _, id := range n.step.Behind {
-		<-nodes[id].ended
-	}
 	for _, id := range n.step.Follows {
 		other := nodes[id]
 		<-other.ended
