@@ -189,3 +189,22 @@ releases:
 		t.Fatalf("beta started before alpha had ended:\n%s", out)
 	}
 }
+
+func TestAChangeThatBreaksWhatNeedsItIsNotPromoted(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"))
+	s.chart("db", widget("db", "size: 1"))
+	s.write("keelson.yaml", strings.Replace(teamState, `, branches: ["*"]`, "", 1)+
+		"  - {name: db, namespace: $NS, chart: ./charts/db, clusters: [alpha], needs: [operator]}\n")
+	s.add("operator")
+	k.gatedWidgets("")
+	apply := s.start("apply")
+	k.report("Healthy", 1)
+	apply.wait().exits(0)
+
+	k.record().before(isLock("operator"), func() { k.report("Degraded", 1) })
+	s.set("operator", "two")
+	s.fails("apply").has("unchanged, but has turned unhealthy during this run", "environment infra-test comes first")
+	s.on("beta").is("ConfigMap/operator", "data v", "one")
+}

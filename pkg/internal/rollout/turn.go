@@ -53,7 +53,7 @@ func (t *turn) take(ctx context.Context) error {
 	if shown.Writes() {
 		t.emit(model.EventNotice, "another run has made these changes; nothing is left to do")
 	}
-	return t.judgeUnchanged(ctx)
+	return t.judgeUnchanged(ctx, shown)
 }
 
 func (t *turn) writeUnderLease(ctx context.Context) (err error) {
@@ -156,15 +156,19 @@ func (t *turn) replan(ctx context.Context) error {
 }
 
 // judgeUnchanged looks once, without waiting, at a target that this run did not write.
-func (t *turn) judgeUnchanged(ctx context.Context) error {
+func (t *turn) judgeUnchanged(ctx context.Context, shown *plan.Step) error {
 	if !t.step.Target.Options.Wait || t.step.Input.Remove != "" {
 		return nil
 	}
-	t.step.Health = t.gate().Once(ctx, t.step.Judged())
-	if t.ailing = !t.step.Health.Passes; t.ailing {
-		return errors.New("unchanged, but not healthy:\n" + t.step.Health.Message)
+	if t.step.Health = t.gate().Once(ctx, t.step.Judged()); t.step.Health.Passes {
+		return nil
 	}
-	return nil
+	// What was healthy when the plan was made may have been broken by a change to what it needs.
+	t.ailing = slices.ContainsFunc(shown.Judged(), func(o gate.Object) bool { return !t.gate().Judge(ctx, o.Ref, o.Live).Passes() })
+	if !t.ailing {
+		return errors.New("unchanged, but has turned unhealthy during this run:\n" + t.step.Health.Message)
+	}
+	return errors.New("unchanged, but not healthy:\n" + t.step.Health.Message)
 }
 
 // checkVanished keeps a release from being green while a workload that someone deleted stays
