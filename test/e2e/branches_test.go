@@ -208,3 +208,21 @@ func TestAChangeThatBreaksWhatNeedsItIsNotPromoted(t *testing.T) {
 	s.fails("apply").has("unchanged, but has turned unhealthy during this run", "environment infra-test comes first")
 	s.on("beta").is("ConfigMap/operator", "data v", "one")
 }
+
+func TestAnOldFaultHoldsBackOnlyItsOwnReleaseInEveryLaterEnvironment(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"), deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
+	s.write("keelson.yaml", `
+clusters: {alpha: {}, beta: {}, live: {context: beta}}
+environments:
+  test: {clusters: [alpha]}
+  staging: {clusters: [beta], after: [test]}
+  production: {clusters: [live], after: [staging]}
+releases:
+  - {name: web, namespace: $NS, chart: ./charts/app, values: [{v: never-ready}], clusters: [alpha, beta]}
+  - {name: front, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [beta], needs: [web]}
+  - {name: db, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [live]}`)
+	s.ok("apply", "--env", "test", "--wait=false")
+	s.fails("apply").has("unchanged, but not healthy")
+	(&team{story: s}).runs("beta", "web= front= db=one")
+}

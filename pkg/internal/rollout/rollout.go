@@ -30,6 +30,9 @@ type node struct {
 	ended chan struct{}
 	// ailing is set for an unchanged target that was unhealthy before this run.
 	ailing bool
+	// heldBack is set for a change that was not made because an earlier environment cannot
+	// vouch for it. Nothing has failed, so other releases go on.
+	heldBack bool
 }
 
 // Hold gives every step on a cluster its result if any step there is refused or cannot be
@@ -98,8 +101,11 @@ func (n *node) await(nodes map[model.ID]*node) string {
 		other := nodes[id]
 		<-other.ended
 		// What was unhealthy before this run holds back only its own release: that change is not to spread.
-		same := id.Name == n.step.Target.ID.Name
-		if other.step.Result != model.ResultDone && !other.step.Left && (!other.ailing || same && n.step.Writes()) {
+		spreads := id.Name == n.step.Target.ID.Name && n.step.Writes()
+		switch ownOnly := other.ailing || other.heldBack; {
+		case other.step.Result == model.ResultDone || other.step.Left:
+		case spreads || !ownOnly:
+			n.heldBack = ownOnly
 			return fmt.Sprintf("environment %s comes first, and did not end healthy", other.step.Target.Environment)
 		}
 	}
@@ -109,6 +115,10 @@ func (n *node) await(nodes map[model.ID]*node) string {
 		name := strings.TrimPrefix(id.String(), n.step.Target.ID.Cluster+"/")
 		switch result := other.step.Result; {
 		case result == model.ResultDone || other.step.Left:
+		case other.heldBack:
+			if n.heldBack = n.step.Writes(); n.heldBack {
+				return fmt.Sprintf("it needs %s, whose change is held back", name)
+			}
 		case other.ailing && n.step.FirstInstall:
 			return fmt.Sprintf("it needs %s, which is not healthy", name)
 		case other.ailing: // what is already running on it may be about to get its own fix
