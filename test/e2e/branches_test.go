@@ -56,6 +56,7 @@ func TestMainLeavesAClaimWhoseValuesReadAVariable(t *testing.T) {
 	team.write("values/web.yaml.gotmpl", `{v: one, job: {{ env "JOB" | quote }} }`)
 	team.replace("keelson.yaml", "web.yaml", "web.yaml.gotmpl")
 	team.push()
+	team.ok("apply", "--env", "infra-test")
 	other := team.clone()
 	other.branch("feature")
 	other.replace("values/web.yaml.gotmpl", "one", "two")
@@ -225,4 +226,46 @@ releases:
 	s.ok("apply", "--env", "test", "--wait=false")
 	s.fails("apply").has("unchanged, but not healthy")
 	(&team{story: s}).runs("beta", "web= front= db=one")
+}
+
+func TestAClaimDoesNotLetAFailedChangeThroughToProduction(t *testing.T) {
+	team := newTeam(t, "web", "db")
+	team.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"), deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
+	team.ok("apply")
+	team.set("web", "never-ready")
+	team.push()
+	team.fails("apply", "--timeout", "1")
+	fixer := team.clone()
+	fixer.branch("fix")
+	fixer.set("web", "fixed")
+	fixer.ok("apply")
+
+	team.set("db", "two")
+	const why = "this change has not passed in infra-test, where branch fix"
+	team.ok("diff").has(why)
+	team.fails("apply").has("beta/$NS/web: refused: " + why)
+	team.runs("alpha", "web=fixed db=two")
+	team.runs("beta", "web=one db=two")
+}
+
+func TestAClaimHoldsBackOnlyWhatHasNotPassed(t *testing.T) {
+	team := newTeam(t, "web")
+	team.ok("apply", "--env", "infra-test")
+	rival := team.clone()
+	rival.branch("rival")
+	rival.set("web", "rival")
+	rival.ok("apply")
+	team.ok("apply").has("left to branch rival")
+	team.runs("beta", "web=one")
+
+	// The claim comes between the plan and the write.
+	rival.ok("claims", "release")
+	team.set("web", "two")
+	team.push()
+	rival.git("checkout", ".")
+	rival.branch("rival")
+	rival.set("web", "rival")
+	team.alpha().record().before(isLock("web"), func() { rival.ok("apply") })
+	team.fails("apply").has("this change has not passed in infra-test")
+	team.runs("beta", "web=one")
 }

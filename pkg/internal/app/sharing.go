@@ -220,6 +220,7 @@ func (s *session) showSharing(ctx context.Context, run *Run) {
 			step.Notes = append(step.Notes, stake.Shown.Note)
 		}
 	}
+	s.holdUntried(ctx, run)
 	run.Plan.Steps, run.spent = append(run.Plan.Steps, sh.left...), sh.spent
 	if len(sh.claims) == 0 {
 		return
@@ -228,6 +229,33 @@ func (s *session) showSharing(ctx context.Context, run *Run) {
 	for _, held := range sh.claims {
 		if _, declared := h.wanted[held.Claim.Target]; held.Claim.Live(time.Now()) && (declared || held.Claim.State == h.stateIdentity()) {
 			run.Plan.Claims = append(run.Plan.Claims, held.Claim)
+		}
+	}
+}
+
+// holdUntried keeps a claim from opening the way to later environments: a branch that starts
+// from a change which failed, as one that fixes it does, hides that failure from the default branch.
+func (s *session) holdUntried(ctx context.Context, run *Run) {
+	for _, held := range s.sharing.claims {
+		i := slices.IndexFunc(s.sharing.left, func(left *model.Step) bool { return left.Claim == held.Claim && left.Target.Installed })
+		if i < 0 {
+			continue
+		}
+		target := s.sharing.left[i].Target
+		later := slices.DeleteFunc(slices.Clone(run.steps), func(step *plan.Step) bool {
+			return step.Target.ID.Name != target.ID.Name || !step.Writes() || step.Input.Remove != "" || step.Untried != nil ||
+				!slices.Contains(s.state.Pipeline.Before(step.Target.Environment), target.Environment)
+		})
+		if len(later) == 0 {
+			continue
+		}
+		input, err := s.input(ctx, target, s.state.Values)
+		if err == nil && s.planner(&connection{client: held.store.Client}, PlanOptions{}).HasPassed(ctx, input) {
+			continue
+		}
+		for _, step := range later {
+			step.Untried = branch.Untried(held.Claim, step.Target.Environment)
+			step.Warnings = append(step.Warnings, "apply holds it back: "+step.Untried.String())
 		}
 	}
 }

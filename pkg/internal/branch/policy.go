@@ -120,6 +120,16 @@ func (c Case) refuseClaimed(claim *model.Claim) Decision {
 	}}
 }
 
+// Untried refuses a later environment a change that a claim has kept out of an earlier one.
+func Untried(claim *model.Claim, later string) *model.Refusal {
+	const flag = "--steal-claims"
+	return &model.Refusal{
+		Reason: fmt.Sprintf("this change has not passed in %s, where %s holds the release", claim.Environment, claim.Holder()),
+		Remedy: fmt.Sprintf("wait for that branch to be merged, pass %s='%s' to try it there, or bypass the order with --env %s", flag, claim.Target, later),
+		Flag:   flag,
+	}
+}
+
 // Stake is a target's case, with the claim that the plan found and what it showed.
 type Stake struct {
 	Case

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -74,6 +76,30 @@ func Promote(steps []*Step, pipeline model.Pipeline) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+// HasPassed reports whether what the input renders has been deployed here, in any revision
+// that is still recorded. What cannot be told has not passed.
+func (p *Planner) HasPassed(ctx context.Context, input Input) bool {
+	b := p.newBuilder(input)
+	if b.load(ctx) != nil {
+		return false
+	}
+	b.render(ctx, b.apis)
+	if b.render(ctx, b.apis.With(b.definitions())); b.renderErr != nil {
+		return false
+	}
+	return slices.ContainsFunc(b.History, func(revision helm.Revision) bool {
+		if revision.Status != helm.Deployed && revision.Status != helm.Superseded {
+			return false
+		}
+		record, err := p.Store.Read(ctx, revision)
+		if err != nil {
+			return false
+		}
+		same, _ := b.sameAs(ctx, record)
+		return same
+	})
 }
 
 // queueClusters makes each cluster wait for the one that is a limit's length before it.

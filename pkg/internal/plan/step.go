@@ -48,6 +48,8 @@ type Step struct {
 	// After must succeed before this step starts, and Behind must only have ended.
 	// Follows are the steps of earlier environments.
 	After, Behind, Follows []model.ID
+	// Untried refuses this step when its turn comes. Unlike a guard, it does not stop its cluster.
+	Untried *model.Refusal
 
 	History helm.History
 	// Previous is the last deployed revision, else the last; nil if there is none.

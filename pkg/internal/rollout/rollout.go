@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
@@ -33,6 +34,8 @@ type node struct {
 	// heldBack is set for a change that was not made because an earlier environment cannot
 	// vouch for it. Nothing has failed, so other releases go on.
 	heldBack bool
+	// wasToWrite is what the plan said, which a claim that comes later can overturn.
+	wasToWrite bool
 }
 
 // Hold gives every step on a cluster its result if any step there is refused or cannot be
@@ -62,7 +65,7 @@ func Hold(steps []*plan.Step) {
 func Run(ctx context.Context, steps []*plan.Step, options Options) {
 	nodes := map[model.ID]*node{}
 	for _, step := range steps {
-		nodes[step.Target.ID] = &node{step: step, ended: make(chan struct{})}
+		nodes[step.Target.ID] = &node{step: step, ended: make(chan struct{}), wasToWrite: step.Writes()}
 	}
 	if options.Concurrency <= 0 {
 		options.Concurrency = len(steps)
@@ -89,6 +92,10 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 				n.step.Result, n.step.Error = model.ResultSkipped, obstacle
 				return
 			}
+			if refusal := n.step.Untried; refusal != nil {
+				n.step.Result, n.step.Refusals, n.heldBack = model.ResultRefused, []model.Refusal{*refusal}, true
+				return
+			}
 			n.run(ctx, options)
 		})
 	}
@@ -103,6 +110,8 @@ func (n *node) await(nodes map[model.ID]*node) string {
 		// What was unhealthy before this run holds back only its own release: that change is not to spread.
 		spreads := id.Name == n.step.Target.ID.Name && n.step.Writes()
 		switch ownOnly := other.ailing || other.heldBack; {
+		case other.step.Left && other.wasToWrite && spreads && other.step.Claim != nil:
+			n.step.Untried = branch.Untried(other.step.Claim, n.step.Target.Environment)
 		case other.step.Result == model.ResultDone || other.step.Left:
 		case spreads || !ownOnly:
 			n.heldBack = ownOnly
