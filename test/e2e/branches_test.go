@@ -269,3 +269,20 @@ func TestAClaimHoldsBackOnlyWhatHasNotPassed(t *testing.T) {
 	team.fails("apply").has("this change has not passed in infra-test")
 	team.runs("beta", "web=one")
 }
+
+func TestABranchUninstallsOnlyWhatItInstalled(t *testing.T) {
+	team := newTeam(t, "web")
+	team.set("cache", "one")
+	team.helm("helm3", "install", "cache", "charts/app", "--values", "values/cache.yaml", "--create-namespace")
+	team.branch("adopt")
+	team.add("cache")
+	team.add("queue")
+	team.ok("apply")
+	team.set("cache", "two")
+	team.set("queue", "two")
+	team.ok("apply").has("renews the claim")
+	team.git("checkout", "keelson.yaml")
+	team.ok("apply").has("1 uninstalled", "alpha/$NS/cache was there before branch adopt declared it")
+	team.runs("alpha", "cache=two queue=")
+	team.claimed("")
+}

@@ -30,7 +30,7 @@ type sharing struct {
 	left []*model.Step
 	// withdrawn are releases that the branch added and no longer declares.
 	withdrawn []*model.Target
-	// spent are the claims on releases that the default branch does not declare, and takes back.
+	// spent are the claims that the run gives up or takes back, on releases that it does not declare.
 	spent []heldClaim
 }
 
@@ -175,7 +175,11 @@ func (s *session) shareUndeclared(ctx context.Context) {
 		case stake.IsDefault() && stake.Shown.Apply:
 			sh.spent = append(sh.spent, held)
 			s.notes = append(s.notes, fmt.Sprintf("%s, which the state does not declare: %s", id, stake.Shown.Note))
-		case stake.Holds(claim) && cmp.Or(claim.Base, stake.Base, stake.Tip) == "":
+		case !stake.Holds(claim) || cmp.Or(claim.Base, stake.Base, stake.Tip) != "":
+		case !claim.Installs:
+			sh.spent = append(sh.spent, held)
+			s.notes = append(s.notes, fmt.Sprintf("%s was there before branch %s declared it, so it stays as it is, and its claim is released", id, s.branch))
+		default:
 			target := s.state.Orphan(id)
 			target.Environment, sh.stakes[id] = claim.Environment, stake
 			sh.withdrawn = append(sh.withdrawn, target)

@@ -35,6 +35,7 @@ type record struct {
 	Base        string    `json:"base"`
 	BaseCommit  string    `json:"baseCommit"`
 	Expires     time.Time `json:"expires"`
+	Installs    bool      `json:"installs,omitempty"`
 }
 
 // Store reads and writes the claims of one cluster.
@@ -58,6 +59,7 @@ func (s Store) decode(lease *coordinationv1.Lease) (Stored, error) {
 	return Stored{version: lease.ResourceVersion, Claim: &model.Claim{
 		Target: model.ID{Cluster: s.Client.Cluster.Name, Namespace: lease.Namespace, Name: strings.TrimPrefix(lease.Name, claimPrefix)},
 		State:  r.State, Environment: r.Environment, Branch: r.Branch, Commit: r.Commit, Author: r.Author, Base: r.Base, BaseCommit: r.BaseCommit, Expires: r.Expires,
+		Installs: r.Installs,
 	}}, nil
 }
 
@@ -108,7 +110,7 @@ func (s Store) Get(ctx context.Context, id model.ID) (Stored, error) {
 
 // Put stores a claim in place of what was read.
 func (s Store) Put(ctx context.Context, c *model.Claim, over Stored) error {
-	text, err := json.Marshal(record{claimFormat, c.State, c.Environment, c.Branch, c.Commit, c.Author, c.Base, c.BaseCommit, c.Expires.UTC()})
+	text, err := json.Marshal(record{claimFormat, c.State, c.Environment, c.Branch, c.Commit, c.Author, c.Base, c.BaseCommit, c.Expires.UTC(), c.Installs})
 	if err != nil {
 		return err
 	}

@@ -82,7 +82,9 @@ type Claim struct {
 	// Base is the digest of the target's inputs at BaseCommit, the branch's merge base. It is
 	// empty for a release that the branch adds.
 	Base, BaseCommit string
-	Expires          time.Time
+	// Installs is set when the release was not on the cluster until a branch claimed it.
+	Installs bool
+	Expires  time.Time
 }
 
 // Live reports whether there is a claim, and it has not expired.

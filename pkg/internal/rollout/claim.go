@@ -7,6 +7,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // errLeft ends the turn of a target that a branch has claimed since the plan was made.
@@ -43,12 +44,13 @@ func (t *turn) readClaim(ctx context.Context) (c claim, err error) {
 }
 
 // before is called before the first write, so that a rollout that fails is claimed too.
-func (c claim) before(ctx context.Context, step *model.Step) error {
+func (c claim) before(ctx context.Context, step *plan.Step) error {
 	if c.Note != "" {
 		step.Notes = append(step.Notes, c.Note)
 	}
 	switch step.Claim = c.stored.Claim; {
 	case c.Take != nil:
+		c.Take.Installs = !step.History.Exists() || step.Claim != nil && step.Claim.Installs
 		step.Claim = c.Take
 		return c.store.Put(ctx, c.Take, c.stored)
 	case c.DropBefore:

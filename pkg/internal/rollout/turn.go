@@ -81,7 +81,7 @@ func (t *turn) writeUnderLease(ctx context.Context) (err error) {
 		err = t.replan(held)
 	}
 	if err == nil {
-		err = claim.before(held, &t.step.Step)
+		err = claim.before(held, t.step)
 	}
 	if err != nil {
 		return interrupted(held, err)
