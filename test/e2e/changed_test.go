@@ -105,3 +105,11 @@ func TestChangedSinceInADiff(t *testing.T) {
 	team.equal(len(team.ok("diff", "--env", "production", "--changed-since", "origin/main", "--output", "json").targets()), 2)
 	team.ok("diff", "--env", "production", "--changed-since", "origin/main...").has("1 to install").lacks("$NS/db")
 }
+
+func TestChangedSinceInAGitHook(t *testing.T) {
+	s := newTeam(t, "web").story
+	s.write("platform/keelson.yaml", teamState+"  - {name: db, namespace: $NS, chart: ../charts/app}\n")
+	s.push()
+	s.setenv("GIT_DIR", filepath.Join(s.dir, ".git"))
+	s.ok("list", "-f", "platform", "--changed-since", "HEAD").lacks("db")
+}

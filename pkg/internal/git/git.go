@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -15,7 +17,10 @@ func Run(ctx context.Context, dir string, env []string, args ...string) (string,
 	cmd := exec.CommandContext(ctx, "git", args...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = append(cmd.Environ(), env...)
+	// Git gives its hooks a GIT_DIR, with which any folder would pass for the root of the work tree.
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
+		return os.Getenv("GIT_WORK_TREE") == "" && (strings.HasPrefix(entry, "GIT_DIR=") || strings.HasPrefix(entry, "GIT_INDEX_FILE="))
+	}), env...)
 	out, err := cmd.Output()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
