@@ -113,3 +113,19 @@ func TestChangedSinceInAGitHook(t *testing.T) {
 	s.setenv("GIT_DIR", filepath.Join(s.dir, ".git"))
 	s.ok("list", "-f", "platform", "--changed-since", "HEAD").lacks("db")
 }
+
+func TestLineEndingsThatGitConvertsAreNoChange(t *testing.T) {
+	s := newTeam(t, "web").story
+	const template = "charts/app/templates/all.yaml"
+	s.git("config", "core.autocrlf", "true")
+	s.ok("list", "--changed-since", "HEAD").lacks("web")
+	s.replace(template, "\n", "\r\n")
+	s.ok("list", "--changed-since", "HEAD").lacks("web")
+	s.git("config", "core.autocrlf", "input")
+	s.ok("list", "--changed-since", "HEAD").lacks("web")
+	s.git("config", "core.autocrlf", "false")
+	s.ok("list", "--changed-since", "HEAD").has("web")
+	s.git("config", "core.autocrlf", "true")
+	s.replace(template, "v: ", "w: ")
+	s.ok("list", "--changed-since", "HEAD").has("web")
+}

@@ -132,6 +132,9 @@ func (r *Repository) Export(ctx context.Context, commit, tree string) error {
 			return err
 		}
 	}
+	if err := r.matchLineEndings(ctx, tree); err != nil {
+		return err
+	}
 	ignored, err := r.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	for path := range strings.SplitSeq(ignored, "\x00") {
 		if path != "" {
@@ -142,6 +145,38 @@ func (r *Repository) Export(ctx context.Context, commit, tree string) error {
 		return err
 	}
 	return r.exportSubmodules(ctx, commit, tree)
+}
+
+// matchLineEndings gives exported files the line endings that they have in the work tree. Under
+// core.autocrlf, a file that an editor wrote need not have those that a checkout would give it.
+func (r *Repository) matchLineEndings(ctx context.Context, tree string) error {
+	if converts, _ := r.git(ctx, "config", "--type=bool-or-str", "core.autocrlf"); converts == "" || converts == "false" {
+		return nil
+	}
+	entries, err := r.git(ctx, "ls-files", "-z", "--eol")
+	if err != nil {
+		return err
+	}
+	// In the older commit, a path may be a link to a file that is not ours to write.
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	endings := map[string]string{"w/lf": "\n", "w/crlf": "\r\n"}
+	for entry := range strings.SplitSeq(entries, "\x00") {
+		about, path, _ := strings.Cut(entry, "\t")
+		fields := strings.Fields(about)
+		if len(fields) < 3 || fields[0] != "i/lf" || endings[fields[1]] == "" || fields[2] == "attr/-text" {
+			continue
+		}
+		ending := endings[fields[1]]
+		text, _ := root.ReadFile(path) // the commit need not have it
+		if matched := strings.NewReplacer("\r\n", ending, "\n", ending).Replace(string(text)); matched != string(text) {
+			err = errors.Join(err, root.WriteFile(path, []byte(matched), 0o600))
+		}
+	}
+	return err
 }
 
 func (r *Repository) exportSubmodules(ctx context.Context, commit, tree string) error {
