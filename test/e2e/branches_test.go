@@ -286,3 +286,19 @@ func TestABranchUninstallsOnlyWhatItInstalled(t *testing.T) {
 	team.runs("alpha", "cache=two queue=")
 	team.claimed("")
 }
+
+func TestABranchsNameAndAuthorStayText(t *testing.T) {
+	team := newTeam(t, "web")
+	other := team.clone()
+	other.branch("fix;$(id)'s")
+	other.introduce("##[error]Two")
+	other.set("web", "two")
+	other.push()
+	other.ok("apply")
+	team.branch("mine")
+	team.set("web", "mine")
+	team.fails("apply").has(`keelson claims release --branch 'fix;$(id)'\''s'`).lacks("##[")
+	var claims []struct{ Author string }
+	team.ok("claims", "list", "--output", "json").lacks("##[").decode(&claims)
+	team.equal(claims[0].Author, "##[error]Two")
+}

@@ -115,7 +115,7 @@ func (c Case) refuseClaimed(claim *model.Claim) Decision {
 	const flag = "--steal-claims"
 	return Decision{Apply: true, Refusal: &model.Refusal{
 		Reason: fmt.Sprintf("%s has claimed it until %s", claim.Holder(), claim.Until()),
-		Remedy: fmt.Sprintf("wait for that branch to be merged, ask for `keelson claims release --branch %s`, or pass %s='%s'", claim.Branch, flag, c.Target),
+		Remedy: fmt.Sprintf("wait for that branch to be merged, ask for `keelson claims release --branch %s`, or pass %s='%s'", model.ShellWord(claim.Branch), flag, c.Target),
 		Flag:   flag,
 	}}
 }

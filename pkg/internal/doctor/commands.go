@@ -1,22 +1,17 @@
 package doctor
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // command spells a command line that is safe to paste, whatever an object is called.
 func command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = model.ShellWord(word)
 	}
 	return strings.Join(quoted, " ")
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -126,8 +127,14 @@ func convert[From, To any](items []From, f func(From) To) []To {
 
 // Encode prints a value as indented JSON.
 func Encode(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// CI systems obey these anywhere in a line. They can only stand in a string, where the escape means the same.
+	_, err := strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(out, text.String())
+	return err
 }
