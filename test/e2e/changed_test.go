@@ -129,3 +129,23 @@ func TestLineEndingsThatGitConvertsAreNoChange(t *testing.T) {
 	s.replace(template, "v: ", "w: ")
 	s.ok("list", "--changed-since", "HEAD").has("web")
 }
+
+func TestAChangeToAReleaseThatASecretDeclares(t *testing.T) {
+	t.Parallel()
+	for name, release := range map[string]string{
+		"declared":  "{{ if eq .Values.mode \"extended\" }}\n" + teamRelease("extra") + "{{ end }}\n",
+		"installed": strings.Replace(teamRelease("extra"), "]}", `], installed: {{ eq .Values.mode "extended" }} }`, 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newTeam(t).story
+			s.git("rm", "keelson.yaml")
+			s.encrypt("mode.sops.yaml", "mode: extended")
+			s.write("keelson.yaml.gotmpl", "clusters: {alpha: {}}\nenvironments:\n  test: {clusters: [alpha], secrets: [mode.sops.yaml]}\n---\nreleases:\n"+release)
+			s.set("extra", "one")
+			s.push()
+			s.ok("list", "--changed-since", "HEAD").lacks("extra")
+			s.set("extra", "two")
+			s.ok("list", "--changed-since", "HEAD").has("extra")
+		})
+	}
+}

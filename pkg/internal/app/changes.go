@@ -28,13 +28,15 @@ type declaration struct {
 // version is the state at one commit, or in the work tree.
 type version map[model.ID]declaration
 
-// history compares versions of the state. It needs no key, and renders no chart.
+// history compares versions of the state. It renders no chart, and needs no key unless a secret
+// decides which releases there are.
 type history struct {
 	*session
 	repository func() (*branch.Repository, error)
 	// wanted has false for a target that the state declares and the run does not select.
 	wanted   map[model.ID]bool
 	versions memo.Map[string, version]
+	needsKey func() bool
 }
 
 // workTree stands in for a commit.
@@ -50,7 +52,21 @@ func (s *session) newHistory(ctx context.Context) *history {
 	for _, target := range s.selected.Targets {
 		h.wanted[target.ID] = true
 	}
+	h.needsKey = sync.OnceValue(func() bool { return h.hiddenWithoutKey(ctx) })
 	return h
+}
+
+// hiddenWithoutKey reports whether placeholders lose a release that the real secrets install.
+func (h *history) hiddenWithoutKey(ctx context.Context) bool {
+	keyless, err := h.reader(h.state.Path).open(ctx, state.Options{Keyless: true})
+	if err != nil {
+		return false // reading the work tree reports it
+	}
+	installed := map[model.ID]bool{}
+	for _, target := range keyless.state.Targets {
+		installed[target.ID] = target.Installed
+	}
+	return slices.ContainsFunc(h.state.Targets, func(target *model.Target) bool { return target.Installed && !installed[target.ID] })
 }
 
 // at returns the selected targets as they are at a commit, and those that have left the state since.
@@ -92,12 +108,20 @@ func withoutFolder(err error, folder string) string {
 	return strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), "")
 }
 
-func (h *history) read(ctx context.Context, path, commit string) (version, error) {
-	other := &App{
+func (h *history) reader(path string) *App {
+	return &App{
 		File: path, Environment: h.Environment, NoExec: h.NoExec, CacheDir: h.CacheDir, Mirror: h.Mirror,
 		Redactor: h.Redactor, Warn: func(string) {}, Log: h.Log,
 	}
-	s, err := other.open(ctx, state.Options{Keyless: true})
+}
+
+func (h *history) read(ctx context.Context, path, commit string) (version, error) {
+	other := h.reader(path)
+	// A branch may have the key of the one environment that it writes to, and no other.
+	if h.needsKey() && len(h.state.Environments) == 1 {
+		other.Environment = h.state.Environments[0]
+	}
+	s, err := other.open(ctx, state.Options{Keyless: !h.needsKey()})
 	if _, noEnvironment := errors.AsType[*state.NoMatchError](err); noEnvironment || errors.Is(err, state.ErrNoState) {
 		return version{}, nil
 	}
