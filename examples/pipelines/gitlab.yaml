@@ -1,5 +1,6 @@
 # Copy to .gitlab-ci.yml, and add a nightly schedule on the default branch. Give each
 # environment its own KUBECONFIG (a file variable) and SOPS_AGE_KEY, and protect production's.
+# Scope those of infra-test to infra-test/*, since each branch has an environment of its own.
 # docs/branches.md says who should get which.
 variables:
   GIT_DEPTH: "0" # a branch is compared with its merge base
