@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -42,7 +43,7 @@ func TestChangedSinceSelectsByResolvedInputs(t *testing.T) {
 	s.encrypt("platform/db.sops.yaml", "{password: first-password, tls: true}")
 	s.push()
 	keyless := *s
-	keyless.env = append(s.env[:len(s.env):len(s.env)], "SOPS_AGE_KEY=")
+	keyless.env = slices.Concat(s.env, []string{"SOPS_AGE_KEY="})
 	selects := func(want string) {
 		t.Helper()
 		var listed []struct{ Cluster, Name string }

@@ -105,7 +105,7 @@ func (r *Repository) Since(ctx context.Context, ref string) (string, error) {
 	commit := r.Commit(ctx, name)
 	switch {
 	case commit == "" && strings.Trim(name, "0") == "":
-		return "", errors.New("that is what CI systems give for a new branch; compare with the default branch, as in origin/main...")
+		return "", errors.New("that is what CI systems give for a new branch; compare with the default branch, as in `--changed-since origin/main...`")
 	case commit == "":
 		return "", fmt.Errorf("this clone has no such commit; check the name, or run `%s`; %s", r.fetchCommand(ctx, ""), fullClone)
 	case fromBase:
