@@ -302,3 +302,16 @@ func TestABranchsNameAndAuthorStayText(t *testing.T) {
 	team.ok("claims", "list", "--output", "json").lacks("##[").decode(&claims)
 	team.equal(claims[0].Author, "##[error]Two")
 }
+
+func TestALateRunOfMainLeavesANewerClaim(t *testing.T) {
+	team := newTeam(t, "web")
+	other := team.clone()
+	other.set("web", "two")
+	other.push()
+	other.branch("feature")
+	other.set("web", "three")
+	other.ok("apply")
+	team.git("fetch")
+	team.ok("apply", "--env", "infra-test").has("left to branch feature")
+	team.runs("alpha", "web=three")
+}

@@ -159,6 +159,10 @@ func (sh *sharing) unmoved(ctx context.Context, claim *model.Claim) bool {
 	if err != nil || repository.Commit(ctx, claim.BaseCommit) != claim.BaseCommit {
 		return false
 	}
+	// A run for an older commit has no news for a branch that started from a later one.
+	if repository.Precedes(ctx, "HEAD", claim.BaseCommit) && repository.Commit(ctx, "HEAD") != claim.BaseCommit {
+		return true
+	}
 	base, err := h.at(ctx, claim.BaseCommit)
 	return err == nil && own[claim.Target].inputs == base[claim.Target].inputs
 }

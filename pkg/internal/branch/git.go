@@ -81,10 +81,16 @@ func (r *Repository) Tip(ctx context.Context, branch string) (string, error) {
 	case remote == "":
 		return local, nil
 	}
-	if _, err := r.git(ctx, "merge-base", "--is-ancestor", remote, local); err == nil {
+	if r.Precedes(ctx, remote, local) {
 		return local, nil
 	}
 	return remote, nil
+}
+
+// Precedes reports whether a commit is another, or one of its ancestors.
+func (r *Repository) Precedes(ctx context.Context, commit, other string) bool {
+	_, err := r.git(ctx, "merge-base", "--is-ancestor", commit, other)
+	return err == nil
 }
 
 // MergeBase returns where HEAD left a commit of the named branch.
