@@ -156,7 +156,7 @@ exclusions: [{apiGroups: [a], kinds: [B], clusters: ["*"]}]
 func TestLoadErrors(t *testing.T) {
 	_, err := files{
 		"a.io/A/health.lua": "\nif then", "a.io/health.lua": "", "x/a.io/B/health.lua": "", "a.io/C/health_test.yaml": "", "configmap/health.lua": "",
-		"bundle.yaml": `descripton: x
+		"bundle.yaml": `descriptiom: x
 useOpenLibs: maybe
 groupsUse: a.io/B
 protect: [{group: apps/v1, kind: A}, {group: a.io}]
@@ -168,7 +168,7 @@ exclusions: []
 `}.load("b", LoadOptions{})
 	wantError(t, err, "b/a.io/A/health.lua:2: invalid Lua", "b/a.io/health.lua: a script belongs", "b/x/a.io/B/health.lua: a script belongs",
 		"b/configmap/health.lua: a script belongs", "b/a.io/C/health_test.yaml: there is no health.lua",
-		`b/bundle.yaml:1: unknown key "descripton"; did you mean "description"?`, ":2: useOpenLibs must be", `:3: groupsUse names "a.io/B"`,
+		`b/bundle.yaml:1: unknown key "descriptiom"; did you mean "description"?`, ":2: useOpenLibs must be", `:3: groupsUse names "a.io/B"`,
 		`:4: "apps/v1" is not an API group`, ":4: an entry of protect needs kind", ":5: timeout must be a duration", ":5: an entry of timeouts needs timeout",
 		":6: orderMatters must be a list", `:7: "spec" is not a JSON pointer`, ":7: invalid jq", ":8: an entry of exclusions needs", ":9: exclusions is set twice")
 

@@ -51,8 +51,8 @@ func globsOverlap(a, b string) bool {
 	if !strings.Contains(b, "*") {
 		return model.Match(a, b)
 	}
-	headA, tailA := a[:strings.Index(a, "*")], a[strings.LastIndex(a, "*")+1:]
-	headB, tailB := b[:strings.Index(b, "*")], b[strings.LastIndex(b, "*")+1:]
+	partsA, partsB := strings.Split(a, "*"), strings.Split(b, "*")
+	headA, tailA, headB, tailB := partsA[0], partsA[len(partsA)-1], partsB[0], partsB[len(partsB)-1]
 	return (strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) &&
 		(strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func (s *story) withHelmfile(args ...string) *result {
 	s.t.Helper()
 	other := *s
 	path := []string{filepath.Dir(tool(s.t, "helm3")), filepath.Dir(tool(s.t, "kustomize")), os.Getenv("PATH")}
-	other.env = append(s.env[:len(s.env):len(s.env)], "PATH="+strings.Join(path, string(os.PathListSeparator)), "HELMFILE_UPGRADE_NOTICE_DISABLED=true")
+	other.env = slices.Concat(s.env, []string{"PATH=" + strings.Join(path, string(os.PathListSeparator)), "HELMFILE_UPGRADE_NOTICE_DISABLED=true"})
 	return other.tool("helmfile", args...)
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -122,7 +123,7 @@ func (s *State) commands(ctx context.Context, hooks []hookSpec, on Occasion, at 
 			}
 		}
 		commands = append(commands, model.Command{
-			Name: cmp.Or(hook.Name, rendered[0]) + " (" + hook.Position.String() + ")", Program: rendered[0], Args: rendered[1:], Dir: hook.dir, ShowOutput: hook.ShowLogs,
+			Name: fmt.Sprintf("%s (%s)", cmp.Or(hook.Name, rendered[0]), hook.Position), Program: rendered[0], Args: rendered[1:], Dir: hook.dir, ShowOutput: hook.ShowLogs,
 		})
 	}
 	return commands, nil
