@@ -44,6 +44,8 @@ type Client struct {
 	Leases   coordinationv1.CoordinationV1Interface
 	Metadata metadata.Interface
 
+	rest      *rest.RESTClient
+	specs     *specs
 	dynamic   dynamic.Interface
 	discovery *discovery.DiscoveryClient
 
@@ -68,13 +70,16 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	if err != nil {
 		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
 	}
-	c := &Client{Cluster: cluster, Host: config.Host}
-	var errs [5]error
+	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs}
+	var errs [6]error
 	c.dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
 	c.discovery, errs[1] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	c.Core, errs[2] = corev1.NewForConfigAndClient(config, httpClient)
 	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, httpClient)
 	c.Leases, errs[4] = coordinationv1.NewForConfigAndClient(config, httpClient)
+	raw := dynamic.ConfigFor(config)
+	raw.GroupVersion = nil
+	c.rest, errs[5] = rest.UnversionedRESTClientForConfigAndClient(raw, httpClient)
 	return c, errors.Join(errs[:]...)
 }
 

@@ -25,6 +25,7 @@ import (
 // Kubeconfigs reads each kubeconfig once. The zero value is ready for use.
 type Kubeconfigs struct {
 	loaded memo.Map[string, *api.Config]
+	specs  specs
 }
 
 func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -24,14 +27,14 @@ const (
 	StrictDryRun
 )
 
-func (m Mode) options() (dryRun []string, validation string) {
-	switch m {
+func (m Mode) apply(request *rest.Request) *rest.Request {
+	switch request.Param("fieldManager", FieldManager); m {
 	case StrictDryRun:
-		return []string{metav1.DryRunAll}, metav1.FieldValidationStrict
+		return request.Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationStrict)
 	case DryRun:
-		return []string{metav1.DryRunAll}, metav1.FieldValidationIgnore
+		return request.Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationIgnore)
 	default:
-		return nil, ""
+		return request
 	}
 }
 
@@ -47,26 +50,6 @@ func (c *Client) resource(ref model.Ref) (dynamic.ResourceInterface, error) {
 	}
 }
 
-func content(object *unstructured.Unstructured, err error) (map[string]any, error) {
-	if err != nil {
-		return nil, err
-	}
-	return object.Object, nil
-}
-
-// Get returns nil, and no error, for an object that does not exist.
-func (c *Client) Get(ctx context.Context, ref model.Ref) (map[string]any, error) {
-	client, err := c.resource(ref)
-	if err != nil {
-		return nil, err
-	}
-	object, err := content(client.Get(ctx, ref.Name, metav1.GetOptions{}))
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return object, err
-}
-
 // List returns the objects of ref's kind in ref's namespace, or in all when it has none.
 func (c *Client) List(ctx context.Context, ref model.Ref, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	client, err := c.resource(ref)
@@ -78,24 +61,21 @@ func (c *Client) List(ctx context.Context, ref model.Ref, options metav1.ListOpt
 
 // Create returns the object as the server stored it, or would store it.
 func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]any, mode Mode) (map[string]any, error) {
-	client, err := c.resource(ref)
-	if err != nil {
+	request, err := c.request("POST", ref)
+	text, encodeErr := json.Marshal(object)
+	if err = cmp.Or(err, encodeErr); err != nil {
 		return nil, err
 	}
-	options := metav1.CreateOptions{FieldManager: FieldManager}
-	options.DryRun, options.FieldValidation = mode.options()
-	return content(client.Create(ctx, &unstructured.Unstructured{Object: object}, options))
+	return c.object(ctx, mode.apply(request).SetHeader("Content-Type", "application/json").Body(text))
 }
 
 // Patch sends a JSON merge patch.
 func (c *Client) Patch(ctx context.Context, ref model.Ref, patch []byte, mode Mode) (map[string]any, error) {
-	client, err := c.resource(ref)
+	request, err := c.request("PATCH", ref)
 	if err != nil {
 		return nil, err
 	}
-	options := metav1.PatchOptions{FieldManager: FieldManager}
-	options.DryRun, options.FieldValidation = mode.options()
-	return content(client.Patch(ctx, ref.Name, types.MergePatchType, patch, options))
+	return c.object(ctx, mode.apply(request).Name(ref.Name).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch))
 }
 
 // Delete removes an object and, in the background, what it owns. With a uid, it removes
@@ -106,7 +86,9 @@ func (c *Client) Delete(ctx context.Context, ref model.Ref, uid string, mode Mod
 		return err
 	}
 	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	options.DryRun, _ = mode.options()
+	if mode != Real {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
 	if uid != "" {
 		options.Preconditions = metav1.NewUIDPreconditions(uid)
 	}

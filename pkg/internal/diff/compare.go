@@ -2,7 +2,6 @@ package diff
 
 import (
 	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func Compare(in Input) (*Comparison, error) {
 		return nil, err
 	}
 	for _, path := range in.Tolerate {
-		if want := path.Get(desired); want == nil || reflect.DeepEqual(want, path.Get(applied)) {
+		if want := path.Get(desired); want == nil || sameTree(want, path.Get(applied)) {
 			ignored = append(ignored, ignoredField{path, path, path})
 		} else {
 			applied = path.Set(applied, path.Get(c.liveEssence))
@@ -127,7 +126,7 @@ func (c *Comparison) Confirm(restored map[string]any) {
 		if restored == nil {
 			return e.ours
 		}
-		return e.Applied != nil && !e.certain && reflect.DeepEqual(e.Path.Get(restored), e.Live)
+		return e.Applied != nil && !e.certain && sameTree(e.Path.Get(restored), e.Live)
 	})
 }
 
@@ -138,7 +137,7 @@ func (c *Comparison) Settle(result map[string]any) {
 		if result == nil {
 			return e.Conflict && e.agreed
 		}
-		return e.Conflict && reflect.DeepEqual(e.Path.Get(result), e.Live)
+		return e.Conflict && sameTree(e.Path.Get(result), e.Live)
 	})
 }
 
@@ -179,7 +178,7 @@ func mergePatch(from, to map[string]any) map[string]any {
 			if inner := mergePatch(oldFields, fields); len(inner) > 0 {
 				patch[name] = inner
 			}
-		} else if !reflect.DeepEqual(from[name], value) {
+		} else if !sameTree(from[name], value) {
 			patch[name] = value
 		}
 	}
@@ -202,7 +201,7 @@ func PositionalChanges(before, after map[string]any) []Path {
 }
 
 func changes(path Path, s shape, before, after any, found []Path) []Path {
-	if reflect.DeepEqual(before, after) {
+	if sameTree(before, after) {
 		return found
 	}
 	if branches, by, ok := s.open(before, after); ok && before != nil && after != nil {

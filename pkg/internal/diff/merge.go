@@ -22,7 +22,7 @@ func (m *merger) baseline(path Path, s shape, versions []any, live any) any {
 	if len(versions) == 0 {
 		return nil
 	}
-	if !slices.ContainsFunc(versions[1:], func(v any) bool { return !reflect.DeepEqual(v, versions[0]) }) {
+	if !slices.ContainsFunc(versions[1:], func(v any) bool { return !sameTree(v, versions[0]) }) {
 		return versions[0]
 	}
 	if live == nil {
@@ -111,7 +111,7 @@ func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, 
 func switched(desired, live branch, merged map[string]any) bool {
 	for name := range desired.values {
 		_, isMap := merged[name].(map[string]any)
-		if merged[name] != nil && (live.values[name] == nil || !isMap && !reflect.DeepEqual(merged[name], live.values[name])) {
+		if merged[name] != nil && (live.values[name] == nil || !isMap && !sameTree(merged[name], live.values[name])) {
 			return true
 		}
 	}
@@ -145,8 +145,8 @@ func weave(order, others []string) []string {
 // mergeWhole decides a value that is not merged further: a scalar, a list without keys, or
 // a struct that comes or goes.
 func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any {
-	changed := !reflect.DeepEqual(applied, desired)
-	if reflect.DeepEqual(desired, live) {
+	changed := !sameTree(applied, desired)
+	if sameTree(desired, live) {
 		return live // which covers an edit that the state has adopted
 	}
 	edit, edited := m.findEdit(path, s, applied, live)
@@ -167,7 +167,7 @@ func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any 
 }
 
 func (m *merger) findEdit(path Path, s shape, applied, live any) (Edit, bool) {
-	if m.adopting || reflect.DeepEqual(applied, live) {
+	if m.adopting || sameTree(applied, live) {
 		return Edit{}, false
 	}
 	helm, others := m.managers.of(path)

@@ -18,6 +18,13 @@ import (
 // Hunks is the line diff of two masked trees, written as YAML. Either may be nil.
 func Hunks(before, after any, context int) []model.Hunk {
 	old, changed := write(before), write(after)
+	if len(old.paths) == 0 && len(changed.paths) > 0 {
+		hunk := model.Hunk{Path: changed.pathAt(0), Lines: make([]model.Line, 0, len(changed.paths))}
+		for line := range strings.Lines(changed.text.String()) {
+			hunk.Lines = append(hunk.Lines, model.Line{Op: '+', Text: redact.Untag(strings.TrimSuffix(line, "\n"))})
+		}
+		return []model.Hunk{hunk}
+	}
 	oldText := old.text.String()
 	unified, err := udiff.ToUnifiedDiff("", "", oldText, udiff.Lines(oldText, changed.text.String()), context)
 	if err != nil {
@@ -168,6 +175,13 @@ var opensSection = regexp.MustCompile(`^[^\s#-]\S*:$`)
 
 var needsQuotes = regexp.MustCompile(`^$|^[\s!&*?|>'"%@{}\[\],#` + "`" + `]|[\s:]$|: | #|^- |[[:cntrl:]]|^(?i:true|false|null|yes|no|on|off|~|-)$|^[-+]?\.?[0-9][0-9_]*\.?[0-9]*([eE][-+]?[0-9]+)?$`)
 
+// isWord spares most keys and values the regular expression: it starts with a letter, is longer
+// than any word that YAML reads as something else, and has nothing that could end it early.
+func isWord(text string) bool {
+	return len(text) > len("false") && text[0]|0x20 >= 'a' && text[0]|0x20 <= 'z' && text[len(text)-1] != ' ' &&
+		!strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c == 0x7f || c == ':' || c == '#' })
+}
+
 func scalar(value any) string {
 	switch value := value.(type) {
 	case nil:
@@ -177,7 +191,7 @@ func scalar(value any) string {
 	case []any:
 		return "[]"
 	case string:
-		if needsQuotes.MatchString(value) {
+		if !isWord(value) && needsQuotes.MatchString(value) {
 			return strconv.Quote(value)
 		}
 		return value

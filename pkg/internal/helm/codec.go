@@ -1,14 +1,21 @@
 package helm
 
 import (
+	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -25,34 +32,40 @@ const (
 )
 
 // body is a release's JSON by top-level field, so that rewriting one keeps the others as they are.
-type body map[string]json.RawMessage
+type body map[string]string
 
-func (b body) set(field string, value any) (err error) {
-	b[field], err = json.Marshal(value)
+func (b body) set(field string, value any) error {
+	text, err := json.Marshal(value)
+	b[field] = string(text)
 	return err
 }
 
 func (b body) get(field string, into any) error {
 	if raw, ok := b[field]; ok {
-		return json.Unmarshal(raw, into)
+		return json.Unmarshal([]byte(raw), into)
 	}
 	return nil
 }
 
+func (b body) writeTo(out io.Writer) error {
+	buffered, lead := bufio.NewWriterSize(out, 64<<10), "{"
+	for _, field := range slices.Sorted(maps.Keys(b)) {
+		name, _ := json.Marshal(field)                         // it is a string
+		_, _ = buffered.WriteString(lead + string(name) + ":") // Flush has any error
+		_, _ = buffered.WriteString(b[field])
+		lead = ","
+	}
+	_ = buffered.WriteByte('}')
+	return buffered.Flush()
+}
+
 // encode compresses fast, and hard only where the record would not fit otherwise.
 func (b body) encode(headroom int) ([]byte, error) {
-	plain, err := json.Marshal(b)
-	if err != nil {
-		return nil, err
-	}
 	var size int
-	for _, level := range []int{gzip.BestSpeed, gzip.BestCompression} {
+	for _, level := range []int{gzip.BestSpeed, gzip.DefaultCompression, gzip.BestCompression} {
 		var zipped bytes.Buffer
-		writer, _ := gzip.NewWriterLevel(&zipped, level) // both levels are valid
-		if _, err := writer.Write(plain); err != nil {
-			return nil, err
-		}
-		if err := writer.Close(); err != nil {
+		writer, _ := gzip.NewWriterLevel(&zipped, level) // the levels are valid
+		if err := errors.Join(b.writeTo(writer), writer.Close()); err != nil {
 			return nil, err
 		}
 		if size = base64.StdEncoding.EncodedLen(zipped.Len()); size <= corev1.MaxSecretSize-headroom {
@@ -66,20 +79,42 @@ func (b body) encode(headroom int) ([]byte, error) {
 // errUndecodable says nothing of the content, which holds the release's values.
 var errUndecodable = errors.New("it is not a Helm release record, or it is damaged")
 
-func decodeBody(encoded []byte) (body, error) {
+func (e *Engine) decodeBody(encoded []byte) (body, error) {
 	plain, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil {
 		return nil, errUndecodable
 	}
+	var text strings.Builder
 	// Early versions of Helm did not compress.
-	if reader, err := gzip.NewReader(bytes.NewReader(plain)); err == nil {
-		if plain, err = io.ReadAll(reader); err != nil {
+	if reader, err := gzip.NewReader(bytes.NewReader(plain)); err != nil {
+		text.Write(plain)
+	} else {
+		text.Grow(min(int(binary.LittleEndian.Uint32(plain[len(plain)-4:])), 64<<20)) // gzip ends with the size
+		if _, err := io.Copy(&text, reader); err != nil {
 			return nil, errUndecodable
 		}
 	}
-	var b body
-	if json.Unmarshal(plain, &b) != nil || b["info"] == nil {
+	b := body{}
+	if whole := text.String(); gjson.Valid(whole) {
+		gjson.Parse(whole).ForEach(func(field, value gjson.Result) bool {
+			b[strings.Clone(field.Str)] = e.texts.intern(value.Raw)
+			return true
+		})
+	}
+	if b["info"] == "" {
 		return nil, errUndecodable
 	}
 	return b, nil
+}
+
+// texts keeps one copy of each text.
+type texts struct{ known sync.Map }
+
+func (t *texts) intern(text string) string {
+	known, found := t.known.Load(text)
+	if !found {
+		text = strings.Clone(text)
+		known, _ = t.known.LoadOrStore(text, text)
+	}
+	return known.(string)
 }

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
-	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/keelson/keelson/pkg/internal/jsontree"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
@@ -24,6 +23,8 @@ type Object struct {
 	// Source is the template that made it.
 	Source string
 	Body   map[string]any
+	// listed is set for an item of a List.
+	listed bool
 }
 
 // Manifest is what one revision of a release consists of.
@@ -106,7 +107,15 @@ func (h Hook) LogsWanted(succeeded bool) bool {
 // unlike in Helm: a custom resource must go while its operator is there to finalise it.
 func UninstallRank(kind string) int { return slices.Index(releaseutil.UninstallOrder, kind) }
 
-var sourceComment = regexp.MustCompile(`(?m)\A# Source: (.*)$`)
+// sourceOf returns the template that a document's first line names, if it does.
+func sourceOf(document string) string {
+	line, _, _ := strings.Cut(document, "\n")
+	source, found := strings.CutPrefix(line, "# Source: ")
+	if !found {
+		return ""
+	}
+	return source
+}
 
 func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, error) {
 	manifest := &Manifest{Text: text}
@@ -116,7 +125,7 @@ func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, e
 	}
 	for _, hook := range hooks {
 		// Helm 3 stores a hook trimmed and Helm 4 does not; trimming makes their records equal.
-		objects, err := e.parseDocument(strings.TrimSpace(hook.Manifest), hook.Path)
+		objects, err := e.parse(document{text: strings.TrimSpace(hook.Manifest), source: hook.Path}, "")
 		if err != nil {
 			return nil, err
 		}
@@ -128,10 +137,8 @@ func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, e
 func (e *Engine) parseDocuments(text, source string) ([]Object, error) {
 	var all []Object
 	for _, document := range splitDocuments(text) {
-		if m := sourceComment.FindStringSubmatch(document); m != nil {
-			source = m[1]
-		}
-		objects, err := e.parseDocument(document+"\n", source)
+		source = cmp.Or(sourceOf(document), source)
+		objects, err := e.parseDocument(document, source)
 		if err != nil {
 			return nil, err
 		}
@@ -142,16 +149,28 @@ func (e *Engine) parseDocuments(text, source string) ([]Object, error) {
 
 type document struct{ text, source string }
 
+type parseKey struct {
+	document
+	end string
+}
+
 // parseDocument parses each distinct document once: most are the same on every cluster,
 // and the same in the record as in the render.
 func (e *Engine) parseDocument(text, source string) ([]Object, error) {
-	return e.documents.Do(document{text, source}, func() ([]Object, error) {
-		asJSON, err := yaml.YAMLToJSON([]byte(text))
+	return e.parse(document{text, source}, "\n")
+}
+
+// parse takes the line end apart, so that the key needs no copy of the text.
+func (e *Engine) parse(d document, end string) ([]Object, error) {
+	source := d.source
+	return e.documents.Do(parseKey{d, end}, func() ([]Object, error) {
+		asJSON, err := yaml.YAMLToJSON([]byte(d.text + end))
 		if err != nil {
 			return nil, yamlfile.Explain(err, nil, model.Position{File: source + " (as rendered)"})
 		}
-		var body map[string]any
-		if err := json.Unmarshal(asJSON, &body); err != nil {
+		tree, err := jsontree.Decode(asJSON)
+		body, isMap := tree.(map[string]any)
+		if err != nil || !isMap && tree != nil {
 			return nil, fmt.Errorf("%s renders something that is not an object", source)
 		}
 		objects, err := flatten(body, source)
@@ -184,7 +203,10 @@ func flatten(body map[string]any, source string) ([]Object, error) {
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, objects...)
+			for _, object := range objects {
+				object.listed = true
+				all = append(all, object)
+			}
 		}
 		return all, nil
 	}

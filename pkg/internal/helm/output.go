@@ -1,13 +1,10 @@
 package helm
 
 import (
-	"maps"
-	"slices"
-	"sort"
+	"cmp"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 )
 
 // Output says which parts of a render are printed.
@@ -17,7 +14,9 @@ type Output struct{ IncludeCRDs, SkipTests, NoHooks bool }
 func (r *Rendered) Template(output Output) string {
 	var text strings.Builder
 	if output.IncludeCRDs {
-		text.WriteString(r.CRDText)
+		for _, file := range r.crdFiles {
+			writeDocument(&text, file.source, file.text)
+		}
 	}
 	out := strings.TrimSpace(text.String()+r.Text) + "\n"
 	text.Reset()
@@ -33,20 +32,8 @@ func (r *Rendered) Template(output Output) string {
 func (r *Rendered) Files(output Output) map[string]string {
 	files, source := map[string]string{}, r.chart.Name()+"/manifest.yaml"
 	for _, document := range splitDocuments(r.Template(output)) {
-		if m := sourceComment.FindStringSubmatch(document); m != nil {
-			source = m[1]
-		}
+		source = cmp.Or(sourceOf(document), source)
 		files[source] += "---\n" + document + "\n"
 	}
 	return files
-}
-
-func splitDocuments(text string) (documents []string) {
-	byKey := releaseutil.SplitManifests(text)
-	order := slices.Collect(maps.Keys(byKey))
-	sort.Sort(releaseutil.BySplitManifestsOrder(order))
-	for _, key := range order {
-		documents = append(documents, byKey[key])
-	}
-	return documents
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
@@ -60,21 +61,19 @@ func (s *Store) Read(ctx context.Context, revision Revision) (*Record, error) {
 }
 
 func (s *Store) decode(secret *corev1.Secret) (*Record, error) {
-	b, err := decodeBody(secret.Data[recordKey])
+	b, err := s.engine.decodeBody(secret.Data[recordKey])
 	if err != nil {
 		return nil, err
 	}
 	r := &Record{Revision: revisionOf(secret.ObjectMeta), body: b}
-	var stored struct {
-		Metadata struct{ Name, Version string }
-	}
-	var text, method string
+	var method string
 	var hooks []*release.Hook
-	if errors.Join(b.get("info", &r.info), b.get("config", &r.Values), b.get("chart", &stored),
-		b.get("manifest", &text), b.get("hooks", &hooks), b.get("apply_method", &method)) != nil {
+	if errors.Join(b.get("info", &r.info), b.get("config", &r.Values), b.get("hooks", &hooks), b.get("apply_method", &method)) != nil {
 		return nil, errUndecodable
 	}
-	r.ChartName, r.ChartVersion, r.ServerSide = stored.Metadata.Name, stored.Metadata.Version, method == "ssa"
+	metadata := gjson.Get(b["chart"], "metadata")
+	r.ChartName, r.ChartVersion, r.ServerSide = metadata.Get("name").Str, metadata.Get("version").Str, method == "ssa"
+	text, _ := s.engine.manifests.Do(b["manifest"], func() (string, error) { return gjson.Parse(b["manifest"]).Str, nil }) // it cannot fail
 	r.Manifest, err = s.engine.parseManifest(text, hooks)
 	return r, err
 }

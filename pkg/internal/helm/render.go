@@ -5,6 +5,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"runtime"
@@ -15,7 +16,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/memo"
@@ -30,7 +30,11 @@ const OfflineKubeVersion = "v1.37.0"
 type Engine struct {
 	cores       chan struct{}
 	helmVersion string
-	documents   memo.Map[document, []Object]
+	documents   memo.Map[parseKey, []Object]
+	kin         memo.Map[[sha256.Size]byte, *kin]
+	// texts has one copy of each large part of the records, which are alike on every cluster.
+	texts     texts
+	manifests memo.Map[string, string]
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
@@ -80,17 +84,16 @@ type Input struct {
 // Rendered is a render, ready to be recorded as a revision.
 type Rendered struct {
 	*Manifest
-	// CRDs are the objects under crds/, and CRDText is how `helm template` prints them.
-	CRDs    []Object
-	CRDText string
-	Input   Input
+	// CRDs are the objects under crds/.
+	CRDs  []Object
+	Input Input
 
-	chart *chart.Chart
-	notes string
+	chart    *chart.Chart
+	crdFiles []document
+	notes    string
 }
 
-// Render is the one render path: what diff shows and apply writes both come from here.
-func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
+func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
 	select {
 	case e.cores <- struct{}{}:
 		defer func() { <-e.cores }()
@@ -116,15 +119,10 @@ func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 	if files, err = e.shape(out, files); err != nil {
 		return nil, err
 	}
-	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	hooks, manifest, err := e.sortFiles(files)
 	if err != nil {
 		return nil, err
 	}
-	var text strings.Builder
-	for _, document := range documents {
-		writeDocument(&text, document.Name, document.Content)
-	}
-	manifest := text.String()
 	if command := input.Shape.PostRenderer; command != nil {
 		if manifest, err = postRender(ctx, command, manifest); err != nil {
 			return nil, err
@@ -141,16 +139,14 @@ func (e *Engine) loadCRDs(out *Rendered) error {
 	if err := chartutil.ProcessDependenciesWithMerge(out.chart, out.Input.Values); err != nil {
 		return err
 	}
-	var text strings.Builder
 	for _, crd := range out.chart.CRDObjects() {
-		writeDocument(&text, crd.Filename, string(crd.File.Data))
-		objects, err := e.parseDocuments(string(crd.File.Data), crd.Filename)
+		text := e.texts.intern(string(crd.File.Data))
+		objects, err := e.parseDocuments(text, crd.Filename)
 		if err != nil {
 			return err
 		}
-		out.CRDs = append(out.CRDs, objects...)
+		out.CRDs, out.crdFiles = append(out.CRDs, objects...), append(out.crdFiles, document{text, crd.Filename})
 	}
-	out.CRDText = text.String()
 	return nil
 }
 
@@ -162,8 +158,12 @@ func (e *Engine) CRDs(input Input) ([]Object, error) {
 }
 
 func writeDocument(out *strings.Builder, source, text string) {
-	fmt.Fprintf(out, "---\n# Source: %s\n%s\n", source, text)
+	for _, piece := range []string{"---\n", sourceLine(source), text, "\n"} {
+		out.WriteString(piece)
+	}
 }
+
+func sourceLine(source string) string { return "# Source: " + source + "\n" }
 
 func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error) {
 	kubeVersion, err := chartutil.ParseKubeVersion(input.Capabilities.KubeVersion)

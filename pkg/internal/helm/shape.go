@@ -74,11 +74,7 @@ func (e *Engine) patch(out *Rendered, objects []Object, templates string) ([]Obj
 		}
 		return moves
 	})
-	var text strings.Builder
-	for _, crd := range out.CRDs {
-		writeDocument(&text, path.Join(out.chart.Name(), "crds", "patched.yaml"), strings.TrimPrefix(spell([]Object{crd}), "---\n"))
-	}
-	out.CRDText = text.String()
+	out.crdFiles = []document{{strings.TrimPrefix(spell(out.CRDs), "---\n"), path.Join(out.chart.Name(), "crds", "patched.yaml")}}[:min(1, len(out.CRDs))]
 	return objects, err
 }
 

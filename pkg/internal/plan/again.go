@@ -43,18 +43,25 @@ func (s *Step) Again(ctx context.Context) *Step {
 
 // Beyond returns the changes of s that shown, an earlier plan of the same target, lacks.
 func (s *Step) Beyond(shown *Step) (extra []model.ObjectChange) {
-	earlier := map[model.Key][]*Object{}
-	for _, o := range shown.all() {
-		earlier[unplaced(o.Ref)] = append(earlier[unplaced(o.Ref)], o)
-	}
 	for _, o := range s.all() {
-		if o.Change == "" || slices.ContainsFunc(earlier[unplaced(o.Ref)], o.within) {
+		if o.Change == "" || shown.covers(o) {
 			continue
 		}
 		i := slices.IndexFunc(s.Objects, func(c model.ObjectChange) bool { return c.Ref == o.Ref })
 		extra = append(extra, s.Objects[i])
 	}
 	return extra
+}
+
+// covers reports whether writing an object does no more than this plan showed.
+func (s *Step) covers(o *Object) bool {
+	if s.byKey == nil {
+		s.byKey = map[model.Key][]*Object{}
+		for _, shown := range s.all() {
+			s.byKey[unplaced(shown.Ref)] = append(s.byKey[unplaced(shown.Ref)], shown)
+		}
+	}
+	return slices.ContainsFunc(s.byKey[unplaced(o.Ref)], o.within)
 }
 
 // unplaced leaves the namespace out, which was a guess for a kind that was not known yet.

@@ -100,7 +100,14 @@ func (b *builder) checkCreate(ctx context.Context, o *Object) error {
 	if !b.validates() {
 		return nil
 	}
-	err := b.dryCreate(ctx, o)
+	// The server checks permission, and then the namespace, before it looks at the object.
+	var err error
+	if b.CreateNamespace && o.Ref.Namespace == b.id.Namespace {
+		_, err = b.homeless.Do(model.Ref{APIVersion: o.Ref.APIVersion, Kind: o.Ref.Kind}, func() (struct{}, error) { return struct{}{}, b.dryCreate(ctx, o) })
+	}
+	if !cluster.MissingNamespace(err) {
+		err = b.dryCreate(ctx, o)
+	}
 	if !cluster.MissingNamespace(err) {
 		return b.judge(o, err)
 	}

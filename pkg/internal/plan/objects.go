@@ -180,7 +180,7 @@ func (b *builder) read(ctx context.Context, o *Object) (err error) {
 		return nil
 	}
 	if o.Ref.Name != "" {
-		o.Live, err = b.Planner.Client.Get(ctx, ref)
+		o.Live, err = b.get(ctx, ref)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
 )
@@ -47,12 +48,13 @@ type Planner struct {
 	run      *catalog
 	others   func() (*catalog, error)
 	dryRuns  dryRunCache
+	batches  batches
 	readOnly atomic.Bool
 }
 
 // New returns a planner for a connected client.
 func New(client *cluster.Client, options Options) *Planner {
-	return &Planner{Client: client, Store: helm.NewStore(client, options.Engine), options: options, run: newCatalog()}
+	return &Planner{Client: client, Store: helm.NewStore(client, options.Engine), options: options, run: newCatalog(), batches: batches{sizes: map[model.Ref]int{}}}
 }
 
 // ReadOnly reports whether the cluster refused dry runs for want of permission.
@@ -90,6 +92,7 @@ func (p *Planner) Plan(ctx context.Context, inputs []Input) []*Step {
 	})
 	for _, b := range builders {
 		p.run.add(b)
+		p.batches.expect(b)
 	}
 	each(builders, func(b *builder) { b.finish(ctx) })
 
@@ -141,6 +144,9 @@ type builder struct {
 	phase    helm.Phase
 	// repair is set when the recorded manifest is the desired one, and can be applied again.
 	repair bool
+
+	// homeless has the first answer to a dry run of each kind in a namespace that is not there yet.
+	homeless memo.Map[model.Ref, struct{}]
 
 	mu   sync.Mutex
 	errs []string

@@ -80,7 +80,8 @@ func (b *builder) showObject(o *Object) model.ObjectChange {
 	change := model.ObjectChange{Ref: o.Ref, Change: cmp.Or(o.Change, model.ChangeDrift), Note: o.note}
 	switch o.Change {
 	case model.ChangeCreate:
-		if !reflect.DeepEqual(o.previous, o.written) {
+		// Planning again prints only what goes beyond the first plan.
+		if !reflect.DeepEqual(o.previous, o.written) && (b.shown == nil || !b.shown.covers(o)) {
 			change.Hunks = b.hunks(o, o.previous, diff.Essence(o.written))
 		}
 		if o.previous != nil {

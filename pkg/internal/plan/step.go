@@ -73,6 +73,8 @@ type Step struct {
 	renderedFor []string
 	lookedUp    bool
 	secrets     *redact.Redactor
+	// byKey is made when a later plan of the target first asks what this one covers.
+	byKey map[model.Key][]*Object
 }
 
 // Writes reports whether the step changes the release.

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/keelson/keelson/pkg/internal/jsontree"
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// specs has each large spec that a run has read, by its text. A fleet holds the same CRDs, of
+// megabytes each, on every cluster. Objects are never changed, so they can share one.
+type specs = memo.Map[string, any]
+
+const largeSpec = 16 << 10
+
+// request addresses the collection that ref is in.
+func (c *Client) request(verb string, ref model.Ref) (*rest.Request, error) {
+	resource, ok := c.APIs().Resource(ref)
+	if !ok {
+		return nil, fmt.Errorf("the cluster does not serve %s in %s", ref.Kind, ref.APIVersion)
+	}
+	prefix := "/apis/" + resource.Group
+	if resource.Group == "" {
+		prefix = "/api"
+	}
+	return c.rest.Verb(verb).AbsPath(prefix, resource.Version).NamespaceIfScoped(ref.Namespace, resource.Namespaced).Resource(resource.Resource), nil
+}
+
+// object sends a request whose answer is one object.
+func (c *Client) object(ctx context.Context, request *rest.Request) (map[string]any, error) {
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	text, _ := result.Raw() // its error is the one above
+	var spec any
+	if len(text) > largeSpec {
+		if found := gjson.GetBytes(text, "spec"); len(found.Raw) > largeSpec && found.Index > 0 {
+			var err error
+			if spec, err = c.specs.Do(found.Raw, func() (any, error) { return jsontree.Decode([]byte(found.Raw)) }); err != nil {
+				return nil, err
+			}
+			text = append(append(text[:found.Index], "null"...), text[found.Index+len(found.Raw):]...)
+		}
+	}
+	value, err := jsontree.Decode(text)
+	object, _ := value.(map[string]any)
+	if err != nil || object["kind"] == nil {
+		return nil, errors.New("the server's answer is not a whole object")
+	}
+	if spec != nil {
+		object["spec"] = spec
+	}
+	return object, nil
+}
+
+// Get returns nil, and no error, for an object that does not exist.
+func (c *Client) Get(ctx context.Context, ref model.Ref) (map[string]any, error) {
+	request, err := c.request("GET", ref)
+	if err != nil {
+		return nil, err
+	}
+	object, err := c.object(ctx, request.Name(ref.Name))
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// Some returns, by name, up to limit of the objects of ref's kind and namespace that have
+// the labels. That one is not among them says nothing.
+func (c *Client) Some(ctx context.Context, ref model.Ref, selector string, limit int) (map[string]map[string]any, error) {
+	request, err := c.request("GET", ref)
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.object(ctx, request.Param("labelSelector", selector).Param("limit", strconv.Itoa(limit)))
+	items, _ := list["items"].([]any)
+	objects := make(map[string]map[string]any, len(items))
+	for _, item := range items {
+		object, _ := item.(map[string]any)
+		metadata, _ := object["metadata"].(map[string]any)
+		if name, named := metadata["name"].(string); named {
+			object["apiVersion"], object["kind"], objects[name] = ref.APIVersion, ref.Kind, object // a list leaves the type off its items
+		}
+	}
+	return objects, err
+}

@@ -1,0 +1,80 @@
+package helm
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+)
+
+// splitDocuments cuts where releaseutil.SplitManifests does. That one's regular expression
+// takes a third of a diff's time on charts with large CRDs.
+func splitDocuments(text string) (documents []string) {
+	const space = "\t\n\f\r "
+	text = strings.TrimSpace(text)
+	if rest, found := strings.CutPrefix(text, "---"); found {
+		text = strings.TrimLeft(rest, space)
+	}
+	for text != "" {
+		document, rest, _ := strings.Cut(text, "\n---")
+		documents, text = append(documents, strings.TrimSpace(document)), strings.TrimLeft(rest, space)
+	}
+	return documents
+}
+
+// standInSize is from where a document is worth keeping from Helm's parser.
+const standInSize = 512
+
+// sortFiles is releaseutil.SortManifests, which parses each whole document to learn its kind
+// and whether it is a hook. A large one that is no hook is sorted by a stand-in, since it is
+// parsed here anyway, and once for all clusters.
+func (e *Engine) sortFiles(files map[string]string) (hooks []*release.Hook, manifest string, err error) {
+	const mark = "# stands for document "
+	var originals []string
+	for name, text := range files {
+		if len(text) < standInSize || strings.HasPrefix(path.Base(name), "_") || strings.Contains(text, mark) {
+			continue
+		}
+		documents := splitDocuments(text)
+		if slices.ContainsFunc(documents, func(d string) bool { return d == "" || strings.HasPrefix(d, "---") }) {
+			continue // joined again, these would be cut elsewhere
+		}
+		for i, document := range documents {
+			objects, err := e.parseDocument(sourceLine(name)+document, name)
+			if err == nil && len(objects) == 1 && !objects[0].listed && isPlain(objects[0]) {
+				documents[i] = fmt.Sprintf("%s%d\nkind: %q", mark, len(originals), objects[0].Ref.Kind)
+				originals = append(originals, document)
+			}
+		}
+		files[name] = "---\n" + strings.Join(documents, "\n---\n")
+	}
+	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	var text strings.Builder
+	for _, document := range documents {
+		if rest, found := strings.CutPrefix(document.Content, mark); found {
+			number, _, _ := strings.Cut(rest, "\n")
+			if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(originals) {
+				document.Content = originals[i]
+			}
+		}
+		writeDocument(&text, document.Name, document.Content)
+	}
+	return hooks, text.String(), err
+}
+
+// isPlain reports whether Helm would find nothing in the document but its kind: it is no hook,
+// and has no annotation that Helm's parser would refuse.
+func isPlain(object Object) bool {
+	metadata, _ := object.Body["metadata"].(map[string]any)
+	annotations, isMap := metadata["annotations"].(map[string]any)
+	for name, value := range annotations {
+		if _, isText := value.(string); !isText || name == release.HookAnnotation {
+			return false
+		}
+	}
+	return isMap || metadata["annotations"] == nil
+}

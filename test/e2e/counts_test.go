@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func manyConfigMaps(n int) (documents []string) {
+	for i := range n {
+		documents = append(documents, configMap(fmt.Sprint("part", i), "a: one"))
+	}
+	return documents
+}
+
+func TestRequestsOfARunWithNoChange(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(append(manyConfigMaps(30), deployment("web", 1, "image: web"))...)
+	s.ok("apply")
+	s.ok("sync")
+	requests := k.record()
+	for _, command := range []string{"diff", "apply"} {
+		s.ok(command)
+		var got []string
+		for _, request := range requests.take() {
+			got = append(got, request.Method+" "+request.URL.Path)
+		}
+		slices.Sort(got)
+		s.equal(got, []string{
+			"GET /api", "GET /api/v1/namespaces/kube-system", "GET /api/v1/namespaces/$NS/configmaps", "GET /api/v1/namespaces/$NS/secrets",
+			"GET /api/v1/namespaces/$NS/secrets/sh.helm.release.v1.app.v2", "GET /api/v1/secrets", "GET /apis", "GET /apis/apps/v1/namespaces/$NS/deployments/web", "GET /version",
+		})
+	}
+
+	// What the list does not bring is read by name.
+	k.edit("ConfigMap/part3", "{metadata: {labels: null}, data: {a: mine}}")
+	k.delete("ConfigMap/part4")
+	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{"drift ConfigMap/part3", "drift ConfigMap/part4"})
+}
+
+func TestDownloadsOfAFleet(t *testing.T) {
+	s := newStory(t)
+	s.chart("web", secret("{{ .Release.Name }}", "password: '{{ randAlphaNum 20 }}'"))
+	s.tool("helm3", "package", "charts/web", "--destination", "served")
+	s.tool("helm3", "repo", "index", "served")
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		http.FileServer(http.Dir(filepath.Join(s.dir, "served"))).ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	s.write("keelson.yaml", "clusters: {a: {}, b: {}, c: {}, d: {}, e: {}}\nrepositories: [{name: up, url: "+server.URL+"}]\n"+
+		"releases: [{name: one, namespace: x, chart: up/web, version: 1.0.0}, {name: two, namespace: x, chart: up/web, version: 1.0.0}]")
+	for _, want := range []int64{2, 0} { // the index and the archive, and then nothing
+		passwords := map[string]bool{}
+		for line := range strings.Lines(s.ok("template").stdout) {
+			if strings.Contains(line, "password") {
+				passwords[line] = true
+			}
+		}
+		s.equal(requests.Swap(0), want)
+		s.equal(len(passwords), 10) // equal inputs share a render only if it is the same each time
+	}
+}
+
+func TestABusyServerIsWaitedForAndNotFlooded(t *testing.T) {
+	s := newStory(t)
+	s.app(manyConfigMaps(150)...)
+	var inFlight, most, refused atomic.Int64
+	s.alpha().record().setIntercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.Contains(r.URL.Path, "/configmaps") {
+			return false
+		}
+		now := inFlight.Add(1)
+		defer inFlight.Add(-1)
+		for seen := most.Load(); now > seen && !most.CompareAndSwap(seen, now); {
+			seen = most.Load()
+		}
+		time.Sleep(20 * time.Millisecond) // long enough for requests to pile up
+		if refused.Add(1)%10 != 0 {
+			return false
+		}
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusTooManyRequests)
+		return true
+	})
+	s.ok("apply")
+	s.clean()
+	if most.Load() < 2 || most.Load() > 48 {
+		t.Errorf("%d requests were in flight at once", most.Load())
+	}
+}
