@@ -18,7 +18,7 @@ import (
 // funcs are Helmfile's additions to Sprig.
 func (r *render) funcs() template.FuncMap {
 	return template.FuncMap{
-		"toYaml":         toYAML,
+		"toYaml":         ToYAML,
 		"fromYaml":       fromYAML,
 		"get":            get,
 		"getOrNil":       func(path string, from any) (any, error) { return get(path, nil, from) },
@@ -28,6 +28,8 @@ func (r *render) funcs() template.FuncMap {
 		"requiredEnv":    requiredEnv,
 		"tpl":            r.text,
 		"readFile":       r.readFile,
+		"readDir":        r.readDir,
+		"readDirEntries": r.readDirEntries,
 		"isFile":         func(path string) (bool, error) { return r.exists(path, false) },
 		"isDir":          func(path string) (bool, error) { return r.exists(path, true) },
 		"exec": func(name string, args []any, stdin ...string) (string, error) {
@@ -43,7 +45,8 @@ func noSecretRefs(any) (string, error) {
 	return "", errors.New("ref+ values are not supported; keep the value in a SOPS file under secrets")
 }
 
-func toYAML(value any) (string, error) {
+// ToYAML is the function toYaml.
+func ToYAML(value any) (string, error) {
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -130,8 +133,32 @@ func (r *render) path(path string) string {
 
 // readFile keeps the bytes as they are: the file may be a key store on its way to b64enc.
 func (r *render) readFile(path string) (string, error) {
+	if r.engine.NoFiles {
+		return "", errNoFiles
+	}
 	data, err := os.ReadFile(r.path(path))
 	return string(data), err
+}
+
+var errNoFiles = errors.New("HELMFILE_DISABLE_INSECURE_FEATURES or HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS forbids reading files and running programs")
+
+func (r *render) readDirEntries(path string) ([]fs.DirEntry, error) {
+	if r.engine.NoFiles {
+		return nil, errNoFiles
+	}
+	return os.ReadDir(r.path(path))
+}
+
+// readDir returns the paths of a folder's files, in the form that readFile takes.
+func (r *render) readDir(path string) ([]string, error) {
+	entries, err := r.readDirEntries(path)
+	var files []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files, err
 }
 
 func (r *render) exists(path string, dir bool) (bool, error) {
@@ -143,6 +170,9 @@ func (r *render) exists(path string, dir bool) (bool, error) {
 }
 
 func (r *render) exec(env map[string]any, name string, args []any, stdin ...string) (string, error) {
+	if r.engine.NoFiles {
+		return "", errNoFiles
+	}
 	if r.engine.noExec {
 		return "", fmt.Errorf("--no-exec forbids running %s", name)
 	}

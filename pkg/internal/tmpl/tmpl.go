@@ -12,6 +12,8 @@ import (
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/keelson/keelson/pkg/internal/memo"
 )
 
 // maxDepth bounds tpl and include calling themselves.
@@ -19,8 +21,12 @@ const maxDepth = 100
 
 // Engine renders templates. It is safe for concurrent use.
 type Engine struct {
-	noExec bool
-	sprig  template.FuncMap
+	// NoFiles forbids templates to read files and to run programs. It is set before the first use.
+	NoFiles bool
+
+	noExec  bool
+	sprig   template.FuncMap
+	helpers memo.Map[string, []Helper]
 }
 
 // New returns an Engine. With noExec, templates may not run programs.
@@ -80,10 +86,16 @@ func (r *render) text(text string, data any) (string, error) {
 	own["include"] = func(name string, data any) (string, error) { return r.execute(t, name, data) }
 	// Registering all of Sprig costs more than rendering a short field, so only the
 	// functions that the text names are registered.
+	helpers, err := r.helpersFor(text)
+	if err != nil {
+		return "", err
+	}
 	used := template.FuncMap{}
-	for _, name := range word.FindAllString(text, -1) {
-		if f, ok := r.engine.sprig[name]; ok {
-			used[name] = f
+	for _, source := range append([]Helper{{Text: text}}, helpers...) {
+		for _, name := range word.FindAllString(source.Text, -1) {
+			if f, ok := r.engine.sprig[name]; ok {
+				used[name] = f
+			}
 		}
 	}
 	maps.Copy(used, own)
@@ -92,7 +104,13 @@ func (r *render) text(text string, data any) (string, error) {
 			used[name] = observed(f, r.source.Observe)
 		}
 	}
-	if _, err := t.Funcs(used).Parse(text); err != nil {
+	t.Funcs(used)
+	for _, helper := range helpers {
+		if _, err := t.New(helper.Name).Parse(helper.Text); err != nil {
+			return "", err
+		}
+	}
+	if _, err := t.Parse(text); err != nil {
 		return "", err
 	}
 	return r.execute(t, t.Name(), data)

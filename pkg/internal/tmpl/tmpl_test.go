@@ -59,6 +59,24 @@ func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
 	}
 }
 
+func TestHelpersAreFoundInTheTemplatesFolder(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"_a.tpl": `{{ define "a" }}{{ upper . }}{{ end }}`, "_b.tpl": "{{ define \"b\" }}\n{{ .none }}{{ end }}", "c.tpl": "{{ broken"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	render := func(text string) (string, error) {
+		return New(false).Render(t.Context(), Source{Name: "t", Dir: dir, Text: text}, map[string]any{})
+	}
+	if got, err := render(`{{ include "a" "x" }}{{ template "a" "y" }}`); err != nil || got != "XY" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := render(`{{ template "b" . }}`); err == nil || !strings.Contains(err.Error(), "_b.tpl:2") {
+		t.Errorf("got %v, want the helper's line", err)
+	}
+}
+
 func TestEndlessRecursionIsOneShortError(t *testing.T) {
 	_, err := run(t, `{{ define "d" }}{{ include "d" . }}{{ end }}{{ include "d" . }}`)
 	if err == nil || err.Error() != "t.gotmpl: tpl or include calls itself without end" {

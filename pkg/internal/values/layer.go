@@ -102,6 +102,22 @@ func InlineLayer(node *yaml.Node, position model.Position) (*Layer, error) {
 	return layer, nil
 }
 
+// RenderedLayer is InlineLayer for values that were rendered to text. Lines are those of the written node.
+func RenderedLayer(text string, written *yaml.Node, position model.Position) (*Layer, error) {
+	roots, err := yamlfile.Documents([]byte(text), model.Position{File: position.String() + " (as rendered)"})
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) == 0 {
+		return &Layer{Position: position}, nil
+	}
+	layer, err := InlineLayer(roots[0], position)
+	if err == nil {
+		layer.inline = written
+	}
+	return layer, err
+}
+
 // Decode reads a node as state values: YAML 1.2, with integers kept as integers.
 func Decode(node *yaml.Node, position model.Position) (map[string]any, error) {
 	if node.Kind != yaml.MappingNode {
@@ -138,13 +154,21 @@ func DecodeFile(file File) (map[string]any, error) {
 	return merged, nil
 }
 
-var secretRef = regexp.MustCompile(`^(secret)?ref\+\w+://`)
+var secretRef = regexp.MustCompile(`ref\+[\w-]+://`)
+
+// IsRef reports whether a text holds a reference that Helmfile would resolve.
+func IsRef(text string) bool { return strings.Contains(text, "ref+") && secretRef.MatchString(text) }
+
+// RefuseRefs returns an error for values that hold such a reference.
+func RefuseRefs(data map[string]any, position model.Position) error {
+	return refuseMisreads(data, position)
+}
 
 // refuseMisreads stops valid YAML that cannot be what was meant: a reference that Helmfile would
 // resolve and that would be deployed as a password, and a key whose indentation became part of it.
 func refuseMisreads(data map[string]any, position model.Position) (err error) {
 	Walk(data, func(path Path, leaf any) {
-		if text, ok := leaf.(string); ok && err == nil && secretRef.MatchString(text) {
+		if text, ok := leaf.(string); ok && err == nil && IsRef(text) {
 			err = position.Errorf("%s: ref+ values are not supported; keep the value in a SOPS file under secrets", path)
 		}
 		if err == nil && slices.ContainsFunc(path, func(key string) bool { return strings.HasPrefix(key, "\u00a0") }) {

@@ -47,15 +47,23 @@ func overlay(base, over any) any {
 		}
 	case []any:
 		if base, ok := base.([]any); ok && slices.ContainsFunc(over, func(item any) bool { return item == nil }) {
-			out := make([]any, max(len(base), len(over)))
-			copy(out, base)
-			for i, item := range over {
-				out[i] = overlay(out[i], item)
-			}
-			return out
+			return byIndex(base, over, overlay)
 		}
 	}
 	return over
+}
+
+// byIndex merges two lists item by item. As in Helmfile, a list that is an item replaces.
+func byIndex(base, over []any, merge func(base, over any) any) []any {
+	out := make([]any, max(len(base), len(over)))
+	copy(out, base)
+	for i, item := range over {
+		if _, isList := item.([]any); !isList {
+			item = merge(out[i], item)
+		}
+		out[i] = item
+	}
+	return out
 }
 
 // Map returns a deep copy of tree in which f has replaced each scalar.
