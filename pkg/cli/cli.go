@@ -46,6 +46,10 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = context.Cause(ctx)
 	}
+	if env.overrides.allows(err) {
+		env.warn(err.Error())
+		return exitDone
+	}
 	report.Message(env.stderr, env.color(stderr), "error", err.Error())
 	_, usage := errors.AsType[*app.UsageError](err)
 	_, noMatch := errors.AsType[*state.NoMatchError](err)
@@ -82,13 +86,17 @@ func newRoot(env *environment) *cobra.Command {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}
-	for _, command := range []*cobra.Command{newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env), newDeps(env), newFetch(env), newRepos(env)} {
+	for _, command := range []*cobra.Command{
+		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env), newDeps(env), newFetch(env), newRepos(env),
+		newBuild(env), newWriteValues(env),
+	} {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}
 	root.AddCommand(newDoctor(env))
 	root.AddCommand(newHealth(env))
 	root.AddCommand(newVersion(env), newCompletion(env))
+	env.overrides.addValues(root)
 	return root
 }
 

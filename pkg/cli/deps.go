@@ -19,33 +19,38 @@ func newDeps(env *environment) *cobra.Command {
 		Example: "  keelson deps\n  keelson deps -l name=grafana",
 		Args:    noArgs,
 		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-			path, changes, err := a.Deps(command.Context())
-			if err != nil {
-				return err
-			}
-			var rows [][]string
-			locked := 0
-			for _, change := range changes {
-				row := []string{change.Chart, change.To, "was " + change.From}
-				switch {
-				case change.To == "":
-					row[1], row[2] = change.From, "dropped"
-				case change.From == "":
-					row[2] = "added"
-				case change.From == change.To:
-					row[2] = ""
-				}
-				if rows = append(rows, row); change.To != "" {
-					locked++
-				}
-			}
-			if len(rows) == 0 {
+			files, err := a.Deps(command.Context())
+			if len(files) == 0 && err == nil {
 				fmt.Fprintln(env.stdout, "There is nothing to lock: all charts are local.")
-				return nil
 			}
-			report.Table(env.stdout, env.color(env.rawStdout), []string{"CHART", "VERSION", "CHANGE"}, rows)
-			fmt.Fprintf(env.stdout, "\n%s locks %s.\n", path, model.Count(locked, "chart"))
-			return nil
+			for i, file := range files {
+				if i > 0 {
+					fmt.Fprintln(env.stdout)
+				}
+				printLocked(env, file)
+			}
+			return err
 		}),
 	}
+}
+
+func printLocked(env *environment, file app.Locked) {
+	var rows [][]string
+	locked := 0
+	for _, change := range file.Changes {
+		row := []string{change.Chart, change.To, "was " + change.From}
+		switch {
+		case change.To == "":
+			row[1], row[2] = change.From, "dropped"
+		case change.From == "":
+			row[2] = "added"
+		case change.From == change.To:
+			row[2] = ""
+		}
+		if rows = append(rows, row); change.To != "" {
+			locked++
+		}
+	}
+	report.Table(env.stdout, env.color(env.rawStdout), []string{"CHART", "VERSION", "CHANGE"}, rows)
+	fmt.Fprintf(env.stdout, "\n%s locks %s.\n", file.Path, model.Count(locked, "chart"))
 }

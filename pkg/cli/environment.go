@@ -40,6 +40,7 @@ type environment struct {
 	concurrency                 natural
 	quiet, forceColor, skipDeps bool
 	logLevel                    *choice
+	overrides                   overrideFlags
 
 	// started is set once the command line has been understood.
 	started bool
@@ -73,6 +74,7 @@ func (e *environment) addFlags(root *cobra.Command) {
 	flags.BoolVar(&e.debug, "debug", false, "log each request to stderr")
 	flags.Var(&e.concurrency, "concurrency", "releases to load, render or roll out at once (default: a render for each core, and every write that is ready)")
 	e.addHelmfileFlags(flags)
+	e.overrides.add(flags)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "environment" {
 			return "env"
@@ -85,7 +87,7 @@ func (e *environment) addFlags(root *cobra.Command) {
 func (e *environment) run(f func(command *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		// An unset variable in `--env "$ENV"` must not widen a run to every environment.
-		for _, name := range []string{"env", "file", "branch", "changed-since"} {
+		for _, name := range []string{"env", "file", "branch", "changed-since", "namespace", "kube-context", "kubeconfig", "chart"} {
 			if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
 				return errors.New("--" + name + " is empty; give it a value, or leave the flag out")
 			}
@@ -136,7 +138,7 @@ func (e *environment) app() (*app.App, error) {
 	} else if e.needs {
 		a.Selection.Needs = state.DirectNeeds
 	}
-	return a, nil
+	return a, e.overrides.apply(a, e.stdin)
 }
 
 // captureLogs takes over the loggers that Helm and client-go use. Their lines name no

@@ -10,7 +10,7 @@ import (
 
 // idleFlags are the global flags that mean nothing to a command.
 func idleFlags(command string) []string {
-	selection := []string{"cluster", "selector", "include-needs", "include-transitive-needs", "changed-since"}
+	selection := []string{"cluster", "selector", "include-needs", "include-transitive-needs", "skip-needs", "changed-since"}
 	switch command {
 	case "diff", "apply", "sync", "destroy", "test":
 		return nil
@@ -21,7 +21,7 @@ func idleFlags(command string) []string {
 	case "health test", "health eval", "health list", "repos":
 		return append(selection, "branch")
 	case "version", "completion":
-		return append(selection, "branch", "file", "env", "no-exec")
+		return slices.Concat(selection, overrideNames(), []string{"branch", "file", "env", "no-exec"})
 	default:
 		return []string{"branch"}
 	}

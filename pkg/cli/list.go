@@ -40,7 +40,11 @@ func newList(env *environment) *cobra.Command {
 				key, _, _ := strings.Cut(label, ":")
 				return key == "name" || key == "namespace" || key == "chart"
 			})
-			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, strconv.FormatBool(l.Installed), l.Chart, l.Version, strings.Join(own, ",")})
+			installed := strconv.FormatBool(l.Installed)
+			if !l.Enabled {
+				installed = "disabled"
+			}
+			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, installed, l.Chart, l.Version, strings.Join(own, ",")})
 		}
 		report.Table(env.stdout, env.color(env.rawStdout), []string{"NAME", "NAMESPACE", "CLUSTER", "ENVIRONMENT", "INSTALLED", "CHART", "VERSION", "LABELS"}, rows)
 		return nil
@@ -61,9 +65,11 @@ type matrixJob struct {
 }
 
 func matrixOf(listed []app.Listed) matrix {
-	jobs := make([]matrixJob, len(listed))
-	for i, l := range listed {
-		jobs[i] = matrixJob{l.Environment, l.Cluster}
+	jobs := []matrixJob{}
+	for _, l := range listed {
+		if l.Enabled {
+			jobs = append(jobs, matrixJob{l.Environment, l.Cluster})
+		}
 	}
 	slices.SortFunc(jobs, func(a, b matrixJob) int {
 		return cmp.Or(cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.Cluster, b.Cluster))

@@ -20,8 +20,11 @@ import (
 
 // App is what every use case needs.
 type App struct {
-	File        string
+	File string
+	// Text, if set, is the state that was given on standard input.
+	Text        []byte
 	Environment string
+	Overrides   state.Overrides
 	Selection   state.Selection
 	// Branch is the one that the user named, with the flag if BranchFlag is set.
 	Branch       string
@@ -53,10 +56,11 @@ func (e *UsageError) Error() string { return e.Message }
 // session is one use of a loaded state.
 type session struct {
 	*App
-	state       *state.State
-	selected    *state.Selected
-	lock        *charts.Lock
-	charts      *charts.Store
+	state    *state.State
+	selected *state.Selected
+	// Each state file has a lock of its own.
+	locks       memo.Map[string, *charts.Lock]
+	charts      *stores
 	engine      *helm.Engine
 	kubeconfigs *cluster.Kubeconfigs
 	checks      memo.Map[string, *checks]
@@ -76,6 +80,7 @@ type session struct {
 func (a *App) open(ctx context.Context, options state.Options) (*session, error) {
 	s := &session{App: a, engine: helm.NewEngine(a.Concurrency), kubeconfigs: &cluster.Kubeconfigs{}}
 	options.File, options.Environment, options.NoExec = a.File, a.Environment, a.NoExec
+	options.Text, options.Overrides = a.Text, a.Overrides
 	options.Kubeconfig, options.Redactor, options.Warn, options.Log = s.kubeconfigs.Describe, a.Redactor, a.Warn, a.Log
 	options.Added, options.Git = sync.OnceValue(a.addedRepositories), gitsource.NewCache(a.CacheDir)
 	loaded, err := state.Load(ctx, options)
@@ -90,12 +95,14 @@ func (a *App) open(ctx context.Context, options state.Options) (*session, error)
 		}
 		return nil, err
 	}
-	s.lock, err = charts.ReadLock(loaded.LockFile)
-	s.problems.Add(err)
-	s.charts = charts.NewStore(charts.Options{
-		CacheDir: a.CacheDir, Mirror: a.Mirror, Repositories: loaded.Repositories, Lock: s.lock, Warn: a.Warn, Log: a.Log,
+	for _, path := range loaded.LockFiles(true) {
+		_, err := s.readLock(path)
+		s.problems.Add(err)
+	}
+	s.charts = &stores{options: charts.Options{
+		CacheDir: a.CacheDir, Mirror: a.Mirror, Repositories: loaded.Repositories, Warn: a.Warn, Log: a.Log,
 		Added: options.Added, Git: options.Git,
-	})
+	}}
 	if a.ChangedSince != "" && s.problems.Len() == 0 {
 		if err := s.selectChanged(ctx); err != nil {
 			return nil, fmt.Errorf("--changed-since %s: %w", a.ChangedSince, err)

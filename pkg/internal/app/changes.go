@@ -44,7 +44,7 @@ const workTree = "the work tree"
 
 func (s *session) newHistory(ctx context.Context) *history {
 	h := &history{session: s, wanted: map[model.ID]bool{}, repository: sync.OnceValues(func() (*branch.Repository, error) {
-		return branch.Open(ctx, filepath.Dir(s.state.Path))
+		return branch.Open(ctx, s.state.Dir)
 	})}
 	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
 		h.wanted[target.ID] = false
@@ -58,7 +58,7 @@ func (s *session) newHistory(ctx context.Context) *history {
 
 // hiddenWithoutKey reports whether placeholders lose a release that the real secrets install.
 func (h *history) hiddenWithoutKey(ctx context.Context) bool {
-	keyless, err := h.reader(h.state.Path).open(ctx, state.Options{Keyless: true})
+	keyless, err := h.reader(h.state.Path, h.state.Overrides).open(ctx, state.Options{Keyless: true})
 	if err != nil {
 		return false // reading the work tree reports it
 	}
@@ -72,8 +72,11 @@ func (h *history) hiddenWithoutKey(ctx context.Context) bool {
 // at returns the selected targets as they are at a commit, and those that have left the state since.
 func (h *history) at(ctx context.Context, commit string) (version, error) {
 	return h.versions.Do(commit, func() (version, error) {
+		if h.Text != nil {
+			return nil, errors.New("a state from standard input has no history; name its file with -f")
+		}
 		if commit == workTree {
-			return h.read(ctx, h.state.Path, commit)
+			return h.read(ctx, h.state.Path, "", h.state.Overrides, commit)
 		}
 		repository, err := h.repository()
 		if err != nil {
@@ -89,14 +92,15 @@ func (h *history) at(ctx context.Context, commit string) (version, error) {
 			return nil, err
 		}
 		// A state that was renamed is still found, if it had one of the usual names.
-		path := filepath.Join(tree, repository.Prefix, filepath.Base(h.state.Path))
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			path = filepath.Dir(path)
+		path, dir := filepath.Join(tree, repository.Prefix, h.stateFile()), ""
+		if isMissing(path) {
+			path, dir = "", filepath.Dir(path)
 		}
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if isMissing(cmp.Or(path, dir)) {
 			return version{}, nil
 		}
-		v, err := h.read(ctx, path, commit)
+		overrides := h.state.Overrides.WithFiles(func(file string) string { return fileAt(tree, repository.Root, file) })
+		v, err := h.read(ctx, path, dir, overrides, commit)
 		if err != nil {
 			return nil, fmt.Errorf("the state at commit %.8s cannot be read, so what has changed since is unknown: %s", commit, withoutFolder(err, temporary))
 		}
@@ -104,24 +108,54 @@ func (h *history) at(ctx context.Context, commit string) (version, error) {
 	})
 }
 
+// stateFile is the state's path within its folder.
+func (h *history) stateFile() string {
+	if h.state.Path == h.state.Dir {
+		return "."
+	}
+	return filepath.Base(h.state.Path)
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// fileAt returns a file of the command line as an exported commit has it. One that the commit
+// lacks is left out, so that whatever it decides counts as changed.
+func fileAt(tree, root, file string) string {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(file))
+	if err != nil {
+		return file
+	}
+	within, err := filepath.Rel(root, filepath.Join(dir, filepath.Base(file)))
+	if err != nil || !filepath.IsLocal(within) {
+		return file
+	}
+	if file = filepath.Join(tree, within); isMissing(file) && !strings.ContainsAny(within, "*?[") {
+		return ""
+	}
+	return file
+}
+
 func withoutFolder(err error, folder string) string {
 	return strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), "")
 }
 
-func (h *history) reader(path string) *App {
+func (h *history) reader(path string, overrides state.Overrides) *App {
 	return &App{
-		File: path, Environment: h.Environment, NoExec: h.NoExec, CacheDir: h.CacheDir, Mirror: h.Mirror,
+		File: path, Overrides: overrides, Environment: h.Environment, NoExec: h.NoExec, CacheDir: h.CacheDir, Mirror: h.Mirror,
 		Redactor: h.Redactor, Warn: func(string) {}, Log: h.Log,
 	}
 }
 
-func (h *history) read(ctx context.Context, path, commit string) (version, error) {
-	other := h.reader(path)
+func (h *history) read(ctx context.Context, path, dir string, overrides state.Overrides, commit string) (version, error) {
+	other := h.reader(path, overrides)
 	// A branch may have the key of the one environment that it writes to, and no other.
 	if h.needsKey() && len(h.state.Environments) == 1 {
 		other.Environment = h.state.Environments[0]
 	}
-	s, err := other.open(ctx, state.Options{Keyless: !h.needsKey()})
+	s, err := other.open(ctx, state.Options{Keyless: !h.needsKey(), Dir: dir})
 	if _, noEnvironment := errors.AsType[*state.NoMatchError](err); noEnvironment || errors.Is(err, state.ErrNoState) {
 		return version{}, nil
 	}

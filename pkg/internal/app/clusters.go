@@ -109,7 +109,7 @@ func (s *session) refuseAliases(steps []*plan.Step) {
 	for _, step := range steps {
 		target := step.Target
 		for _, other := range declared[release{target.ID.Namespace, target.ID.Name}] {
-			if step.Planner == nil || other.Cluster == target.Cluster {
+			if step.Planner == nil || other.Disabled || other.Cluster == target.Cluster {
 				continue
 			}
 			identity, connected := identities[other.Cluster]

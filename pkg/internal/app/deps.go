@@ -11,29 +11,42 @@ import (
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
+// Locked is what Deps did to one lock file.
+type Locked struct {
+	Path    string
+	Changes []charts.LockChange
+}
+
 // Deps locks the charts of every environment, and resolves those of the selection afresh.
-func (a *App) Deps(ctx context.Context) (path string, changes []charts.LockChange, err error) {
+func (a *App) Deps(ctx context.Context) (locked []Locked, err error) {
 	s, err := a.open(ctx, state.Options{Every: true, Elsewhere: true})
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if s.state.Unknown != nil {
 		s.problems.Add(fmt.Errorf("the lock file covers every environment: %w", s.state.Unknown))
 	}
-	var all, refresh []model.ChartRef
+	all, refresh := map[string][]model.ChartRef{}, map[string][]model.ChartRef{}
 	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
-		if !target.Installed {
+		ref, _, err := s.state.Chart(target)
+		// A disabled release is locked, so that a value can enable it, but may be in any state.
+		if !target.Installed || target.Disabled && (err != nil || ref.Source == model.ChartLocal) {
 			continue
 		}
-		ref, _, err := s.state.Chart(target)
 		s.problems.Add(err)
-		if all = append(all, ref); slices.Contains(s.selected.Targets, target) {
-			refresh = append(refresh, ref)
+		path := s.state.LockFile(target)
+		if all[path] = append(all[path], ref); slices.Contains(s.selected.Targets, target) {
+			refresh[path] = append(refresh[path], ref)
 		}
 	}
 	if err := s.check(); err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	changes, err = s.charts.UpdateLock(ctx, s.state.LockFile, all, refresh)
-	return textfile.Display(s.state.LockFile), changes, err
+	for _, path := range s.state.LockFiles(false) {
+		changes, err := s.charts.with(nil).UpdateLock(ctx, path, all[path], refresh[path])
+		if s.problems.Add(err); len(changes) > 0 {
+			locked = append(locked, Locked{textfile.Display(path), changes})
+		}
+	}
+	return locked, s.problems.Err()
 }

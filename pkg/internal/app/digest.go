@@ -32,6 +32,9 @@ type digested struct {
 type chartIdentity struct{ Repository, Location, Version, Digest, Alias string }
 
 func (s *session) digest(ctx context.Context, target *model.Target) (string, error) {
+	if target.Disabled {
+		return "disabled", nil
+	}
 	inputs := digested{Installed: target.Installed}
 	var values state.Fingerprint
 	if target.Installed {
@@ -81,11 +84,11 @@ func withoutZeros(value any) any {
 func (s *session) chartIdentities(ctx context.Context, target *model.Target) (own chartIdentity, added []chartIdentity, err error) {
 	ref, _, err := s.state.Chart(target)
 	if err == nil {
-		own, err = s.chartIdentity(ctx, ref)
+		own, err = s.chartIdentity(ctx, target, ref)
 	}
 	dependencies, dependenciesErr := s.state.Dependencies(target)
 	for _, dependency := range dependencies {
-		identity, identityErr := s.chartIdentity(ctx, dependency.Chart)
+		identity, identityErr := s.chartIdentity(ctx, target, dependency.Chart)
 		identity.Alias = dependency.Alias
 		added, err = append(added, identity), errlist.Join(err, identityErr)
 	}
@@ -93,16 +96,16 @@ func (s *session) chartIdentities(ctx context.Context, target *model.Target) (ow
 }
 
 // chartIdentity downloads no remote chart: its address and its entry in the lock stand for it.
-func (s *session) chartIdentity(ctx context.Context, ref model.ChartRef) (_ chartIdentity, err error) {
+func (s *session) chartIdentity(ctx context.Context, target *model.Target, ref model.ChartRef) (_ chartIdentity, err error) {
 	if ref.Source == model.ChartLocal {
-		chart, err := s.charts.Get(ctx, ref)
+		chart, err := s.storeOf(target).Get(ctx, ref)
 		if err != nil {
 			return chartIdentity{}, err
 		}
 		return chartIdentity{Digest: chart.Digest}, nil
 	}
 	identity := chartIdentity{Repository: ref.Repository.URL, Location: ref.Location}
-	if identity.Version, identity.Digest, err = s.lock.Pin(ref); ref.Devel && identity.Version == "" {
+	if identity.Version, identity.Digest, err = s.lockOf(target).Pin(ref); ref.Devel && identity.Version == "" {
 		identity.Version = "devel"
 	}
 	return identity, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/bundles"
-	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -84,7 +83,8 @@ func (a *App) openWithoutKeys(ctx context.Context) (s *session, locked []error, 
 func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor.Target, map[model.ID]plan.Input) {
 	// A cached chart would hide a repository that refuses us.
 	cached := s.charts
-	s.charts = charts.NewStore(charts.Options{Mirror: s.Mirror, Repositories: s.state.Repositories, Lock: s.lock, Warn: s.Warn, Log: s.Log})
+	s.charts = &stores{options: cached.options}
+	s.charts.options.CacheDir = ""
 
 	targets := make([]doctor.Target, len(s.selected.Targets))
 	loaded := make([]*plan.Input, len(targets))
@@ -105,7 +105,7 @@ func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor
 			_, t.ChartErr = s.chart(ctx, target)
 		}
 		if ref, _, err := s.state.Chart(target); t.ChartErr != nil && err == nil {
-			_, err = cached.Get(ctx, ref)
+			_, err = cached.with(s.lockOf(target)).Get(ctx, ref)
 			t.Cached = err == nil
 		}
 		for _, err := range errlist.Split(err) {

@@ -69,7 +69,7 @@ func (a *App) Repos(ctx context.Context) ([]Probed, error) {
 	var wg sync.WaitGroup
 	for i, repository := range s.state.Repositories {
 		wg.Go(func() {
-			answer, err := s.charts.Probe(ctx, repository)
+			answer, err := s.charts.with(nil).Probe(ctx, repository)
 			if err != nil {
 				answer, errs[i] = "failed", fmt.Errorf("repository %s: %w", repository.Name, err)
 			}

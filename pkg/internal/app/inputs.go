@@ -98,9 +98,9 @@ func (s *session) chart(ctx context.Context, target *model.Target) (*charts.Char
 	if err != nil {
 		return nil, err
 	}
-	chart, err := s.charts.Get(ctx, ref)
+	chart, err := s.storeOf(target).Get(ctx, ref)
 	if err == nil {
-		chart, err = s.charts.Extend(ctx, chart, dependencies)
+		chart, err = s.storeOf(target).Extend(ctx, chart, dependencies)
 	}
 	if err != nil {
 		return nil, position.Errorf("%w", err)

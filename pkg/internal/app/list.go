@@ -29,14 +29,15 @@ func (a *App) List(ctx context.Context) ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.narrowed = s.narrowed || len(s.selected.Disabled) > 0
 	if err := s.check(); err != nil {
 		return nil, err
 	}
 	listed := []Listed{}
-	for _, target := range s.selected.Targets {
+	for _, target := range slices.Concat(s.selected.Targets, s.selected.Disabled) {
 		ref, _, err := s.state.Chart(target)
 		if err == nil {
-			if version, err := s.lock.Version(ref); err != nil {
+			if version, _, err := s.lockOf(target).Pin(ref); err != nil {
 				s.Warn(err.Error())
 			} else {
 				ref.Version = version
@@ -48,7 +49,7 @@ func (a *App) List(ctx context.Context) ([]Listed, error) {
 		}
 		mask := s.Redactor.Text
 		listed = append(listed, Listed{
-			Name: mask(target.ID.Name), Namespace: mask(target.Labels["namespace"]), Enabled: true, Installed: target.Installed,
+			Name: mask(target.ID.Name), Namespace: mask(target.Labels["namespace"]), Enabled: !target.Disabled, Installed: target.Installed,
 			Labels: mask(strings.Join(labels, ",")), Chart: mask(ref.Text), Version: mask(ref.Version),
 			Environment: target.Environment, Cluster: target.ID.Cluster,
 		})

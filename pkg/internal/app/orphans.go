@@ -40,8 +40,8 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		case err != nil:
 			return unsure(err)
 		case !owned:
-		case s.state.Unknown != nil:
-			return unsure(s.state.Unknown)
+		case s.state.Incomplete(name) != nil:
+			return unsure(s.state.Incomplete(name))
 		case prunable && options.Consent.Prune.Covers(release.ID) && s.selected.MatchesOrphan(release.ID, chart):
 			target := s.state.Orphan(release.ID)
 			options.override(target)

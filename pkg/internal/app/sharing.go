@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -98,7 +97,7 @@ func (h *history) stateIdentity() string {
 		return h.state.Name
 	}
 	repository, _ := h.repository() // outside a repository, the file's name has to do
-	return path.Join(".", repository.Prefix, filepath.Base(h.state.Path))
+	return path.Join(".", repository.Prefix, h.stateFile())
 }
 
 func (s *session) learnWriter(ctx context.Context) error {
@@ -179,7 +178,7 @@ func (s *session) shareUndeclared(ctx context.Context) {
 		case stake.IsDefault() && stake.Shown.Apply:
 			sh.spent = append(sh.spent, held)
 			s.notes = append(s.notes, fmt.Sprintf("%s, which the state does not declare: %s", id, stake.Shown.Note))
-		case !stake.Holds(claim) || cmp.Or(claim.Base, stake.Base, stake.Tip) != "":
+		case !stake.Holds(claim) || cmp.Or(claim.Base, stake.Base, stake.Tip) != "" || s.state.Incomplete(id.Cluster) != nil:
 		case !claim.Installs:
 			sh.spent = append(sh.spent, held)
 			s.notes = append(s.notes, fmt.Sprintf("%s was there before branch %s declared it, so it stays as it is, and its claim is released", id, s.branch))

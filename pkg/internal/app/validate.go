@@ -40,7 +40,7 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		values, valuesErr := s.state.Values(ctx, target)
 		if ref, position, err := s.state.Chart(target); err == nil && ref.Source != model.ChartLocal && !fetch {
 			unfetched.Add(1)
-			if _, err = s.lock.Version(ref); err != nil {
+			if _, _, err = s.lockOf(target).Pin(ref); err != nil {
 				err = position.Errorf("%w", err)
 			}
 			if valuesErr == nil {

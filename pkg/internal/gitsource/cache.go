@@ -24,6 +24,9 @@ type Cache struct {
 	trees memo.Map[Address, string]
 }
 
+// ErrNoRef says that a repository answered, and lacks the ref.
+var ErrNoRef = errors.New("the repository has no branch or tag")
+
 // NewCache does no I/O.
 func NewCache(cacheDir string) *Cache { return &Cache{root: filepath.Join(cacheDir, "git")} }
 
@@ -117,7 +120,7 @@ func (a Address) resolve(ctx context.Context, dir string) (commit, ref string, e
 	if shortCommit.MatchString(a.Ref) {
 		return a.Ref, "", nil
 	}
-	return "", "", fmt.Errorf("the repository has no branch or tag %s; correct ref", name)
+	return "", "", fmt.Errorf("%w %s; correct ref", ErrNoRef, name)
 }
 
 func (a Address) checkOut(ctx context.Context, dir, commit, ref string) (err error) {

@@ -41,8 +41,13 @@ type Target struct {
 	// Labels are what selectors match, the automatic name, namespace and chart included.
 	Labels    map[string]string
 	Installed bool
-	Needs     []ID
-	Options   Options
+	// Disabled is set for a release that the state declares and leaves alone: it is neither
+	// written nor uninstalled, and is no orphan.
+	Disabled bool
+	Needs    []ID
+	// Stage, unless it is 0, puts the target after those of its cluster and environment that have a lower one.
+	Stage   int
+	Options Options
 }
 
 // CRDPolicy says what happens to a chart's crds/ folder.
@@ -66,6 +71,8 @@ type Options struct {
 	Atomic          bool
 	CleanupOnFail   bool
 	CreateNamespace bool
+	// DeleteWait makes an uninstall wait even without Wait.
+	DeleteWait bool
 	// HistoryMax is the number of revisions kept; 0 keeps all.
 	HistoryMax int
 
@@ -77,6 +84,7 @@ type Options struct {
 	APIVersions []string
 
 	OverwriteDrift    bool
+	TakeOwnership     bool
 	AllowDelete       []string
 	CRDs              CRDPolicy
 	IgnoreDifferences []IgnoreRule

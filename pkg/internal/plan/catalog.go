@@ -31,6 +31,9 @@ type catalog struct {
 	changedKinds map[schema.GroupKind]bool
 	changing     map[model.ID]bool
 	needs        map[model.ID][]model.ID
+	targets      map[model.ID]*model.Target
+	// firstChange has each environment's changing target of the earliest stage.
+	firstChange map[string]*model.Target
 	// namespaces has the first target that would create each as its own.
 	namespaces map[string]model.ID
 	// unknown are the targets that could not be rendered.
@@ -42,11 +45,16 @@ func newCatalog() *catalog {
 	return &catalog{
 		objects: map[model.Key][]declaration{}, kinds: map[schema.GroupKind][]model.ID{}, changedKinds: map[schema.GroupKind]bool{},
 		changing: map[model.ID]bool{}, needs: map[model.ID][]model.ID{}, namespaces: map[string]model.ID{}, unknown: map[model.ID]bool{},
+		targets: map[model.ID]*model.Target{}, firstChange: map[string]*model.Target{},
 	}
 }
 
 func (c *catalog) add(b *builder) {
 	c.changing[b.id], c.needs[b.id] = b.Writes() || b.Regate, b.Input.Needs
+	c.targets[b.id] = b.Target
+	if first := c.firstChange[b.Target.Environment]; c.changing[b.id] && b.Input.Remove == "" && (first == nil || precedes(b.Target, first)) {
+		c.firstChange[b.Target.Environment] = b.Target
+	}
 	if b.rendered == nil {
 		c.unknown[b.id] = b.Input.Remove == ""
 		return
@@ -110,7 +118,7 @@ func (p *Planner) catalogOthers(ctx context.Context, selected []Input) (*catalog
 	var builders []*builder
 	var problems errlist.List
 	for _, target := range p.options.Declared(p.Client.Cluster.Name) {
-		if !target.Installed || slices.ContainsFunc(selected, func(in Input) bool { return in.Target.ID == target.ID }) {
+		if !target.Installed || target.Disabled || slices.ContainsFunc(selected, func(in Input) bool { return in.Target.ID == target.ID }) {
 			continue
 		}
 		input, err := p.options.Unselected(ctx, target)
@@ -152,7 +160,7 @@ func isNamespace(name string) func(helm.Object) bool {
 	return func(object helm.Object) bool { return object.Ref.Is("", "Namespace") && object.Ref.Name == name }
 }
 
-// needsAny reports whether a target needs another, directly or not.
+// needsAny reports whether a target needs another, directly or not, or is of a later stage.
 func (c *catalog) needsAny(id, needed model.ID) bool {
-	return slices.ContainsFunc(c.needs[id], func(need model.ID) bool { return need == needed || c.needsAny(need, needed) })
+	return precedes(c.targets[needed], c.targets[id]) || slices.ContainsFunc(c.needs[id], func(need model.ID) bool { return need == needed || c.needsAny(need, needed) })
 }

@@ -17,6 +17,7 @@ func Order(steps []*Step) {
 		byID[step.Target.ID] = step
 		providers[step], step.After = step.After, nil
 	}
+	linkStages(steps)
 	for _, step := range steps {
 		for _, id := range step.Input.Needs {
 			switch need := byID[id]; {

@@ -192,7 +192,7 @@ func (b *builder) recall(ctx context.Context, o *Object, owner model.ID) error {
 
 func (b *builder) takeOver(o *Object, reason, remedy string) {
 	o.input.Applied, o.input.Overwrite, o.takenOver = nil, true, true
-	if b.Planner.options.Consent.TakeOwnership.Covers(b.id) {
+	if b.options.TakeOwnership || b.Planner.options.Consent.TakeOwnership.Covers(b.id) {
 		o.note = "taken over: " + reason
 	} else {
 		b.refuse(b.refusal(o, reason, remedy, takeOwnership))

@@ -14,10 +14,13 @@ type graph map[model.ID]*Step
 
 // reaches reports whether any of the steps waits, directly or not, for one that matches.
 func (g graph) reaches(from []*Step, match func(*Step) bool) bool {
-	seen := map[model.ID]bool{}
+	seen, passed := map[model.ID]bool{}, map[*Stage]bool{}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		if match(queue[0]) {
 			return true
+		}
+		for stage := queue[0].Prior; stage != nil && !passed[stage]; stage = stage.Before {
+			passed[stage], queue = true, append(queue, stage.Steps...)
 		}
 		for _, id := range slices.Concat(queue[0].After, queue[0].Behind, queue[0].Follows) {
 			if !seen[id] {

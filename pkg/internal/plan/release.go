@@ -96,7 +96,7 @@ func (b *builder) lookup(ctx context.Context) helm.Lookup {
 		b.lookedUp = true
 		resource, known := b.apis.Resource(ref)
 		switch {
-		case resource.Planned || !known && !b.atTurn && len(b.Input.Needs) > 0:
+		case resource.Planned || !known && !b.atTurn && (len(b.Input.Needs) > 0 || b.Target.Stage > 1):
 			return nil, nil // the kind is yet to come
 		case ref.Name == "":
 			list, err := b.Planner.Client.List(ctx, ref, metav1.ListOptions{})
@@ -354,8 +354,9 @@ func (b *builder) checkNamespace(ctx context.Context) error {
 	return nil
 }
 
-// needsChange reports whether something that the step needs is still to be written, or one of
-// the user's hooks to run, which may bring what it lacks.
+// needsChange reports whether something that the step needs, or that is of an earlier stage, is
+// still to be written, or one of the user's hooks to run, which may bring what it lacks.
 func (b *builder) needsChange() bool {
-	return !b.atTurn && (b.Input.Hooked || b.Planner.run.changesAny(b.Input.Needs))
+	run := b.Planner.run
+	return !b.atTurn && (b.Input.Hooked || precedes(run.firstChange[b.Target.Environment], b.Target) || run.changesAny(b.Input.Needs))
 }

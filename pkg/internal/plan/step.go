@@ -48,6 +48,8 @@ type Step struct {
 	// After must succeed before this step starts, and Behind must only have ended.
 	// Follows are the steps of earlier environments.
 	After, Behind, Follows []model.ID
+	// Prior is the stage that must succeed first, if any.
+	Prior *Stage
 	// Untried refuses this step when its turn comes. Unlike a guard, it does not stop its cluster.
 	Untried *model.Refusal
 

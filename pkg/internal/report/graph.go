@@ -14,6 +14,11 @@ func targetsByCluster(targets []*model.Target) [][]*model.Target {
 	return groupBy(targets, func(t *model.Target) string { return t.Environment + "/" + t.ID.Cluster })
 }
 
+// byStage divides a cluster's targets, which are in the order of their stages.
+func byStage(targets []*model.Target) [][]*model.Target {
+	return groupBy(targets, func(t *model.Target) string { return strconv.Itoa(t.Stage) })
+}
+
 func clusterTitle(t *model.Target, graph model.Graph) string {
 	title := fmt.Sprintf("%s (environment %s", t.ID.Cluster, t.Environment)
 	if after := graph.After[t.Environment]; len(after) > 0 {
@@ -23,14 +28,34 @@ func clusterTitle(t *model.Target, graph model.Graph) string {
 }
 
 // Graph prints each cluster's releases in an order in which they can be rolled out. A step is
-// the length of the longest chain of needs that leads to a release.
+// the length of the longest chain of needs and stages that leads to a release.
 func (t Text) Graph(out io.Writer, graph model.Graph) {
 	p := t.printer(out)
 	steps := map[model.ID]int{}
+	// earlier has the stage before a target's, and floors each stage's last step, under its first target.
+	floors := map[model.ID]int{}
+	earlier := map[model.ID][]*model.Target{}
+	for _, targets := range targetsByCluster(graph.Targets) {
+		stages := byStage(targets)
+		for i, stage := range stages[1:] {
+			for _, target := range stage {
+				earlier[target.ID] = stages[i]
+			}
+		}
+	}
 	var step func(model.ID) int
 	step = func(id model.ID) int {
 		if steps[id] == 0 {
 			longest := 0
+			if before := earlier[id]; before != nil {
+				if floors[before[0].ID] == 0 {
+					for _, target := range before {
+						longest = max(longest, step(target.ID))
+					}
+					floors[before[0].ID] = longest
+				}
+				longest = floors[before[0].ID]
+			}
 			for _, need := range graph.Needs[id] {
 				longest = max(longest, step(need))
 			}
@@ -60,9 +85,21 @@ func Mermaid(out io.Writer, graph model.Graph) {
 	fmt.Fprintln(out, "flowchart LR")
 	for i, targets := range targetsByCluster(graph.Targets) {
 		fmt.Fprintf(out, "  subgraph c%d%s\n", i, label(clusterTitle(targets[0], graph)))
-		for _, target := range targets {
-			nodes[target.ID] = len(nodes)
-			fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(release(target.ID)))
+		stages := byStage(targets)
+		for j, stage := range stages {
+			if len(stages) > 1 {
+				fmt.Fprintf(out, "    subgraph c%ds%d%s\n", i, j, label(fmt.Sprintf("stage %d", j+1)))
+			}
+			for _, target := range stage {
+				nodes[target.ID] = len(nodes)
+				fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(release(target.ID)))
+			}
+			if len(stages) > 1 {
+				fmt.Fprintln(out, "    end")
+			}
+			if j > 0 {
+				fmt.Fprintf(out, "    c%ds%d --> c%[1]ds%[3]d\n", i, j-1, j)
+			}
 		}
 		fmt.Fprintln(out, "  end")
 	}

@@ -184,7 +184,7 @@ func (t *turn) uninstall(ctx context.Context, step *plan.Step) error {
 			objects = append(objects, o)
 		}
 	}
-	if err := w.deleteAll(ctx, objects, step.Target.Options.Wait); err != nil {
+	if err := w.deleteAll(ctx, objects, step.Target.Options.Wait || step.Target.Options.DeleteWait); err != nil {
 		return err
 	}
 	if err := w.runHooks(ctx, step.PostHooks); err != nil {

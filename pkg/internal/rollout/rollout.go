@@ -71,6 +71,7 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 		options.Concurrency = len(steps)
 	}
 	slots := make(chan struct{}, options.Concurrency)
+	stages := &stages{nodes: nodes}
 	var wg sync.WaitGroup
 	for _, n := range nodes {
 		wg.Go(func() {
@@ -83,6 +84,9 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 				return
 			}
 			obstacle := n.await(nodes)
+			if obstacle == "" {
+				obstacle = n.awaitStage(stages)
+			}
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			if obstacle == "" && ctx.Err() != nil {

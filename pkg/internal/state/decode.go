@@ -205,17 +205,32 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 			d.fail(pair.Key, "%s is empty; %s", key, field.Tag.Get("empty"))
 		case known && field.Tag.Get("null") != "" && yamlfile.IsNull(pair.Value):
 			d.fail(pair.Key, "%s has no value; %s", key, field.Tag.Get("null"))
+		case known && isForeign(field):
+			into.FieldByIndex(field.Index).Set(reflect.ValueOf(d.summary(pair.Value)))
 		case known:
 			value := into.FieldByIndex(field.Index)
+			if field.Tag.Get("single") != "" && pair.Value.Kind != yaml.SequenceNode && !isEmpty(pair.Value) {
+				pair.Value = &yaml.Node{Kind: yaml.SequenceNode, Line: pair.Value.Line, Content: []*yaml.Node{pair.Value}}
+			}
 			d.value(pair.Value, value, key)
 			if allowed := strings.Fields(field.Tag.Get("enum")); len(allowed) > 0 && value.String() != "" && !slices.Contains(allowed, value.String()) {
 				d.fail(pair.Value, "%s cannot be %q; choose from %s", key, value.String(), strings.Join(allowed, ", "))
 			}
-		case slices.Contains(layout.unsupported, key):
-			d.fail(pair.Key, "%q is not supported by this version of Keelson; remove it", key)
 		default:
 			d.fail(pair.Key, "unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(layout.fields))))
 		}
+	}
+}
+
+// summary keeps of a foreign key's value only what tells whether it is the default.
+func (d *decoder) summary(node *yaml.Node) text {
+	switch {
+	case isEmpty(node):
+		return text{}
+	case node.Kind == yaml.ScalarNode:
+		return text{d.place(node), node.Value}
+	default:
+		return text{d.place(node), "..."}
 	}
 }
 
@@ -225,8 +240,7 @@ func isEmpty(node *yaml.Node) bool {
 
 // layout is what the tags of a struct say.
 type layout struct {
-	fields      map[string]reflect.StructField
-	unsupported []string
+	fields map[string]reflect.StructField
 }
 
 func (d *decoder) layout(t reflect.Type) *layout {
@@ -235,12 +249,10 @@ func (d *decoder) layout(t reflect.Type) *layout {
 	}
 	l := &layout{fields: map[string]reflect.StructField{}}
 	for field := range t.Fields() {
-		l.unsupported = append(l.unsupported, strings.Fields(field.Tag.Get("unsupported"))...)
 		switch key := field.Tag.Get("key"); key {
 		case "":
 		case ",inline":
 			inner := d.layout(field.Type)
-			l.unsupported = append(l.unsupported, inner.unsupported...)
 			for key, innerField := range inner.fields {
 				innerField.Index = slices.Concat(field.Index, innerField.Index)
 				l.fields[key] = innerField

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,126 +12,141 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/textfile"
-	"github.com/keelson/keelson/pkg/internal/tmpl"
-	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
-// document is the state as one environment sees it, since a .gotmpl file can say
+// document is a state file as one environment sees it, since a .gotmpl file can say
 // something else for each.
 type document struct {
-	environment string
-	// spec is the parts merged, with the included files added.
+	path, environment string
+	// top is the document that names the state and its clusters, and parent the one that
+	// lists this under helmfiles.
+	top, parent *document
+	// native is set for a file that was written for Keelson, and remote for one from git.
+	native, remote bool
+	// spec is the parts merged, with the bases and included files added.
 	spec stateSpec
-	// scope has the state values of the environment.
-	scope        *scope
-	repositories map[string]model.Repository
-	// templates are the parts that were rendered with state values, as they are written.
+	// scope has the state values of the environment, and overrides those from outside the file.
+	scope, overrides *scope
+	repositories     map[string]model.Repository
+	// renderings are the parts that were rendered with state values.
+	renderings []rendering
+	picking    picking
+	// skipped is set when the file does not have the environment.
+	skipped bool
+	stage   int
+}
+
+// rendering is a template as it is written, with its helpers, and the values that it saw.
+type rendering struct {
+	scope     *scope
 	templates []string
 }
 
-// part is the text between two `---` lines.
-type part struct {
-	start place
-	text  string
+// layer is a state file or one of its bases, as far as it has been read.
+type layer struct {
+	doc    *document
+	isBase bool
+	spec   stateSpec
+	scope  *scope
+	// yields is set when the last part has environments, which Helmfile puts over the overrides.
+	yields bool
 }
 
-func readParts(path string) ([]part, error) {
-	data, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
+// readDocument fills in what it can read even when there are errors.
+func (r *reader) readDocument(ctx context.Context, doc *document) error {
+	var problems errlist.List
+	own := &layer{doc: doc, scope: doc.scope}
+	given := doc.overrides != nil || doc.scope.parent != nil || doc.scope.assigned != nil
+	problems.Add(r.readLayer(ctx, own, doc.path))
+	doc.spec, doc.scope = own.spec, own.scope.withOverrides(doc.overrides)
+	if doc.overrides != nil && own.yields && !doc.native {
+		doc.scope.yieldsTo = doc.spec.Environments[doc.environment].Position
 	}
-	start := place{Position: model.Position{File: textfile.Display(path)}, dir: filepath.Dir(path)}
-	var parts []part
-	for text := range strings.SplitSeq(string(data), "\n---\n") {
-		parts = append(parts, part{start, text + "\n"})
-		start.Line += strings.Count(text, "\n") + 2
+	if problems.Len() == 0 && len(doc.spec.Environments) == 0 && !given && doc.followsHelmfile() {
+		doc.skipped = true
 	}
-	// The last part ends as the file does.
-	last := &parts[len(parts)-1]
-	last.text = strings.TrimSuffix(strings.TrimSuffix(last.text, "\n"), "\n") + "\n"
-	return parts, nil
+	if doc.skipped {
+		return problems.Err()
+	}
+	seen := map[string]bool{doc.path: true}
+	for _, pattern := range doc.spec.Include {
+		problems.Add(r.include(ctx, doc, pattern, seen))
+	}
+	return problems.Err()
 }
 
-// readDocument returns what it could read even when there are errors.
-func (r *reader) readDocument(ctx context.Context, path, environment string) (*document, error) {
-	doc := &document{environment: environment, scope: &scope{environment: environment}}
-	parts, err := readParts(path)
+// followsHelmfile reports whether the file is passed over where it lacks the environment.
+// A native state's own environments are checked once all of it has been read.
+func (doc *document) followsHelmfile() bool {
+	return doc.environment != defaultEnvironment && (doc != doc.top || !doc.native)
+}
+
+func (r *reader) readLayer(ctx context.Context, l *layer, path string) error {
+	data, err := r.read(path)
 	if err != nil {
-		return doc, err
+		return err
 	}
+	doc := l.doc
+	if !l.isBase {
+		doc.native = isNative(path, data)
+	}
+	// The paths in a base are relative to the file that lists it.
+	parts := splitParts(data, path, filepath.Dir(doc.path))
+	renders := r.renders(path, data, parts)
 	var problems errlist.List
 	for _, part := range parts {
-		if isTemplateFile(path) {
+		before, oldLayout := l.scope.withOverrides(doc.overrides), !doc.native && part.isOldLayout()
+		if renders {
 			// A later template would fail on the values that a broken part did not bring.
 			if problems.Len() > 0 {
-				return doc, problems.Err()
+				break
 			}
-			if part, err = r.renderPart(ctx, part, doc); err != nil {
-				return doc, err
+			sees := before
+			if oldLayout && mayReadValues(part.text) {
+				sees = r.ownValues(ctx, part, doc, before)
+			}
+			if part, err = r.renderPart(ctx, part, doc, sees); err != nil {
+				return err
 			}
 		}
 		spec, err := r.parts.Do(part, func() (stateSpec, error) { return decodePart(part, appendState) })
 		problems.Add(err)
-		if len(spec.Releases) > 0 && len(doc.spec.Releases) > 0 {
-			r.warn(fmt.Sprintf("%s: these releases replace those of the earlier part, at %s, as in Helmfile; use include to add releases",
-				spec.Releases[0].Position, doc.spec.Releases[0].Position))
+		if len(spec.Bases) > 0 && l.isBase {
+			problems.Add(spec.Bases[0].Errorf("a base cannot have bases; list them in %s", textfile.Display(doc.path)))
+		} else if len(spec.Bases) > 0 {
+			spec, err = r.withBases(ctx, doc, spec, before)
+			problems.Add(err)
 		}
-		if len(spec.Include) > 0 && len(doc.spec.Include) > 0 {
-			r.warn(fmt.Sprintf("%s: this include replaces that of the earlier part, at %s; make them one list", spec.Include[0].Position, doc.spec.Include[0].Position))
+		r.addPart(l, spec, before)
+		_, declared := l.spec.Environments[doc.environment]
+		_, l.yields = spec.Environments[doc.environment]
+		l.yields = l.yields && !oldLayout
+		if !l.isBase && !declared && len(l.spec.Environments) > 0 && problems.Len() == 0 && doc.followsHelmfile() {
+			doc.skipped = true
+			break
 		}
-		override(&doc.spec, spec)
-		doc.scope = doc.scope.withPart(spec)
 	}
-	seen := map[string]bool{path: true}
-	for _, pattern := range doc.spec.Include {
-		problems.Add(r.include(ctx, doc, pattern, seen))
-	}
-	return doc, problems.Err()
+	return problems.Err()
 }
 
-func (r *reader) renderPart(ctx context.Context, p part, doc *document) (part, error) {
-	data, err := r.data(ctx, doc.scope, p.text)
-	if err != nil {
-		return p, err
+func (r *reader) addPart(l *layer, spec stateSpec, before *scope) {
+	if len(spec.Releases) > 0 && len(l.spec.Releases) > 0 {
+		r.warn(fmt.Sprintf("%s: these releases replace those of the earlier part, at %s, as in Helmfile; use include to add releases",
+			spec.Releases[0].Position, l.spec.Releases[0].Position))
 	}
-	if mayReadValues(p.text) {
-		doc.templates = append(doc.templates, p.text)
+	if len(spec.Include) > 0 && len(l.spec.Include) > 0 {
+		r.warn(fmt.Sprintf("%s: this include replaces that of the earlier part, at %s; make them one list", spec.Include[0].Position, l.spec.Include[0].Position))
 	}
-	data.Environment.KubeContext = doc.spec.Environments[doc.environment].KubeContext.value
-	// The padding is a comment, so template errors count lines from the top of the file.
-	padding := "{{/*" + strings.Repeat("\n", p.start.Line) + "*/}}"
-	rendered, err := r.render(ctx, tmpl.Source{Name: p.start.File, Dir: p.start.dir, Text: padding + p.text}, data)
-	if strings.Count(rendered, "\n") != strings.Count(p.text, "\n") {
-		p.start.File += " (as rendered)"
+	if l.doc.native = l.doc.native || spec.Name.value != "" || len(spec.Clusters) > 0; !l.doc.native {
+		spec = withoutEmpties(spec)
 	}
-	p.text = rendered
-	return p, err
-}
-
-// decodePart decodes a part's documents, of which there are several where a separator
-// has a comment or a space after it.
-func decodePart[T any](p part, add func(into *T, more T)) (T, error) {
-	var all T
-	roots, err := yamlfile.Documents([]byte(p.text), p.start.Position)
-	if err != nil {
-		return all, err
+	overrideState(&l.spec, spec)
+	if l.isBase {
+		// The file that lists the base reads the values of its last part only.
+		maps.Copy(l.spec.Environments, spec.Environments)
 	}
-	var problems errlist.List
-	for _, root := range roots {
-		var one T
-		decode(root, &one, p.start, &problems)
-		add(&all, one)
-	}
-	return all, problems.Err()
-}
-
-func appendState(into *stateSpec, more stateSpec) {
-	more.Releases = slices.Concat(into.Releases, more.Releases)
-	more.Repositories = slices.Concat(into.Repositories, more.Repositories)
-	more.Values = slices.Concat(into.Values, more.Values)
-	more.Include = slices.Concat(into.Include, more.Include)
-	more.IgnoreDifferences = slices.Concat(into.IgnoreDifferences, more.IgnoreDifferences)
-	override(into, more)
+	l.scope = before.withPart(spec)
+	l.scope.nullDefaults = !l.doc.native
 }
 
 func appendIncluded(into *includeSpec, more includeSpec) {
@@ -162,11 +178,14 @@ func (r *reader) include(ctx context.Context, doc *document, pattern text, seen 
 			problems.Add(pattern.Errorf("include takes files, and %s is a folder; match its files with *.yaml", textfile.Display(path)))
 			continue
 		}
-		parts, err := readParts(path)
-		problems.Add(err)
-		for _, part := range parts {
+		data, err := r.read(path)
+		if err != nil {
+			problems.Add(err)
+			continue
+		}
+		for _, part := range splitParts(data, path, filepath.Dir(path)) {
 			if isTemplateFile(path) {
-				if part, err = r.renderPart(ctx, part, doc); err != nil {
+				if part, err = r.renderPart(ctx, part, doc, doc.scope); err != nil {
 					problems.Add(err)
 					break
 				}

@@ -21,8 +21,9 @@ type templateData struct {
 	// Cluster is nil above the clusters: in the state file and an environment's values.
 	Cluster *clusterData
 	// Release is nil outside a release's fields and values.
-	Release     *releaseData
-	KubeContext string
+	Release *releaseData
+	// Namespace and Chart are those that override every release's, if any do.
+	KubeContext, Namespace, Chart string
 	// Event and HelmfileCommand are set in a hook.
 	Event           *eventData
 	HelmfileCommand string
@@ -32,6 +33,7 @@ type environmentData struct {
 	Name        string
 	KubeContext string
 	Values      map[string]any
+	Defaults    map[string]any
 }
 
 type clusterData struct {
@@ -49,12 +51,14 @@ type releaseData struct {
 }
 
 func (s *scope) data() templateData {
-	return templateData{Environment: environmentData{Name: s.environment}, Cluster: s.cluster}
+	return templateData{Environment: environmentData{Name: s.environment, KubeContext: s.kubeContext}, Cluster: s.cluster}
 }
 
 func (d templateData) withValues(v stateValues) templateData {
-	d.Values = values.Overlay(v.defaults, v.environment)
-	d.StateValues, d.Environment.Values = d.Values, v.environment
+	d.Values, d.StateValues, d.Environment.Values, d.Environment.Defaults = v.merged, v.merged, v.environment, v.defaults
+	if v.assigned != nil {
+		d.Environment.Values = values.Assign(v.environment, v.assigned)
+	}
 	return d
 }
 
@@ -63,7 +67,7 @@ func (d templateData) copy() templateData { return d.mapValues(func(leaf any) an
 
 func (d templateData) mapValues(f func(leaf any) any) templateData {
 	d.Values, d.Environment.Values = values.Map(d.Values, f), values.Map(d.Environment.Values, f)
-	d.StateValues = d.Values
+	d.StateValues, d.Environment.Defaults = d.Values, values.Map(d.Environment.Defaults, f)
 	if d.Release != nil {
 		release := *d.Release
 		release.Labels = maps.Clone(release.Labels)
@@ -78,6 +82,11 @@ func (r *reader) data(ctx context.Context, s *scope, template string) (templateD
 	if !mayReadValues(template) {
 		return s.data(), nil
 	}
+	v, err := r.valuesFor(ctx, s, template)
+	return s.data().withValues(v).copy(), err
+}
+
+func (r *reader) valuesFor(ctx context.Context, s *scope, template string) (stateValues, error) {
 	v, err := r.stateValues(ctx, s)
 	if err != nil && r.keyless != nil {
 		// Every release's fields are rendered, selected or not. A version that is kept beside
@@ -86,11 +95,11 @@ func (r *reader) data(ctx context.Context, s *scope, template string) (templateD
 			v, err = plain, nil
 		}
 	}
-	return s.data().withValues(v).copy(), err
+	return v, err
 }
 
 func mayReadValues(template string) bool {
-	return strings.Contains(template, "{{") && (strings.Contains(template, "Values") || callsTpl.MatchString(template))
+	return strings.Contains(template, "{{") && (strings.Contains(template, "Values") || readsUnnamed.MatchString(template))
 }
 
 var valueReference = regexp.MustCompile(`\.(?:State)?Values(?:\.([\w.]+)|\s*\|\s*get(?:OrNil)?\s+"([^"]+)")`)
@@ -99,7 +108,7 @@ var valueReference = regexp.MustCompile(`\.(?:State)?Values(?:\.([\w.]+)|\s*\|\s
 // them is, or holds, one of the encrypted values.
 func readsOnlyPlain(template string, encrypted map[string]any) bool {
 	references := valueReference.FindAllStringSubmatch(template, -1)
-	if len(references) != strings.Count(template, "Values") || callsTpl.MatchString(template) {
+	if len(references) != strings.Count(template, "Values") || readsUnnamed.MatchString(template) {
 		return false
 	}
 	for _, reference := range references {
@@ -119,7 +128,8 @@ func readsOnlyPlain(template string, encrypted map[string]any) bool {
 }
 
 var (
-	callsTpl     = regexp.MustCompile(`\btpl\b`)
+	// readsUnnamed matches what can read values that the template does not name.
+	readsUnnamed = regexp.MustCompile(`\btpl\b|\.Defaults\b|(\{\{-?|[(|=]|\b(if|with|range|and|or|not))\s*(include|template)\s`)
 	absentPart   = regexp.MustCompile(`nil pointer evaluating \*state\.(cluster|release)Data\.\w+`)
 	unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \*?state\.(\w+)`)
 )

@@ -1,10 +1,13 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/suggest"
@@ -14,24 +17,39 @@ import (
 // ErrNoState says that a folder has no state file.
 var ErrNoState = errors.New("no keelson.yaml or helmfile.yaml")
 
-// find returns the absolute path of the state file: path itself, or the state in that
-// folder. An empty path is the working directory.
-func find(path string) (string, error) {
-	abs, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+// find returns the absolute path of the state: a file, or a folder with its state files. Where
+// path is empty, only the usual names are looked for, in dir or else the working directory.
+func find(path, dir string) (abs string, files []string, err error) {
+	if abs, err = filepath.Abs(cmp.Or(path, dir)); err != nil {
+		return "", nil, err
 	}
 	info, err := os.Stat(abs)
 	if errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("the state file %s does not exist; %s", path, nearestFile(abs, "check -f and KEELSON_FILE"))
+		return "", nil, fmt.Errorf("the state file %s does not exist; %s", path, nearestFile(abs, "check -f and KEELSON_FILE"))
 	}
 	if err != nil || !info.IsDir() {
-		return abs, err
+		return abs, nil, err
 	}
-	for _, stem := range []string{"keelson", "helmfile"} {
+	found, err := usualState(abs)
+	// Helmfile reads every file of a folder that it is given.
+	if path != "" && !strings.HasPrefix(filepath.Base(found), "keelson.") && !isDir(found) && (err == nil || errors.Is(err, ErrNoState)) {
+		if files := stateFiles(abs); slices.ContainsFunc(files, func(file string) bool { return file != found && looksLikeState(file) }) {
+			return abs, files, nil
+		}
+	}
+	if err == nil && isDir(found) {
+		if files = stateFiles(found); len(files) == 0 {
+			err = fmt.Errorf("%w: %s has no *.yaml or *.yaml.gotmpl files", ErrNoState, textfile.Display(found))
+		}
+	}
+	return found, files, err
+}
+
+func usualState(dir string) (string, error) {
+	for _, names := range [][]string{{"keelson.yaml", "keelson.yaml.gotmpl"}, {"helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"}} {
 		var found []string
-		for _, suffix := range []string{".yaml", ".yaml.gotmpl"} {
-			if candidate := filepath.Join(abs, stem+suffix); exists(candidate) {
+		for _, name := range names {
+			if candidate := filepath.Join(dir, name); exists(candidate) {
 				found = append(found, candidate)
 			}
 		}
@@ -42,15 +60,45 @@ func find(path string) (string, error) {
 			return found[0], nil
 		}
 	}
-	if exists(filepath.Join(abs, "helmfile.d")) {
-		return "", errors.New("helmfile.d is not supported by this version of Keelson; choose one of its files with -f")
-	}
 	for _, name := range []string{"keelson.yml", "helmfile.yml"} {
-		if path := filepath.Join(abs, name); exists(path) {
+		if path := filepath.Join(dir, name); exists(path) {
 			return "", fmt.Errorf("%s is not a name that is looked for; end it with .yaml, or name it with -f", textfile.Display(path))
 		}
 	}
-	return "", fmt.Errorf("%w in %s; go to the state's folder, or name the file with -f", ErrNoState, abs)
+	return "", fmt.Errorf("%w in %s; go to the state's folder, or name the file with -f", ErrNoState, dir)
+}
+
+var (
+	stateName = regexp.MustCompile(`\.y.*ml(\.gotmpl)?$`)
+	stateKey  = regexp.MustCompile(`(?m)^(releases|helmfiles|bases):`)
+)
+
+// stateFiles returns a folder's YAML files and templates of such, in order of name.
+func stateFiles(dir string) (files []string) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has none
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); stateName.MatchString(entry.Name()) && !isDir(path) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+func looksLikeState(path string) bool {
+	data, err := textfile.Read(path)
+	return err == nil && stateKey.Match(data)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// sameFile sees through links.
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func exists(path string) bool {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,21 +43,60 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 	for _, path := range own.secretFiles {
 		out.Ciphertexts = append(out.Ciphertexts, r.ciphertexts(path, &problems))
 	}
-	if len(encrypted) == 0 {
+	// What a parent or a base wrote with a secret is beyond the reach of the scope's own account.
+	var outer []string
+	for _, rendering := range src.doc.outerRenderings(src.site.scope) {
+		seen, _ := r.stateValues(ctx, rendering.scope) // the state was read with them
+		var theirs map[string]any
+		for _, path := range seen.secretFiles {
+			theirs = values.Merge(theirs, r.ciphertexts(path, &problems))
+		}
+		if read, decides := secretsRead(rendering.templates[0], theirs); len(theirs) > 0 && (len(read) > 0 || decides || seen.mixed) {
+			outer = slices.Concat(outer, rendering.templates, seen.templates)
+			out.Ciphertexts = append(out.Ciphertexts, theirs, seen.merged)
+		}
+	}
+	if len(encrypted) == 0 && len(outer) == 0 {
 		return out, errlist.Join(valuesErr, problems.Err())
 	}
 	// A template that fails on a placeholder may well work with the real value.
-	opaque := valuesErr != nil || state.mixed
-	templates := slices.Concat(src.doc.templates, src.spec.templates(), own.templates)
+	opaque := valuesErr != nil || state.mixed || len(outer) > 0
+	var templates []string
+	for _, rendering := range src.doc.renderings {
+		templates = append(templates, rendering.templates...)
+	}
+	templates = slices.Concat(templates, r.fieldTemplates(src.spec), own.templates)
 	for _, template := range templates {
 		read, decides := secretsRead(template, encrypted)
 		out.Ciphertexts, opaque = append(out.Ciphertexts, read...), opaque || decides
 	}
 	if opaque {
-		out.Templates, out.StateValues = slices.Concat(templates, state.templates), values.Overlay(state.defaults, state.environment)
+		out.Templates, out.StateValues = slices.Concat(templates, state.templates, outer), state.merged
 		out.Ciphertexts = append(out.Ciphertexts, encrypted)
 	}
 	return out, problems.Err()
+}
+
+// outerRenderings are those that led to the document with values that need not be in the
+// scope: its parents', and those of a base with several parts.
+func (doc *document) outerRenderings(within *scope) (outer []rendering) {
+	for at := doc; at != nil; at = at.parent {
+		for _, rendering := range at.renderings {
+			if rendering.scope.encrypted() && (at != doc || !within.restsOn(rendering.scope)) {
+				outer = append(outer, rendering)
+			}
+		}
+	}
+	return outer
+}
+
+func (s *scope) restsOn(other *scope) bool {
+	return s != nil && (s == other || s.parent.restsOn(other))
+}
+
+// sawSecrets reports whether a SOPS value may have been written into the document.
+func (doc *document) sawSecrets() bool {
+	return doc != nil && (slices.ContainsFunc(doc.renderings, func(r rendering) bool { return r.scope.encrypted() }) || doc.parent.sawSecrets())
 }
 
 func (r *reader) ciphertexts(path string, problems *errlist.List) map[string]any {
@@ -71,15 +111,16 @@ func (r *reader) ciphertexts(path string, problems *errlist.List) map[string]any
 	return tree
 }
 
-// templates are the release's fields that are rendered.
-func (spec *releaseSpec) templates() (texts []string) {
+// fieldTemplates are the release's fields that are rendered with state values, other than its values.
+func (r *reader) fieldTemplates(spec *releaseSpec) (texts []string) {
 	fields := slices.Concat([]text{spec.Name, spec.Namespace, spec.Chart, spec.Version}, spec.Needs, spec.Secrets)
-	for _, entry := range spec.Values {
+	for _, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
 		fields = append(fields, entry.text)
 	}
+	fields = append(fields, spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate, text{value: spec.conditionAction()})
 	for _, field := range fields {
 		if mayReadValues(field.value) {
-			texts = append(texts, field.value)
+			texts = append(texts, r.withHelpers(field.value, field.dir)...)
 		}
 	}
 	return texts
@@ -90,7 +131,7 @@ var (
 	// printsOnly matches an action that writes one value, through filters that keep all of it.
 	printsOnly = regexp.MustCompile(`^\s*((quote|toYaml|toJson|b64enc)\s+)?\$?(\.Environment)?` + valueReference.String() +
 		`(\s*\|\s*(quote|squote|toYaml|toJson|toString|b64enc|sha256sum|trim|n?indent\s+\d+|required\s+"[^"]*"))*\s*$`)
-	callsOther = regexp.MustCompile(`\b(tpl|include|template)\b`)
+	callsOther = regexp.MustCompile(`\b(tpl|include|template)\b|\.Defaults\b`)
 )
 
 // secretsRead returns the encrypted values that a template prints. It reports whether the
@@ -127,9 +168,21 @@ func encryptedAt(path string, encrypted map[string]any) (value any, found bool) 
 }
 
 // templateOf returns a values file as it is written, if it is a template.
-func templateOf(path string, file values.File) []string {
+func (r *reader) templateOf(path string, file values.File) []string {
 	if !isTemplateFile(path) {
 		return nil
 	}
-	return []string{string(file.Written)}
+	return r.withHelpers(string(file.Written), filepath.Dir(path))
+}
+
+// withHelpers returns a template, and after it the helper files that it may call.
+func (r *reader) withHelpers(template, dir string) []string {
+	texts := []string{template}
+	if readsUnnamed.MatchString(template) {
+		helpers, _ := r.engine.Helpers(dir) // rendering the template reports it
+		for _, helper := range helpers {
+			texts = append(texts, helper.Text)
+		}
+	}
+	return texts
 }

@@ -78,17 +78,21 @@ func (s *State) Hooks(ctx context.Context, target *model.Target, on Occasion) ([
 	return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.complete)
 }
 
-// StateHooks returns the programs of the files that declare the targets, once for each environment.
+// StateHooks returns the programs of the files that declare the targets or list such a file,
+// once for each environment.
 func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Occasion) (commands []model.Command, err error) {
-	seen := map[*document]bool{}
+	concerned := map[*document]bool{}
 	for _, target := range targets {
-		doc := s.sources[target].doc
-		if seen[doc] {
+		for doc := s.sources[target].doc; doc != nil; doc = doc.parent {
+			concerned[doc] = true
+		}
+	}
+	for _, doc := range s.docs {
+		if !concerned[doc] {
 			continue
 		}
-		seen[doc] = true
 		more, err := s.commands(ctx, doc.spec.Hooks, on, doc.scope, func(data templateData) templateData {
-			data.Environment.KubeContext = doc.spec.Environments[doc.environment].KubeContext.value
+			data.Namespace, data.Chart = doc.spec.Namespace.value, doc.spec.Chart.value
 			return data
 		})
 		if err != nil {
@@ -101,6 +105,10 @@ func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Occa
 
 func (s *State) commands(ctx context.Context, hooks []hookSpec, on Occasion, at *scope, complete func(templateData) templateData) (commands []model.Command, err error) {
 	for _, hook := range hooks {
+		// At any moment, so that the run ends at its first, before a write.
+		if s.Overrides.NoHooks {
+			return nil, hook.Errorf("HELMFILE_DISABLE_HOOKS forbids hooks; unset it, or remove the hook")
+		}
 		if !hook.firesAt(on.Moment) {
 			continue
 		}

@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
-	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/tmpl"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -63,25 +62,42 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	b.state, b.stateErr = r.stateValues(ctx, src.site.scope)
 	b.problems.Add(b.stateErr)
 	b.data = src.complete(src.site.scope.data().withValues(b.state))
-	for _, entry := range src.spec.Values {
-		if entry.inline != nil {
+	spec := src.spec
+	for i, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
+		switch {
+		case entry.inline == nil:
+			if path := b.path(ctx, spec.ValuesPathPrefix, entry.text, "values", src.missing()); path != "" {
+				b.addPlain(ctx, entry.text, path)
+			}
+		case i < len(spec.ValuesTemplate):
+			b.addRendered(ctx, entry)
+		default:
 			b.add(values.InlineLayer(entry.inline, entry.Position))
-		} else if path := b.path(ctx, entry.text, "values", cmp.Or(src.spec.MissingFileHandler, src.doc.spec.MissingFileHandler)); path != "" {
-			b.addPlain(ctx, entry.text, path)
 		}
 	}
-	for _, entry := range src.spec.Secrets {
-		if path := b.path(ctx, entry, "secrets", src.spec.MissingFileHandler); path != "" {
+	for _, entry := range spec.Secrets {
+		if path := b.path(ctx, spec.ValuesPathPrefix, entry, "secrets", missing{spec.MissingFileHandler, src.missing().config}); path != "" {
 			b.addSecret(ctx, path)
 		}
 	}
-	b.addSets()
+	for _, path := range r.overrides.Files {
+		entry := flagText("--values", path, "")
+		if path := b.onlyPath(ctx, entry, "values", missing{}); path != "" {
+			b.addPlain(ctx, entry, path)
+		}
+	}
+	b.addSets(ctx)
 	b.addShape(ctx)
-	b.addStateSecrets()
-	if strings.Contains(src.spec.File, ".gotmpl") && src.site.scope.encrypted() {
+	b.addStateSecrets(ctx)
+	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.encrypted() || src.doc.sawSecrets() {
 		b.out.Encrypted = true
 	}
 	return &b.out, b.problems.Err()
+}
+
+func (src *source) missing() missing {
+	spec, top := src.spec, &src.doc.spec
+	return missing{cmp.Or(spec.MissingFileHandler, top.MissingFileHandler), cmp.Or(spec.MissingFiles, top.MissingFiles)}
 }
 
 func (b *valuesBuilder) add(layer *values.Layer, err error) {
@@ -90,12 +106,49 @@ func (b *valuesBuilder) add(layer *values.Layer, err error) {
 	}
 }
 
-// path returns an entry's file, or "" when there is none to read.
-func (b *valuesBuilder) path(ctx context.Context, entry text, what, handler string) string {
-	if b.stateErr != nil && strings.Contains(entry.value, "Values") {
+// rendered renders one of the release's fields, and reports whether it could.
+func (b *valuesBuilder) rendered(ctx context.Context, field text) (string, bool) {
+	if b.stateErr != nil && mayReadValues(field.value) {
+		return "", false // it would only fail on the values that could not be read
+	}
+	out, err := b.field(ctx, field, b.src.declared(b.data))
+	b.problems.Add(err)
+	return out, err == nil
+}
+
+// renderedValue is rendered for a field that becomes part of the values.
+func (b *valuesBuilder) renderedValue(ctx context.Context, field text) (string, bool) {
+	if mayReadValues(field.value) {
+		b.out.templates = append(b.out.templates, b.withHelpers(field.value, field.dir)...)
+		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.encrypted()
+	}
+	return b.rendered(ctx, field)
+}
+
+// addRendered adds a map of valuesTemplate. As in Helmfile, its YAML is rendered as a whole.
+func (b *valuesBuilder) addRendered(ctx context.Context, entry valuesEntry) {
+	data, err := values.Decode(entry.inline, entry.Position)
+	if err == nil {
+		entry.value, err = tmpl.ToYAML(data)
+	}
+	if err != nil {
+		b.problems.Add(err)
+	} else if out, ok := b.renderedValue(ctx, entry.text); ok {
+		b.add(values.RenderedLayer(out, entry.inline, entry.Position))
+	}
+}
+
+// path returns the file of an entry of the release, or "" when there is none to read.
+func (b *valuesBuilder) path(ctx context.Context, prefix string, entry text, what string, missing missing) string {
+	path, ok := b.rendered(ctx, entry)
+	if !ok {
 		return ""
 	}
-	paths, err := b.entryPaths(ctx, entry, what, handler, b.data)
+	return b.onlyPath(ctx, text{entry.place, prefix + path}, what, missing)
+}
+
+func (b *valuesBuilder) onlyPath(ctx context.Context, entry text, what string, missing missing) string {
+	paths, err := b.paths(ctx, entry, what, missing)
 	b.problems.Add(err)
 	if len(paths) > 1 {
 		b.problems.Add(entry.Errorf("%q matches %d files; list them one by one, in the order in which they apply", entry.value, len(paths)))
@@ -111,7 +164,7 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 		return // it would only fail on the values that could not be read
 	}
 	file, err := b.plainFile(ctx, entry, path, b.data)
-	b.out.templates = append(b.out.templates, templateOf(path, file)...)
+	b.out.templates = append(b.out.templates, b.templateOf(path, file)...)
 	if err != nil {
 		b.problems.Add(err)
 		return
@@ -137,8 +190,13 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 }
 
 // addStateSecrets notes those secrets of the environment that reached the values.
-func (b *valuesBuilder) addStateSecrets() {
-	if len(b.state.secrets) == 0 {
+func (b *valuesBuilder) addStateSecrets(ctx context.Context) {
+	secrets := b.state.secrets
+	for _, rendering := range b.src.doc.outerRenderings(b.src.site.scope) {
+		seen, _ := b.stateValues(ctx, rendering.scope) // without the key, the template has seen no secret
+		secrets = slices.Concat(secrets, seen.secrets)
+	}
+	if len(secrets) == 0 {
 		return
 	}
 	texts := shapeTexts(b.out.Shape)
@@ -147,62 +205,9 @@ func (b *valuesBuilder) addStateSecrets() {
 			texts = append(texts, text)
 		}
 	})
-	for _, secret := range slices.Concat(b.state.secrets, b.secrets.allDerived()) {
-		if slices.ContainsFunc(texts, redact.New(secret).Holds) {
+	for _, secret := range slices.Concat(secrets, b.secrets.allDerived()) {
+		if !slices.Contains(b.out.Secrets, secret) && slices.ContainsFunc(texts, redact.New(secret).Holds) {
 			b.out.Secrets = append(b.out.Secrets, secret)
 		}
 	}
-}
-
-// addSets follows Helm's order: --set, then --set-string, then --set-file.
-func (b *valuesBuilder) addSets() {
-	spec := b.src.spec
-	for i, set := range slices.Concat(spec.Set, spec.SetString) {
-		switch {
-		case set.File != "" || set.check() != nil:
-		case set.Value == "" && set.Values == nil:
-			b.warn(set.Errorf("%s has an empty value and is not set, as in Helmfile; to set an empty string, use values", set.Name).Error())
-		default:
-			b.problems.Add(b.out.Set(set.argument(), i >= len(spec.Set), set.Position))
-		}
-	}
-	for _, set := range slices.Concat(spec.Set, spec.SetString) {
-		if set.File == "" {
-			continue
-		}
-		content, err := os.ReadFile(set.abs(set.File))
-		if err != nil {
-			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it", textfile.Display(set.abs(set.File)), set.Name))
-			continue
-		}
-		b.problems.Add(b.out.SetText(escapeSet(set.Name), string(content), set.Position))
-	}
-}
-
-func (set setSpec) check() error {
-	given := 0
-	for _, isGiven := range []bool{set.Value != "", set.Values != nil, set.File != ""} {
-		if isGiven {
-			given++
-		}
-	}
-	if set.Name == "" || given > 1 {
-		return set.Errorf("a set entry needs a name and one of value, values and file")
-	}
-	return nil
-}
-
-func escapeSet(text string) string {
-	return strings.NewReplacer(",", `\,`, "{", `\{`, "}", `\}`).Replace(text)
-}
-
-func (set setSpec) argument() string {
-	if set.Values == nil {
-		return escapeSet(set.Name) + "=" + escapeSet(set.Value)
-	}
-	items := make([]string, len(set.Values))
-	for i, item := range set.Values {
-		items[i] = escapeSet(item)
-	}
-	return escapeSet(set.Name) + "={" + strings.Join(items, ",") + "}"
 }

@@ -17,7 +17,7 @@ func TestOneMistakeIsOneError(t *testing.T) {
 	for _, c := range []struct{ state, want string }{
 		{"- a", ":1: the file must be a map, not a list"},
 		{"relases: []", `:1: unknown key "relases"; did you mean "releases"?`},
-		{"bases: [a]", `:1: "bases" is not supported`},
+		{"bases: [a]", ":1: the base a does not exist"},
 		{"name: a\nname: b", `:2: "name" is given twice, here and at keelson.yaml:1`},
 		{"name: my platform", `:1: name "my platform" cannot label releases`},
 		{"name: a\n---\nname: b\n\n---\nnme: c", `:6: unknown key "nme"`},

@@ -24,6 +24,22 @@ func parseNeed(need string, from model.ID) model.ID {
 	return id
 }
 
+// overrideNeed follows a need to where an override has put its release. A flag moves those of
+// every file, and a top-level key only those of its own.
+func (doc *document) overrideNeed(need, from model.ID) model.ID {
+	moves := func(override text) bool {
+		return override.value != "" && (override.Line == 0 ||
+			slices.ContainsFunc(doc.spec.Releases, func(spec releaseSpec) bool { return spec.Name.value == need.Name }))
+	}
+	if need.Namespace != from.Namespace && moves(doc.spec.Namespace) {
+		need.Namespace = from.Namespace
+	}
+	if need.Cluster != from.Cluster && moves(doc.spec.KubeContext) {
+		need.Cluster = from.Cluster
+	}
+	return need
+}
+
 func index(targets ...[]*model.Target) map[model.ID]*model.Target {
 	byID := map[model.ID]*model.Target{}
 	for _, target := range slices.Backward(slices.Concat(targets...)) {
@@ -39,10 +55,14 @@ func (s *State) checkNeeds(broken bool) error {
 	byID := index(s.Targets, s.Elsewhere)
 	// One line is one mistake, however many clusters its release goes to.
 	reported := map[text]bool{}
+	last := lastStages(byID)
 	for _, target := range s.Targets {
 		for i, need := range target.Needs {
 			written := s.sources[target].needs[i]
 			switch needed, ok := byID[need]; {
+			case ok && target.Stage > 0 && last(needed).Stage > target.Stage:
+				problems.Add(written.Errorf("%s needs %s, whose file comes later (%s); change the order of the files, or remove the need",
+					target.ID.Name, last(needed).ID.Name, last(needed).Position))
 			case ok && target.Installed && !needed.Installed:
 				s.options.Warn(written.Errorf("%s needs %s, which has installed: false", target.ID.Name, written.value).Error())
 			case ok || reported[written]:
@@ -55,6 +75,26 @@ func (s *State) checkNeeds(broken bool) error {
 	}
 	problems.Add(s.findCycles(byID))
 	return problems.Err()
+}
+
+// lastStages returns a function that finds, among a target and all that it needs, the one of the
+// latest stage. Waiting for a later stage, even through a disabled release, would never end.
+func lastStages(byID map[model.ID]*model.Target) func(*model.Target) *model.Target {
+	found := map[*model.Target]*model.Target{}
+	var last func(*model.Target) *model.Target
+	last = func(target *model.Target) *model.Target {
+		if found[target] != nil {
+			return found[target]
+		}
+		found[target] = target
+		for _, need := range target.Needs {
+			if needed := byID[need]; needed != nil && last(needed).Stage > found[target].Stage {
+				found[target] = last(needed)
+			}
+		}
+		return found[target]
+	}
+	return last
 }
 
 func (s *State) unknownNeed(target *model.Target, need model.ID, written text, broken bool) error {

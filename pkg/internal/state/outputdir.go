@@ -12,21 +12,23 @@ import (
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 )
 
+// stateFileData is .State in the templates of output paths.
+type stateFileData struct{ BaseName, Path, AbsPath, AbsPathSHA1 string }
+
+func (doc *document) fileData() stateFileData {
+	name := filepath.Base(doc.path)
+	return stateFileData{strings.TrimSuffix(name, filepath.Ext(name)), name, doc.path, fmt.Sprintf("%.4x", sha1.Sum([]byte(doc.path)))} //nolint:gosec // as above
+}
+
 // OutputDir returns the folder for a target's manifests, from a template as Helmfile's
 // --output-dir-template takes it.
 func (s *State) OutputDir(ctx context.Context, target *model.Target, dir, template string) (string, error) {
 	src := s.sources[target]
-	type file struct{ BaseName, Path, AbsPath, AbsPathSHA1 string }
-	name := filepath.Base(strings.TrimSuffix(target.Position.File, " (as rendered)"))
-	path := src.spec.abs(name)
 	data := struct {
 		templateData
 		OutputDir string
-		State     file
-	}{
-		src.complete(src.site.scope.data()), cmp.Or(dir, "."),
-		file{strings.TrimSuffix(name, filepath.Ext(name)), name, path, fmt.Sprintf("%.4x", sha1.Sum([]byte(path)))}, //nolint:gosec // as above
-	}
+		State     stateFileData
+	}{src.complete(src.site.scope.data()), cmp.Or(dir, "."), src.doc.fileData()}
 	fallback := "{{ .OutputDir }}/{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}-{{ .Release.Name }}"
 	if target.Cluster.Declared {
 		fallback = "{{ .OutputDir }}/" + target.ID.String()

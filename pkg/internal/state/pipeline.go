@@ -79,7 +79,7 @@ func (s *State) warnUntested() {
 	type presence struct{ environment, name string }
 	present := map[presence]bool{}
 	for _, target := range slices.Concat(s.Targets, s.Elsewhere) {
-		if target.Installed {
+		if target.Installed && !target.Disabled {
 			present[presence{target.Environment, target.ID.Name}] = true
 		}
 	}

@@ -2,10 +2,15 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/textfile"
@@ -21,8 +26,13 @@ type reader struct {
 	warn    func(string)
 	log     *slog.Logger
 	// keyless, if set, is asked for the state values that this reader has no key for.
-	keyless *reader
+	keyless   *reader
+	overrides Overrides
+	git       *gitsource.Cache
+	// idle has the keys of the warnings that are given only once.
+	idle sync.Map
 
+	oldStyle  memo.Map[string, bool]
 	parts     memo.Map[part, stateSpec]
 	included  memo.Map[part, includeSpec]
 	files     memo.Map[string, []byte]
@@ -33,18 +43,31 @@ type reader struct {
 
 type layerKey struct{ name, text string }
 
-// paths resolves an entry of a values or secrets list. A missing file is an error, or is
+// missing says what to do about a file that is not there.
+type missing struct {
+	handler string
+	config  *missingSpec
+}
+
+// paths resolves an entry of a list of files. A missing file is an error, or is
 // passed over, as the handler says.
-func (r *reader) paths(entry text, what, handler string) ([]string, error) {
+func (r *reader) paths(ctx context.Context, entry text, what string, missing missing) ([]string, error) {
 	if entry.value == "" {
 		return nil, entry.Errorf("the path of a %s file is empty", what)
 	}
-	paths, err := expand(entry.place, entry.value)
+	if strings.HasSuffix(entry.value, ".hcl") {
+		return nil, refuseHCL(entry)
+	}
+	name, paths, err := r.find(ctx, entry, missing.config)
+	if slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, ".hcl") }) {
+		return nil, refuseHCL(entry)
+	}
 	if err != nil || len(paths) > 0 {
+		slices.Sort(paths) // Helmfile's order, in which a-b/x comes before a/x
 		return paths, err
 	}
-	err = entry.Errorf("the %s file %s does not exist", what, textfile.Display(entry.abs(entry.value)))
-	switch handler {
+	err = entry.Errorf("the %s file %s does not exist", what, name)
+	switch missing.handler {
 	case "Warn", "Info":
 		r.warn(err.Error() + "; going on without it")
 	case "Debug":
@@ -53,6 +76,26 @@ func (r *reader) paths(entry text, what, handler string) ([]string, error) {
 		return nil, fmt.Errorf("%w; %s", err, nearestFile(entry.abs(entry.value), "create it, or correct the path, which is relative to the file that holds it"))
 	}
 	return nil, nil
+}
+
+// find returns the files of an entry, and what to call it where there are none.
+func (r *reader) find(ctx context.Context, entry text, config *missingSpec) (name string, paths []string, err error) {
+	if !isRemote(entry.value) {
+		paths, err = expand(entry.place, entry.value)
+		return textfile.Display(entry.abs(entry.value)), paths, err
+	}
+	address, _ := gitsource.Parse(entry.value) // locate refuses any other
+	path, err := r.locate(ctx, entry)
+	if err == nil {
+		paths, err = expand(entry.place, path)
+	} else if config != nil && config.IgnoreMissingGitBranch && errors.Is(err, gitsource.ErrNoRef) {
+		err = nil
+	}
+	return address.String(), paths, err
+}
+
+func refuseHCL(entry text) error {
+	return entry.Errorf("%s: HCL is not supported; write the values as YAML", entry.value)
 }
 
 func (r *reader) read(path string) ([]byte, error) {

@@ -76,16 +76,10 @@ func (spec repositorySpec) resolve() (model.Repository, error) {
 	return repository, nil
 }
 
-func (src *source) settings() settings {
-	settings := src.doc.spec.HelmDefaults
-	override(&settings, src.spec.Settings)
-	return settings
-}
-
 // resolveChart works out what a chart's name refers to. As in Helmfile, a folder that exists
 // wins over a repository of the same name; a hook may have made it since the state was read.
 func (s *State) resolveChart(src *source, chart text, version string) (model.ChartRef, error) {
-	at, name, settings := chart.place, chart.value, src.settings()
+	at, name, settings := chart.place, chart.value, src.settings
 	ref := model.ChartRef{
 		Text: name, Location: name, Version: version,
 		Devel: is(settings.Devel), SkipDeps: is(settings.SkipDeps),
@@ -110,6 +104,8 @@ func (s *State) resolveChart(src *source, chart text, version string) (model.Cha
 		return ref, at.Errorf("chart %q: this kind of address is not supported; use a repository, a registry, a URL of a .tgz, git::https://…, or a local folder", name)
 	case declared && chartName != "" && !exists(filepath.Join(at.abs(name), "Chart.yaml")):
 		ref.Source, ref.Repository, ref.Location = model.ChartRepository, repository, chartName
+		// Helmfile locks a chart only in a file that declares its repository.
+		ref.Unlocked = !src.doc.top.native && !slices.ContainsFunc(src.doc.spec.Repositories, func(r repositorySpec) bool { return r.Name == repositoryName })
 		if isGit(repository.URL) {
 			ref.Source = model.ChartGit
 		}

@@ -14,8 +14,7 @@ import (
 // an `enum` tag its values. An `empty` tag refuses a key with nothing under it, and gives the
 // remedy: with its items commented out, such a key would send releases to other clusters.
 // A `null` tag does the same for a key that may be an empty map.
-// An `unsupported` tag on the place lists keys that are known, from Helmfile or otherwise,
-// and are refused by name.
+// A `single` tag lets one item stand for a list of it.
 
 // place is where something was written. The decoder fills it in.
 type place struct {
@@ -44,7 +43,7 @@ type valuesEntry struct {
 }
 
 type stateSpec struct {
-	place `unsupported:"bases chart defaultInherit helmBinary helmfiles kustomizeBinary llm missingFileHandlerConfig namespace templates"`
+	place
 
 	Name               text                       `key:"name"`
 	DefaultBranch      text                       `key:"defaultBranch"`
@@ -65,6 +64,20 @@ type stateSpec struct {
 	MissingFileHandler string                     `key:"missingFileHandler" enum:"Error Warn Info Debug"`
 	IgnoreDifferences  []ignoreSpec               `key:"ignoreDifferences"`
 	IgnoreHealth       []matchSpec                `key:"ignoreHealth"`
+
+	Bases          []text                 `key:"bases"`
+	Helmfiles      []helmfileSpec         `key:"helmfiles"`
+	Templates      map[string]releaseSpec `key:"templates"`
+	DefaultInherit []text                 `key:"defaultInherit" single:"true"`
+	Namespace      text                   `key:"namespace"`
+	Chart          text                   `key:"chart"`
+	MissingFiles   *missingSpec           `key:"missingFileHandlerConfig"`
+	Foreign        foreignState           `key:",inline"`
+}
+
+type missingSpec struct {
+	place
+	IgnoreMissingGitBranch bool `key:"ignoreMissingGitBranch"`
 }
 
 // includeSpec is what an included file may hold.
@@ -85,10 +98,9 @@ type clusterSpec struct {
 }
 
 type environmentSpec struct {
-	place `unsupported:"defaults mergeStrategy missingFileHandlerConfig"`
-
-	Clusters            []text        `key:"clusters"`
-	Branches            []text        `key:"branches" empty:"name some, or leave it out for the default branch alone"`
+	place
+	Clusters            []text        `key:"clusters" extend:"replace"`
+	Branches            []text        `key:"branches" extend:"replace" empty:"name some, or leave it out for the default branch alone"`
 	After               []text        `key:"after"`
 	MaxParallelClusters int           `key:"maxParallelClusters"`
 	ClaimExpiry         text          `key:"claimExpiry"`
@@ -96,10 +108,14 @@ type environmentSpec struct {
 	Values              []valuesEntry `key:"values"`
 	Secrets             []text        `key:"secrets"`
 	MissingFileHandler  string        `key:"missingFileHandler" enum:"Error Warn Info Debug"`
+	MissingFiles        *missingSpec  `key:"missingFileHandlerConfig"`
+	Defaults            []valuesEntry `key:"defaults"`
+	MergeStrategy       string        `key:"mergeStrategy" enum:"override fallback"`
 }
 
 type repositorySpec struct {
-	place `unsupported:"keyring managed registryConfig verify"`
+	place
+	Foreign foreignRepository `key:",inline"`
 
 	Name            string `key:"name"`
 	URL             string `key:"url"`
@@ -116,7 +132,21 @@ type repositorySpec struct {
 
 // settings are the keys that both helmDefaults and a release take.
 type settings struct {
-	place `unsupported:"args cascade deleteTimeout deleteWait diffArgs disableAutoDetectedKubeVersionForDiff disableOpenAPIValidation enableDNS force forceConflicts helmStuckGrace keyring recreatePods reuseValues rollbackOnFailure serverSide skipCRDs skipRefresh suppressOutputLineRegex syncArgs syncReleaseLabels takeOwnership templateArgs trackMode verify waitRetries"`
+	place
+
+	Foreign foreignSettings `key:",inline"`
+	offline offlineCluster
+
+	TakeOwnership *bool `key:"takeOwnership"`
+	DeleteWait    *bool `key:"deleteWait"`
+	// These are Helmfile's ways to say what the keys below do.
+	RollbackOnFailure        *bool  `key:"rollbackOnFailure"`
+	DisableOpenAPIValidation *bool  `key:"disableOpenAPIValidation"`
+	SkipCRDs                 *bool  `key:"skipCRDs"`
+	TrackMode                string `key:"trackMode" enum:"helm helm-legacy kubedog"`
+	Args                     []text `key:"args"`
+	SyncArgs                 []text `key:"syncArgs"`
+	TemplateArgs             []text `key:"templateArgs"`
 
 	KubeContext           text   `key:"kubeContext"`
 	Wait                  *bool  `key:"wait"`
@@ -139,19 +169,20 @@ type settings struct {
 }
 
 type releaseSpec struct {
-	place `unsupported:"adopt chartPath condition conditionTemplate description directory env forceGoGetter inherit installedTemplate kubedogBurst kubedogQPS missingFileHandlerConfig setTemplate skipKinds suppressDiff trackFailOnError trackFailedLogs trackKinds trackLogs trackResources trackTimeout unitTests updateStrategy valuesPathPrefix valuesTemplate verifyTemplate waitTemplate"`
+	place
 
 	// faulty is set when the decoder reported one of the release's own keys, so that what
 	// follows from that is not reported too.
 	faulty bool
 
-	Settings settings `key:",inline"`
+	Settings settings       `key:",inline"`
+	Foreign  foreignRelease `key:",inline"`
 
 	Name                       text             `key:"name"`
 	Namespace                  text             `key:"namespace"`
 	Chart                      text             `key:"chart"`
 	Version                    text             `key:"version"`
-	Clusters                   []text           `key:"clusters" empty:"name some, leave it out for all of them, or set installed: false"`
+	Clusters                   []text           `key:"clusters" extend:"replace" empty:"name some, leave it out for all of them, or set installed: false"`
 	Labels                     map[string]text  `key:"labels"`
 	Needs                      []text           `key:"needs"`
 	Installed                  *bool            `key:"installed"`
@@ -160,7 +191,7 @@ type releaseSpec struct {
 	Set                        []setSpec        `key:"set"`
 	SetString                  []setSpec        `key:"setString"`
 	MissingFileHandler         string           `key:"missingFileHandler" enum:"Error Warn Info Debug"`
-	DisableValidationOnInstall bool             `key:"disableValidationOnInstall"`
+	DisableValidationOnInstall *bool            `key:"disableValidationOnInstall"`
 	KubeVersion                text             `key:"kubeVersion"`
 	APIVersions                []string         `key:"apiVersions"`
 	Hooks                      []hookSpec       `key:"hooks"`
@@ -173,6 +204,19 @@ type releaseSpec struct {
 	AllowDelete                []text           `key:"allowDelete"`
 	IgnoreDifferences          []ignoreSpec     `key:"ignoreDifferences"`
 	IgnoreHealth               []matchSpec      `key:"ignoreHealth"`
+
+	Inherit           []inheritSpec `key:"inherit" single:"true"`
+	Directory         text          `key:"directory"`
+	Condition         text          `key:"condition"`
+	ConditionTemplate text          `key:"conditionTemplate"`
+	InstalledTemplate text          `key:"installedTemplate"`
+	WaitTemplate      text          `key:"waitTemplate"`
+	VerifyTemplate    text          `key:"verifyTemplate"`
+	ValuesTemplate    []valuesEntry `key:"valuesTemplate"`
+	SetTemplate       []setSpec     `key:"setTemplate"`
+	Env               []setSpec     `key:"env"`
+	ValuesPathPrefix  string        `key:"valuesPathPrefix"`
+	MissingFiles      *missingSpec  `key:"missingFileHandlerConfig"`
 }
 
 type setSpec struct {

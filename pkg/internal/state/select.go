@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
-func noMatch(format string, args ...any) error { return &NoMatchError{fmt.Sprintf(format, args...)} }
+func noMatch(format string, args ...any) error {
+	return &NoMatchError{Message: fmt.Sprintf(format, args...)}
+}
 
 // selector is Helmfile's: every term must hold.
 type selector []term
@@ -46,6 +49,8 @@ const (
 	NoNeeds Needs = iota
 	DirectNeeds
 	TransitiveNeeds
+	// RequiredNeeds selects none, and makes it an error that one is left out.
+	RequiredNeeds
 )
 
 // Selection narrows a state. Each list matches what any of its entries matches, and an
@@ -60,13 +65,28 @@ type Selection struct {
 
 // Selected is what a Selection picked.
 type Selected struct {
-	Clusters  []*model.Cluster
-	Targets   []*model.Target
+	Clusters []*model.Cluster
+	Targets  []*model.Target
+	// Disabled are those whose condition is false, where no selector applies.
+	Disabled  []*model.Target
 	selectors []selector
 }
 
-func (s *Selected) matches(labels map[string]string) bool {
-	return len(s.selectors) == 0 || slices.ContainsFunc(s.selectors, func(s selector) bool { return s.matches(labels) })
+func matchesAny(selectors []selector, labels map[string]string) bool {
+	return len(selectors) == 0 || slices.ContainsFunc(selectors, func(s selector) bool { return s.matches(labels) })
+}
+
+// picks applies -l, unless an entry of helmfiles has put its own selectors in its place.
+func (s *State) picks(selectors []selector, target *model.Target) bool {
+	picking, matches := s.sources[target].doc.picking, matchesAny(selectors, target.Labels)
+	if picking.isPlain() {
+		return matches
+	}
+	admitted := picking.admits(selectors)
+	if admitted && !matches {
+		s.options.Warn(picking.by.Errorf("this entry's selectors replace -l, as in Helmfile, so releases that -l does not match are selected").Error())
+	}
+	return admitted
 }
 
 // MatchesOrphan reports whether the selectors pick a release that is no longer declared. Its
@@ -110,12 +130,35 @@ func (s *State) Select(selection Selection) (*Selected, error) {
 		}
 	}
 	for _, target := range s.Targets {
-		if slices.Contains(out.Clusters, target.Cluster) && out.matches(target.Labels) && (selection.Only == nil || selection.Only(target)) {
+		if slices.Contains(out.Clusters, target.Cluster) && s.picks(out.selectors, target) && (selection.Only == nil || selection.Only(target)) {
 			pick(target, selection.Needs)
 		}
 	}
 	out.Targets = slices.DeleteFunc(slices.Clone(s.Targets), func(t *model.Target) bool { return !picked[t] })
+	for _, target := range s.disabled {
+		picking := s.sources[target].doc.picking
+		unselective := len(picking.selectors) == 0 && (len(out.selectors) == 0 || !picking.isPlain() && picking.admits(out.selectors))
+		if unselective && selection.Only == nil && slices.Contains(out.Clusters, target.Cluster) {
+			out.Disabled = append(out.Disabled, target)
+		}
+	}
+	if selection.Needs == RequiredNeeds {
+		return out, s.requireNeeds(out.Targets)
+	}
 	return out, nil
+}
+
+func (s *State) requireNeeds(selected []*model.Target) error {
+	var problems errlist.List
+	chosen := index(selected)
+	for _, target := range selected {
+		for i, need := range target.Needs {
+			if written := s.sources[target].needs[i]; chosen[need] == nil {
+				problems.Add(written.Errorf("%s needs %s, which is not selected; add --include-needs, or leave out --skip-needs=false", target.ID.Name, written.value))
+			}
+		}
+	}
+	return problems.Err()
 }
 
 func (s *State) selectClusters(entries []string) ([]*model.Cluster, error) {
@@ -146,7 +189,7 @@ func (s *State) NothingSelected(selection Selection) error {
 		where += " on " + strings.Join(selection.Clusters, ", ")
 	}
 	if len(selection.Selectors) == 0 {
-		return noMatch("%s has no releases for %s", s.File, where)
+		return &NoMatchError{Message: fmt.Sprintf("%s has no releases for %s", s.File, where), Empty: true}
 	}
 	var known []string
 	key, _, _ := strings.Cut(selection.Selectors[0], "=")
@@ -159,5 +202,5 @@ func (s *State) NothingSelected(selection Selection) error {
 	if len(known) > 0 && !slices.Contains(known, selection.Selectors[0]) {
 		message += "; " + suggest.Hint(selection.Selectors[0], known)
 	}
-	return &NoMatchError{message}
+	return &NoMatchError{Message: message, Empty: true}
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"maps"
@@ -66,11 +65,11 @@ func (b *valuesBuilder) addShape(ctx context.Context) {
 			shape.Transformers = append(shape.Transformers, text)
 		}
 	}
-	settings := b.src.settings()
+	settings := b.src.settings
 	if program := settings.PostRenderer; program.value != "" {
 		shape.PostRenderer = &model.Command{Name: program.value, Program: program.value, Dir: program.dir}
 		for _, arg := range settings.PostRendererArgs {
-			rendered, err := b.field(ctx, arg, b.data)
+			rendered, err := b.field(ctx, arg, b.src.declared(b.data))
 			shape.PostRenderer.Args = append(shape.PostRenderer.Args, rendered)
 			b.problems.Add(err)
 		}
@@ -85,7 +84,7 @@ func (b *valuesBuilder) document(ctx context.Context, entry valuesEntry, what st
 		b.problems.Add(err)
 		return string(text), err == nil
 	}
-	path := b.path(ctx, entry.text, what, cmp.Or(b.src.spec.MissingFileHandler, b.src.doc.spec.MissingFileHandler))
+	path := b.path(ctx, "", entry.text, what, b.src.missing())
 	if path == "" {
 		return "", false
 	}
@@ -96,7 +95,7 @@ func (b *valuesBuilder) document(ctx context.Context, entry valuesEntry, what st
 
 func (b *valuesBuilder) shapeFile(ctx context.Context, entry text, path string, data templateData) (string, bool) {
 	file, err := b.plainFile(ctx, entry, path, data)
-	b.out.templates = append(b.out.templates, templateOf(path, file)...)
+	b.out.templates = append(b.out.templates, b.templateOf(path, file)...)
 	b.out.Encrypted = b.out.Encrypted || isTemplateFile(path) && b.src.site.scope.encrypted()
 	b.problems.Add(err)
 	return string(file.Text), err == nil && strings.TrimSpace(string(file.Text)) != ""

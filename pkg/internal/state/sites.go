@@ -29,18 +29,19 @@ type placement struct {
 }
 
 func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
-	p := &placement{state: s, doc: doc, names: inOrder(doc.spec.Clusters, func(c clusterSpec) int { return c.Line })}
-	env, declared := doc.spec.Environments[doc.environment]
+	clusters := doc.top.spec.Clusters
+	p := &placement{state: s, doc: doc, names: inOrder(clusters, func(c clusterSpec) int { return c.Line })}
+	env, declared := doc.top.spec.Environments[doc.environment]
 	if len(p.names) == 0 {
 		problems.Add(refuseClusters(env.Clusters))
 		return p
 	}
-	for _, context := range []text{doc.spec.KubeContext, doc.spec.HelmDefaults.KubeContext, env.KubeContext} {
+	for _, context := range []text{doc.spec.KubeContext, doc.spec.HelmDefaults.KubeContext, doc.spec.Environments[doc.environment].KubeContext} {
 		problems.Add(refuseContext(context))
 	}
 	for _, name := range p.names {
 		if name == "" || strings.ContainsAny(name, "/=,!* ") {
-			problems.Add(doc.spec.Clusters[name].Errorf("%q cannot name a cluster; use letters, digits and '-', and put the kubeconfig's name under context", name))
+			problems.Add(clusters[name].Errorf("%q cannot name a cluster; use letters, digits and '-', and put the kubeconfig's name under context", name))
 		}
 	}
 	chosen := p.names
@@ -51,7 +52,7 @@ func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 		chosen = p.match(env.Clusters, problems)
 	}
 	for _, name := range chosen {
-		spec := doc.spec.Clusters[name]
+		spec := clusters[name]
 		cluster := model.Cluster{
 			Name: name, Context: cmp.Or(spec.Context, name), Kubeconfig: spec.abs(spec.Kubeconfig),
 			Declared: true, UID: spec.UID, Labels: spec.Labels, Position: spec.Position,
@@ -62,6 +63,7 @@ func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 }
 
 func (p *placement) addSite(cluster model.Cluster, spec clusterSpec) *site {
+	cluster.Kubeconfig = cmp.Or(cluster.Kubeconfig, p.state.Overrides.Kubeconfig)
 	shared, ok := p.state.clusters[cluster.Name]
 	if !ok {
 		shared = &cluster
@@ -71,6 +73,9 @@ func (p *placement) addSite(cluster model.Cluster, spec clusterSpec) *site {
 		_, namespace := p.state.options.Kubeconfig(cluster)
 		return namespace
 	}}
+	if len(spec.Values)+len(spec.Secrets) > 0 {
+		at.scope = at.scope.withOverrides(p.doc.overrides)
+	}
 	p.sites = append(p.sites, at)
 	return at
 }
@@ -78,6 +83,9 @@ func (p *placement) addSite(cluster model.Cluster, spec clusterSpec) *site {
 func refuseContext(context text) error {
 	if context.value == "" {
 		return nil
+	}
+	if context.Line == 0 {
+		return context.Errorf("a state that declares clusters names their contexts itself; choose among them with --cluster")
 	}
 	return context.Errorf("kubeContext cannot be used in a state that declares clusters; set context on the cluster")
 }
@@ -94,7 +102,7 @@ func refuseClusters(entries []text) error {
 func (p *placement) match(entries []text, problems *errlist.List) []string {
 	picked := map[string]bool{}
 	for _, entry := range entries {
-		names, err := pickClusters(entry.value, p.names, func(name string) map[string]string { return p.doc.spec.Clusters[name].Labels })
+		names, err := pickClusters(entry.value, p.names, func(name string) map[string]string { return p.doc.top.spec.Clusters[name].Labels })
 		if err != nil {
 			problems.Add(entry.Errorf("%s", err.Error())) // a fault of the state, not of the command line
 		}
@@ -135,12 +143,12 @@ func pickClusters(entry string, names []string, labelsOf func(name string) map[s
 }
 
 // sitesOf returns where a release goes in this environment.
-func (p *placement) sitesOf(spec *releaseSpec, problems *errlist.List) []*site {
+func (p *placement) sitesOf(spec *releaseSpec, context text, problems *errlist.List) []*site {
 	if len(p.names) == 0 {
 		problems.Add(refuseClusters(spec.Clusters))
-		return []*site{p.contextSite(spec)}
+		return []*site{p.contextSite(context)}
 	}
-	problems.Add(refuseContext(spec.Settings.KubeContext))
+	problems.Add(refuseContext(context))
 	if spec.Clusters == nil {
 		return p.sites
 	}
@@ -149,12 +157,14 @@ func (p *placement) sitesOf(spec *releaseSpec, problems *errlist.List) []*site {
 }
 
 // contextSite is a release's cluster in a Helmfile state, which is named after its context.
-func (p *placement) contextSite(spec *releaseSpec) *site {
-	state := p.doc.spec
-	context := cmp.Or(state.KubeContext, spec.Settings.KubeContext, state.HelmDefaults.KubeContext, state.Environments[p.doc.environment].KubeContext)
+func (p *placement) contextSite(own text) *site {
+	state := &p.doc.spec
+	// An environment that is inherited has its context in the scope only.
+	inherited := text{state.place, p.doc.scope.kubeContext}
+	context := firstText(state.KubeContext, own, state.HelmDefaults.KubeContext, state.Environments[p.doc.environment].KubeContext, inherited)
 	name := context.value
 	if name == "" {
-		name, _ = p.state.options.Kubeconfig(model.Cluster{})
+		name, _ = p.state.options.Kubeconfig(model.Cluster{Kubeconfig: p.state.Overrides.Kubeconfig})
 		context.Position = model.Position{File: p.state.File}
 	}
 	for _, at := range p.sites {

@@ -134,15 +134,15 @@ func TestWhichTemplatesReadOnlyPlainValues(t *testing.T) {
 
 func TestEveryKeyIsInTheManual(t *testing.T) {
 	var manual string
-	for _, page := range []string{"state.md", "charts.md"} {
+	for _, page := range []string{"state.md", "helmfile.md", "charts.md"} {
 		text, err := os.ReadFile(filepath.Join("../../../docs", page))
 		check(t, err)
 		manual += string(text)
 	}
 	d := &decoder{layouts: map[reflect.Type]*layout{}}
-	for _, spec := range []any{stateSpec{}, clusterSpec{}, environmentSpec{}, repositorySpec{}, releaseSpec{}, setSpec{}, ignoreSpec{}} {
+	for _, spec := range []any{stateSpec{}, clusterSpec{}, environmentSpec{}, repositorySpec{}, releaseSpec{}, setSpec{}, ignoreSpec{}, helmfileSpec{}, inheritSpec{}, missingSpec{}} {
 		for key := range d.layout(reflect.TypeOf(spec)).fields {
-			if !strings.Contains(manual, "`"+key+"`") {
+			if !strings.Contains(manual, "`"+key+"`") && !strings.Contains(manual, "`"+key+": ") {
 				t.Errorf("docs/state.md lacks the key %s of %T", key, spec)
 			}
 		}

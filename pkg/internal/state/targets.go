@@ -3,8 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -25,10 +23,14 @@ const (
 
 // source is what a target was made from.
 type source struct {
-	doc     *document
-	spec    *releaseSpec
-	site    *site
-	release releaseData
+	doc      *document
+	spec     *releaseSpec
+	site     *site
+	settings settings
+	// fields is the release as it is declared, and release with the top-level overrides.
+	fields, release releaseData
+	// off is set when the release's condition is false.
+	off bool
 
 	// needs are where each of the target's Needs is written.
 	needs []text
@@ -47,16 +49,20 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 			problems.Add(spec.incomplete())
 			continue
 		}
-		settings := doc.spec.HelmDefaults
-		override(&settings, spec.Settings)
+		settings, err := r.settingsOf(doc, spec)
+		problems.Add(err)
+		if doc.spec.Chart.value != "" {
+			spec.Chart.place = doc.spec.Chart.place
+		}
 		options := doc.options(spec, settings, &problems)
 		s.checkHooks(spec.Hooks, true, &problems)
 		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
-		for _, site := range placement.sitesOf(spec, &placing) {
-			src := &source{doc: doc, spec: spec, site: site}
+		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placing) {
+			src := &source{doc: doc, spec: spec, site: site, settings: settings}
 			target, err := r.newTarget(ctx, src)
 			if problems.Add(err); target != nil {
 				target.Options = options
+				problems.Add(r.applySwitches(ctx, src, target))
 				s.sources[target] = src
 				targets = append(targets, target)
 			}
@@ -94,16 +100,15 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 	}
 	target := &model.Target{
 		ID: id, Environment: src.doc.environment, Cluster: src.site.cluster, Position: spec.Position,
-		Labels: maps.Clone(release.Labels), Installed: spec.Installed == nil || *spec.Installed,
+		Labels: src.labels(release.Namespace), Installed: spec.Installed == nil || *spec.Installed, Stage: src.doc.stage,
 	}
-	target.Labels["name"], target.Labels["namespace"], target.Labels["chart"] = release.Name, release.Namespace, path.Base(release.Chart)
 
 	var problems errlist.List
 	if chartutil.ValidateReleaseName(id.Name) != nil {
 		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
 	}
 	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {
-		problems.Add(cmp.Or(spec.Namespace, spec.Name).Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
+		problems.Add(firstText(src.doc.spec.Namespace, spec.Namespace, spec.Name).Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
 	}
 	for _, need := range spec.Needs {
 		var err error
@@ -111,14 +116,14 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 			problems.Add(err)
 			continue
 		}
-		target.Needs = append(target.Needs, parseNeed(need.value, id))
+		target.Needs = append(target.Needs, src.doc.overrideNeed(parseNeed(need.value, id), id))
 		src.needs = append(src.needs, need)
 	}
 	return target, problems.Err()
 }
 
 func (doc *document) options(spec *releaseSpec, settings settings, problems *errlist.List) model.Options {
-	gated := len(doc.spec.Clusters) > 0 || doc.spec.Health != nil
+	gated := len(doc.top.spec.Clusters) > 0 || doc.spec.Health != nil
 	options := model.Options{
 		// Rolling back needs a wait to fail first, so atomic implies wait, as in Helm.
 		Wait:            valueOr(settings.Wait, gated) || is(settings.Atomic),
@@ -127,21 +132,27 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 		Atomic:          is(settings.Atomic),
 		CleanupOnFail:   is(settings.CleanupOnFail),
 		CreateNamespace: valueOr(settings.CreateNamespace, true),
+		DeleteWait:      is(settings.DeleteWait),
 		HistoryMax:      valueOr(settings.HistoryMax, defaultHistoryMax),
 
 		DisableValidation:          is(settings.DisableValidation),
-		DisableValidationOnInstall: spec.DisableValidationOnInstall,
+		DisableValidationOnInstall: is(spec.DisableValidationOnInstall),
 		SkipSchemaValidation:       is(settings.SkipSchemaValidation),
 		APIVersions:                slices.Concat(doc.spec.APIVersions, spec.APIVersions),
 
+		TakeOwnership:     is(settings.TakeOwnership),
 		OverwriteDrift:    settings.Drift == "overwrite",
 		CRDs:              cmp.Or(model.CRDPolicy(settings.CRDs), model.CRDsUpgrade),
 		IgnoreDifferences: ignoreRules(spec.IgnoreDifferences, problems),
 		IgnoreHealth:      objectMatches(slices.Concat(doc.spec.IgnoreHealth, spec.IgnoreHealth), problems),
 		Bundles:           bundleRefs(doc.spec.Health, problems),
 	}
+	if !doc.native && len(spec.APIVersions) > 0 {
+		options.APIVersions = spec.APIVersions // in Helmfile they replace the state's
+	}
+	options.APIVersions = slices.Concat(options.APIVersions, settings.offline.apiVersions)
 	options.ArgoCD = spec.ArgoCD.resolve(options.Bundles, problems)
-	if version := cmp.Or(spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
+	if version := firstText(settings.offline.kubeVersion, spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
 		options.KubeVersion = version.value
 		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
 			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.value))
@@ -153,7 +164,7 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 		}
 		options.AllowDelete = append(options.AllowDelete, entry.value)
 	}
-	for _, set := range slices.Concat(spec.Set, spec.SetString) {
+	for _, set := range slices.Concat(spec.SetTemplate, spec.Set, spec.SetString, spec.Env) {
 		problems.Add(set.check())
 	}
 	return options
@@ -221,6 +232,7 @@ func (s *State) checkDuplicates(acrossEnvironments bool) error {
 		}
 		earlier, ok := first[k]
 		switch {
+		case target.Disabled:
 		case !ok && i < len(s.Targets):
 			first[k] = target
 		case !ok:

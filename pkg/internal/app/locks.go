@@ -1,0 +1,34 @@
+package app
+
+import (
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// stores has a chart store for each lock, since a store follows one. Files without a lock share a store.
+type stores struct {
+	options charts.Options
+	byLock  memo.Map[*charts.Lock, *charts.Store]
+}
+
+func (s *stores) with(lock *charts.Lock) *charts.Store {
+	store, _ := s.byLock.Do(lock, func() (*charts.Store, error) {
+		options := s.options
+		options.Lock = lock
+		return charts.NewStore(options), nil
+	})
+	return store
+}
+
+func (s *session) readLock(path string) (*charts.Lock, error) {
+	return s.locks.Do(path, func() (*charts.Lock, error) { return charts.ReadLock(path) })
+}
+
+// lockOf returns the lock that covers a target, or nil where there is none.
+func (s *session) lockOf(target *model.Target) *charts.Lock {
+	lock, _ := s.readLock(s.state.LockFile(target)) // opening the session reports it
+	return lock
+}
+
+func (s *session) storeOf(target *model.Target) *charts.Store { return s.charts.with(s.lockOf(target)) }

@@ -1,0 +1,38 @@
+package state
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/gitsource"
+)
+
+var remoteAddress = regexp.MustCompile(`^(\w+::|[\w+]+://)`)
+
+func isRemote(path string) bool { return remoteAddress.MatchString(path) }
+
+// locate returns the place on this machine of a file that the state names, fetching it if need be.
+func (r *reader) locate(ctx context.Context, entry text) (string, error) {
+	if !isRemote(entry.value) {
+		return entry.abs(entry.value), nil
+	}
+	if parsed, err := url.Parse(strings.TrimPrefix(entry.value, "git::")); err == nil {
+		password, _ := parsed.User.Password()
+		r.secrets.output.Add(password)
+	}
+	address, isGit := gitsource.Parse(entry.value)
+	switch {
+	case !isGit:
+		return "", entry.Errorf("a file from %s is not supported; keep a copy beside the state, or write git::https://host/repo.git@path?ref=REF",
+			remoteAddress.FindString(entry.value))
+	case r.overrides.NoRemote:
+		return "", entry.Errorf("HELMFILE_DISABLE_INSECURE_FEATURES forbids fetching %s; unset it, or keep a copy beside the state", address)
+	}
+	path, err := r.git.Fetch(ctx, address)
+	if err != nil {
+		return "", entry.Errorf("%w", err)
+	}
+	return path, nil
+}

@@ -1,0 +1,213 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/textfile"
+)
+
+// helmfileSpec is an entry of helmfiles.
+type helmfileSpec struct {
+	place
+	Path               string        `key:"path"`
+	Values             []valuesEntry `key:"values"`
+	Selectors          []text        `key:"selectors"`
+	SelectorsInherited bool          `key:"selectorsInherited"`
+	Inherits           []text        `key:"inherits"`
+}
+
+func (h *helmfileSpec) setName(path string) { h.Path = path }
+
+// tree is all the state files of one environment.
+type tree struct {
+	// top is the file that was asked for. For a folder it stands in for one, and has only the
+	// names of the files' environments.
+	top *document
+	// docs are in the order of their rollout: each after those that it lists.
+	docs []*document
+	// unread says which files were passed over, whose releases are therefore unknown.
+	unread []error
+	// plain has the files that were read with nothing from outside.
+	plain map[string]bool
+}
+
+// readTree returns what it could read even when there are errors.
+func (s *State) readTree(ctx context.Context, r *reader, environment string) (*tree, error) {
+	newDocument := func(path string) *document {
+		doc := &document{path: path, environment: environment, remote: s.remote, scope: &scope{environment: environment, assigned: s.assigned}}
+		if len(s.valuesFiles) > 0 {
+			doc.overrides = &scope{environment: environment, values: s.valuesFiles}
+		}
+		return doc
+	}
+	t := &tree{top: newDocument(s.Path), plain: map[string]bool{}}
+	t.top.top = t.top
+	var problems errlist.List
+	if s.files == nil {
+		problems.Add(r.visit(ctx, t, t.top, helmfileSpec{}))
+	} else {
+		t.top.spec.Environments = map[string]environmentSpec{}
+	}
+	for _, path := range s.files {
+		doc := newDocument(path)
+		doc.top = t.top
+		problems.Add(r.visit(ctx, t, doc, helmfileSpec{}))
+		names := environmentNames(doc)
+		if len(names) == 0 {
+			names = []string{defaultEnvironment}
+		}
+		for _, name := range names {
+			if _, known := t.top.spec.Environments[name]; !known {
+				order := place{}
+				order.Line = len(t.top.spec.Environments)
+				t.top.spec.Environments[name] = environmentSpec{place: order}
+			}
+		}
+	}
+	t.numberStages()
+	return t, problems.Err()
+}
+
+// visit reads a file, and then those that it lists.
+func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry helmfileSpec) error {
+	// A file that two others list in the same way is one set of releases, not two.
+	if doc.overrides == nil && doc.scope.assigned == nil && entry.Inherits == nil && doc.picking.isPlain() {
+		if t.plain[doc.path] {
+			return nil
+		}
+		t.plain[doc.path] = true
+	}
+	var problems errlist.List
+	problems.Add(r.readDocument(ctx, doc))
+	if doc.skipped {
+		r.noteSkipped(t, doc)
+		return problems.Err()
+	}
+	if doc != doc.top {
+		problems.Add(doc.nest(entry))
+	}
+	problems.Add(r.applyOverrides(doc), r.checkForeign(doc.spec.Foreign))
+	for _, repository := range doc.spec.Repositories {
+		problems.Add(r.checkForeign(repository.Foreign), repository.refuseRefs())
+	}
+	// The templates of a broken file may be among what is missing from it.
+	if broken, err := problems.Len() > 0, r.inheritAll(doc); !broken {
+		problems.Add(err)
+	}
+	for _, entry := range doc.spec.Helmfiles {
+		problems.Add(r.visitEntry(ctx, t, doc, entry))
+	}
+	t.docs = append(t.docs, doc)
+	return problems.Err()
+}
+
+func (r *reader) noteSkipped(t *tree, doc *document) {
+	why := fmt.Sprintf("%s is passed over, since it has no environment %q", textfile.Display(doc.path), doc.environment)
+	t.unread = append(t.unread, errors.New(why+"; declare it there, or list the file only for the environments that it has"))
+	// A file that has other environments means it. One that has none was more likely forgotten.
+	if len(doc.spec.Environments) == 0 && doc != doc.top {
+		r.warn(why + "; declare it there to include its releases")
+	} else {
+		r.log.Debug(why)
+	}
+}
+
+func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entry helmfileSpec) error {
+	picking, err := parent.picking.within(entry, r.overrides.ExplicitSelectors)
+	if err != nil {
+		return err
+	}
+	paths, err := r.entryFiles(ctx, t, parent, entry)
+	if err != nil {
+		return err
+	}
+	var problems errlist.List
+	for _, path := range paths {
+		if trail := parent.trailFrom(path); trail != nil {
+			problems.Add(entry.Errorf("helmfiles form a cycle: %s -> %s; narrow the path, or remove the entry", strings.Join(trail, " -> "), trail[0]))
+			continue
+		}
+		doc := &document{
+			path: path, environment: parent.environment, top: parent.top, parent: parent, picking: picking,
+			remote: parent.remote || isRemote(entry.Path), scope: &scope{environment: parent.environment},
+		}
+		if len(entry.Values) > 0 {
+			doc.overrides = &scope{environment: doc.environment, values: entry.Values}
+		}
+		if slices.ContainsFunc(entry.Inherits, func(key text) bool { return key.value == "environments" }) {
+			doc.scope.parent, doc.scope.kubeContext = parent.scope, parent.scope.kubeContext
+		}
+		problems.Add(r.visit(ctx, t, doc, entry))
+	}
+	return problems.Err()
+}
+
+// entryFiles returns the state files of a path, a glob or a folder.
+func (r *reader) entryFiles(ctx context.Context, t *tree, parent *document, entry helmfileSpec) ([]string, error) {
+	if entry.Path == "" {
+		return nil, entry.Errorf("an entry of helmfiles needs a path")
+	}
+	matches, err := r.paths(ctx, text{entry.place, entry.Path}, "state", missing{parent.spec.MissingFileHandler, parent.spec.MissingFiles})
+	if err != nil {
+		return nil, err
+	}
+	if len(matches) == 0 {
+		t.unread = append(t.unread, entry.Errorf("%q matches no state file; correct it or remove it", entry.Path))
+	}
+	var files []string
+	for _, match := range matches {
+		if isDir(match) {
+			files = append(files, stateFiles(match)...)
+		} else {
+			files = append(files, match)
+		}
+	}
+	return files, nil
+}
+
+// trailFrom returns the files that lead from path to the document, if any do.
+func (doc *document) trailFrom(path string) []string {
+	if doc == nil {
+		return nil
+	}
+	if sameFile(doc.path, path) {
+		return []string{textfile.Display(path)}
+	}
+	if trail := doc.parent.trailFrom(path); trail != nil {
+		return append(trail, textfile.Display(doc.path))
+	}
+	return nil
+}
+
+// numberStages leaves a state whose releases are all in one file without stages.
+func (t *tree) numberStages() {
+	withReleases := slices.DeleteFunc(slices.Clone(t.docs), func(doc *document) bool { return len(doc.spec.Releases) == 0 })
+	if len(withReleases) > 1 {
+		for i, doc := range withReleases {
+			doc.stage = i + 1
+		}
+	}
+}
+
+// shareRepositories lets each file use the repositories of the others, the nearest parent's
+// first, as it can in Helmfile through Helm's own list.
+func (t *tree) shareRepositories() {
+	for _, doc := range t.docs {
+		var others []*document
+		for parent := doc.parent; parent != nil; parent = parent.parent {
+			others = append(others, parent)
+		}
+		for _, other := range append(others, t.docs...) {
+			for _, spec := range other.spec.Repositories {
+				if _, own := doc.repositories[spec.Name]; !own {
+					doc.repositories[spec.Name] = other.repositories[spec.Name]
+				}
+			}
+		}
+	}
+}
