@@ -1,7 +1,7 @@
 SANDBOX := bin/sandbox
 SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
 
-.PHONY: build sandbox sandbox-down demo test lint bench $(SANDBOX)
+.PHONY: build sandbox sandbox-down demo test lint bench faults $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -33,3 +33,6 @@ lint:
 
 bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, and ONLY=REGEXP picks rows
 	go run ./test/bench -charts '$(CHARTS)' -only '$(ONLY)' -rounds '$(or $(ROUNDS),3)'
+
+faults: ## interrupt an apply at every one of its writes; `make test` tries a sample
+	KEELSON_FAULTS=all go test -count=1 -timeout 60m -parallel 8 -run 'Interrupted' ./test/e2e

@@ -121,11 +121,18 @@ func (s Store) Put(ctx context.Context, c *model.Claim, over Stored) error {
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: &c.Branch},
 	}
-	if leases := s.Client.Leases.Leases(c.Target.Namespace); over.Claim == nil {
-		_, err = leases.Create(ctx, lease, metav1.CreateOptions{FieldManager: cluster.FieldManager})
-	} else {
-		_, err = leases.Update(ctx, lease, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
-	}
+	leases := s.Client.Leases.Leases(c.Target.Namespace)
+	err = cluster.Confirm(ctx, func() (err error) {
+		if over.Claim == nil {
+			_, err = leases.Create(ctx, lease, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		} else {
+			_, err = leases.Update(ctx, lease, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		}
+		return err
+	}, func() (bool, error) {
+		now, err := s.Get(ctx, c.Target)
+		return now.Claim != nil && now.Claim.Branch == c.Branch && now.Claim.Expires.Equal(c.Expires), err
+	})
 	if err != nil {
 		return fmt.Errorf("store the claim: %w", err)
 	}
@@ -135,7 +142,9 @@ func (s Store) Put(ctx context.Context, c *model.Claim, over Stored) error {
 // Delete removes the very claim that was read.
 func (s Store) Delete(ctx context.Context, stored Stored) error {
 	id := stored.Claim.Target
-	err := s.Client.Leases.Leases(id.Namespace).Delete(ctx, claimPrefix+id.Name, *metav1.NewRVDeletionPrecondition(stored.version))
+	err := cluster.Repeat(ctx, func() error {
+		return s.Client.Leases.Leases(id.Namespace).Delete(ctx, claimPrefix+id.Name, *metav1.NewRVDeletionPrecondition(stored.version))
+	})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("release the claim: %w", err)
 	}

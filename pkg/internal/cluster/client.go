@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,8 +25,6 @@ import (
 const (
 	// FieldManager is Helm's own, so that Helm 4 can take our fields over without conflicts.
 	FieldManager = "helm"
-
-	connectTimeout = 20 * time.Second
 )
 
 // ErrRejected is in the error of a Connect that the server answered with Unauthorized.
@@ -70,6 +67,7 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	if err != nil {
 		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
 	}
+	httpClient.Transport = retrier{httpClient.Transport, cluster.Context}
 	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs}
 	var errs [6]error
 	c.dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
@@ -85,8 +83,6 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 
 // Connect learns the cluster's version, APIs and UID.
 func (c *Client) Connect(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer within %s", connectTimeout))
-	defer cancel()
 	var wg sync.WaitGroup
 	var version string
 	var apis *APIs

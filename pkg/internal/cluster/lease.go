@@ -112,13 +112,21 @@ func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err er
 			AcquireTime: &now, RenewTime: &now,
 		},
 	}
-	if expired == nil {
-		_, err = l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager})
+	return Confirm(ctx, func() error {
+		if expired == nil {
+			_, err = l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager})
+			return err
+		}
+		lease.ResourceVersion = expired.ResourceVersion
+		_, err = l.client.Update(ctx, lease, metav1.UpdateOptions{FieldManager: FieldManager})
 		return err
-	}
-	lease.ResourceVersion = expired.ResourceVersion
-	_, err = l.client.Update(ctx, lease, metav1.UpdateOptions{FieldManager: FieldManager})
-	return err
+	}, func() (bool, error) {
+		_, err := l.held(ctx)
+		if errors.Is(err, ErrLeaseLost) {
+			return false, nil
+		}
+		return err == nil, err
+	})
 }
 
 func (l *Lease) renew(ctx context.Context) error {
@@ -163,7 +171,9 @@ func (l *Lease) Release(ctx context.Context) error {
 	for {
 		lease, err := l.held(ctx)
 		if err == nil {
-			err = l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+			err = Repeat(ctx, func() error {
+				return l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+			})
 		}
 		switch {
 		case errors.Is(err, ErrLeaseLost) || apierrors.IsNotFound(err):

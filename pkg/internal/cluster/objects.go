@@ -1,10 +1,10 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,23 +59,53 @@ func (c *Client) List(ctx context.Context, ref model.Ref, options metav1.ListOpt
 	return client.List(ctx, options)
 }
 
-// Create returns the object as the server stored it, or would store it.
-func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]any, mode Mode) (map[string]any, error) {
-	request, err := c.request("POST", ref)
-	text, encodeErr := json.Marshal(object)
-	if err = cmp.Or(err, encodeErr); err != nil {
-		return nil, err
-	}
-	return c.object(ctx, mode.apply(request).SetHeader("Content-Type", "application/json").Body(text))
-}
-
-// Patch sends a JSON merge patch.
-func (c *Client) Patch(ctx context.Context, ref model.Ref, patch []byte, mode Mode) (map[string]any, error) {
-	request, err := c.request("PATCH", ref)
+// Create returns the object as the server stored it, or would store it. The caller has found
+// the name free, so after a lost answer an object with that name and our annotations is ours.
+func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]any, mode Mode) (stored map[string]any, err error) {
+	text, err := json.Marshal(object)
 	if err != nil {
 		return nil, err
 	}
-	return c.object(ctx, mode.apply(request).Name(ref.Name).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch))
+	create := func() error {
+		request, err := c.request("POST", ref)
+		if err == nil {
+			stored, err = c.object(ctx, mode.apply(request).SetHeader("Content-Type", "application/json").Body(text))
+		}
+		return err
+	}
+	if mode != Real || ref.Name == "" { // a generated name cannot be looked for
+		err = create()
+		return stored, err
+	}
+	err = Confirm(ctx, create, func() (ours bool, err error) {
+		stored, err = c.Get(ctx, ref)
+		have := (&unstructured.Unstructured{Object: stored}).GetAnnotations()
+		for name, value := range (&unstructured.Unstructured{Object: object}).GetAnnotations() {
+			if strings.Contains(name, "helm.sh/") && have[name] != value {
+				return false, err
+			}
+		}
+		return stored != nil, err
+	})
+	return stored, err
+}
+
+// Patch sends a JSON merge patch. A real one must name the resource version that it is for:
+// if its answer is lost, the repeat then conflicts, and the caller looks at the object again.
+func (c *Client) Patch(ctx context.Context, ref model.Ref, patch []byte, mode Mode) (stored map[string]any, err error) {
+	send := func() error {
+		request, err := c.request("PATCH", ref)
+		if err == nil {
+			stored, err = c.object(ctx, mode.apply(request).Name(ref.Name).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch))
+		}
+		return err
+	}
+	if mode == Real {
+		err = Repeat(ctx, send)
+	} else {
+		err = send()
+	}
+	return stored, err
 }
 
 // Delete removes an object and, in the background, what it owns. With a uid, it removes
@@ -92,7 +122,7 @@ func (c *Client) Delete(ctx context.Context, ref model.Ref, uid string, mode Mod
 	if uid != "" {
 		options.Preconditions = metav1.NewUIDPreconditions(uid)
 	}
-	if err := client.Delete(ctx, ref.Name, options); !apierrors.IsNotFound(err) {
+	if err := Repeat(ctx, func() error { return client.Delete(ctx, ref.Name, options) }); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil

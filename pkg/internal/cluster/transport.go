@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -15,57 +18,145 @@ const (
 	maxInFlight = 48
 	// requestTimeout is just over the API server's own limit for a request.
 	requestTimeout = 65 * time.Second
+	// A server that has answered nothing for probeAfter is asked something trivial, which tells
+	// a slow webhook from a dead network. One that is still silent at silenceLimit is given up on.
+	probeAfter   = 8 * time.Second
+	silenceLimit = 20 * time.Second
 )
 
-// transport bounds and logs requests. It logs no header and no body.
+// ErrSilent ends every request to a server that has been given up on.
+var ErrSilent = fmt.Errorf("no answer within %s", silenceLimit)
+
+// transport bounds and logs requests, and reads each answer whole. It logs no header and no body.
 type transport struct {
 	next  http.RoundTripper
 	slots chan struct{}
 	log   *slog.Logger
+
+	alive  context.Context
+	giveUp context.CancelCauseFunc
+	mu     sync.Mutex
+	// alarms are set while a request has been sent, and nothing has been answered since.
+	alarms []*time.Timer
 }
 
 func newTransport(next http.RoundTripper, log *slog.Logger) *transport {
-	return &transport{next: next, slots: make(chan struct{}, maxInFlight), log: log}
+	t := &transport{next: next, slots: make(chan struct{}, maxInFlight), log: log}
+	t.alive, t.giveUp = context.WithCancelCause(context.Background())
+	return t
 }
 
+func isWatch(request *http.Request) bool { return request.URL.Query().Has("watch") }
+
+// stallKey holds a shorter limit than requestTimeout, for a request that can be sent again.
+type stallKey struct{}
+
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	unhook := context.AfterFunc(t.alive, func() { cancel(ErrSilent) })
+	end := func() {
+		unhook()
+		cancel(nil)
+	}
+	if t.alive.Err() != nil {
+		cancel(ErrSilent)
+	}
 	// A watch would hold its slot for minutes, and a Lease's renewal must never queue.
-	if request.URL.Query().Has("watch") || strings.HasPrefix(request.URL.Path, "/apis/coordination.k8s.io/") {
-		return t.logged(request)
+	if !isWatch(request) && !strings.HasPrefix(request.URL.Path, "/apis/coordination.k8s.io/") {
+		select {
+		case t.slots <- struct{}{}:
+			defer func() { <-t.slots }()
+		case <-ctx.Done():
+		}
 	}
-	select {
-	case t.slots <- struct{}{}:
-		defer func() { <-t.slots }()
-	case <-request.Context().Done():
-		return nil, context.Cause(request.Context())
+	limit, shorter := ctx.Value(stallKey{}).(time.Duration)
+	if !shorter {
+		limit = requestTimeout
 	}
-	ctx, cancel := context.WithTimeoutCause(request.Context(), requestTimeout, fmt.Errorf("no answer within %s", requestTimeout))
-	response, err := t.logged(request.WithContext(ctx))
-	if err != nil {
-		cancel()
-		return nil, err
+	defer time.AfterFunc(limit, func() { cancel(fmt.Errorf("%w for %s", errStalled, limit)) }).Stop()
+
+	response, err := t.send(request.WithContext(ctx))
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
-	response.Body = cancelOnClose{response.Body, cancel}
+	if err != nil || !isWatch(request) {
+		end()
+		return response, err
+	}
+	response.Body = endOnClose{response.Body, end}
 	return response, nil
 }
 
-func (t *transport) logged(request *http.Request) (*http.Response, error) {
-	start := time.Now()
-	response, err := t.next.RoundTrip(request)
-	status := 0
-	if err == nil {
-		status = response.StatusCode
+var errStalled = errors.New("the request stalled")
+
+func (t *transport) send(request *http.Request) (response *http.Response, err error) {
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
+	t.expectAnswer(request)
+	start, status := time.Now(), 0
+	if response, err = t.next.RoundTrip(request); err == nil {
+		if status = response.StatusCode; !isWatch(request) {
+			err = buffer(response)
+		}
+	}
+	if request.Context().Err() == nil {
+		t.answered()
 	}
 	t.log.Debug("request", "method", request.Method, "path", request.URL.RequestURI(), "status", status, "took", time.Since(start).Round(time.Millisecond))
-	return response, err
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
 }
 
-type cancelOnClose struct {
+// buffered is a body that has arrived whole.
+type buffered struct {
+	*bytes.Reader
+	text []byte
+}
+
+func (buffered) Close() error { return nil }
+
+func buffer(response *http.Response) error {
+	text, err := io.ReadAll(response.Body)
+	_ = response.Body.Close() // it has been read
+	response.Body = buffered{bytes.NewReader(text), text}
+	return err
+}
+
+func (t *transport) expectAnswer(request *http.Request) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.alarms != nil {
+		return
+	}
+	address := request.URL.Scheme + "://" + request.URL.Host + "/livez"
+	t.alarms = []*time.Timer{time.AfterFunc(silenceLimit, func() { t.giveUp(ErrSilent) }), time.AfterFunc(probeAfter, func() {
+		// Any answer will do, a refusal too.
+		if probe, err := http.NewRequestWithContext(t.alive, http.MethodGet, address, nil); err == nil {
+			if response, err := t.send(probe); err == nil {
+				_ = response.Body.Close() // it is buffered
+			}
+		}
+	})}
+}
+
+func (t *transport) answered() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, alarm := range t.alarms {
+		alarm.Stop()
+	}
+	t.alarms = nil
+}
+
+type endOnClose struct {
 	io.ReadCloser
-	cancel context.CancelFunc
+	end func()
 }
 
-func (c cancelOnClose) Close() error {
-	defer c.cancel()
+func (c endOnClose) Close() error {
+	defer c.end()
 	return c.ReadCloser.Close()
 }

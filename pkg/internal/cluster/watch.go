@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ const rewatchDelay = 500 * time.Millisecond
 
 // Follow calls see with each version of an object, and with nil when it does not exist,
 // until see returns true or the context ends. It starts from known, if that is given.
-// A broken or expired watch is resumed; only a refusal is an error.
+// A broken or expired watch is resumed; only a refusal, or a server that has been given up on, is an error.
 func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any, see func(object map[string]any) (done bool)) error {
 	client, err := c.resource(ref)
 	if err != nil {
@@ -42,7 +43,7 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 				return nil
 			}
 		}
-		if apierrors.IsForbidden(err) {
+		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || errors.Is(err, ErrSilent) {
 			return err
 		}
 		select {

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -290,11 +291,20 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 	defer cancel()
 	secrets := s.client.Core.Secrets(r.meta.Namespace)
 	secret := &corev1.Secret{ObjectMeta: r.meta, Type: RecordType, Data: map[string][]byte{recordKey: encoded}}
-	if r.meta.ResourceVersion == "" {
-		secret, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: cluster.FieldManager})
-	} else {
-		secret, err = secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
-	}
+	wanted := secret
+	err = cluster.Confirm(ctx, func() (err error) {
+		if r.meta.ResourceVersion == "" {
+			secret, err = secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		} else {
+			secret, err = secrets.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		}
+		return err
+	}, func() (landed bool, err error) {
+		if secret, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return err == nil && bytes.Equal(secret.Data[recordKey], encoded), err
+	})
 	if err == nil {
 		r.Revision = revisionOf(secret.ObjectMeta)
 	}
@@ -306,8 +316,11 @@ func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error
 	labels, annotations := marks.metadata(revision.Number)
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}})
 	if err == nil {
-		_, err = s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(revision.meta.Namespace).
-			Patch(ctx, revision.meta.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
+		err = cluster.Repeat(ctx, func() error {
+			_, err := s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(revision.meta.Namespace).
+				Patch(ctx, revision.meta.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
+			return err
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("label revision %d: %w", revision.Number, err)
@@ -320,7 +333,9 @@ func (s *Store) Delete(ctx context.Context, revisions History) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	for _, r := range revisions {
-		err := s.client.Core.Secrets(r.meta.Namespace).Delete(ctx, r.meta.Name, metav1.DeleteOptions{})
+		err := cluster.Repeat(ctx, func() error {
+			return s.client.Core.Secrets(r.meta.Namespace).Delete(ctx, r.meta.Name, metav1.DeleteOptions{})
+		})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("delete the record of revision %d: %w", r.Number, err)
 		}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
@@ -79,24 +77,28 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 
 func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object) (map[string]any, error) {
 	client := w.client()
-	live, err := client.Create(ctx, o.Ref, o.Body, cluster.Real)
-	if !apierrors.IsAlreadyExists(err) {
-		return live, err
+	create := func() (map[string]any, error) { return client.Create(ctx, o.Ref, o.Body, cluster.Real) }
+	if o.Ref.Name == "" {
+		return create()
 	}
-	old, readErr := client.Get(ctx, o.Ref)
-	if readErr != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
-		return old, readErr
+	// An earlier run's copy is looked for first, or after a lost answer it would pass for the new one.
+	old, err := client.Get(ctx, o.Ref)
+	if err != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
+		return old, err
+	}
+	if old == nil {
+		return create()
 	}
 	// Without before-hook-creation Helm stops here, even at a hook that it meant to delete
 	// after an earlier run that failed or was killed.
 	leftOver := (hook.DeletedAfter(true) || hook.DeletedAfter(false)) && diff.Annotation(old, "helm.sh/hook") != ""
-	if old != nil && !hook.DeletedBefore() && !leftOver {
-		return nil, err
+	if !hook.DeletedBefore() && !leftOver {
+		return nil, errors.New("it already exists, and its helm.sh/hook-delete-policy does not allow deleting it; delete it yourself")
 	}
 	if err := w.deleteAndWait(ctx, o.Ref, old); err != nil {
 		return nil, err
 	}
-	return client.Create(ctx, o.Ref, o.Body, cluster.Real)
+	return create()
 }
 
 func (w *writer) removeHook(ctx context.Context, hook *plan.Hook) error {

@@ -54,11 +54,16 @@ func (w *writer) revision(ctx context.Context, status helm.Status, description s
 	if err := interrupted(ctx, w.contents(ctx)); err != nil {
 		return errors.Join(err, store.SetStatus(ctx, step.Record, helm.Failed, step.Mask(err.Error())))
 	}
+	// The older revisions are retired first, as in Helm: a run that dies here then leaves a pending
+	// revision, which the next one repairs, and not two that are deployed. The next upgrade tidies
+	// what this one could not.
+	if err := w.retireOlder(context.WithoutCancel(ctx)); err != nil {
+		w.emit(model.EventNotice, err.Error())
+	}
 	if err := store.SetStatus(ctx, step.Record, helm.Deployed, description); err != nil {
 		return err
 	}
-	// The release is deployed by now, and the next upgrade tidies what this one could not.
-	if err := w.retireOlder(context.WithoutCancel(ctx)); err != nil {
+	if err := w.trimHistory(ctx); err != nil {
 		w.emit(model.EventNotice, err.Error())
 	}
 	return nil
@@ -87,18 +92,19 @@ func (w *writer) contents(ctx context.Context) error {
 	return w.runHooks(ctx, step.PostHooks)
 }
 
-// retireOlder supersedes what was deployed, and drops what is beyond historyMax.
+func (w *writer) trimHistory(ctx context.Context) error {
+	step := w.step
+	older := slices.DeleteFunc(slices.Clone(step.History), func(r helm.Revision) bool { return r.Number == step.Record.Number })
+	if limit := step.Target.Options.HistoryMax; limit > 0 && len(older) >= limit {
+		return step.Planner.Store.Delete(ctx, older[:len(older)-limit+1])
+	}
+	return nil
+}
+
+// retireOlder supersedes what was deployed.
 func (w *writer) retireOlder(ctx context.Context) error {
 	step, store := w.step, w.step.Planner.Store
-	kept := slices.DeleteFunc(slices.Clone(step.History), func(r helm.Revision) bool { return r.Number == step.Record.Number })
-	if limit := step.Target.Options.HistoryMax; limit > 0 && len(kept) >= limit {
-		drop := len(kept) - limit + 1
-		if err := store.Delete(ctx, kept[:drop]); err != nil {
-			return err
-		}
-		kept = kept[drop:]
-	}
-	for _, revision := range kept {
+	for _, revision := range step.History {
 		if revision.Status != helm.Deployed {
 			continue
 		}
