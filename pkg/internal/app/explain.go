@@ -1,14 +1,11 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-
-	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
@@ -54,7 +51,7 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	if target.Options.ArgoCD != nil {
 		chart, err := s.chart(ctx, target)
 		if err == nil {
-			err = s.compileArgoCD(ctx, target, chart.Loaded().Values, own)
+			err = s.compileArgoCD(ctx, target, chart.Defaults(), own)
 		}
 		if err != nil {
 			return target.ID, nil, err
@@ -122,49 +119,21 @@ func (s *session) chartDefaults(ctx context.Context, target *model.Target) ([]*v
 	if err != nil {
 		return nil, err
 	}
-	return defaultsOf(c.Loaded())
-}
-
-// defaultsOf returns a chart's values.yaml, and then those of its subcharts, which it overrides.
-func defaultsOf(c *chart.Chart) ([]*values.Layer, error) {
-	file := values.File{Name: fmt.Sprintf("chart %s %s: values.yaml", c.Name(), c.Metadata.Version)}
-	for _, raw := range c.Raw {
-		if raw.Name == "values.yaml" {
-			file.Text, file.Written = raw.Data, raw.Data
-		}
-	}
-	own, err := values.FileLayer(file)
-	if err != nil {
-		return nil, err
-	}
-	layers := []*values.Layer{own}
-	for _, sub := range c.Dependencies() {
-		inner, err := defaultsOf(sub)
+	var layers []*values.Layer
+	for _, file := range c.ValuesFiles() {
+		layer, err := values.FileLayer(values.File{Name: file.Name, Text: file.Text, Written: file.Text})
 		if err != nil {
 			return nil, err
 		}
-		for _, key := range keysOf(c, sub.Name()) {
-			for _, layer := range inner {
-				if len(layer.Data) > 0 {
-					layers = append(layers, layer.Under(key))
-				}
-			}
+		if len(layer.Data) == 0 {
+			continue
 		}
+		for _, key := range slices.Backward(file.Keys) {
+			layer = layer.Under(key)
+		}
+		layers = append(layers, layer)
 	}
 	return layers, nil
-}
-
-// keysOf returns the keys under which a subchart takes its values: one for each alias.
-func keysOf(parent *chart.Chart, subchart string) (keys []string) {
-	for _, dependency := range parent.Metadata.Dependencies {
-		if dependency.Name == subchart {
-			keys = append(keys, cmp.Or(dependency.Alias, subchart))
-		}
-	}
-	if keys == nil {
-		return []string{subchart}
-	}
-	return keys
 }
 
 // findTarget takes name, namespace/name or cluster/namespace/name.

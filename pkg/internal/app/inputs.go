@@ -120,7 +120,7 @@ func (s *session) input(ctx context.Context, target *model.Target, read valuesRe
 	values, valuesErr := read(ctx, target)
 	chart, chartErr := s.chart(ctx, target)
 	if valuesErr == nil && chartErr == nil {
-		valuesErr = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
+		valuesErr = s.compileArgoCD(ctx, target, chart.Defaults(), values)
 	}
 	input.Chart, input.Values, input.Secrets = chart, values.Final, values.Secrets
 	input.Shape, input.Hooked = values.Shape, s.state.HasHooks(target, model.PreApply, model.PreSync)

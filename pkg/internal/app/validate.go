@@ -50,7 +50,7 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		}
 		chart, chartErr := s.chart(ctx, target)
 		if valuesErr == nil && chartErr == nil {
-			valuesErr = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
+			valuesErr = s.compileArgoCD(ctx, target, chart.Defaults(), values)
 		}
 		if valuesErr != nil || chartErr != nil {
 			return errlist.Join(valuesErr, chartErr)

@@ -79,7 +79,7 @@ func (s *session) valuesFile(ctx context.Context, target *model.Target, options 
 	if target.Options.ArgoCD != nil {
 		chart, err := s.chart(ctx, target)
 		if err == nil {
-			err = s.compileArgoCD(ctx, target, chart.Loaded().Values, values)
+			err = s.compileArgoCD(ctx, target, chart.Defaults(), values)
 		}
 		if err != nil {
 			return file, err

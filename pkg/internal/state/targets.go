@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/itchyny/gojq"
-	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -104,7 +104,7 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 	}
 
 	var problems errlist.List
-	if chartutil.ValidateReleaseName(id.Name) != nil {
+	if !helm.IsReleaseName(id.Name) {
 		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
 	}
 	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {
@@ -154,7 +154,7 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 	options.ArgoCD = spec.ArgoCD.resolve(options.Bundles, problems)
 	if version := firstText(settings.offline.kubeVersion, spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
 		options.KubeVersion = version.value
-		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
+		if !helm.IsKubeVersion(version.value) {
 			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.value))
 		}
 	}

@@ -1,0 +1,64 @@
+package charts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/strvals"
+)
+
+// Defaults are the chart's own values. They are shared: never change them.
+func (c *Chart) Defaults() map[string]any { return c.loaded.Values }
+
+// ValuesFile is the values.yaml of a chart, or of the subchart that takes its values under Keys.
+type ValuesFile struct {
+	Name string
+	Text []byte
+	Keys []string
+}
+
+// ValuesFiles returns the chart's values.yaml, and then those of its subcharts, which it overrides.
+func (c *Chart) ValuesFiles() []ValuesFile { return valuesFiles(c.loaded, nil) }
+
+func valuesFiles(c *chart.Chart, keys []string) []ValuesFile {
+	files := []ValuesFile{{Name: fmt.Sprintf("chart %s %s: values.yaml", c.Name(), c.Metadata.Version), Keys: keys}}
+	for _, raw := range c.Raw {
+		if raw.Name == "values.yaml" {
+			files[0].Text = raw.Data
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		for _, key := range keysOf(c, sub.Name()) {
+			files = append(files, valuesFiles(sub, append(slices.Clip(keys), key))...)
+		}
+	}
+	return files
+}
+
+// keysOf returns the keys under which a subchart takes its values: one for each alias.
+func keysOf(parent *chart.Chart, subchart string) (keys []string) {
+	for _, dependency := range parent.Metadata.Dependencies {
+		if dependency.Name == subchart {
+			keys = append(keys, cmp.Or(dependency.Alias, subchart))
+		}
+	}
+	if keys == nil {
+		return []string{subchart}
+	}
+	return keys
+}
+
+// Set applies an argument of Helm's --set.
+func Set(argument string, into map[string]any) error { return strvals.ParseInto(argument, into) }
+
+// SetString applies an argument of Helm's --set-string.
+func SetString(argument string, into map[string]any) error {
+	return strvals.ParseIntoString(argument, into)
+}
+
+// SetFile applies an argument of Helm's --set-file, given the file's text.
+func SetFile(argument, text string, into map[string]any) error {
+	return strvals.ParseIntoFile(argument, into, func([]rune) (any, error) { return text, nil })
+}
