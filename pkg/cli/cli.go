@@ -95,7 +95,7 @@ func newRoot(env *environment) *cobra.Command {
 	}
 	root.AddCommand(newDoctor(env))
 	root.AddCommand(newHealth(env))
-	root.AddCommand(newVersion(env), newCompletion(env))
+	root.AddCommand(newSchema(env), newVersion(env), newCompletion(env))
 	env.overrides.addValues(root)
 	return root
 }

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keelson/keelson/pkg/internal/report"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+func newSchema(env *environment) *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the state's JSON Schema, for editors",
+		Long: "Schema prints a JSON Schema of state files and of the files that they include.\n" +
+			"An editor with the YAML language server uses it for a file that starts with\n\n" +
+			"  # yaml-language-server: $schema=keelson.schema.json",
+		Example:           "  keelson schema > keelson.schema.json",
+		Args:              cobra.NoArgs,
+		PersistentPreRunE: readsNoState,
+		RunE: func(*cobra.Command, []string) error {
+			env.started = true
+			schema, err := state.Schema()
+			if err != nil {
+				return err
+			}
+			return report.Encode(env.stdout, schema)
+		},
+	}
+}
+
+// readsNoState refuses the global flags that choose a state or a part of one.
+func readsNoState(command *cobra.Command, _ []string) error {
+	for _, flag := range idleFlags("version") {
+		if flag != "no-exec" && command.Flags().Changed(flag) {
+			return fmt.Errorf("%s reads no state, so --%s has nothing to choose from; leave it out", command.Name(), flag)
+		}
+	}
+	return nil
+}
