@@ -95,8 +95,9 @@ func newRoot(env *environment) *cobra.Command {
 	}
 	root.AddCommand(newDoctor(env))
 	root.AddCommand(newHealth(env))
-	root.AddCommand(newSchema(env), newVersion(env), newCompletion(env))
+	root.AddCommand(newInit(env), newSchema(env), newVersion(env), newCompletion(env))
 	env.overrides.addValues(root)
+	env.addCompletions(root)
 	return root
 }
 

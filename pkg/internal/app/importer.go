@@ -1,0 +1,230 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
+
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/secrets"
+	"github.com/keelson/keelson/pkg/internal/starter"
+)
+
+// chartWord is a chart's name or version that can be put into a state, where {{ would start a template.
+var chartWord = regexp.MustCompile(`^[\w.+-]+$`)
+
+// recordReads bounds the records that are read at once from a cluster.
+const recordReads = 8
+
+// importer makes a state of the releases that are on the clusters.
+type importer struct {
+	*App
+	options     InitOptions
+	kubeconfigs *cluster.Kubeconfigs
+	clusters    []model.Cluster
+	// recipients are those of --age.
+	recipients *secrets.Recipients
+
+	files     []starter.File
+	remaining []string
+	// leftOut has a command for each release whose values are in no file.
+	leftOut []string
+}
+
+// installed is a release, with the revision that the state is to repeat.
+type installed struct {
+	id      model.ID
+	context string
+	last    helm.Revision
+	record  *helm.Record
+}
+
+func (im *importer) run(ctx context.Context) (err error) {
+	if len(im.options.Age) > 0 {
+		if im.recipients, err = secrets.AgeRecipients(im.options.Age); err != nil {
+			return &UsageError{"--age: " + err.Error()}
+		}
+	}
+	found, err := im.readClusters(ctx)
+	if err != nil {
+		return err
+	}
+	catalog := charts.NewCatalog(im.addedRepositories())
+	var releases []starter.Release
+	for _, one := range found {
+		release := starter.Release{ID: one.id, Chart: one.record.ChartName, Version: one.record.ChartVersion}
+		if !chartWord.MatchString(release.Chart) || !chartWord.MatchString(release.Version) {
+			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand", one.id, release.Chart, release.Version))
+			continue
+		}
+		im.warnOfHistory(one)
+		release.Repository = im.findRepository(catalog, release)
+		if err := im.storeValues(&release, one); err != nil {
+			return fmt.Errorf("%s: %w", one.id, err)
+		}
+		releases = append(releases, release)
+	}
+	if len(releases) == 0 {
+		return errors.New("no Helm release was found, so nothing was written; check --context and --namespace, or leave out --from-cluster for a sample state")
+	}
+	if len(im.leftOut) > 0 {
+		im.remaining = append(im.remaining, fmt.Sprintf(
+			"The values of %s were not written, since they may hold secrets and no age key was named for them.\n"+
+				"Remove the files above and run init again with --age RECIPIENT (or --show-secrets, for plain files),\n"+
+				"or encrypt with sops what each command prints, as the file beside it:\n  %s",
+			model.Count(len(im.leftOut), "release"), strings.Join(im.leftOut, "\n  ")))
+	}
+	im.files = append(im.files, starter.Imported(im.options.Name, im.clusters, releases))
+	return nil
+}
+
+// readClusters fails if any cluster does, since half a state looks like a whole one.
+func (im *importer) readClusters(ctx context.Context) ([]installed, error) {
+	engine := helm.NewEngine(im.Concurrency)
+	found, errs, identities := make([][]installed, len(im.clusters)), make([]error, len(im.clusters)), make([]string, len(im.clusters))
+	var group errgroup.Group
+	for i := range im.clusters {
+		group.Go(func() error {
+			c := &im.clusters[i]
+			client, err := im.kubeconfigs.Open(c, im.UserAgent, im.Log)
+			if err == nil {
+				err = client.Connect(ctx)
+			}
+			if err == nil {
+				c.UID, identities[i] = client.UID, client.Identity()
+				found[i], err = im.readReleases(ctx, helm.NewStore(client, engine), c.Context)
+			}
+			errs[i] = err
+			return err
+		})
+	}
+	if group.Wait() != nil {
+		return nil, errlist.Join(errs...)
+	}
+	for i, identity := range identities {
+		if first := slices.Index(identities, identity); first < i {
+			return nil, &UsageError{fmt.Sprintf("the contexts %q and %q lead to one cluster; name only one of them", im.clusters[first].Context, im.clusters[i].Context)}
+		}
+	}
+	all := slices.Concat(found...)
+	slices.SortStableFunc(all, func(a, b installed) int {
+		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name))
+	})
+	return all, nil
+}
+
+func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeContext string) ([]installed, error) {
+	namespaces := im.options.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{""}
+	}
+	histories := map[model.ID]helm.History{}
+	for _, namespace := range namespaces {
+		some, err := store.Installed(ctx, namespace)
+		if err != nil {
+			return nil, fmt.Errorf("list the releases of context %q: %w; with --namespace, name only those whose Secrets you may list", kubeContext, err)
+		}
+		maps.Copy(histories, some)
+	}
+	found := make([]installed, len(histories))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(recordReads)
+	for i, id := range slices.Collect(maps.Keys(histories)) {
+		group.Go(func() error {
+			revision := histories[id].Last()
+			if applied, deployed := histories[id].Applied(); deployed {
+				revision = applied[0]
+			}
+			record, err := store.Read(ctx, revision)
+			if err != nil {
+				return fmt.Errorf("%s: %w", id, err)
+			}
+			found[i] = installed{id, kubeContext, histories[id].Last(), record}
+			return nil
+		})
+	}
+	return found, group.Wait()
+}
+
+func (im *importer) warnOfHistory(one installed) {
+	if one.last.Status != helm.Deployed {
+		im.Warn(fmt.Sprintf("%s: revision %d is %s; the state has the chart and values of revision %d, and apply will upgrade to them", one.id, one.last.Number, one.last.Status, one.record.Number))
+	}
+	if owner := one.last.State; owner != "" && owner != im.options.Name {
+		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, and pass --take-ownership to apply it from this one", one.id, owner))
+	}
+}
+
+// findRepository never guesses: another publisher's chart of the same name would replace the release.
+func (im *importer) findRepository(catalog *charts.Catalog, release starter.Release) model.Repository {
+	offering := catalog.Offering(release.Chart, release.Version)
+	if len(offering) == 1 {
+		return offering[0]
+	}
+	why := "no repository in `helm repo list` has it in its cached index"
+	if len(offering) > 1 {
+		var names []string
+		for _, repository := range offering {
+			names = append(names, repository.Name)
+		}
+		why = "the repositories " + strings.Join(names, " and ") + " have different charts of that name and version"
+	}
+	note := fmt.Sprintf("Say where the chart %s %s comes from, in place of %s/%s in %s.\nHelm does not record that, and %s.",
+		release.Chart, release.Version, starter.Unknown, release.Chart, starter.StateFile, why)
+	if !slices.Contains(im.remaining, note) {
+		im.remaining = append(im.remaining, note)
+	}
+	return model.Repository{}
+}
+
+// storeValues names a SOPS file even where it cannot write one. That the file is missing is what
+// keeps the release from being applied with no values.
+func (im *importer) storeValues(release *starter.Release, one installed) error {
+	if len(one.record.Values) == 0 {
+		return nil
+	}
+	plain, _ := yaml.Marshal(one.record.Values) // they were read from JSON
+	if im.options.ShowSecrets {
+		release.Storage = starter.Plain
+		im.files = append(im.files, starter.File{Path: release.ValuesPath(), Text: plain, Private: true})
+		return nil
+	}
+	release.Storage = starter.Encrypted
+	recipients := im.recipients
+	if recipients == nil {
+		var err error
+		if recipients, err = secrets.ConfiguredRecipients(filepath.Join(im.options.Dir, release.ValuesPath())); err != nil {
+			return fmt.Errorf("%w; name a recipient with --age, and later give the files the rule's keys with `sops updatekeys`", err)
+		}
+	}
+	command := fmt.Sprintf("helm get values %s --namespace %s --kube-context %s --revision %d --output yaml",
+		one.id.Name, one.id.Namespace, model.ShellWord(one.context), one.record.Number)
+	if recipients == nil {
+		im.leftOut = append(im.leftOut, release.ValuesPath()+": "+command)
+		return nil
+	}
+	encrypted, err := recipients.Encrypt(plain)
+	switch {
+	case errors.Is(err, secrets.ErrReservedKey):
+		im.remaining = append(im.remaining, fmt.Sprintf(
+			"The values of %s were not written, since %v.\nPut that key under the release's values, and encrypt the rest as %s:\n  %s", one.id, err, release.ValuesPath(), command))
+	case err != nil:
+		return err
+	default:
+		im.files = append(im.files, starter.File{Path: release.ValuesPath(), Text: encrypted})
+	}
+	return nil
+}
