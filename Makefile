@@ -1,10 +1,16 @@
 SANDBOX := bin/sandbox
 SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
 
-.PHONY: build sandbox sandbox-down demo test lint bench faults $(SANDBOX)
+.PHONY: build dist dist-check sandbox sandbox-down demo test lint bench faults $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
+
+dist: ## archives and checksums in dist/; PLATFORMS='linux/amd64 darwin/arm64' and VERSION=v1.2.3 choose
+	scripts/dist
+
+dist-check: ## build this machine's archive, and run what is in it outside the checkout
+	scripts/dist-check
 
 $(SANDBOX):
 	go build -C test/sandbox -o ../../$(SANDBOX) .

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -24,7 +25,10 @@ func moduleVersion(path string) string {
 	return "dev"
 }
 
-func version() string { return moduleVersion(modulePath) }
+// stampedVersion is set by the linker, in scripts/dist, and never at run time.
+var stampedVersion string
+
+func version() string { return cmp.Or(stampedVersion, moduleVersion(modulePath)) }
 
 func newVersion(env *environment) *cobra.Command {
 	command := &cobra.Command{
