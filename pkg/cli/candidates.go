@@ -42,6 +42,7 @@ func (e *environment) addCompletions(root *cobra.Command) {
 // complete offers the words that start as typed. widen drops the flags that must not narrow them.
 func (e *environment) complete(words candidates, widen func(*app.App)) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		e.stdin = strings.NewReader("") // the terminal's input is the shell's
 		a, err := e.app()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp

@@ -12,6 +12,8 @@ import (
 // invocation finds Keelson's arguments in a line of shell, up to a pipe or a redirection.
 var invocation = regexp.MustCompile(`(?:^|[ (])keelson ([^|>)]*)`)
 
+var shellWord = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\S)+`)
+
 // parseExample goes as far as cobra does before it runs a command, and returns the command's path.
 func parseExample(words []string) (string, error) {
 	command, rest, err := newRoot(newEnvironment(nil, io.Discard, io.Discard)).Find(words)
@@ -40,7 +42,11 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 				t.Errorf("%q does not run keelson", line)
 				continue
 			}
-			path, err := parseExample(strings.Fields(strings.NewReplacer(`'`, "", `"`, "").Replace(match[1])))
+			words := shellWord.FindAllString(match[1], -1)
+			for i, word := range words {
+				words[i] = strings.NewReplacer(`'`, "", `"`, "").Replace(word)
+			}
+			path, err := parseExample(words)
 			if err != nil {
 				t.Errorf("%q: %v", line, err)
 			}

@@ -32,9 +32,9 @@ func newSchema(env *environment) *cobra.Command {
 
 // readsNoState refuses the global flags that choose a state or a part of one.
 func readsNoState(command *cobra.Command, _ []string) error {
-	for _, flag := range idleFlags("version") {
-		if flag != "no-exec" && command.Flags().Changed(flag) {
-			return fmt.Errorf("%s reads no state, so --%s has nothing to choose from; leave it out", command.Name(), flag)
+	for _, name := range idleFlags("version") {
+		if flag := command.InheritedFlags().Lookup(name); flag != nil && flag.Changed && name != "no-exec" {
+			return fmt.Errorf("%s reads no state, so it does not take --%s; leave it out", command.Name(), name)
 		}
 	}
 	return nil

@@ -133,7 +133,7 @@ func (g *schemaBuilder) field(field reflect.StructField) (*JSONSchema, error) {
 		schema.MinItems, schema.MinProperties = 1, 1
 	}
 	if field.Tag.Get("single") != "" {
-		schema = &JSONSchema{AnyOf: []*JSONSchema{schema, schema.Items}}
+		schema = &JSONSchema{AnyOf: []*JSONSchema{schema, {AnyOf: []*JSONSchema{schema.Items}, MinProperties: 1}}}
 	}
 	if field.Tag.Get("empty") != "" || field.Tag.Get("null") != "" {
 		return schema, nil
