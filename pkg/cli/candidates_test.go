@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -102,5 +105,22 @@ func TestCompletionRunsNoProgram(t *testing.T) {
 		if _, err := os.Stat("ran"); err != nil {
 			t.Errorf("%s has no program that a command would run: %v", name, err)
 		}
+	}
+}
+
+func TestCompletionFetchesNothing(t *testing.T) {
+	inEmptyFolder(t)
+	var asked atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(true)
+		http.NotFound(w, r)
+	}))
+	defer server.Close()
+	writeFile(t, "keelson.yaml", "helmfiles: ['git::"+server.URL+"/states.git@helmfile.yaml?ref=main']\nreleases: [{name: near, chart: ./app}]\n")
+	if wantCandidates(t, "diff -l name=", "name=near"); asked.Load() {
+		t.Error("completion made a request")
+	}
+	if run(t, []string{"list"}, exitError); !asked.Load() {
+		t.Error("the state has nothing that a command would fetch")
 	}
 }

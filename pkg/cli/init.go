@@ -55,8 +55,11 @@ func newInit(env *environment) *cobra.Command {
 
 func checkInitFlags(command *cobra.Command, options app.InitOptions) error {
 	changed := command.Flags().Changed
-	if changed("cluster") {
-		return errors.New("there is no state yet for --cluster to choose from; name a kubeconfig context with --context")
+	if changed("cluster") || changed("kube-context") {
+		return errors.New("there is no state yet to choose a cluster from; name a kubeconfig context with --context")
+	}
+	if changed("kubeconfig") {
+		return errors.New("the new state will use the usual kubeconfig, so init does too; set KUBECONFIG in place of --kubeconfig")
 	}
 	for _, flag := range []string{"namespace", "age", "show-secrets"} {
 		if changed(flag) && !options.FromCluster {

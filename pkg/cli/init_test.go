@@ -57,6 +57,7 @@ func TestInitAndSchemaRefuseBadUsage(t *testing.T) {
 		"init a b":                                   "at most one folder",
 		"init --name a/b":                            "cannot label releases",
 		"init --cluster prod":                        "--context",
+		"init --kubeconfig k":                        "set KUBECONFIG",
 		"init -f other.yaml":                         "reads no state",
 		"init --context=":                            "--context is empty",
 		"init --show-secrets":                        "add --from-cluster",

@@ -51,7 +51,7 @@ func TestTheStateThatInitWritesApplies(t *testing.T) {
 	s.ok("init", "--name", "$NS", "--context", "alpha").lacks("cannot be applied")
 	s.equal(s.ok("validate").stderr, "")
 	s.ok("apply")
-	s.alpha().in("hello").is("ConfigMap/hello", "data.greeting", "Hello from alpha")
+	s.alpha().in("hello").is("ConfigMap/hello", "data greeting", "Hello from alpha")
 	s.clean()
 }
 

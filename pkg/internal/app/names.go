@@ -27,10 +27,11 @@ func (a *App) Names(ctx context.Context) (Names, error) {
 	return names, nil
 }
 
-// peek opens a state that the user has not asked to run: in silence, with no key and no cluster,
+// peek opens a state that the user has not asked to run: in silence, with no key and no network,
 // and with none of its programs.
 func (a *App) peek(ctx context.Context) (*session, error) {
 	quiet := *a
 	quiet.NoExec, quiet.ChangedSince, quiet.Warn = true, "", func(string) {}
+	quiet.Overrides.NoRemote = true
 	return quiet.open(ctx, state.Options{Every: true, Keyless: true})
 }
