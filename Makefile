@@ -25,9 +25,10 @@ demo: build sandbox ## diff, apply and diff again on the reference estate, then 
 	scripts/demo
 
 # The end-to-end tests start a sandbox of their own, and run a binary built with -race.
-# Packages run one at a time, since two sandboxes would starve a small machine.
+# Packages run one at a time, since two sandboxes would starve a small machine. Stories spend
+# much of their time waiting, so more run at once than there are cores.
 test:
-	go test -race -count=1 -p 1 -timeout 60m ./...
+	go test -race -count=1 -p 1 -parallel 4 -timeout 70m ./...
 	go test -C test/sandbox -p 1 -timeout 20m ./...
 
 lint:

@@ -15,7 +15,11 @@ var invocation = regexp.MustCompile(`(?:^|[ (])keelson ([^|>)]*)`)
 var shellWord = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\S)+`)
 
 // parseExample goes as far as cobra does before it runs a command, and returns the command's path.
-func parseExample(words []string) (string, error) {
+func parseExample(arguments string) (string, error) {
+	words := shellWord.FindAllString(arguments, -1)
+	for i, word := range words {
+		words[i] = strings.NewReplacer(`'`, "", `"`, "").Replace(word)
+	}
 	command, rest, err := newRoot(newEnvironment(nil, io.Discard, io.Discard)).Find(words)
 	if err == nil {
 		err = command.ParseFlags(rest)
@@ -42,11 +46,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 				t.Errorf("%q does not run keelson", line)
 				continue
 			}
-			words := shellWord.FindAllString(match[1], -1)
-			for i, word := range words {
-				words[i] = strings.NewReplacer(`'`, "", `"`, "").Replace(word)
-			}
-			path, err := parseExample(words)
+			path, err := parseExample(match[1])
 			if err != nil {
 				t.Errorf("%q: %v", line, err)
 			}
