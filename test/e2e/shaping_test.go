@@ -110,16 +110,21 @@ func TestAnEstateMovesFromHelmfileAndBack(t *testing.T) {
 	s.replace("raw/alert.yaml", "job", "pod")
 	s.replace("overlay/kustomization.yaml", "a=one", "a=two")
 	s.ok("apply").has("5 upgraded")
-	// Helmfile's diff compares its render with the recorded manifest and hooks.
-	recorded := map[string]any{}
-	for _, release := range strings.Fields(s.helm("helm3", "list", "--short").stdout) {
-		for _, part := range []string{"manifest", "hooks"} {
-			for name, object := range s.helm("helm3", "get", part, release).manifests() {
-				recorded[name] = object
-			}
+	s.ok("sync")
+	// Helmfile's diff compares the text of its render with the recorded manifest and hooks.
+	documents := func(text string) []string {
+		documents := strings.Split("\n"+text, "\n---\n")
+		for i := range documents {
+			documents[i] = strings.TrimSpace(documents[i])
 		}
+		slices.Sort(documents)
+		return slices.DeleteFunc(documents, func(document string) bool { return document == "" })
 	}
-	s.equal(recorded, s.withHelmfile("template").manifests())
+	recorded := ""
+	for release := range strings.FieldsSeq(s.helm("helm3", "list", "--short").stdout) {
+		recorded += s.helm("helm3", "get", "manifest", release).stdout + s.helm("helm3", "get", "hooks", release).stdout
+	}
+	s.equal(documents(recorded), documents(s.withHelmfile("template").stdout))
 	s.withHelmfile("sync")
 	k.has("CustomResourceDefinition/widgets.$GROUP")
 	k.is("Deployment/patched", "spec replicas", "3")

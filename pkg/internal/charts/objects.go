@@ -26,6 +26,9 @@ const (
 	Kustomization
 )
 
+// KustomizedFile is the one template of a chart that was made from a kustomization.
+const KustomizedFile = "kustomized.yaml"
+
 // KindOf tells a folder of objects from a chart. One that has a values.yaml has only
 // lost its Chart.yaml, and is still a chart.
 func KindOf(dir string) Kind {
@@ -74,7 +77,7 @@ func ofObjects(dir folder, kind Kind) (*Chart, error) {
 func readObjects(dir folder, kind Kind) (documents []loader.BufferedFile, err error) {
 	if kind == Kustomization {
 		text, err := kustomize.Build(dir.path)
-		return []loader.BufferedFile{{Name: "kustomized.yaml", Data: []byte(text)}}, err
+		return []loader.BufferedFile{{Name: KustomizedFile, Data: []byte(text)}}, err
 	}
 	templates := 0
 	err = fs.WalkDir(os.DirFS(dir.path), ".", func(name string, entry fs.DirEntry, err error) error {

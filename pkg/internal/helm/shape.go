@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/kustomize"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
 // shape applies all of a Shape but its post-renderer to the rendered files, hooks and crds/
@@ -32,91 +34,87 @@ func (e *Engine) shape(out *Rendered, files map[string]string) (map[string]strin
 	if !patches && shape.Namespace == "" && kind != charts.Kustomization {
 		return files, nil
 	}
-	var objects []Object
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		parsed, err := e.parseDocuments(files[name], name)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, parsed...)
-	}
 	var err error
 	if kind == charts.Kustomization {
-		objects, err = e.through(objects, templates, func(text string) (string, error) {
-			return kustomize.Overlay(text, out.Input.Values, shape.DeclaredNamespace)
-		})
+		name := path.Join(templates, charts.KustomizedFile)
+		if files[name], err = kustomize.Overlay(files[name], out.Input.Values, shape.DeclaredNamespace); err != nil {
+			return nil, err
+		}
 	}
-	if objects = inNamespace(objects, shape.Namespace); patches && err == nil {
-		objects, err = e.patch(out, objects, templates)
+	// Helmfile renders such a chart twice, and its diff compares text. What follows spells the
+	// documents as it does, down to a second source line, so that going back shows no change.
+	var objects []Object
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		documents := splitDocuments(files[name])
+		files[name] = ""
+		for _, document := range documents {
+			if parsed, err := e.parseDocument(document, name); err != nil {
+				return nil, err
+			} else if len(parsed) == 0 {
+				continue
+			}
+			if document, err = inNamespace(sourceLine(name)+document+"\n", shape.Namespace); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			parsed, _ := e.parseDocument(document, name) // it was sound before it got a namespace
+			files[name], objects = files[name]+"---\n"+document, append(objects, parsed...)
+		}
 	}
-	if err != nil {
-		return nil, err
+	if !patches || len(objects)+len(out.CRDs) == 0 {
+		return files, nil
 	}
-	files = map[string]string{}
-	for _, object := range objects {
-		files[object.Source] += spell([]Object{object})
-	}
-	return files, nil
+	return e.patch(out, objects, templates)
 }
 
 // patch moves a patched chart's CRDs to crds/, unless it keeps some in templates/crds. Helmfile
 // does so, and would delete those that it found in the manifest of a release that it took back.
-func (e *Engine) patch(out *Rendered, objects []Object, templates string) ([]Object, error) {
+func (e *Engine) patch(out *Rendered, objects []Object, templates string) (map[string]string, error) {
 	templated := slices.ContainsFunc(objects, func(o Object) bool { return strings.HasPrefix(o.Source, templates+"/crds/") })
-	objects, err := e.through(slices.Concat(out.CRDs, objects), templates, func(text string) (string, error) {
-		return kustomize.Patch(text, out.Input.Shape.Patches, out.Input.Shape.Transformers)
-	})
-	out.CRDs = nil
-	objects = slices.DeleteFunc(objects, func(o Object) bool {
-		moves := o.Ref.IsCRD() && !templated
-		if moves {
-			out.CRDs = append(out.CRDs, o)
-		}
-		return moves
-	})
-	out.crdFiles = []document{{strings.TrimPrefix(spell(out.CRDs), "---\n"), path.Join(out.chart.Name(), "crds", "patched.yaml")}}[:min(1, len(out.CRDs))]
-	return objects, err
-}
-
-// through passes objects through a tool that forgets which template made each.
-func (e *Engine) through(objects []Object, templates string, tool func(string) (string, error)) ([]Object, error) {
-	if len(objects) == 0 {
-		return nil, nil
+	resources := path.Join(templates, "patched_resources.yaml")
+	text, err := kustomize.Patch(spell(slices.Concat(out.CRDs, objects)), out.Input.Shape.Patches, out.Input.Shape.Transformers)
+	if err == nil {
+		objects, err = e.parseDocuments(text, resources)
 	}
-	text, err := tool(spell(objects))
-	if err != nil {
-		return nil, err
+	crds := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !o.Ref.IsCRD() })
+	files := map[string]string{resources: spell(slices.DeleteFunc(objects, func(o Object) bool { return o.Ref.IsCRD() }))}
+	if out.CRDs, out.crdFiles = nil, nil; templated {
+		files[path.Join(templates, "crds", "patched_crds.yaml")] = spell(crds)
+	} else if len(crds) > 0 {
+		out.CRDs, out.crdFiles = crds, []document{{strings.TrimPrefix(spell(crds), "---\n"), path.Join(out.chart.Name(), "crds", "patched_crds.yaml")}}
 	}
-	sources := map[[2]string]string{}
-	for _, o := range objects {
-		sources[[2]string{o.Ref.Kind, o.Ref.Name}] = o.Source
-	}
-	result, err := e.parseDocuments(text, path.Join(templates, "kustomized.yaml"))
-	for i, o := range result {
-		result[i].Source = cmp.Or(sources[[2]string{o.Ref.Kind, o.Ref.Name}], o.Source)
-	}
-	return result, err
+	return files, err
 }
 
 func spell(objects []Object) string {
 	var text strings.Builder
 	for _, object := range objects {
-		document, _ := yaml.Marshal(object.Body) // it was read from JSON
+		document, _ := kubeyaml.Marshal(object.Body) // it was read from JSON
 		text.WriteString("---\n" + string(document))
 	}
 	return text.String()
 }
 
-func inNamespace(objects []Object, namespace string) []Object {
-	for i, o := range objects {
-		metadata, _ := o.Body["metadata"].(map[string]any)
-		if _, named := metadata["namespace"]; !named && namespace != "" {
-			o.Body, metadata = maps.Clone(o.Body), maps.Clone(metadata)
-			o.Body["metadata"], metadata["namespace"], o.Ref.Namespace = metadata, namespace, namespace
-			objects[i] = o
+// inNamespace gives a document's object the namespace, if it names none.
+func inNamespace(document, namespace string) (string, error) {
+	if namespace == "" {
+		return document, nil
+	}
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte(document), &root); err != nil {
+		return "", err
+	}
+	for _, pair := range yamlfile.Pairs(root.Content[0]) {
+		if pair.Key.Value == "metadata" && !slices.ContainsFunc(yamlfile.Pairs(pair.Value), func(p yamlfile.Pair) bool { return p.Key.Value == "namespace" }) {
+			for _, text := range []string{"namespace", namespace} {
+				pair.Value.Content = append(pair.Value.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text})
+			}
 		}
 	}
-	return objects
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := cmp.Or(encoder.Encode(&root), encoder.Close())
+	return text.String(), err
 }
 
 // postRender pipes the manifest, without its hooks, through the user's program, as Helm 3 does.
