@@ -15,6 +15,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/stash"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -78,7 +79,8 @@ type session struct {
 
 // open loads the state and applies the selection. A state with errors still gives a session.
 func (a *App) open(ctx context.Context, options state.Options) (*session, error) {
-	s := &session{App: a, engine: helm.NewEngine(a.Concurrency), kubeconfigs: &cluster.Kubeconfigs{}}
+	kept := stash.New(a.CacheDir)
+	s := &session{App: a, engine: helm.NewEngine(a.Concurrency, kept), kubeconfigs: &cluster.Kubeconfigs{Stash: kept}}
 	options.File, options.Environment, options.NoExec = a.File, a.Environment, a.NoExec
 	options.Text, options.Overrides = a.Text, a.Overrides
 	options.Kubeconfig, options.Redactor, options.Warn, options.Log = s.kubeconfigs.Describe, a.Redactor, a.Warn, a.Log

@@ -93,7 +93,7 @@ func (im *importer) run(ctx context.Context) (err error) {
 
 // readClusters fails if any cluster does, since half a state looks like a whole one.
 func (im *importer) readClusters(ctx context.Context) ([]installed, error) {
-	engine := helm.NewEngine(im.Concurrency)
+	engine := helm.NewEngine(im.Concurrency, nil)
 	found, errs, identities := make([][]installed, len(im.clusters)), make([]error, len(im.clusters)), make([]string, len(im.clusters))
 	var group errgroup.Group
 	for i := range im.clusters {

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/stash"
 )
 
 const (
@@ -43,11 +44,13 @@ type Client struct {
 
 	rest      *rest.RESTClient
 	specs     *specs
+	stash     *stash.Stash
 	dynamic   dynamic.Interface
 	discovery *discovery.DiscoveryClient
 
-	refreshing sync.Mutex
-	apis       atomic.Pointer[APIs]
+	refreshing     sync.Mutex
+	apis           atomic.Pointer[APIs]
+	cannotListCRDs atomic.Bool
 }
 
 // Open builds a client from the kubeconfig. It makes no request.
@@ -68,7 +71,7 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
 	}
 	httpClient.Transport = retrier{httpClient.Transport, cluster.Context}
-	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs}
+	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs, stash: k.Stash}
 	var errs [6]error
 	c.dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
 	c.discovery, errs[1] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)

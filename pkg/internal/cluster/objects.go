@@ -59,8 +59,8 @@ func (c *Client) List(ctx context.Context, ref model.Ref, options metav1.ListOpt
 	return client.List(ctx, options)
 }
 
-// Create returns the object as the server stored it, or would store it. The caller has found
-// the name free, so after a lost answer an object with that name and our annotations is ours.
+// Create returns the object as the server stored it; a dry run may return only its metadata. The
+// caller has found the name free, so after a lost answer an object with that name and our annotations is ours.
 func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]any, mode Mode) (stored map[string]any, err error) {
 	text, err := json.Marshal(object)
 	if err != nil {
@@ -69,6 +69,9 @@ func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]an
 	create := func() error {
 		request, err := c.request("POST", ref)
 		if err == nil {
+			if mode != Real && ref.IsCRD() {
+				request.SetHeader("Accept", acceptMetadata)
+			}
 			stored, err = c.object(ctx, mode.apply(request).SetHeader("Content-Type", "application/json").Body(text))
 		}
 		return err

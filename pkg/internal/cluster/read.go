@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
 
 	"github.com/keelson/keelson/pkg/internal/jsontree"
@@ -15,9 +17,9 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-// specs has each large spec that a run has read, by its text. A fleet holds the same CRDs, of
+// specs has each large spec that a run has read, by its digest. A fleet holds the same CRDs, of
 // megabytes each, on every cluster. Objects are never changed, so they can share one.
-type specs = memo.Map[string, any]
+type specs = memo.Map[[sha256.Size]byte, any]
 
 const largeSpec = 16 << 10
 
@@ -41,29 +43,41 @@ func (c *Client) object(ctx context.Context, request *rest.Request) (map[string]
 		return nil, err
 	}
 	text, _ := result.Raw() // its error is the one above
-	var spec any
-	if len(text) > largeSpec {
-		if found := gjson.GetBytes(text, "spec"); len(found.Raw) > largeSpec && found.Index > 0 {
-			var err error
-			if spec, err = c.specs.Do(found.Raw, func() (any, error) { return jsontree.Decode([]byte(found.Raw)) }); err != nil {
-				return nil, err
-			}
-			text = append(append(text[:found.Index], "null"...), text[found.Index+len(found.Raw):]...)
-		}
-	}
-	value, err := jsontree.Decode(text)
-	object, _ := value.(map[string]any)
-	if err != nil || object["kind"] == nil {
+	object, ok := c.decode(string(text))
+	if !ok || object["kind"] == nil {
 		return nil, errors.New("the server's answer is not a whole object")
-	}
-	if spec != nil {
-		object["spec"] = spec
 	}
 	return object, nil
 }
 
+func (c *Client) decode(text string) (object map[string]any, ok bool) {
+	var spec any
+	if len(text) > largeSpec {
+		if found := gjson.Get(text, "spec"); len(found.Raw) > largeSpec && found.Index > 0 {
+			var err error
+			if spec, err = c.specs.Do(sha256.Sum256([]byte(found.Raw)), func() (any, error) { return jsontree.Decode([]byte(found.Raw)) }); err != nil {
+				return nil, false
+			}
+			text = text[:found.Index] + "null" + text[found.Index+len(found.Raw):]
+		}
+	}
+	value, _ := jsontree.Decode([]byte(text)) // it is nil after an error
+	if object, ok = value.(map[string]any); ok && spec != nil {
+		object["spec"] = spec
+	}
+	return object, ok
+}
+
+// named is the field selector for one object.
+func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
+
 // Get returns nil, and no error, for an object that does not exist.
 func (c *Client) Get(ctx context.Context, ref model.Ref) (map[string]any, error) {
+	if ref.IsCRD() {
+		if object, ok := c.definition(ctx, ref); ok {
+			return object, nil
+		}
+	}
 	request, err := c.request("GET", ref)
 	if err != nil {
 		return nil, err

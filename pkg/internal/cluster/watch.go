@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
@@ -57,7 +56,7 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 func watchObject(ctx context.Context, client dynamic.ResourceInterface, name string, from map[string]any, see func(map[string]any) bool) (bool, error) {
 	// With no resource version the watch starts with the object as it is now. The object's
 	// own version may be too old to start from, if it has not changed for a while.
-	watcher, err := client.Watch(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()})
+	watcher, err := client.Watch(ctx, metav1.ListOptions{FieldSelector: named(name)})
 	if err != nil {
 		return false, err
 	}

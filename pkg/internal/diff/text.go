@@ -83,9 +83,22 @@ func trimContext(lines []model.Line) []model.Line {
 type writer struct {
 	text strings.Builder
 	// paths has the place of each line: the map or list that holds it.
-	paths []Path
+	paths []*place
 	// sections has, for an indented line of embedded YAML, the top-level key that it is under.
 	sections map[int]string
+}
+
+// place is a path that shares its start with its parent's. Few lines are ever asked for theirs.
+type place struct {
+	parent *place
+	step   Step
+}
+
+func (p *place) path() Path {
+	if p == nil {
+		return nil
+	}
+	return append(p.parent.path(), p.step)
 }
 
 func write(tree any) *writer {
@@ -100,18 +113,22 @@ func (w *writer) pathAt(line int) string {
 	if line < 0 || line >= len(w.paths) {
 		return ""
 	}
-	return redact.Untag(strings.TrimSpace(w.paths[line].String() + " " + w.sections[line]))
+	return redact.Untag(strings.TrimSpace(w.paths[line].path().String() + " " + w.sections[line]))
 }
 
-func (w *writer) line(path Path, text string) {
-	w.text.WriteString(text + "\n")
+func (w *writer) line(path *place, text string) {
+	w.text.WriteString(text)
+	w.text.WriteByte('\n')
 	w.paths = append(w.paths, path)
 }
 
 // value writes a value after lead, which is "key:", a list's "-" or nothing. indent is
 // that of the lines that follow.
-func (w *writer) value(path Path, lead, indent string, value any) {
-	parent := path[:max(0, len(path)-1)]
+func (w *writer) value(path *place, lead, indent string, value any) {
+	var parent *place
+	if path != nil {
+		parent = path.parent
+	}
 	start := lead
 	if lead != "" {
 		start += " "
@@ -130,7 +147,7 @@ func (w *writer) value(path Path, lead, indent string, value any) {
 	case len(fields) > 0:
 		prefix := first()
 		for _, name := range slices.SortedFunc(maps.Keys(fields), fieldOrder) {
-			w.value(path.with(Step{Name: name}), prefix+scalar(name)+":", indent+"  ", fields[name])
+			w.value(&place{path, Step{Name: name}}, prefix+scalar(name)+":", indent+"  ", fields[name])
 			prefix = indent
 		}
 	case len(items) > 0:
@@ -140,7 +157,7 @@ func (w *writer) value(path Path, lead, indent string, value any) {
 			if name, ok := itemKey("name", item); ok {
 				step = Step{By: "name", Name: name}
 			}
-			w.value(path.with(step), prefix+"-", indent+"  ", item)
+			w.value(&place{path, step}, prefix+"-", indent+"  ", item)
 			prefix = indent
 		}
 	case strings.Contains(text, "\n"):

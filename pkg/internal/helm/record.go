@@ -122,7 +122,7 @@ func (s *Store) StoredCRDs(r *Record) []Object {
 	}
 	var all []Object
 	for _, crd := range stored.CRDObjects() {
-		objects, _ := s.engine.parseDocuments(string(crd.File.Data), crd.Filename) // a broken one was never applied
+		objects, _ := s.engine.parseCRDs(string(crd.File.Data), crd.Filename) // a broken one was never applied
 		all = append(all, objects...)
 	}
 	return all

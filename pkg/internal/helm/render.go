@@ -20,6 +20,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/stash"
 )
 
 // OfflineKubeVersion is what a chart is told when there is no cluster to ask. Like Helm's
@@ -30,6 +31,7 @@ const OfflineKubeVersion = "v1.37.0"
 type Engine struct {
 	cores       chan struct{}
 	helmVersion string
+	stash       *stash.Stash
 	documents   memo.Map[parseKey, []Object]
 	kin         memo.Map[[sha256.Size]byte, *kin]
 	// texts has one copy of each large part of the records, which are alike on every cluster.
@@ -38,8 +40,8 @@ type Engine struct {
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
-func NewEngine(limit int) *Engine {
-	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), helmVersion: Version()}
+func NewEngine(limit int, kept *stash.Stash) *Engine {
+	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), helmVersion: Version(), stash: kept}
 }
 
 // Version is that of the Helm library inside.
@@ -141,7 +143,7 @@ func (e *Engine) loadCRDs(out *Rendered) error {
 	}
 	for _, crd := range out.chart.CRDObjects() {
 		text := e.texts.intern(string(crd.File.Data))
-		objects, err := e.parseDocuments(text, crd.Filename)
+		objects, err := e.parseCRDs(text, crd.Filename)
 		if err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func TestFilesAreSortedAsHelmSortsThem(t *testing.T) {
 		"\n---\n{kind: List, apiVersion: v1, items: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}]}\n",
 	}
 	log.SetOutput(io.Discard) // Helm logs each unknown hook
-	random, engine := rand.New(rand.NewPCG(3, 4)), NewEngine(0)
+	random, engine := rand.New(rand.NewPCG(3, 4)), NewEngine(0, nil)
 	for range 1000 {
 		files := map[string]string{"a.yaml": randomText(random, pieces), "b.yaml": randomText(random, pieces), "_c.tpl": randomText(random, pieces)}
 		wantHooks, documents, wantErr := releaseutil.SortManifests(maps.Clone(files), nil, releaseutil.InstallOrder)

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
@@ -21,13 +19,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-const (
-	// maxConflicts bounds the attempts to patch an object whose controller keeps writing it.
-	maxConflicts = 10
-	// An API server takes a moment to act on a CRD that it has stored.
-	crdLag      = 10 * time.Second
-	crdLagCheck = 50 * time.Millisecond
-)
+// maxConflicts bounds the attempts to patch an object whose controller keeps writing it.
+const maxConflicts = 10
 
 // writer makes the writes of one step.
 type writer struct {
@@ -145,44 +138,6 @@ func send(ctx context.Context, o *plan.Object, write func(cluster.Mode) (map[str
 		}
 	}
 	return write(cluster.Real)
-}
-
-// awaitKinds waits, after CRDs were written, until the server serves just the versions that they do.
-func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
-	wanted := map[schema.GroupVersionKind]bool{}
-	for _, o := range batch {
-		if !o.Ref.IsCRD() {
-			return nil
-		}
-		if err := w.gate().Established(ctx, gate.Object{Ref: o.Ref, Live: w.latest[o]}); err != nil {
-			return fmt.Errorf("wait for %s: %w", o.Ref, err)
-		}
-		for kind := range cluster.KindsOf(o.Live) {
-			wanted[kind] = false
-		}
-		for kind := range cluster.KindsOf(w.latest[o]) {
-			wanted[kind] = true
-		}
-	}
-	served := func(apis *cluster.APIs) bool {
-		for kind, want := range wanted {
-			if _, ok := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}); ok != want {
-				return false
-			}
-		}
-		return true
-	}
-	err := wait.PollUntilContextTimeout(ctx, crdLagCheck, crdLag, true, func(ctx context.Context) (bool, error) {
-		if served(w.client().APIs()) {
-			return true, nil
-		}
-		apis, err := w.client().Refresh(ctx)
-		return err == nil && served(apis), err
-	})
-	if err != nil {
-		return fmt.Errorf("wait for the API server to list the new CRDs: %w", err)
-	}
-	return nil
 }
 
 // gated returns the manifest's objects for the gate.

@@ -1,0 +1,160 @@
+package helm
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+	"sigs.k8s.io/yaml"
+
+	"github.com/keelson/keelson/pkg/internal/jsontree"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
+)
+
+// sourceOf returns the template that a document's first line names, if it does.
+func sourceOf(document string) string {
+	line, _, _ := strings.Cut(document, "\n")
+	source, found := strings.CutPrefix(line, "# Source: ")
+	if !found {
+		return ""
+	}
+	return source
+}
+
+func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, error) {
+	manifest := &Manifest{Text: text}
+	var err error
+	if manifest.Objects, err = e.parseDocuments(text, ""); err != nil {
+		return nil, err
+	}
+	for _, hook := range hooks {
+		// Helm 3 stores a hook trimmed and Helm 4 does not; trimming makes their records equal.
+		objects, err := e.parse(parseKey{document: document{strings.TrimSpace(hook.Manifest), hook.Path}})
+		if err != nil {
+			return nil, err
+		}
+		manifest.Hooks = append(manifest.Hooks, Hook{Objects: objects, hook: hook})
+	}
+	return manifest, nil
+}
+
+func (e *Engine) parseDocuments(text, source string) ([]Object, error) {
+	return e.parseEach(parseKey{document: document{text, source}, end: "\n"})
+}
+
+// parseCRDs parses a file under crds/.
+func (e *Engine) parseCRDs(text, source string) ([]Object, error) {
+	return e.parseEach(parseKey{document: document{text, source}, end: "\n", static: true})
+}
+
+func (e *Engine) parseEach(key parseKey) ([]Object, error) {
+	var all []Object
+	for _, text := range splitDocuments(key.text) {
+		key.document = document{text, cmp.Or(sourceOf(text), key.source)}
+		objects, err := e.parse(key)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+type document struct{ text, source string }
+
+type parseKey struct {
+	document
+	// end is the line end, kept apart so that the key needs no copy of the text.
+	end string
+	// static is set for a text that no value has gone into, which may be kept on disk.
+	static bool
+}
+
+func (e *Engine) parseDocument(text, source string) ([]Object, error) {
+	return e.parse(parseKey{document: document{text, source}, end: "\n"})
+}
+
+// stashSize is from where reading a document's JSON from the disk beats parsing its YAML.
+const stashSize = 16 << 10
+
+func (e *Engine) toJSON(key parseKey) ([]byte, error) {
+	text := []byte(key.text + key.end)
+	if !key.static || len(text) < stashSize {
+		return yaml.YAMLToJSON(text)
+	}
+	digest := sha256.Sum256(text)
+	name := fmt.Sprintf("JSON of %x", digest)
+	if asJSON := e.stash.Get(name, digest[:]); asJSON != nil {
+		return asJSON, nil
+	}
+	asJSON, err := yaml.YAMLToJSON(text)
+	if err == nil {
+		e.stash.Put(name, digest[:], asJSON)
+	}
+	return asJSON, err
+}
+
+// parse parses each distinct document once: most are the same on every cluster, and the same
+// in the record as in the render.
+func (e *Engine) parse(key parseKey) ([]Object, error) {
+	source := key.source
+	return e.documents.Do(key, func() ([]Object, error) {
+		asJSON, err := e.toJSON(key)
+		if err != nil {
+			return nil, yamlfile.Explain(err, nil, model.Position{File: source + " (as rendered)"})
+		}
+		tree, err := jsontree.Decode(asJSON)
+		body, isMap := tree.(map[string]any)
+		if err != nil || !isMap && tree != nil {
+			return nil, fmt.Errorf("%s renders something that is not an object", source)
+		}
+		objects, err := flatten(body, source)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		return objects, nil
+	})
+}
+
+func flatten(body map[string]any, source string) ([]Object, error) {
+	if len(body) == 0 {
+		return nil, nil
+	}
+	text := func(from map[string]any, key string) string {
+		value, _ := from[key].(string)
+		return value
+	}
+	metadata, _ := body["metadata"].(map[string]any)
+	ref := model.Ref{APIVersion: text(body, "apiVersion"), Kind: text(body, "kind"), Namespace: text(metadata, "namespace"), Name: text(metadata, "name")}
+	if ref.APIVersion == "" || ref.Kind == "" {
+		return nil, errors.New("an object has no apiVersion or no kind")
+	}
+	if field, ok := body["items"]; ok && strings.HasSuffix(ref.Kind, "List") {
+		items, _ := field.([]any)
+		var all []Object
+		for _, item := range items {
+			itemBody, _ := item.(map[string]any)
+			// The items of a typed list, such as a RoleList, may leave their type out.
+			if kind := strings.TrimSuffix(ref.Kind, "List"); kind != "" && len(itemBody) > 0 && itemBody["kind"] == nil && itemBody["apiVersion"] == nil {
+				itemBody["apiVersion"], itemBody["kind"] = ref.APIVersion, kind
+			}
+			objects, err := flatten(itemBody, source)
+			if err != nil {
+				return nil, err
+			}
+			for _, object := range objects {
+				object.listed = true
+				all = append(all, object)
+			}
+		}
+		return all, nil
+	}
+	if ref.Name == "" && text(metadata, "generateName") == "" {
+		return nil, fmt.Errorf("a %s has no metadata.name, or one that is not text", ref.Kind)
+	}
+	return []Object{{Ref: ref, Source: source, Body: body}}, nil
+}

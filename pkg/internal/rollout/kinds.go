@@ -1,0 +1,100 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/gate"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// An API server takes a moment to act on a CRD that it has stored.
+const (
+	crdLag      = 10 * time.Second
+	crdLagCheck = 50 * time.Millisecond
+)
+
+// awaitKinds waits, after CRDs were written, until the server serves just the versions that they do.
+func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
+	// wanted has the resource's name for each kind, or "" for one that must go.
+	wanted := map[schema.GroupVersionKind]string{}
+	var created []*plan.Object
+	for _, o := range batch {
+		if !o.Ref.IsCRD() {
+			return nil
+		}
+		if o.Live == nil {
+			created = append(created, o)
+		} else if err := w.awaitEstablished(ctx, o); err != nil {
+			return err
+		}
+		for kind := range cluster.KindsOf(o.Live) {
+			wanted[kind] = ""
+		}
+	}
+	clash := false
+	for _, o := range batch {
+		for kind, resource := range cluster.KindsOf(w.latest[o]) {
+			clash = clash || wanted[kind] != ""
+			wanted[kind] = resource.Resource
+		}
+	}
+	// A server lists only what is established, and a watch would bring each schema several times
+	// over. So a new CRD is looked at only if it is slow to show up, for the reason.
+	if len(created) > 0 && !clash {
+		if err := w.awaitServed(ctx, wanted); !errors.Is(err, errNotServed) {
+			return err
+		}
+	}
+	for _, o := range created {
+		if err := w.awaitEstablished(ctx, o); err != nil {
+			return err
+		}
+	}
+	return w.awaitServed(ctx, wanted)
+}
+
+func (w *writer) awaitEstablished(ctx context.Context, o *plan.Object) error {
+	if err := w.gate().Established(ctx, gate.Object{Ref: o.Ref, Live: w.latest[o]}); err != nil {
+		return fmt.Errorf("wait for %s: %w", o.Ref, err)
+	}
+	return nil
+}
+
+var errNotServed = errors.New("the API server has stored the CRDs, but does not list their kinds; see its log")
+
+// awaitServed gives up once no further kind has come or gone for crdLag.
+func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersionKind]string) error {
+	fewest, progressed, pause := len(wanted), time.Now(), crdLagCheck
+	for apis := w.client().APIs(); ; pause = min(pause*3/2, crdLag/20) {
+		left := 0
+		for kind, name := range wanted {
+			if resource, _ := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}); resource.Resource != name {
+				left++
+			}
+		}
+		switch {
+		case left == 0:
+			return nil
+		case left < fewest:
+			fewest, progressed = left, time.Now()
+		case time.Since(progressed) > crdLag:
+			return errNotServed
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+		var err error
+		if apis, err = w.client().Refresh(ctx); err != nil {
+			return err
+		}
+	}
+}
