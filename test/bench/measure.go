@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 type job struct {
 	dir      string
 	commands [][]string
+	// forget, if set, is a folder of the cache that is removed first.
+	forget string
 }
 
 // sample is what a job cost. Memory is the peak of its largest process.
@@ -24,6 +27,9 @@ type sample struct {
 func (b *bench) measure(j job, proxied bool) (s sample) {
 	counters := func() [4]int64 {
 		return [4]int64{b.sandbox.requests.Load(), b.sandbox.writes.Load(), b.repository.downloads.Load(), b.repository.indexes.Load()}
+	}
+	if j.forget != "" {
+		b.check(os.RemoveAll(j.forget))
 	}
 	kubeconfig, before := b.sandbox.direct, counters()
 	if proxied {

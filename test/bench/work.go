@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,7 @@ type entry struct {
 }
 
 func (b *bench) once(dir, program, args string) job {
-	return job{dir, [][]string{append([]string{program}, strings.Fields(args)...)}}
+	return job{dir: dir, commands: [][]string{append([]string{program}, strings.Fields(args)...)}}
 }
 
 func (b *bench) perEnvironment(program, args string) job {
@@ -94,7 +93,8 @@ func (b *bench) compareTools() {
 	b.measure(diff, false)
 	b.measure(b.once(estate, b.keelson, "apply"), false)
 	b.compare(entry{"Helmfile: diff", b.perEnvironment(b.helmfile, "diff --detailed-exitcode")}, b.canDiff,
-		entry{"Keelson: diff, once per environment", b.perEnvironment(b.keelson, "diff --detailed-exitcode")}, entry{"Keelson: diff, one run", diff})
+		entry{"Keelson: diff, once per environment", b.perEnvironment(b.keelson, "diff --detailed-exitcode")}, entry{"Keelson: diff, one run", diff},
+		entry{"Keelson: diff, one run, no CRD cached", job{diff.dir, diff.commands, b.path("cache", "stash")}})
 	b.compare(entry{"Helmfile: apply, no change", b.perEnvironment(b.helmfile, "apply")}, b.canDiff,
 		entry{"Keelson: apply, no change", b.once(estate, b.keelson, "apply")})
 	undo := b.changeOneValue()
@@ -134,8 +134,7 @@ func (b *bench) measureScale() {
 	}
 	if name := "scale: template with a 25 MB index, cold cache"; b.only.MatchString(name) {
 		template := b.once(b.writeLargeIndex(), b.keelson, "template")
-		b.check(os.RemoveAll(b.path("cache")))
-		b.row(name, b.measure(template, false), "")
+		b.row(name, b.measure(job{template.dir, template.commands, b.path("cache")}, false), "")
 		b.row("scale: the same, warm cache", b.measure(template, false), "")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -96,4 +97,57 @@ func TestABusyServerIsWaitedForAndNotFlooded(t *testing.T) {
 	if most.Load() < 2 || most.Load() > 48 {
 		t.Errorf("%d requests were in flight at once", most.Load())
 	}
+}
+
+func TestALargeCRDIsFetchedOnlyWhenItHasChanged(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	const name = "CustomResourceDefinition/widgets.$GROUP"
+	definition := func(word string) string { return crd("Widget", "description: "+strings.Repeat(word+" ", 5000)) }
+	s.app(configMap("settings", "a: one"))
+	s.write("charts/app/crds/widget.yaml", definition("first"))
+	s.ok("apply")
+	requests := k.record()
+	fetches := func() (whole int) {
+		for _, request := range requests.take() {
+			if request.Method == http.MethodGet && strings.Contains(request.URL.Path, "/customresourcedefinitions") &&
+				!strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata") {
+				whole++
+			}
+		}
+		return whole
+	}
+	s.clean()
+	requests.take()
+	s.clean()
+	s.equal(fetches(), 0)
+
+	cache := filepath.Join(s.getenv("KEELSON_CACHE_HOME"), "stash")
+	entries, err := os.ReadDir(cache)
+	s.check(err)
+	s.equal(len(entries), 2) // the live object, and the chart's file
+	for _, entry := range entries {
+		s.check(os.Truncate(filepath.Join(cache, entry.Name()), 100))
+	}
+	s.clean()
+	s.equal(fetches(), 1)
+
+	k.edit(name, "{spec: {names: {listKind: Edited}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}")
+	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{s.expand("drift " + name)})
+	s.write("charts/app/crds/widget.yaml", definition("second"))
+	s.ok("apply", "--overwrite-drift")
+	s.equal(strings.Count(k.field(name, "spec versions 0 schema"), "second"), 5000)
+	s.clean()
+	k.delete(name)
+	s.eventually(func() bool { return k.get(name) == nil }, "the CRD's end")
+	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{s.expand("create " + name)})
+}
+
+func (s *story) getenv(name string) (value string) {
+	for _, entry := range s.env {
+		if rest, found := strings.CutPrefix(entry, name+"="); found {
+			value = rest
+		}
+	}
+	return value
 }

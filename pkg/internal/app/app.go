@@ -64,6 +64,7 @@ type session struct {
 	charts      *stores
 	engine      *helm.Engine
 	kubeconfigs *cluster.Kubeconfigs
+	uids        memo.Map[*model.Cluster, string]
 	checks      memo.Map[string, *checks]
 	// branch is empty where it plays no part.
 	branch  string

@@ -93,7 +93,7 @@ func (s *session) namespaces(cluster string) (namespaces []string) {
 
 // refuseAliases is the guard against one release that is declared twice, under two names of
 // one cluster: by their UIDs among the clusters of the run, and by address for the rest.
-func (s *session) refuseAliases(steps []*plan.Step) {
+func (s *session) refuseAliases(ctx context.Context, steps []*plan.Step) {
 	type release struct{ namespace, name string }
 	declared := map[release][]*model.Target{}
 	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
@@ -113,10 +113,10 @@ func (s *session) refuseAliases(steps []*plan.Step) {
 				continue
 			}
 			identity, connected := identities[other.Cluster]
-			if connected && identity == identities[target.Cluster] || !connected && s.sameServer(other.Cluster, step.Planner.Client) {
+			if connected && identity == identities[target.Cluster] || !connected && s.sameServer(ctx, other.Cluster, step.Planner.Client) {
 				step.Refusals = append(step.Refusals, model.Refusal{
 					Reason: fmt.Sprintf("it is defined twice: %s (%s) is the same release, because both contexts lead to one cluster", other.ID, other.Position),
-					Remedy: "correct the kubeconfig or the state's clusters",
+					Remedy: "correct the kubeconfig or the state's clusters; if they are two clusters behind one address, give each its uid",
 				})
 				break
 			}
@@ -124,9 +124,21 @@ func (s *session) refuseAliases(steps []*plan.Step) {
 	}
 }
 
-func (s *session) sameServer(c *model.Cluster, client *cluster.Client) bool {
+// sameServer reports whether a cluster that is not part of the run is the client's under another
+// name. One address may front many clusters, as Teleport's does, so there it is asked for its UID.
+func (s *session) sameServer(ctx context.Context, c *model.Cluster, client *cluster.Client) bool {
 	if c.UID != "" && client.UID != "" {
 		return c.UID == client.UID
 	}
-	return s.kubeconfigs.Host(*c) == client.Host
+	if s.kubeconfigs.Host(*c) != client.Host {
+		return false
+	}
+	uid, _ := s.uids.Do(c, func() (string, error) { // one that cannot be asked counts as the same
+		other, err := s.kubeconfigs.Open(c, s.UserAgent, s.Log)
+		if err != nil || other.Connect(ctx) != nil {
+			return "", nil
+		}
+		return other.UID, nil
+	})
+	return uid == "" || client.UID == "" || uid == client.UID
 }

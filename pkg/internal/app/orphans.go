@@ -28,7 +28,7 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s: orphans were sought only in the state's namespaces, since these credentials cannot list Secrets in all", name))
 	}
 	for _, release := range owned {
-		if s.isDeclared(release, planner) {
+		if s.isDeclared(ctx, release, planner) {
 			continue
 		}
 		orphan, prunable, stake := s.orphanRule(ctx, release.ID)
@@ -59,9 +59,9 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 }
 
 // isDeclared also recognises a release that is declared under another name of the same cluster.
-func (s *session) isDeclared(release plan.Owned, planner *plan.Planner) bool {
+func (s *session) isDeclared(ctx context.Context, release plan.Owned, planner *plan.Planner) bool {
 	return slices.ContainsFunc(slices.Concat(s.state.Targets, s.state.Elsewhere), func(t *model.Target) bool {
 		return t.ID.Namespace == release.ID.Namespace && t.ID.Name == release.ID.Name &&
-			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || s.sameServer(t.Cluster, planner.Client))
+			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || s.sameServer(ctx, t.Cluster, planner.Client))
 	})
 }

@@ -133,7 +133,7 @@ func (s *session) plan(ctx context.Context, connections []*connection, inputs []
 	if s.problems.Len() > 0 || len(run.steps) == 0 && !s.narrowed && (len(s.Selection.Selectors) > 0 || len(run.Plan.Orphans) == 0 && len(options.Consent.Prune) == 0) {
 		return nil, s.check()
 	}
-	s.refuseAliases(run.steps)
+	s.refuseAliases(ctx, run.steps)
 	plan.Order(run.steps)
 	run.Plan.Warnings = append(run.Plan.Warnings, plan.Promote(run.steps, s.state.Pipeline)...)
 	for _, step := range run.steps {

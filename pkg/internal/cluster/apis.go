@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,8 @@ type Resource struct {
 
 // APIs is a snapshot of what a cluster serves. It is never changed.
 type APIs struct {
-	Version string
+	// Version is the whole text, and Minor the server's own spelling of that part, such as "30+".
+	Version, Minor string
 
 	kinds map[schema.GroupVersionKind]Resource
 	// preferred is each kind's best served version.
@@ -47,7 +49,7 @@ func (c *Client) Refresh(ctx context.Context) (*APIs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list the cluster's APIs: %w", err)
 	}
-	apis.Version = c.APIs().Version
+	apis.Version, apis.Minor = c.APIs().Version, c.APIs().Minor
 	c.apis.Store(apis)
 	return apis, nil
 }
@@ -57,8 +59,9 @@ func (c *Client) discover(ctx context.Context) (*APIs, error) {
 		kinds: map[schema.GroupVersionKind]Resource{}, preferred: map[schema.GroupKind]string{},
 		names: map[string]bool{}, down: map[string]bool{},
 	}
-	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
-	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(context.WithValue(ctx, discoveryKey{}, true))
+	// When its time runs out, the library reports a partial failure and returns nothing.
+	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok && len(groups) > 0 && ctx.Err() == nil {
 		for version := range partial.Groups {
 			apis.down[version.Group] = true
 		}
@@ -95,10 +98,39 @@ func (c *Client) discover(ctx context.Context) (*APIs, error) {
 // Names lists the group versions and their kinds, as Helm shows them to a chart.
 func (a *APIs) Names() []string { return slices.Sorted(maps.Keys(a.names)) }
 
+// Kinds lists what is served, each kind at its preferred version, sorted.
+func (a *APIs) Kinds() []model.Ref {
+	var kinds []model.Ref
+	for kind, version := range a.preferred {
+		kinds = append(kinds, model.Ref{APIVersion: kind.WithVersion(version).GroupVersion().String(), Kind: kind.Kind})
+	}
+	slices.SortFunc(kinds, func(a, b model.Ref) int {
+		return cmp.Or(cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Kind, b.Kind))
+	})
+	return kinds
+}
+
 // Resource finds the kind at exactly the object's version.
 func (a *APIs) Resource(ref model.Ref) (Resource, bool) {
 	resource, ok := a.kinds[schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)]
 	return resource, ok
+}
+
+func (a *APIs) require(ref model.Ref) (Resource, error) {
+	resource, ok := a.Resource(ref)
+	if !ok {
+		return resource, fmt.Errorf("the cluster does not serve %s in %s", ref.Kind, ref.APIVersion)
+	}
+	return resource, nil
+}
+
+// Reachable is Served, but with an error where the group's own server is down: the object may
+// then well exist.
+func (a *APIs) Reachable(ref model.Ref) (served model.Ref, ok bool, err error) {
+	if served, ok = a.Served(ref); !ok && a.Down(ref) {
+		err = fmt.Errorf("the server of the API group %s does not answer; repair it first", ref.Group())
+	}
+	return served, ok, err
 }
 
 // Served returns the object's name at a version that is served now: its own if it is,
@@ -142,7 +174,7 @@ func (a *APIs) With(crds []map[string]any) *APIs {
 				continue
 			}
 			if out == a {
-				out = &APIs{Version: a.Version, kinds: maps.Clone(a.kinds), preferred: a.preferred, names: maps.Clone(a.names), down: a.down}
+				out = &APIs{Version: a.Version, Minor: a.Minor, kinds: maps.Clone(a.kinds), preferred: a.preferred, names: maps.Clone(a.names), down: a.down}
 			}
 			out.kinds[kind] = resource
 			out.names[kind.GroupVersion().String()] = true

@@ -23,10 +23,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/stash"
 )
 
-const (
-	// FieldManager is Helm's own, so that Helm 4 can take our fields over without conflicts.
-	FieldManager = "helm"
-)
+// FieldManager is Helm's own, so that Helm 4 can take our fields over without conflicts.
+const FieldManager = "helm"
 
 // ErrRejected is in the error of a Connect that the server answered with Unauthorized.
 var ErrRejected = errors.New("rejected the credentials")
@@ -48,6 +46,9 @@ type Client struct {
 	dynamic   dynamic.Interface
 	discovery *discovery.DiscoveryClient
 
+	// login is nil unless the kubeconfig has a credential plugin.
+	login func(context.Context) error
+
 	refreshing     sync.Mutex
 	apis           atomic.Pointer[APIs]
 	cannotListCRDs atomic.Bool
@@ -59,12 +60,16 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	if err != nil {
 		return nil, err
 	}
+	address, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
+	}
 	// Requests are bounded by the transport, for the cluster as a whole.
 	config.QPS = -1
 	config.UserAgent = userAgent
 	config.WarningHandlerWithContext = warningHandler{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return newTransport(next, log.With("cluster", cluster.Name))
+		return newTransport(next, address, log.With("cluster", cluster.Name))
 	})
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -72,6 +77,9 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	}
 	httpClient.Transport = retrier{httpClient.Transport, cluster.Context}
 	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs, stash: k.Stash}
+	if config.ExecProvider != nil {
+		c.login = k.newLogin(config.ExecProvider.Command, address.String(), httpClient)
+	}
 	var errs [6]error
 	c.dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
 	c.discovery, errs[1] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
@@ -86,14 +94,19 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 
 // Connect learns the cluster's version, APIs and UID.
 func (c *Client) Connect(ctx context.Context) error {
+	if c.login != nil {
+		if err := c.login(ctx); err != nil {
+			return c.unreachable(err)
+		}
+	}
 	var wg sync.WaitGroup
-	var version string
+	var version, minor string
 	var apis *APIs
 	var versionErr, apisErr, uidErr error
 	wg.Go(func() {
 		info, err := c.discovery.ServerVersionWithContext(ctx)
 		if versionErr = err; err == nil {
-			version = info.GitVersion
+			version, minor = info.GitVersion, info.Minor
 		}
 	})
 	wg.Go(func() { apis, apisErr = c.discover(ctx) })
@@ -114,7 +127,7 @@ func (c *Client) Connect(ctx context.Context) error {
 	case uidErr != nil && c.Cluster.UID != "":
 		return fmt.Errorf("check the cluster's uid, which needs permission to get the namespace kube-system: %w", uidErr)
 	}
-	apis.Version = version
+	apis.Version, apis.Minor = version, minor
 	c.apis.Store(apis)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -30,6 +31,7 @@ type Kubeconfigs struct {
 
 	loaded memo.Map[string, *api.Config]
 	specs  specs
+	logins logins
 }
 
 func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
@@ -43,14 +45,22 @@ func (k *Kubeconfigs) load(path string) (*api.Config, error) {
 }
 
 // Describe returns the name and default namespace of a cluster's context, as far as the
-// kubeconfig tells. Commands that need no cluster must work without one.
+// kubeconfig tells. Commands that need no cluster must work without one. A cluster that the state
+// does not declare is the one that Helm would use, so Helm's variables and a pod's namespace count.
 func (k *Kubeconfigs) Describe(cluster model.Cluster) (context, namespace string) {
 	context = cluster.Context
+	if !cluster.Declared {
+		context, namespace = cmp.Or(context, os.Getenv(helmContext)), os.Getenv(helmNamespace)
+	}
 	if config, err := k.load(cluster.Kubeconfig); err == nil {
 		context = cmp.Or(context, config.CurrentContext)
 		if found := config.Contexts[context]; found != nil {
-			namespace = found.Namespace
+			namespace = cmp.Or(namespace, found.Namespace)
 		}
+	}
+	if namespace == "" && !cluster.Declared {
+		// With no kubeconfig to read, this is the pod's namespace, if there is a pod.
+		namespace, _, _ = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{}, &clientcmd.ConfigOverrides{}).Namespace()
 	}
 	return context, cmp.Or(namespace, "default")
 }
@@ -70,6 +80,9 @@ func (k *Kubeconfigs) Host(cluster model.Cluster) string {
 }
 
 func (k *Kubeconfigs) restConfig(cluster model.Cluster) (*rest.Config, error) {
+	if err := refuseHelmVariables(); err != nil {
+		return nil, err
+	}
 	config, err := k.load(cluster.Kubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)

@@ -23,8 +23,8 @@ const (
 	leasePoll     = 500 * time.Millisecond
 )
 
-// ErrLeaseLost is the cause of a context that ended because its Lease did.
-var ErrLeaseLost = errors.New("lost the release's Lease, so another run may be writing; stopped")
+// errLeaseLost is the cause of a context that ended because its Lease did.
+var errLeaseLost = errors.New("lost the release's Lease, so another run may be writing; stopped")
 
 // Lease is the right to write one release.
 type Lease struct {
@@ -122,7 +122,7 @@ func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err er
 		return err
 	}, func() (bool, error) {
 		_, err := l.held(ctx)
-		if errors.Is(err, ErrLeaseLost) {
+		if errors.Is(err, errLeaseLost) {
 			return false, nil
 		}
 		return err == nil, err
@@ -148,8 +148,8 @@ func (l *Lease) renew(ctx context.Context) error {
 		switch {
 		case err == nil:
 			renewed = started
-		case errors.Is(err, ErrLeaseLost) || time.Since(renewed) >= leaseGiveUp:
-			return ErrLeaseLost
+		case errors.Is(err, errLeaseLost) || time.Since(renewed) >= leaseGiveUp:
+			return errLeaseLost
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (l *Lease) renew(ctx context.Context) error {
 func (l *Lease) held(ctx context.Context) (*coordinationv1.Lease, error) {
 	lease, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && holderOf(lease) != l.holder {
-		return nil, ErrLeaseLost
+		return nil, errLeaseLost
 	}
 	return lease, err
 }
@@ -176,7 +176,7 @@ func (l *Lease) Release(ctx context.Context) error {
 			})
 		}
 		switch {
-		case errors.Is(err, ErrLeaseLost) || apierrors.IsNotFound(err):
+		case errors.Is(err, errLeaseLost) || apierrors.IsNotFound(err):
 			return nil
 		case !apierrors.IsConflict(err): // a conflict is our own last renewal, landing late
 			return err

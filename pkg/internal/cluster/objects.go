@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,10 +38,9 @@ func (m Mode) apply(request *rest.Request) *rest.Request {
 }
 
 func (c *Client) resource(ref model.Ref) (dynamic.ResourceInterface, error) {
-	resource, ok := c.APIs().Resource(ref)
-	switch {
-	case !ok:
-		return nil, fmt.Errorf("the cluster does not serve %s in %s", ref.Kind, ref.APIVersion)
+	switch resource, err := c.APIs().require(ref); {
+	case err != nil:
+		return nil, err
 	case resource.Namespaced:
 		return c.dynamic.Resource(resource.GroupVersionResource).Namespace(ref.Namespace), nil
 	default:

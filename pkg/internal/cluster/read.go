@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -25,9 +24,9 @@ const largeSpec = 16 << 10
 
 // request addresses the collection that ref is in.
 func (c *Client) request(verb string, ref model.Ref) (*rest.Request, error) {
-	resource, ok := c.APIs().Resource(ref)
-	if !ok {
-		return nil, fmt.Errorf("the cluster does not serve %s in %s", ref.Kind, ref.APIVersion)
+	resource, err := c.APIs().require(ref)
+	if err != nil {
+		return nil, err
 	}
 	prefix := "/apis/" + resource.Group
 	if resource.Group == "" {

@@ -35,6 +35,14 @@ func backOff(ctx context.Context, try int) bool {
 	}
 }
 
+// discoveryKey marks the requests of discovery. A server without the aggregated form is asked for
+// each group, and one whose own server is down, a metrics server say, must not hold up the rest.
+type discoveryKey struct{}
+
+func isDownGroup(request *http.Request, status int) bool {
+	return status == http.StatusServiceUnavailable && request.Context().Value(discoveryKey{}) != nil && strings.Contains(request.URL.Path, "/apis/")
+}
+
 // retrier sends again what is certain to have changed nothing. It lies outside the credentials,
 // so that a second try gets the token that a plugin has renewed. An answer with Retry-After is
 // left to client-go, which obeys it.
@@ -66,7 +74,8 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 		case response.Header.Get("Retry-After") == "":
 			body, _ := response.Body.(buffered)
-			again = response.StatusCode == http.StatusTooManyRequests || harmless && isOutage(response.StatusCode) && !bytes.Contains(body.text, []byte(failedWebhook))
+			settled := bytes.Contains(body.text, []byte(failedWebhook)) || isDownGroup(request, response.StatusCode)
+			again = response.StatusCode == http.StatusTooManyRequests || harmless && isOutage(response.StatusCode) && !settled
 		}
 		if !again || request.Body != nil && request.GetBody == nil || !backOff(ctx, try) {
 			return response, err
@@ -93,7 +102,7 @@ func isOutage(status int) bool {
 // isTransient reports whether a request that got no answer may get one the next time.
 func isTransient(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return !untrusted && !errors.Is(err, ErrSilent) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) &&
+	return !untrusted && !errors.Is(err, errSilent) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) &&
 		!strings.Contains(err.Error(), "getting credentials")
 }
 

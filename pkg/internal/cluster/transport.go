@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -24,14 +25,16 @@ const (
 	silenceLimit = 20 * time.Second
 )
 
-// ErrSilent ends every request to a server that has been given up on.
-var ErrSilent = fmt.Errorf("no answer within %s", silenceLimit)
+// errSilent ends every request to a server that has been given up on.
+var errSilent = fmt.Errorf("no answer within %s", silenceLimit)
 
 // transport bounds and logs requests, and reads each answer whole. It logs no header and no body.
 type transport struct {
-	next  http.RoundTripper
-	slots chan struct{}
-	log   *slog.Logger
+	next http.RoundTripper
+	// server may have a path, as behind Rancher.
+	server *url.URL
+	slots  chan struct{}
+	log    *slog.Logger
 
 	alive  context.Context
 	giveUp context.CancelCauseFunc
@@ -40,8 +43,8 @@ type transport struct {
 	alarms []*time.Timer
 }
 
-func newTransport(next http.RoundTripper, log *slog.Logger) *transport {
-	t := &transport{next: next, slots: make(chan struct{}, maxInFlight), log: log}
+func newTransport(next http.RoundTripper, server *url.URL, log *slog.Logger) *transport {
+	t := &transport{next: next, server: server, slots: make(chan struct{}, maxInFlight), log: log}
 	t.alive, t.giveUp = context.WithCancelCause(context.Background())
 	return t
 }
@@ -52,17 +55,20 @@ func isWatch(request *http.Request) bool { return request.URL.Query().Has("watch
 type stallKey struct{}
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Context().Value(loginKey{}) != nil {
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody, Request: request}, nil
+	}
 	ctx, cancel := context.WithCancelCause(request.Context())
-	unhook := context.AfterFunc(t.alive, func() { cancel(ErrSilent) })
+	unhook := context.AfterFunc(t.alive, func() { cancel(errSilent) })
 	end := func() {
 		unhook()
 		cancel(nil)
 	}
 	if t.alive.Err() != nil {
-		cancel(ErrSilent)
+		cancel(errSilent)
 	}
 	// A watch would hold its slot for minutes, and a Lease's renewal must never queue.
-	if !isWatch(request) && !strings.HasPrefix(request.URL.Path, "/apis/coordination.k8s.io/") {
+	if !isWatch(request) && !strings.Contains(request.URL.Path, "/apis/coordination.k8s.io/") {
 		select {
 		case t.slots <- struct{}{}:
 			defer func() { <-t.slots }()
@@ -93,7 +99,7 @@ func (t *transport) send(request *http.Request) (response *http.Response, err er
 	if err := request.Context().Err(); err != nil {
 		return nil, err
 	}
-	t.expectAnswer(request)
+	t.expectAnswer()
 	start, status := time.Now(), 0
 	if response, err = t.next.RoundTrip(request); err == nil {
 		if status = response.StatusCode; !isWatch(request) {
@@ -125,16 +131,15 @@ func buffer(response *http.Response) error {
 	return err
 }
 
-func (t *transport) expectAnswer(request *http.Request) {
+func (t *transport) expectAnswer() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.alarms != nil {
 		return
 	}
-	address := request.URL.Scheme + "://" + request.URL.Host + "/livez"
-	t.alarms = []*time.Timer{time.AfterFunc(silenceLimit, func() { t.giveUp(ErrSilent) }), time.AfterFunc(probeAfter, func() {
+	t.alarms = []*time.Timer{time.AfterFunc(silenceLimit, func() { t.giveUp(errSilent) }), time.AfterFunc(probeAfter, func() {
 		// Any answer will do, a refusal too.
-		if probe, err := http.NewRequestWithContext(t.alive, http.MethodGet, address, nil); err == nil {
+		if probe, err := http.NewRequestWithContext(t.alive, http.MethodGet, t.server.JoinPath("livez").String(), nil); err == nil {
 			if response, err := t.send(probe); err == nil {
 				_ = response.Body.Close() // it is buffered
 			}

@@ -42,7 +42,7 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 				return nil
 			}
 		}
-		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || errors.Is(err, ErrSilent) {
+		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || errors.Is(err, errSilent) {
 			return err
 		}
 		select {

@@ -181,7 +181,7 @@ func IgnoreRule(ref model.Ref, edits []Edit) string {
 	var pointers, expressions []string
 	for _, edit := range edits {
 		if pointer, ok := edit.Path.Pointer(); !ok {
-			expressions = append(expressions, "'"+strings.ReplaceAll(edit.Path.JQ(), "'", "''")+"'")
+			expressions = append(expressions, "'"+strings.ReplaceAll(edit.Path.jq(), "'", "''")+"'")
 		} else if strings.ContainsAny(pointer, ",:#[]{} ") {
 			pointers = append(pointers, strconv.Quote(pointer))
 		} else {

@@ -76,8 +76,8 @@ func (p Path) Pointer() (string, bool) {
 	return out.String(), true
 }
 
-// JQ spells the path as a jq expression.
-func (p Path) JQ() string {
+// jq spells the path as a jq expression.
+func (p Path) jq() string {
 	var out strings.Builder
 	for _, step := range p {
 		switch {

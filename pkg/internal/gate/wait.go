@@ -82,8 +82,7 @@ func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error)
 }
 
 func (w *waiter) see(ctx context.Context, item *watched, live map[string]any) {
-	// A Job that has completed may remove itself.
-	if live == nil && item.verdict.Status == health.Healthy && diff.Fields("spec", "ttlSecondsAfterFinished").Get(item.Live) != nil {
+	if live == nil && item.verdict.Status == health.Healthy && RemovesItself(item.Ref, item.Live) {
 		return
 	}
 	verdict := w.Judge(ctx, item.Ref, live)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,10 +141,13 @@ func (h History) Applied() (revisions History, deployed bool) {
 type Store struct {
 	client *cluster.Client
 	engine *Engine
+	seed   maphash.Seed
 }
 
 // NewStore returns the store of a cluster.
-func NewStore(client *cluster.Client, engine *Engine) *Store { return &Store{client, engine} }
+func NewStore(client *cluster.Client, engine *Engine) *Store {
+	return &Store{client, engine, maphash.MakeSeed()}
+}
 
 // History lists a release's revisions. A refusal is an error, never "not installed".
 func (s *Store) History(ctx context.Context, id model.ID) (History, error) {
@@ -157,6 +162,13 @@ func (s *Store) History(ctx context.Context, id model.ID) (History, error) {
 // Owned returns the releases in a namespace, or in all, that have ever carried the state's name.
 func (s *Store) Owned(ctx context.Context, state, namespace string) (map[model.ID]History, error) {
 	return s.list(ctx, namespace, labels.Set{"owner": "helm", stateLabel: state}.String())
+}
+
+// Installed returns the releases in a namespace, or in all, whoever made them.
+func (s *Store) Installed(ctx context.Context, namespace string) (map[model.ID]History, error) {
+	histories, err := s.list(ctx, namespace, labels.Set{"owner": "helm"}.String())
+	maps.DeleteFunc(histories, func(_ model.ID, history History) bool { return !history.Exists() })
+	return histories, err
 }
 
 func (s *Store) list(ctx context.Context, namespace, selector string) (map[model.ID]History, error) {

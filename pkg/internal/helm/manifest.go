@@ -90,6 +90,11 @@ func (h Hook) DeletedAfter(succeeded bool) bool {
 	return slices.Contains(h.hook.DeletePolicies, release.HookFailed)
 }
 
+// Disposable reports whether the hook is deleted at some point, before or after it runs.
+func (h Hook) Disposable() bool {
+	return h.DeletedBefore() || h.DeletedAfter(true) || h.DeletedAfter(false)
+}
+
 // LogsWanted reports whether the chart asks for the hook's logs after this outcome.
 func (h Hook) LogsWanted(succeeded bool) bool {
 	if succeeded {

@@ -59,6 +59,8 @@ func Version() string {
 // Capabilities describe the cluster to a chart.
 type Capabilities struct {
 	KubeVersion string
+	// Minor, if set, is the server's own spelling, such as "30+".
+	Minor       string
 	APIVersions []string
 }
 
@@ -175,6 +177,7 @@ func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error)
 	if strings.HasPrefix(input.Capabilities.KubeVersion, kubeVersion.Version) {
 		kubeVersion.Version = input.Capabilities.KubeVersion // charts look for suffixes such as -eks
 	}
+	kubeVersion.Minor = cmp.Or(input.Capabilities.Minor, kubeVersion.Minor)
 	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, kubeVersion.Version) {
 		return nil, fmt.Errorf("the chart requires Kubernetes %s, not %s; choose another version of the chart", required, kubeVersion.Version)
 	}

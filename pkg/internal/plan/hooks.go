@@ -59,7 +59,7 @@ func (b *builder) checkHook(ctx context.Context, hook *Hook, o *Object) error {
 		if err := b.read(ctx, o); err != nil {
 			return err
 		}
-		if o.Live != nil && (hook.DeletedBefore() || hook.DeletedAfter(true) || hook.DeletedAfter(false)) {
+		if o.Live != nil && hook.Disposable() {
 			b.guardDelete(o, "it is a "+hook.Event.String()+" hook, so it would be deleted and created again, and "+loss)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -36,7 +37,7 @@ func (b *builder) newObject(object helm.Object, owner *model.ID) *Object {
 	if owner != nil {
 		id = *owner
 	}
-	o := &Object{Ref: placeIn(b.apis, id.Namespace, object.Ref), source: object.Source, written: diff.Normalize(object.Body)}
+	o := &Object{Ref: placeIn(b.apis, id.Namespace, object.Ref), source: object.Source, rendered: object.Body, written: diff.Normalize(object.Body)}
 	var namespace any
 	if o.Ref.Namespace != "" {
 		namespace = o.Ref.Namespace
@@ -171,15 +172,9 @@ func (b *builder) failAt(o *Object, err error) {
 }
 
 // read fetches the live object, at whichever version of its kind is served.
-func (b *builder) read(ctx context.Context, o *Object) (err error) {
-	ref, served := b.apis.Served(o.Ref)
-	if !served {
-		if b.apis.Down(o.Ref) {
-			return fmt.Errorf("the server of the API group %s does not answer; repair it first", o.Ref.Group())
-		}
-		return nil
-	}
-	if o.Ref.Name != "" {
+func (b *builder) read(ctx context.Context, o *Object) error {
+	ref, served, err := b.apis.Reachable(o.Ref)
+	if served && o.Ref.Name != "" {
 		o.Live, err = b.get(ctx, ref)
 	}
 	return err
@@ -240,9 +235,7 @@ func (b *builder) checkKind(o *Object) error {
 }
 
 func (b *builder) planAbsent(ctx context.Context, o *Object, past *stored) error {
-	// A Job with a time to live deletes itself.
-	expires := o.Ref.Is("batch", "Job") && diff.Fields("spec", "ttlSecondsAfterFinished").Get(o.Body) != nil
-	if b.settled(past) && !expires && !o.HookToo {
+	if b.settled(past) && !gate.RemovesItself(o.Ref, o.Body) && !o.HookToo {
 		o.vanished = true
 		switch changed := !reflect.DeepEqual(past.versions[0], o.Body); {
 		case !b.Writes() || !changed && !b.overwrite():

@@ -63,17 +63,24 @@ func (s *Step) Namespace() (model.Ref, map[string]any) {
 	}
 }
 
-// argoApplication returns the Application that tracks the object, and the field that says so.
-// A mark that the chart sets itself, or that was copied from another object, is none.
-func argoApplication(o *Object) (string, diff.Path) {
-	if id := diff.Annotation(o.Live, argoTrackingID); diff.Annotation(o.Body, argoTrackingID) == "" {
+// TrackedBy returns the Argo CD Application that tracks a live object, or "". The body is the
+// object as its chart has it, if it has one.
+func TrackedBy(ref model.Ref, body, live map[string]any) string {
+	application, _ := argoMark(ref, body, live)
+	return application
+}
+
+// argoMark also returns the field that names the Application. A mark that the chart sets itself,
+// or that was copied from another object, is none.
+func argoMark(ref model.Ref, body, live map[string]any) (string, diff.Path) {
+	if id := diff.Annotation(live, argoTrackingID); diff.Annotation(body, argoTrackingID) == "" {
 		application, tracked, _ := strings.Cut(id, ":")
-		if strings.HasPrefix(tracked, o.Ref.Group()+"/"+o.Ref.Kind+":") && strings.HasSuffix(tracked, "/"+o.Ref.Name) {
+		if strings.HasPrefix(tracked, ref.Group()+"/"+ref.Kind+":") && strings.HasSuffix(tracked, "/"+ref.Name) {
 			return application, diff.Fields("metadata", "annotations", argoTrackingID)
 		}
 	}
-	if diff.Label(o.Body, argoInstanceLabel) == "" {
-		return diff.Label(o.Live, argoInstanceLabel), diff.Fields("metadata", "labels", argoInstanceLabel)
+	if diff.Label(body, argoInstanceLabel) == "" {
+		return diff.Label(live, argoInstanceLabel), diff.Fields("metadata", "labels", argoInstanceLabel)
 	}
 	return "", nil
 }
@@ -95,7 +102,7 @@ func (b *builder) checkOwner(ctx context.Context, o *Object, past *stored) error
 	if !b.Writes() {
 		return nil
 	}
-	application, mark := argoApplication(o)
+	application, mark := argoMark(o.Ref, o.Body, o.Live)
 	// A failed revision may have named the object without ever getting to write it.
 	recorded := b.wrote(past)
 	switch {

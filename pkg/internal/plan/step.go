@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -147,9 +147,9 @@ type Object struct {
 	Unchecked bool
 
 	source string
-	// written is the object as the chart has it, and previous as the last revision had it.
-	written, previous map[string]any
-	input             diff.Input
+	// rendered is the object as the chart has it, written that normalised, and previous as the last revision had it.
+	rendered, written, previous map[string]any
+	input                       diff.Input
 	// result is the object after the write; edits are others' changes to it, and suspected
 	// also has those that turned out to be the server's own.
 	result           map[string]any
@@ -165,6 +165,15 @@ type Object struct {
 
 // Vanished reports whether someone deleted the object, and the step leaves it so.
 func (o *Object) Vanished() bool { return o.vanished && o.Change == "" }
+
+// Creation returns what creates the object. A strict dry run gets no nulls: it would reject those
+// in fields that the server does not know, which a real write drops at no loss.
+func (o *Object) Creation(mode cluster.Mode) map[string]any {
+	if mode != cluster.Real {
+		return o.Body
+	}
+	return diff.WithNulls(o.Body, o.rendered)
+}
 
 // Patch returns the write that brings a live object to what was planned, or nil if it is
 // there. The patch fails if the object has changed again; it can then be made anew from the
@@ -183,15 +192,8 @@ func (o *Object) Patch(live map[string]any) ([]byte, error) {
 			return slices.Equal(e.Path, edit.Path) && reflect.DeepEqual(e.Live, edit.Live)
 		})
 		if edit.Conflict && !seen && !input.Overwrite {
-			return nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, by(edit.Managers))
+			return nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, parenthesized(edit.Managers))
 		}
 	}
 	return comparison.Patch(true), nil
-}
-
-func by(managers []string) string {
-	if len(managers) == 0 {
-		return ""
-	}
-	return " by " + strings.Join(managers, ", ")
 }

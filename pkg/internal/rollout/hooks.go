@@ -77,7 +77,9 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 
 func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object) (map[string]any, error) {
 	client := w.client()
-	create := func() (map[string]any, error) { return client.Create(ctx, o.Ref, o.Body, cluster.Real) }
+	create := func() (map[string]any, error) {
+		return client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
+	}
 	if o.Ref.Name == "" {
 		return create()
 	}
@@ -91,7 +93,7 @@ func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object
 	}
 	// Without before-hook-creation Helm stops here, even at a hook that it meant to delete
 	// after an earlier run that failed or was killed.
-	leftOver := (hook.DeletedAfter(true) || hook.DeletedAfter(false)) && diff.Annotation(old, "helm.sh/hook") != ""
+	leftOver := hook.Disposable() && diff.Annotation(old, "helm.sh/hook") != ""
 	if !hook.DeletedBefore() && !leftOver {
 		return nil, errors.New("it already exists, and its helm.sh/hook-delete-policy does not allow deleting it; delete it yourself")
 	}

@@ -102,7 +102,9 @@ func (w *writer) write(ctx context.Context, o *plan.Object) (live map[string]any
 	for range maxConflicts {
 		var result map[string]any
 		if live == nil {
-			result, err = send(ctx, o, func(mode cluster.Mode) (map[string]any, error) { return client.Create(ctx, o.Ref, o.Body, mode) })
+			result, err = send(ctx, o, func(mode cluster.Mode) (map[string]any, error) {
+				return client.Create(ctx, o.Ref, o.Creation(mode), mode)
+			})
 			if !o.Shared || !apierrors.IsAlreadyExists(err) {
 				return result, true, err
 			}
@@ -159,11 +161,11 @@ func (w *writer) gated() (objects []gate.Object) {
 
 // delete removes the very object that was planned for, and no successor with its name.
 func (w *writer) delete(ctx context.Context, ref model.Ref, live map[string]any) error {
-	ref, served := w.client().APIs().Served(ref)
-	if !served {
-		return nil // it went with its CRD
+	ref, served, err := w.client().APIs().Reachable(ref)
+	if served { // or else it went with its CRD
+		err = w.client().Delete(ctx, ref, diff.Meta(live, "uid"), cluster.Real)
 	}
-	if err := w.client().Delete(ctx, ref, diff.Meta(live, "uid"), cluster.Real); err != nil {
+	if err != nil {
 		return fmt.Errorf("delete %s: %w", ref, err)
 	}
 	return nil

@@ -175,7 +175,7 @@ func (t *turn) uninstall(ctx context.Context, step *plan.Step) error {
 	if step.Previous != nil {
 		last, err := store.Read(ctx, step.History.Last())
 		if err == nil {
-			err = store.SetStatus(ctx, last, helm.Uninstalling, "Keelson is uninstalling this release")
+			err = store.SetStatus(ctx, last, helm.Uninstalling, helm.BeingUninstalled)
 		}
 		if err != nil {
 			return err

@@ -1,145 +1,15 @@
 package plan
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/keelson/keelson/pkg/internal/cluster"
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
-
-// load reads the release's history, and the revisions whose objects may be in the cluster.
-func (b *builder) load(ctx context.Context) (err error) {
-	if b.History, err = b.Planner.Store.History(ctx, b.id); err != nil {
-		return err
-	}
-	if b.applied, b.deployed, err = b.readApplied(ctx, b.History); err != nil {
-		return err
-	}
-	b.FirstInstall = !b.deployed
-	b.Revision, b.RevisionStatus = b.History.Last().Number, string(b.History.Last().Status)
-	if len(b.applied) > 0 {
-		b.Previous = b.applied[len(b.applied)-1]
-		if b.deployed {
-			b.Previous = b.applied[0]
-		}
-		if last := b.applied[len(b.applied)-1]; last.Unfinished() {
-			b.Abandoned = last
-		}
-		b.Chart, b.From = cmp.Or(b.Chart, b.Previous.ChartName), b.Previous.ChartVersion
-	}
-	// A revision that was fully written has replaced all before it.
-	for i, record := range slices.Backward(b.applied) {
-		if record.Written {
-			b.applied = b.applied[i:]
-			break
-		}
-	}
-	b.Marks = helm.Marks{State: cmp.Or(b.Planner.options.State, b.History.Last().State), Cluster: b.id.Cluster, SecretPaths: b.secretPaths()}
-	return nil
-}
-
-func (b *builder) readApplied(ctx context.Context, history helm.History) ([]*helm.Record, bool, error) {
-	revisions, deployed := history.Applied()
-	records := make([]*helm.Record, len(revisions))
-	for i, revision := range revisions {
-		var err error
-		if records[i], err = b.Planner.Store.Read(ctx, revision); err != nil {
-			return nil, false, err
-		}
-		b.learnStored(records[i], history)
-	}
-	return records, deployed, nil
-}
-
-// render renders the next revision, unless that has been done for the same APIs.
-func (b *builder) render(ctx context.Context, apis *cluster.APIs) {
-	names := apis.Names()
-	if len(b.errs) > 0 || b.Input.Remove != "" || b.rendered != nil && slices.Equal(names, b.renderedFor) {
-		return
-	}
-	b.apis, b.renderedFor = apis, names
-	input := helm.Input{
-		ID: b.id, Chart: b.Input.Chart, Values: b.Input.Values, Shape: b.Input.Shape, SkipSchema: b.options.SkipSchemaValidation,
-		Capabilities: helm.Capabilities{KubeVersion: apis.Version, APIVersions: names},
-		Revision:     b.History.Last().Number + 1, Install: b.FirstInstall, Lookup: b.lookup(ctx),
-	}
-	if b.rendered, b.renderErr = b.Planner.options.Engine.Render(ctx, input); b.renderErr == nil {
-		b.ownCRDs = b.rendered.CRDs
-	} else {
-		b.ownCRDs, _ = b.Planner.options.Engine.CRDs(input) // renderErr tells the story
-	}
-}
-
-// Render renders a target against the cluster as it is, for `template --validate`.
-func (p *Planner) Render(ctx context.Context, input Input) (*helm.Rendered, error) {
-	b := p.newBuilder(input)
-	if err := b.load(ctx); err != nil {
-		return nil, err
-	}
-	b.render(ctx, b.apis)
-	b.render(ctx, b.apis.With(b.definitions()))
-	return b.rendered, b.renderErr
-}
-
-func (b *builder) lookup(ctx context.Context) helm.Lookup {
-	return func(ref model.Ref) (map[string]any, error) {
-		b.lookedUp = true
-		resource, known := b.apis.Resource(ref)
-		switch {
-		case resource.Planned || !known && !b.atTurn && (len(b.Input.Needs) > 0 || b.Target.Stage > 1):
-			return nil, nil // the kind is yet to come
-		case ref.Name == "":
-			list, err := b.Planner.Client.List(ctx, ref, metav1.ListOptions{})
-			if err != nil {
-				return nil, err
-			}
-			for _, item := range list.Items {
-				if item.Object["type"] != helm.RecordType {
-					b.secrets.Add(diff.SecretValues(item.Object)...)
-				}
-			}
-			return list.UnstructuredContent(), nil
-		}
-		object, err := b.Planner.Client.Get(ctx, ref)
-		b.secrets.Add(diff.SecretValues(object)...)
-		return object, err
-	}
-}
-
-// definitions returns the CRDs that the target brings.
-func (b *builder) definitions() (crds []map[string]any) {
-	var objects []helm.Object
-	if b.options.CRDs != model.CRDsSkip {
-		objects = slices.Clone(b.ownCRDs)
-	}
-	if b.rendered != nil {
-		objects = append(objects, allObjects(b.rendered.Manifest)...)
-	}
-	for _, object := range objects {
-		if object.Ref.IsCRD() {
-			crds = append(crds, object.Body)
-		}
-	}
-	return crds
-}
-
-func allObjects(manifest *helm.Manifest) []helm.Object {
-	objects := slices.Clone(manifest.Objects)
-	for _, hook := range manifest.Hooks {
-		objects = append(objects, hook.Objects...)
-	}
-	return objects
-}
 
 // decide gives the release its action, from the records alone.
 func (b *builder) decide(ctx context.Context) error {
@@ -301,8 +171,12 @@ func (b *builder) guardRecord(last helm.Revision) {
 		b.refuse(b.refusal(nil, fmt.Sprintf("the release belongs to the state named %q", last.State), "remove it from one of the states", takeOwnership))
 	}
 	// Our own unfinished revisions need no such patience: the Lease says whether their run is alive.
-	resumes := last.Status == helm.Uninstalling && b.Input.Remove != ""
-	if age := time.Since(last.Created); last.Unfinished() && !last.Ours && !resumes && age < b.options.Timeout {
+	// An uninstall rewrites the last record, whoever made that, and says in it who is at work.
+	ours, started := last.Ours, last.Created
+	if last.Status == helm.Uninstalling {
+		ours, started = b.Input.Remove != "" || b.Abandoned.Description() == helm.BeingUninstalled, b.Abandoned.Deleted()
+	}
+	if age := time.Since(started); last.Unfinished() && !ours && age < b.options.Timeout {
 		b.refuse(model.Refusal{
 			Reason: fmt.Sprintf("revision %d is %s, and another tool may still be writing it", last.Number, last.Status),
 			Remedy: fmt.Sprintf("wait for it to end; Keelson takes over in %s, when it is older than the timeout", (b.options.Timeout - age).Round(time.Second)),
@@ -328,35 +202,4 @@ func (b *builder) prepareRecord() (err error) {
 		b.note("Helm 4 applied this release server-side; it returns to client-side apply")
 	}
 	return err
-}
-
-// checkNamespace finds out who makes the release's namespace, if it is not there.
-func (b *builder) checkNamespace(ctx context.Context) error {
-	if len(b.History) > 0 || !b.Writes() {
-		return nil
-	}
-	ref := model.Ref{APIVersion: "v1", Kind: "Namespace", Name: b.id.Namespace}
-	live, err := b.Planner.Client.Get(ctx, ref)
-	switch provider, provided := b.Planner.run.provider(ref.Key(), b.id); {
-	case live != nil || cluster.Denied(err): // a user with a Role cannot see namespaces
-		return nil
-	case err != nil:
-		return fmt.Errorf("read %s: %w", ref, err)
-	case b.options.CreateNamespace:
-		b.CreateNamespace = true
-		b.restsOn(b.id)
-		b.note("creates the namespace %s", b.id.Namespace)
-	case provided:
-		b.restsOn(provider)
-	case !b.needsChange():
-		return errors.New("the namespace " + b.id.Namespace + " does not exist; create it, or set createNamespace: true")
-	}
-	return nil
-}
-
-// needsChange reports whether something that the step needs, or that is of an earlier stage, is
-// still to be written, or one of the user's hooks to run, which may bring what it lacks.
-func (b *builder) needsChange() bool {
-	run := b.Planner.run
-	return !b.atTurn && (b.Input.Hooked || precedes(run.firstChange[b.Target.Environment], b.Target) || run.changesAny(b.Input.Needs))
 }

@@ -1,0 +1,40 @@
+package cluster
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/keelson/keelson/pkg/internal/memo"
+)
+
+// logins has, for each credential plugin's program, the turn of the first cluster to run it.
+type logins = memo.Map[string, struct{}]
+
+// loginKey marks a request that is only to pass through the credentials, and is never sent.
+type loginKey struct{}
+
+// newLogin returns a function that runs a kubeconfig's plugin, once. A program's first run is made
+// alone: it may prompt for a code or open a browser, and the others then find its session.
+func (k *Kubeconfigs) newLogin(program, host string, client *http.Client) func(context.Context) error {
+	var once sync.Once
+	var err error
+	return func(ctx context.Context) error {
+		run := func() {
+			var request *http.Request
+			if request, err = http.NewRequestWithContext(context.WithValue(ctx, loginKey{}, true), http.MethodHead, host, nil); err != nil {
+				return
+			}
+			var response *http.Response
+			if response, err = client.Do(request); err == nil {
+				err = response.Body.Close()
+			}
+		}
+		_, _ = k.logins.Do(program, func() (struct{}, error) { // the outcome is this client's own
+			once.Do(run)
+			return struct{}{}, nil
+		})
+		once.Do(run)
+		return err
+	}
+}

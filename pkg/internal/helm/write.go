@@ -1,0 +1,199 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"strconv"
+	"time"
+
+	helmtime "helm.sh/helm/v3/pkg/time"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// recordTimeout bounds a write of a record, which a signal does not cancel: half of one
+// would leave the release pending.
+const recordTimeout = 30 * time.Second
+
+// Create stores the record as the revision after the history's last. The Secret's name is
+// what keeps two writers, Helm among them, from making the same revision.
+func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history History, previous *Record, marks Marks, status Status) error {
+	number := history.Last().Number + 1
+	now := helmtime.Now()
+	r.info.FirstDeployed, r.info.LastDeployed = now, now
+	if previous != nil {
+		r.info.FirstDeployed = previous.info.FirstDeployed
+	}
+	// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
+	r.meta = metav1.ObjectMeta{
+		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, number), Namespace: id.Namespace,
+		Labels: map[string]string{}, Annotations: map[string]string{},
+	}
+	maps.Copy(r.meta.Labels, history.Last().meta.Labels)
+	delete(r.meta.Labels, "modifiedAt")
+	delete(r.meta.Labels, writtenLabel)
+	maps.Copy(r.meta.Labels, map[string]string{"name": id.Name, "owner": "helm", "version": strconv.Itoa(number), "createdAt": strconv.FormatInt(now.Unix(), 10)})
+	labels, annotations := marks.metadata(number)
+	for into, from := range map[*map[string]string]map[string]*string{&r.meta.Labels: labels, &r.meta.Annotations: annotations} {
+		for key, value := range from {
+			if delete(*into, key); value != nil {
+				(*into)[key] = *value
+			}
+		}
+	}
+	if err := errors.Join(r.body.set("name", id.Name), r.body.set("namespace", id.Namespace), r.body.set("version", number)); err != nil {
+		return err
+	}
+	err := s.write(ctx, r, status, "Keelson is writing this revision")
+	if apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("someone else has just made revision %d; look at the diff again", number)
+	}
+	return err
+}
+
+// metadata gives nil for what is to be absent.
+func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
+	optional := func(value string) *string {
+		if value == "" {
+			return nil
+		}
+		return &value
+	}
+	var paths []byte
+	if len(m.SecretPaths) > 0 {
+		paths, _ = json.Marshal(m.SecretPaths) // lists of strings always encode
+	}
+	labels = map[string]*string{
+		stateLabel: optional(m.State), chartLabel: optional(m.ChartDigest), repeatsLabel: optional(m.Repeats), revisionLabel: optional(strconv.Itoa(revision)),
+	}
+	return labels, map[string]*string{clusterAnnotation: optional(m.Cluster), secretPathsAnnotation: optional(string(paths))}
+}
+
+// SetStatus rewrites a record, unless someone else has done so since it was read. An empty
+// description keeps the one that is there.
+func (s *Store) SetStatus(ctx context.Context, r *Record, status Status, description string) error {
+	r.meta.Labels = maps.Clone(r.meta.Labels)
+	r.meta.Labels["modifiedAt"] = strconv.FormatInt(time.Now().Unix(), 10)
+	description = cmp.Or(description, r.info.Description)
+	err := s.write(ctx, r, status, description)
+	for try := 1; try < maxTouches && apierrors.IsConflict(err) && s.catchUp(ctx, r); try++ {
+		err = s.write(ctx, r, status, description)
+	}
+	if err != nil {
+		return fmt.Errorf("record revision %d as %s: %w", r.Number, status, err)
+	}
+	return nil
+}
+
+// maxTouches bounds the attempts to rewrite a record whose metadata a controller keeps changing.
+const maxTouches = 5
+
+// catchUp takes on the Secret's newer metadata, if nothing but that has changed, as when a
+// backup tool has labelled it.
+func (s *Store) catchUp(ctx context.Context, r *Record) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	secret, err := s.client.Core.Secrets(r.meta.Namespace).Get(ctx, r.meta.Name, metav1.GetOptions{})
+	if err != nil || secret.UID != r.meta.UID || s.checksum(secret) != r.stored {
+		return false
+	}
+	labels := maps.Collect(maps.All(secret.Labels))
+	delete(labels, writtenLabel)
+	maps.Copy(labels, r.meta.Labels)
+	r.meta = secret.ObjectMeta
+	r.meta.Labels = labels
+	return true
+}
+
+func (s *Store) checksum(secret *corev1.Secret) uint64 {
+	return maphash.Bytes(s.seed, secret.Data[recordKey])
+}
+
+// MarkWritten says, with the record's next write, whether all of its objects are in the
+// cluster and only the gate is left.
+func (r *Record) MarkWritten(written bool) {
+	r.meta.Labels = maps.Clone(r.meta.Labels)
+	if delete(r.meta.Labels, writtenLabel); written {
+		r.meta.Labels[writtenLabel] = "true"
+	}
+}
+
+// maxDescription keeps a long error from pushing the record over its limit.
+const maxDescription = 1500
+
+func (s *Store) write(ctx context.Context, r *Record, status Status, description string) error {
+	r.info.Status, r.info.Description = status, description[:min(len(description), maxDescription)]
+	r.meta.Labels["status"] = status.String()
+	if err := errors.Join(r.body.set("info", r.info), r.setHooks()); err != nil {
+		return err
+	}
+	encoded, err := r.body.encode(0)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	secrets := s.client.Core.Secrets(r.meta.Namespace)
+	secret := &corev1.Secret{ObjectMeta: r.meta, Type: RecordType, Data: map[string][]byte{recordKey: encoded}}
+	wanted := secret
+	err = cluster.Confirm(ctx, func() (err error) {
+		if r.meta.ResourceVersion == "" {
+			secret, err = secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		} else {
+			secret, err = secrets.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		}
+		return err
+	}, func() (landed bool, err error) {
+		if secret, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return err == nil && bytes.Equal(secret.Data[recordKey], encoded), err
+	})
+	if err == nil {
+		r.Revision, r.stored = revisionOf(secret.ObjectMeta), s.checksum(secret)
+	}
+	return err
+}
+
+// Adopt marks an existing revision as ours, leaving its body alone.
+func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error {
+	labels, annotations := marks.metadata(revision.Number)
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}})
+	if err == nil {
+		err = cluster.Repeat(ctx, func() error {
+			_, err := s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(revision.meta.Namespace).
+				Patch(ctx, revision.meta.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
+			return err
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("label revision %d: %w", revision.Number, err)
+	}
+	return nil
+}
+
+// Delete removes records, oldest first, so that the release stays visible until the last is gone.
+func (s *Store) Delete(ctx context.Context, revisions History) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	for _, r := range revisions {
+		err := cluster.Repeat(ctx, func() error {
+			return s.client.Core.Secrets(r.meta.Namespace).Delete(ctx, r.meta.Name, metav1.DeleteOptions{})
+		})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete the record of revision %d: %w", r.Number, err)
+		}
+	}
+	return nil
+}
