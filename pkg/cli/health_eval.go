@@ -61,7 +61,7 @@ func newHealthEval(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		checker, err := health.NewChecker(loaded, health.Options{})
+		checker, err := health.NewChecker(loaded...)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (f files) bundle(t *testing.T, name string, groups ...string) *Bundle {
 
 func checkerOf(t *testing.T, bundles ...*Bundle) *Checker {
 	t.Helper()
-	checker, err := NewChecker(bundles, Options{Now: func() time.Time { return time.Unix(42, 0) }})
+	checker, err := NewChecker(bundles...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func TestPrecedence(t *testing.T) {
 		files{
 			"x.example.org/Exact/health.lua": says("exact"), "x.example.org/lower/health.lua": "", "x.example.org/Exact/actions/x/health.lua": "not Lua",
 			"x.example.org/Typo/health.lua":  "\nreturn {status = 'healthy'}",
-			"x.example.org/Clock/health.lua": "return {status = 'Missing', message = tostring(require('os').time())}",
+			"x.example.org/Clock/health.lua": "return {status = 'Missing', message = tostring(require('os').time() > 1e9)}",
 		}.bundle(t, "b"),
 		&Bundle{Name: "built", Checks: []Check{{Kind: "Secret", Source: says("built")}}})
 	var group sync.WaitGroup
@@ -71,7 +71,7 @@ func TestPrecedence(t *testing.T) {
 		"apiVersion: example.org/v1, kind: Exact":     {},
 		"apiVersion: v1, kind: Service":               {Healthy, "core", ByScript},
 		"apiVersion: v1, kind: Secret":                {Healthy, "built", ByScript},
-		"apiVersion: x.example.org/v1, kind: Clock":   {Missing, "42", ByScript},
+		"apiVersion: x.example.org/v1, kind: Clock":   {Missing, "true", ByScript},
 		"apiVersion: x.example.org/v1, kind: Typo":    {Unknown, `b/x.example.org/Typo/health.lua:2: the script returned the invalid status "healthy"; did you mean "Healthy"?`, ByScript},
 
 		"apiVersion: v1, kind: PersistentVolumeClaim, status: {phase: Bound}":            {Healthy, "", ByRule},
@@ -109,7 +109,7 @@ func TestOverlaps(t *testing.T) {
 	} {
 		a, b := files{test.a + "/health.lua": ""}.bundle(t, "a"), files{test.b + "/health.lua": ""}.bundle(t, "b")
 		for _, bundles := range [][]*Bundle{{a, b}, {b, a}} {
-			if _, err := NewChecker(bundles, Options{}); test.conflict {
+			if _, err := NewChecker(bundles...); test.conflict {
 				wantError(t, err, "a/"+test.a+"/health.lua", "b/"+test.b+"/health.lua")
 			} else if err != nil {
 				t.Error(err)
@@ -139,8 +139,8 @@ exclusions: [{apiGroups: [a], kinds: [B], clusters: ["*"]}]
 	}
 	checker := checkerOf(t, b)
 	for kind, want := range map[Match]Policy{
-		{"db.a.io", "Cluster"}: {true, true, true, time.Hour, time.Minute},
-		{"mine.org", "App"}:    {true, true, true, 30 * time.Minute, time.Minute},
+		{"db.a.io", "Cluster"}: {true, true, time.Hour, time.Minute},
+		{"mine.org", "App"}:    {true, true, 30 * time.Minute, time.Minute},
 		{"apps", "Deployment"}: {Gated: true, Timeout: time.Minute},
 		{"", "Secret"}:         {Protected: true, Timeout: time.Minute},
 	} {

@@ -13,15 +13,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
-// Options configures a Checker.
-type Options struct {
-	// Now is the clock that scripts read. The default is time.Now.
-	Now func() time.Time
-}
-
 // Checker judges objects. It is safe for concurrent use.
 type Checker struct {
-	now       func() time.Time
 	exact     map[Match]*program
 	wildcards []*program
 	protect   []Match
@@ -32,8 +25,9 @@ type Checker struct {
 type Policy struct {
 	// Gated is true for a kind with a script or a built-in rule. An object of another kind
 	// may still get a verdict from kstatus.
-	Gated               bool
-	Scripted, Protected bool
+	Gated bool
+	// Protected is true for a kind whose deletion loses data.
+	Protected bool
 	// Timeout and Grace each come from the most specific match that sets them, or are 0.
 	Timeout, Grace time.Duration
 }
@@ -59,11 +53,8 @@ func (p *program) run(ctx context.Context, object map[string]any, now time.Time)
 
 // NewChecker combines bundles. Two exact scripts for one kind are an error, and so are two
 // wildcards that some kind would match, since Argo CD picks between those at random.
-func NewChecker(bundles []*Bundle, options Options) (*Checker, error) {
-	c := &Checker{now: options.Now, exact: map[Match]*program{}}
-	if c.now == nil {
-		c.now = time.Now
-	}
+func NewChecker(bundles ...*Bundle) (*Checker, error) {
+	c := &Checker{exact: map[Match]*program{}}
 	var errs errlist.List
 	for _, b := range bundles {
 		c.protect, c.timeouts = append(c.protect, b.Protect...), append(c.timeouts, b.Timeouts...)
@@ -122,7 +113,7 @@ func (c *Checker) Check(ctx context.Context, object map[string]any) Result {
 	}
 	kind := kindOf(object)
 	if p := c.programFor(kind); p != nil {
-		result, _ := p.run(ctx, object, c.now()) // the result holds the error
+		result, _ := p.run(ctx, object, time.Now()) // the result holds the error
 		return result
 	}
 	if rule := ruleFor(kind); rule != nil {
@@ -142,9 +133,9 @@ func deleting(object map[string]any) bool {
 // Policy returns what the bundles and the built-in rules say of a kind.
 func (c *Checker) Policy(group, kind string) Policy {
 	m := Match{group, kind}
-	scripted, timeout := c.programFor(m) != nil, timeoutOf(c.timeouts, m)
+	timeout := timeoutOf(c.timeouts, m)
 	return Policy{
-		Gated: scripted || ruleFor(m) != nil, Scripted: scripted,
+		Gated:     c.programFor(m) != nil || ruleFor(m) != nil,
 		Protected: slices.ContainsFunc(c.protect, func(p Match) bool { return p.covers(m) }),
 		Timeout:   timeout.Timeout, Grace: timeout.Grace,
 	}

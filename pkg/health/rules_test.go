@@ -35,7 +35,7 @@ func TestBuiltInVerdicts(t *testing.T) {
 		custom     = seen + "apiVersion: example.org/v1, kind: Widget, "
 		able       = "{type: AbleToScale, status: True}"
 	)
-	checker, _ := NewChecker(nil, Options{})
+	checker, _ := NewChecker()
 	for _, test := range []struct {
 		object  string
 		status  Status

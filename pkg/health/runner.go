@@ -38,7 +38,7 @@ type TestResult struct {
 //
 // The error is for what keeps the fixtures from running, such as a malformed health_test.yaml.
 func (b *Bundle) Test(ctx context.Context, options TestOptions) ([]TestResult, error) {
-	checker, conflicts := NewChecker([]*Bundle{b}, Options{})
+	checker, conflicts := NewChecker(b)
 	fixtures, err := b.fixtures()
 	if err := errlist.Join(conflicts, err); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (b *Bundle) test(ctx context.Context, checker *Checker, f fixture, options 
 // health_test.yaml, a fixture that cannot be read, and a script that runs out of time or
 // memory on a fixture or on a new object of its kind. It does not look at verdicts.
 func (b *Bundle) Validate(ctx context.Context) error {
-	checker, err := NewChecker([]*Bundle{b}, Options{})
+	checker, err := NewChecker(b)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (a *App) Export(ctx context.Context, options ExportOptions) (string, error)
 	if problems.Len() > 0 {
 		return "", problems.Err()
 	}
-	if _, err := health.NewChecker(loaded, health.Options{}); err != nil {
+	if _, err := health.NewChecker(loaded...); err != nil {
 		return "", err
 	}
 	data, err := argocd.Compile(loaded, config, argocd.Base{})

@@ -40,7 +40,7 @@ func (s *session) loadChecks(ctx context.Context, refs []model.BundleRef) (*chec
 			}
 		}
 		var err error
-		loaded.checker, err = health.NewChecker(loaded.bundles, health.Options{})
+		loaded.checker, err = health.NewChecker(loaded.bundles...)
 		for _, err := range errlist.Split(err) {
 			problems.Add(refs[0].Position.Errorf("%w", err))
 		}

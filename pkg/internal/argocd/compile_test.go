@@ -151,7 +151,7 @@ func TestTheExportedConfigMapGivesEveryFixtureTheSameVerdict(t *testing.T) {
 			reloaded = append(reloaded, must(settings.Bundle(kind)))
 		}
 	}
-	before, after := must(health.NewChecker(originals, health.Options{})), must(health.NewChecker(reloaded, health.Options{}))
+	before, after := must(health.NewChecker(originals...)), must(health.NewChecker(reloaded...))
 	scripted := 0
 	err := fs.WalkDir(shipped.Files(), ".", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Base(path.Dir(file)) != "testdata" {

@@ -20,7 +20,7 @@ func TestShippedBundlesWorkTogether(t *testing.T) {
 		}
 		all = append(all, bundle)
 	}
-	if _, err := health.NewChecker(all, health.Options{}); err != nil {
+	if _, err := health.NewChecker(all...); err != nil {
 		t.Fatal(err)
 	}
 }

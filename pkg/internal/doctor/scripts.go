@@ -44,7 +44,7 @@ func compileScript(kind string, override argocd.Override) *script {
 	for _, group := range []string{"", "*"} {
 		bundle.Checks = append(bundle.Checks, health.Check{Group: group, Kind: "*", Path: kind, Source: override.Health, OpenLibs: override.OpenLibs})
 	}
-	sc.checker, sc.err = health.NewChecker([]*health.Bundle{bundle}, health.Options{})
+	sc.checker, sc.err = health.NewChecker(bundle)
 	return sc
 }
 
