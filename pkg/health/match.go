@@ -39,22 +39,7 @@ func (m Match) selects(kind Match) bool {
 
 // overlaps reports whether some kind selects both scripts.
 func (m Match) overlaps(other Match) bool {
-	return (m.Group == "") == (other.Group == "") && globsOverlap(m.Group, other.Group) && globsOverlap(m.Kind, other.Kind)
-}
-
-// globsOverlap reports whether some text matches both globs. When both have a star, the text
-// can hold the middles of both, so only their two ends can conflict.
-func globsOverlap(a, b string) bool {
-	if !strings.Contains(a, "*") {
-		return model.Match(b, a)
-	}
-	if !strings.Contains(b, "*") {
-		return model.Match(a, b)
-	}
-	partsA, partsB := strings.Split(a, "*"), strings.Split(b, "*")
-	headA, tailA, headB, tailB := partsA[0], partsA[len(partsA)-1], partsB[0], partsB[len(partsB)-1]
-	return (strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) &&
-		(strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
+	return (m.Group == "") == (other.Group == "") && model.Overlap(m.Group, other.Group) && model.Overlap(m.Kind, other.Kind)
 }
 
 // specificity ranks matches: by their number of exact fields, then by their literal text.

@@ -148,7 +148,8 @@ func TestTheExportedConfigMapGivesEveryFixtureTheSameVerdict(t *testing.T) {
 			t.Errorf("%s needs useOpenLibs", kind)
 		}
 		if override.Health != "" {
-			reloaded = append(reloaded, must(settings.Bundle(kind)))
+			files := fstest.MapFS{strings.ReplaceAll(kind, "*", "_") + "/health.lua": {Data: []byte(override.Health)}}
+			reloaded = append(reloaded, must(health.Load(ConfigMapName, files, health.LoadOptions{})))
 		}
 	}
 	before, after := must(health.NewChecker(originals...)), must(health.NewChecker(reloaded...))

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing/fstest"
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // Argo CD finds its ConfigMap by this name and label.
@@ -191,36 +190,7 @@ func overlap(a, b string) bool {
 	groupA, kindA, okA := strings.Cut(a, "/")
 	groupB, kindB, okB := strings.Cut(b, "/")
 	if okA && okB {
-		return globsMeet(groupA, groupB) && globsMeet(kindA, kindB)
+		return model.Overlap(groupA, groupB) && model.Overlap(kindA, kindB)
 	}
-	return globsMeet(a, b)
-}
-
-// globsMeet reports whether some text matches both patterns.
-func globsMeet(a, b string) bool {
-	// reached[i][j] is set when one text can match both a[:i] and b[:j].
-	reached := make([][]bool, len(a)+2)
-	for i := range reached {
-		reached[i] = make([]bool, len(b)+2)
-	}
-	reached[0][0] = true
-	for i := range len(a) + 1 {
-		for j := range len(b) + 1 {
-			switch {
-			case !reached[i][j]:
-			case i < len(a) && a[i] == '*' || j < len(b) && b[j] == '*':
-				reached[i+1][j], reached[i][j+1] = true, true
-			case i < len(a) && j < len(b) && (a[i] == b[j] || a[i] == '?' || b[j] == '?'):
-				reached[i+1][j+1] = true
-			}
-		}
-	}
-	return reached[len(a)][len(b)]
-}
-
-// Bundle loads an override's script, as the check for the kinds that its name matches.
-func (s *Settings) Bundle(kind string) (*health.Bundle, error) {
-	o := s.Overrides[kind]
-	files := fstest.MapFS{strings.ReplaceAll(kind, "*", "_") + "/health.lua": {Data: []byte(o.Health)}}
-	return health.Load(ConfigMapName, files, health.LoadOptions{OpenLibs: o.OpenLibs})
+	return model.Overlap(a, b)
 }

@@ -142,22 +142,3 @@ type IgnoreRule struct {
 	JQPathExpressions     []string
 	ManagedFieldsManagers []string
 }
-
-// Match reports whether text matches a pattern in which * stands for any run of
-// characters, slashes included.
-func Match(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	if len(parts) == 1 {
-		return pattern == text
-	}
-	rest, ok := strings.CutPrefix(text, parts[0])
-	if !ok {
-		return false
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(rest, parts[len(parts)-1])
-}
