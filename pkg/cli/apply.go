@@ -60,7 +60,7 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 	}
 	asks := f.interactive || !f.yes && isTerminal(env.stdin)
 	// While stdout is kept for one document, the diff goes to stderr, and only for the asking.
-	diffs, text := env.results(f.options.ShowSecrets), f.text()
+	diffs, text := env.results(f.options.ShowSecrets), env.text(f.full)
 	if f.output.value != formatText {
 		diffs, text.Color = env.stderr, env.color(env.rawStderr)
 	}

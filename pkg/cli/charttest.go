@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func newTest(env *environment) *cobra.Command {
@@ -37,7 +36,7 @@ func newTest(env *environment) *cobra.Command {
 			rows = append(rows, []string{t.Target.String(), strconv.Itoa(t.Tests), result})
 		}
 		if len(rows) > 0 {
-			report.Table(env.stdout, env.color(env.rawStdout), []string{"RELEASE", "TESTS", "RESULT"}, rows)
+			env.table(rows, "RELEASE", "TESTS", "RESULT")
 		}
 		return err
 	})

@@ -40,7 +40,7 @@ func newClaimsList(env *environment) *cobra.Command {
 		case output.value == formatJSON:
 			err = cmp.Or(report.ClaimsJSON(env.rawStdout, claims, env.redactor.Text), err)
 		default:
-			report.Text{Color: env.color(env.rawStdout)}.Claims(env.stdout, claims)
+			env.text(false).Claims(env.stdout, claims)
 		}
 		return err
 	})

@@ -82,19 +82,17 @@ func newRoot(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	env.addFlags(root)
 	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
-	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env), newClaims(env), newTest(env)} {
+	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env), newDoctor(env), newClaims(env), newTest(env)} {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}
 	for _, command := range []*cobra.Command{
 		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env), newDeps(env), newFetch(env), newRepos(env),
-		newBuild(env), newWriteValues(env),
+		newBuild(env), newWriteValues(env), newHealth(env),
 	} {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}
-	root.AddCommand(newDoctor(env))
-	root.AddCommand(newHealth(env))
 	root.AddCommand(newInit(env), newSchema(env), newVersion(env), newCompletion(env))
 	env.overrides.addValues(root)
 	env.addCompletions(root)
@@ -124,4 +122,16 @@ func noArgs(command *cobra.Command, args []string) error {
 	default:
 		return fmt.Errorf("%s takes no argument, but got %q; select a release with -l name=%s, or an environment with --env", command.Name(), args[0], args[0])
 	}
+}
+
+// noSubcommand refuses a misspelt subcommand, for which cobra would print help and exit 0.
+func noSubcommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range command.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("unknown command %q for %q; %s", args[0], command.CommandPath(), suggest.Hint(args[0], names))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/app"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func newDeps(env *environment) *cobra.Command {
@@ -51,6 +50,6 @@ func printLocked(env *environment, file app.Locked) {
 			locked++
 		}
 	}
-	report.Table(env.stdout, env.color(env.rawStdout), []string{"CHART", "VERSION", "CHANGE"}, rows)
+	env.table(rows, "CHART", "VERSION", "CHANGE")
 	fmt.Fprintf(env.stdout, "\n%s locks %s.\n", file.Path, model.Count(locked, "chart"))
 }

@@ -15,9 +15,8 @@ import (
 
 func newDoctor(env *environment) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "doctor",
-		GroupID: "clusters",
-		Short:   "Find causes: stuck objects, broken releases, Argo CD's own problems",
+		Use:   "doctor",
+		Short: "Find causes: stuck objects, broken releases, Argo CD's own problems",
 		Long: "Doctor examines the clusters, the state's charts and keys, its releases and Argo CD, and writes nothing.\n" +
 			"Each finding comes with its evidence and a fix. It exits 1 when a finding is an error.",
 		Example: "  keelson doctor\n  keelson doctor --env production --output markdown\n  keelson doctor -l name=grafana --stuck-after 0",
@@ -40,9 +39,9 @@ func newDoctor(env *environment) *cobra.Command {
 		case formatJSON:
 			err = report.DoctorJSON(env.rawStdout, found, env.redactor.Text)
 		case formatMarkdown:
-			report.Markdown{Full: *full, Mask: env.redactor.Text}.Doctor(env.stdout, found)
+			env.markdown(*full).Doctor(env.stdout, found)
 		default:
-			report.Text{Color: env.color(env.rawStdout), Full: *full}.Doctor(env.stdout, found)
+			env.text(*full).Doctor(env.stdout, found)
 		}
 		if n := found.Count(doctor.Error); err == nil && n > 0 {
 			return errors.New("doctor found " + model.Count(n, "error"))
@@ -66,7 +65,7 @@ func printRules(env *environment, format string) error {
 			fmt.Fprintf(env.stdout, "| `%s` | %s | %s |\n", row[0], row[1], row[2])
 		}
 	default:
-		report.Table(env.stdout, env.color(env.rawStdout), []string{"ID", "SEVERITY", "FINDS"}, rows)
+		env.table(rows, "ID", "SEVERITY", "FINDS")
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
-	"k8s.io/klog/v2"
 
 	"github.com/keelson/keelson/pkg/internal/app"
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -53,10 +50,6 @@ func newEnvironment(stdin io.Reader, stdout, stderr io.Writer) *environment {
 		stdin: stdin, redactor: redactor,
 		stdout: redactor.Writer(stdout), stderr: redactor.Writer(stderr), rawStdout: stdout, rawStderr: stderr,
 	}
-}
-
-func (e *environment) flush() {
-	_, _ = e.stdout.Flush(), e.stderr.Flush() // there is nowhere left to report it
 }
 
 func (e *environment) addFlags(root *cobra.Command) {
@@ -139,54 +132,4 @@ func (e *environment) app() (*app.App, error) {
 		a.Selection.Needs = state.DirectNeeds
 	}
 	return a, e.overrides.apply(a, e.stdin)
-}
-
-// captureLogs takes over the loggers that Helm and client-go use. Their lines name no
-// release and can hold values, so they show only with --debug, and masked.
-func (e *environment) captureLogs() *slog.Logger {
-	logger := func(level slog.Level) *slog.Logger {
-		if !e.debug {
-			return slog.New(slog.DiscardHandler)
-		}
-		return slog.New(slog.NewTextHandler(e.stderr, &slog.HandlerOptions{Level: level}))
-	}
-	// Below this level, client-go logs the bodies of requests.
-	libraries := logger(slog.LevelInfo)
-	slog.SetDefault(libraries)
-	klog.SetSlogLogger(libraries)
-	return logger(slog.LevelDebug)
-}
-
-func (e *environment) warn(text string) {
-	if _, repeated := e.warned.LoadOrStore(text, true); !repeated {
-		report.Message(e.stderr, e.color(e.rawStderr), "warning", text)
-	}
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func (e *environment) color(stream io.Writer) bool {
-	return !e.noColor && (e.forceColor || os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream))
-}
-
-func (e *environment) progress() report.Progress {
-	switch {
-	case e.quiet:
-		return report.NewLog(io.Discard, false)
-	case isTerminal(e.rawStderr) && !e.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb":
-		return report.NewLive(e.rawStderr, e.color(e.rawStderr), e.redactor.Text)
-	default:
-		return report.NewLog(e.stderr, e.color(e.rawStderr))
-	}
-}
-
-// results is where a command's results go.
-func (e *environment) results(showSecrets bool) io.Writer {
-	if showSecrets {
-		return e.rawStdout
-	}
-	return e.stdout
 }

@@ -51,7 +51,7 @@ func newExplain(env *environment) *cobra.Command {
 				rows = append(rows, []string{"  overrides", shorten(overridden.Value), overridden.Source})
 			}
 		}
-		report.Table(env.results(showSecrets), env.color(env.rawStdout), []string{"KEY", "VALUE", "FROM"}, rows)
+		env.text(false).Table(env.results(showSecrets), []string{"KEY", "VALUE", "FROM"}, rows)
 		return nil
 	})
 	return command

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func newFetch(env *environment) *cobra.Command {
@@ -25,7 +24,7 @@ func newFetch(env *environment) *cobra.Command {
 		for _, f := range fetched {
 			rows = append(rows, []string{f.Target.String(), f.Chart, f.Version, f.Dir})
 		}
-		report.Table(env.stdout, env.color(env.rawStdout), []string{"RELEASE", "CHART", "VERSION"}, rows)
+		env.table(rows, "RELEASE", "CHART", "VERSION")
 		return nil
 	})
 	return command

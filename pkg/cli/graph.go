@@ -21,7 +21,7 @@ func newGraph(env *environment) *cobra.Command {
 		switch {
 		case err != nil:
 		case output.value == formatText:
-			report.Text{Color: env.color(env.rawStdout)}.Graph(env.stdout, graph)
+			env.text(false).Graph(env.stdout, graph)
 		default:
 			report.Mermaid(env.stdout, graph)
 		}

@@ -61,7 +61,7 @@ func newHealthList(env *environment) *cobra.Command {
 				rows = append(rows, []string{"", "", "", kind})
 			}
 		}
-		report.Table(env.stdout, env.color(env.rawStdout), []string{"BUNDLE", "SHIPPED", "IN STATE", "KINDS"}, rows)
+		env.table(rows, "BUNDLE", "SHIPPED", "IN STATE", "KINDS")
 		return nil
 	})
 	return command

@@ -40,3 +40,13 @@ func (e *environment) warnIdle(command *cobra.Command, _ []string) {
 		e.changedSince = ""
 	}
 }
+
+// readsNoState refuses the global flags that choose a state or a part of one.
+func readsNoState(command *cobra.Command, _ []string) error {
+	for _, name := range idleFlags("version") {
+		if flag := command.InheritedFlags().Lookup(name); flag != nil && flag.Changed && name != "no-exec" {
+			return fmt.Errorf("%s reads no state, so it does not take --%s; leave it out", command.Name(), name)
+		}
+	}
+	return nil
+}

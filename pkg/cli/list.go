@@ -46,7 +46,7 @@ func newList(env *environment) *cobra.Command {
 			}
 			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, installed, l.Chart, l.Version, strings.Join(own, ",")})
 		}
-		report.Table(env.stdout, env.color(env.rawStdout), []string{"NAME", "NAMESPACE", "CLUSTER", "ENVIRONMENT", "INSTALLED", "CHART", "VERSION", "LABELS"}, rows)
+		env.table(rows, "NAME", "NAMESPACE", "CLUSTER", "ENVIRONMENT", "INSTALLED", "CHART", "VERSION", "LABELS")
 		return nil
 	})
 	return command

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func newRepos(env *environment) *cobra.Command {
@@ -23,7 +22,7 @@ func newRepos(env *environment) *cobra.Command {
 				rows = append(rows, []string{p.Name, p.Answer})
 			}
 			if len(rows) > 0 {
-				report.Table(env.stdout, env.color(env.rawStdout), []string{"REPOSITORY", "ANSWER"}, rows)
+				env.table(rows, "REPOSITORY", "ANSWER")
 			} else if err == nil {
 				fmt.Fprintln(env.stdout, "The state declares no repositories.")
 			}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/report"
@@ -28,14 +26,4 @@ func newSchema(env *environment) *cobra.Command {
 			return report.Encode(env.stdout, schema)
 		},
 	}
-}
-
-// readsNoState refuses the global flags that choose a state or a part of one.
-func readsNoState(command *cobra.Command, _ []string) error {
-	for _, name := range idleFlags("version") {
-		if flag := command.InheritedFlags().Lookup(name); flag != nil && flag.Changed && name != "no-exec" {
-			return fmt.Errorf("%s reads no state, so it does not take --%s; leave it out", command.Name(), name)
-		}
-	}
-	return nil
 }

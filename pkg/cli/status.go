@@ -44,7 +44,7 @@ func newStatus(env *environment) *cobra.Command {
 		if err := a.Status(command.Context(), view.watch, view.show); err != nil {
 			return err
 		}
-		env.summarize(func(out io.Writer) { report.Markdown{Mask: env.redactor.Text}.Status(out, view.last) })
+		env.summarize(func(out io.Writer) { env.markdown(false).Status(out, view.last) })
 		switch {
 		case slices.ContainsFunc(view.last.Steps, (*model.Step).Broken):
 			return errors.New("not every release is healthy; keelson doctor looks for the causes")
@@ -68,9 +68,9 @@ func (v *statusView) show(plan *model.Plan) error {
 		}
 		out = env.rawStdout
 	case formatMarkdown:
-		report.Markdown{Mask: env.redactor.Text}.Status(&page, plan)
+		env.markdown(false).Status(&page, plan)
 	default:
-		report.Text{Color: env.color(env.rawStdout)}.Status(&page, plan)
+		env.text(false).Status(&page, plan)
 	}
 	if bytes.Equal(page.Bytes(), v.shown) {
 		return nil

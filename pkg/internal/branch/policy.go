@@ -7,6 +7,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
+const stealFlag = "--steal-claims"
+
 // Writer is the branch that a run is for.
 type Writer struct {
 	// State tells this state's claims from those of another that shares a cluster.
@@ -102,7 +104,7 @@ func (c Case) decideDefault(claim *model.Claim, now time.Time) Decision {
 	case !claim.Live(now):
 		why = "its claim expired at " + claim.Until()
 	case c.Steal:
-		why = "of --steal-claims"
+		why = "of " + stealFlag
 	case c.Unmoved(claim):
 		return Decision{Note: fmt.Sprintf("left to %s, which has claimed it until %s", claim.Holder(), claim.Until())}
 	default:
@@ -112,21 +114,19 @@ func (c Case) decideDefault(claim *model.Claim, now time.Time) Decision {
 }
 
 func (c Case) refuseClaimed(claim *model.Claim) Decision {
-	const flag = "--steal-claims"
 	return Decision{Apply: true, Refusal: &model.Refusal{
 		Reason: fmt.Sprintf("%s has claimed it until %s", claim.Holder(), claim.Until()),
-		Remedy: fmt.Sprintf("wait for that branch to be merged, ask for `keelson claims release --branch %s`, or pass %s='%s'", model.ShellWord(claim.Branch), flag, c.Target),
-		Flag:   flag,
+		Remedy: fmt.Sprintf("wait for that branch to be merged, ask for `keelson claims release --branch %s`, or pass %s='%s'", model.ShellWord(claim.Branch), stealFlag, c.Target),
+		Flag:   stealFlag,
 	}}
 }
 
 // Untried refuses a later environment a change that a claim has kept out of an earlier one.
 func Untried(claim *model.Claim, later string) *model.Refusal {
-	const flag = "--steal-claims"
 	return &model.Refusal{
 		Reason: fmt.Sprintf("this change has not passed in %s, where %s holds the release", claim.Environment, claim.Holder()),
-		Remedy: fmt.Sprintf("wait for that branch to be merged, pass %s='%s' to try it there, or bypass the order with --env %s", flag, claim.Target, later),
-		Flag:   flag,
+		Remedy: fmt.Sprintf("wait for that branch to be merged, pass %s='%s' to try it there, or bypass the order with --env %s", stealFlag, claim.Target, later),
+		Flag:   stealFlag,
 	}
 }
 

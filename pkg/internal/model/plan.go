@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -40,49 +39,6 @@ const (
 	ResultSkipped Result = "skipped"
 	ResultRefused Result = "refused"
 )
-
-// Ref names a Kubernetes object.
-type Ref struct {
-	APIVersion string
-	Kind       string
-	Namespace  string
-	Name       string
-}
-
-// Key is an object's identity in a cluster, which does not depend on the API version.
-type Key struct {
-	Group     string
-	Kind      string
-	Namespace string
-	Name      string
-}
-
-// Group is the API group; it is empty for core kinds.
-func (r Ref) Group() string {
-	group, _, found := strings.Cut(r.APIVersion, "/")
-	if !found {
-		return ""
-	}
-	return group
-}
-
-// Key drops the version.
-func (r Ref) Key() Key {
-	return Key{Group: r.Group(), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
-}
-
-// Is reports whether the object is of the given group and kind.
-func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
-
-// IsCRD reports whether the object is a CustomResourceDefinition.
-func (r Ref) IsCRD() bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
-
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind + " " + r.Name
-	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
-}
 
 // Plan is everything that a run would do, ready to be shown: its text is already masked.
 type Plan struct {
@@ -236,24 +192,3 @@ type Health struct {
 	// NotGated are the custom resources that have no check, and the objects that the state exempts.
 	NotGated []string
 }
-
-// Event is one line of a rollout's progress.
-type Event struct {
-	Target ID
-	Kind   EventKind
-	Text   string
-}
-
-// EventKind says how long an event matters.
-type EventKind int
-
-// The kinds of events.
-const (
-	// EventProgress replaces the target's previous progress.
-	EventProgress EventKind = iota
-	// EventNotice must stay on the screen.
-	EventNotice
-	// EventDone and EventFailed end a target.
-	EventDone
-	EventFailed
-)

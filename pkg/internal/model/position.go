@@ -22,11 +22,3 @@ func (p Position) String() string {
 func (p Position) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
 }
-
-// Count spells a number of things: "1 object", "2 objects".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

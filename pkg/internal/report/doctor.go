@@ -124,7 +124,7 @@ func doctorTotals(r *doctor.Report) string {
 
 // Doctor prints the findings by rule, then what could not be seen, and the totals.
 func (t Text) Doctor(out io.Writer, r *doctor.Report) {
-	p := &printer{out, newPalette(t.Color)}
+	p := &t.printer(out).printer
 	tones := map[doctor.Severity]tone{doctor.Error: alarm, doctor.Warning: changed, doctor.Info: strong}
 	for _, g := range groupFindings(r.Findings, t.Full) {
 		p.line(tones[g.severity], "%s", g.title())
@@ -152,7 +152,7 @@ func (m Markdown) Doctor(out io.Writer, r *doctor.Report) {
 		if g.severity == doctor.Error {
 			open = " open"
 		}
-		block := strings.Replace(fenced(strings.ReplaceAll("\n"+m.Mask(body.String()), "\n  ", "\n")[1:]), "diff\n", "text\n", 1)
+		block := fenced("text", strings.ReplaceAll("\n"+m.Mask(body.String()), "\n  ", "\n")[1:])
 		sections = append(sections, fmt.Sprintf("\n<details%s><summary>%s</summary>\n\n%s\n</details>\n", open, g.title(), block))
 	}
 	doc.addAll("\nCould not see:\n\n", convert(unseenLines(r.Notes), func(line string) string { return "- " + m.inline(line) + "\n" }))

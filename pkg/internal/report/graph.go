@@ -27,10 +27,8 @@ func clusterTitle(t *model.Target, graph model.Graph) string {
 	return strings.TrimSpace(title + ")")
 }
 
-// Graph prints each cluster's releases in an order in which they can be rolled out. A step is
-// the length of the longest chain of needs and stages that leads to a release.
-func (t Text) Graph(out io.Writer, graph model.Graph) {
-	p := t.printer(out)
+// stepNumbers gives each release the length of the longest chain of needs and stages that leads to it.
+func stepNumbers(graph model.Graph) func(model.ID) int {
 	steps := map[model.ID]int{}
 	// earlier has the stage before a target's, and floors each stage's last step, under its first target.
 	floors := map[model.ID]int{}
@@ -63,6 +61,12 @@ func (t Text) Graph(out io.Writer, graph model.Graph) {
 		}
 		return steps[id]
 	}
+	return step
+}
+
+// Graph prints each cluster's releases in an order in which they can be rolled out.
+func (t Text) Graph(out io.Writer, graph model.Graph) {
+	p, step := t.printer(out), stepNumbers(graph)
 	for i, targets := range targetsByCluster(graph.Targets) {
 		if i > 0 {
 			p.line(plain, "")

@@ -116,15 +116,6 @@ func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
 	})
 }
 
-// convert never returns nil, so an empty list is [] and not null.
-func convert[From, To any](items []From, f func(From) To) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
-}
-
 // Encode prints a value as indented JSON.
 func Encode(out io.Writer, value any) error {
 	var text strings.Builder

@@ -142,7 +142,7 @@ func (m Markdown) sections(plan *model.Plan) (sections []string) {
 	for _, body := range bodies {
 		title := m.inline(heading(steps[body][0]) + " on " + strings.Join(clustersOf(steps[body]), ", "))
 		_, body, _ = strings.Cut(body, "\n")
-		sections = append(sections, fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, fenced(body)))
+		sections = append(sections, fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, fenced("diff", body)))
 	}
 	return sections
 }
@@ -154,12 +154,12 @@ var (
 
 // fenced uses a fence longer than any in the text, and moves each line's sign to the first
 // column, where the diff highlighter looks for it.
-func fenced(text string) string {
+func fenced(language, text string) string {
 	fence := "```"
 	for _, run := range backticks.FindAllString(text, -1) {
 		if len(run) >= len(fence) {
 			fence = run + "`"
 		}
 	}
-	return fence + "diff\n" + diffLine.ReplaceAllString(text, "$2$1") + fence + "\n"
+	return fence + language + "\n" + diffLine.ReplaceAllString(text, "$2$1") + fence + "\n"
 }

@@ -66,12 +66,6 @@ func standing(s *model.Step) cell {
 	return cell{strings.TrimSpace(version + " " + strings.Join(words, ", ")), t}
 }
 
-func byRelease(steps []*model.Step) [][]*model.Step {
-	groups := groupBy(steps, func(s *model.Step) string { return release(s.Target.ID) })
-	slices.SortFunc(groups, func(a, b []*model.Step) int { return cmp.Compare(release(a[0].Target.ID), release(b[0].Target.ID)) })
-	return groups
-}
-
 // gridClusters is how many clusters stand side by side; the rest go into further grids.
 const gridClusters = 5
 
@@ -100,10 +94,6 @@ func skewed(plan *model.Plan) (releases [][][]*model.Step) {
 		}
 	}
 	return releases
-}
-
-func clustersOf(steps []*model.Step) []string {
-	return convert(steps, func(s *model.Step) string { return s.Target.ID.Cluster })
 }
 
 // remark is a line beneath the grid.
@@ -174,8 +164,8 @@ func (t Text) Status(out io.Writer, plan *model.Plan) {
 	}
 	remarks := statusRemarks(plan)
 	for _, r := range remarks {
-		p.line(r.tone, "%s: %s", r.label, strings.SplitN(r.text, "\n", 2)[0])
-		if _, rest, more := strings.Cut(r.text, "\n"); more {
+		first, rest, more := strings.Cut(r.text, "\n")
+		if p.line(r.tone, "%s: %s", r.label, first); more {
 			p.paragraph(plain, "  ", rest)
 		}
 	}
@@ -194,61 +184,4 @@ func (m Markdown) Status(out io.Writer, plan *model.Plan) {
 		doc.addAll("\n"+rows[0]+strings.Repeat("|---", len(grid[0]))+"|\n", rows[1:])
 	}
 	doc.print(out)
-}
-
-// These types are a contract, as those of a plan are.
-type (
-	statusDocument struct {
-		Version  int            `json:"version"`
-		Targets  []statusTarget `json:"targets"`
-		Skew     []statusSkew   `json:"skew"`
-		Orphans  []jsonID       `json:"orphans"`
-		Claims   []*jsonClaim   `json:"claims"`
-		Warnings []string       `json:"warnings"`
-	}
-	statusTarget struct {
-		Environment string `json:"environment"`
-		jsonID
-		Chart          jsonChart  `json:"chart"`
-		Revision       int        `json:"revision"`
-		RevisionStatus string     `json:"revisionStatus"`
-		Sync           string     `json:"sync"`
-		Drifted        bool       `json:"drifted"`
-		Health         jsonHealth `json:"health"`
-		Claim          *jsonClaim `json:"claim"`
-		Error          string     `json:"error"`
-	}
-	statusSkew struct {
-		Namespace string `json:"namespace"`
-		Name      string `json:"name"`
-		// Versions has the clusters that run each version.
-		Versions map[string][]string `json:"versions"`
-	}
-)
-
-// StatusJSON prints the fleet as one document.
-func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
-	m := masker(mask)
-	target := func(s *model.Step) statusTarget {
-		t := statusTarget{
-			Environment: s.Target.Environment, jsonID: m.id(s.Target.ID), Chart: jsonChart{s.Chart, s.To, s.From},
-			Revision: s.Revision, RevisionStatus: s.RevisionStatus, Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
-		}
-		if t.Sync == syncUnknown {
-			t.Error = mask(whyBroken(s))
-		}
-		return t
-	}
-	skew := func(versions [][]*model.Step) statusSkew {
-		id := m.id(versions[0][0].Target.ID)
-		entry := statusSkew{id.Namespace, id.Name, map[string][]string{}}
-		for _, steps := range versions {
-			entry.Versions[steps[0].From] = clustersOf(steps)
-		}
-		return entry
-	}
-	return Encode(out, statusDocument{
-		Version: 1, Targets: convert(plan.Steps, target), Skew: convert(skewed(plan), skew), Orphans: convert(plan.Orphans, m.id),
-		Claims: convert(plan.Claims, m.claim), Warnings: convert(plan.Warnings, mask),
-	})
 }

@@ -131,12 +131,12 @@ func (p *printer) table(rows [][]cell) {
 }
 
 // Table prints rows under a header.
-func Table(out io.Writer, color bool, header []string, rows [][]string) {
+func (t Text) Table(out io.Writer, header []string, rows [][]string) {
 	all := [][]cell{cells(strong, header...)}
 	for _, row := range rows {
 		all = append(all, cells(plain, row...))
 	}
-	(&printer{out, newPalette(color)}).table(all)
+	t.printer(out).table(all)
 }
 
 // Message prints a labelled message, such as an error.

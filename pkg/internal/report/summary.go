@@ -23,35 +23,6 @@ func (t *tally) add(n int, what string) {
 
 func (t tally) String() string { return strings.Join(t, ", ") }
 
-func count(steps []*model.Step, match func(*model.Step) bool) (n int) {
-	for _, step := range steps {
-		if match(step) {
-			n++
-		}
-	}
-	return n
-}
-
-func objectsOf(s *model.Step) string {
-	var t tally
-	for _, change := range []model.Change{model.ChangeCreate, model.ChangeUpdate, model.ChangeReplace, model.ChangeDelete} {
-		t.add(s.Count(change), "to "+string(change))
-	}
-	t.add(len(slices.DeleteFunc(slices.Clone(s.Objects), func(o model.ObjectChange) bool { return len(o.Drift) == 0 })), "drifted")
-	return t.String()
-}
-
-func obstacleOf(s *model.Step) string {
-	switch {
-	case s.Result == model.ResultFailed:
-		return "error"
-	case len(s.Refusals) > 0:
-		return "refused"
-	default:
-		return ""
-	}
-}
-
 func inSummary(s *model.Step) bool { return actionOf(s) != "unchanged" || obstacleOf(s) != "" }
 
 // planTotals is the plan in one sentence.
@@ -91,19 +62,6 @@ func (p *printer) summary(plan *model.Plan) {
 		p.line(plain, "")
 	}
 	p.line(strong, "%s", planTotals(plan))
-}
-
-func healthOf(s *model.Step) string {
-	if s.Result != model.ResultDone && s.Result != model.ResultFailed || s.Action == model.ActionUninstall {
-		return ""
-	}
-	if s.Health.Status == "" && s.Result == model.ResultDone {
-		return "not gated"
-	}
-	if n := len(s.Health.NotGated); n > 0 && s.Health.Status != "" {
-		return fmt.Sprintf("%s (%d not gated)", s.Health.Status, n)
-	}
-	return s.Health.Status
 }
 
 func resultTotals(plan *model.Plan) string {

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"golang.org/x/term"
+	"k8s.io/klog/v2"
+
+	"github.com/keelson/keelson/pkg/internal/report"
+)
+
+func (e *environment) flush() {
+	_, _ = e.stdout.Flush(), e.stderr.Flush() // there is nowhere left to report it
+}
+
+// captureLogs takes over the loggers that Helm and client-go use. Their lines name no
+// release and can hold values, so they show only with --debug, and masked.
+func (e *environment) captureLogs() *slog.Logger {
+	logger := func(level slog.Level) *slog.Logger {
+		if !e.debug {
+			return slog.New(slog.DiscardHandler)
+		}
+		return slog.New(slog.NewTextHandler(e.stderr, &slog.HandlerOptions{Level: level}))
+	}
+	// Below this level, client-go logs the bodies of requests.
+	libraries := logger(slog.LevelInfo)
+	slog.SetDefault(libraries)
+	klog.SetSlogLogger(libraries)
+	return logger(slog.LevelDebug)
+}
+
+func (e *environment) warn(text string) {
+	if _, repeated := e.warned.LoadOrStore(text, true); !repeated {
+		report.Message(e.stderr, e.color(e.rawStderr), "warning", text)
+	}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (e *environment) color(stream io.Writer) bool {
+	return !e.noColor && (e.forceColor || os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream))
+}
+
+func (e *environment) progress() report.Progress {
+	switch {
+	case e.quiet:
+		return report.NewLog(io.Discard, false)
+	case isTerminal(e.rawStderr) && !e.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb":
+		return report.NewLive(e.rawStderr, e.color(e.rawStderr), e.redactor.Text)
+	default:
+		return report.NewLog(e.stderr, e.color(e.rawStderr))
+	}
+}
+
+// results is where a command's results go.
+func (e *environment) results(showSecrets bool) io.Writer {
+	if showSecrets {
+		return e.rawStdout
+	}
+	return e.stdout
+}
+
+// summarize adds Markdown to the job's summary, where the CI system has one. A run does not
+// fail for want of it.
+func (e *environment) summarize(write func(io.Writer)) {
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" {
+		return
+	}
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err == nil {
+		out := e.redactor.Writer(file)
+		write(out)
+		fmt.Fprintln(out)
+		err = errors.Join(out.Flush(), file.Close())
+	}
+	if err != nil {
+		e.warn("cannot write the job summary: " + err.Error())
+	}
+}
+
+// text prints results for people.
+func (e *environment) text(full bool) report.Text {
+	return report.Text{Color: e.color(e.rawStdout), Full: full}
+}
+
+func (e *environment) markdown(full bool) report.Markdown {
+	return report.Markdown{Full: full, Mask: e.redactor.Text}
+}
+
+func (e *environment) table(rows [][]string, header ...string) {
+	e.text(false).Table(e.stdout, header, rows)
+}
