@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -101,24 +99,4 @@ func (f *rolloutFlags) roll(ctx context.Context, run *app.Run, text report.Text,
 			progress.Print(diffs, block.String())
 		},
 	})
-}
-
-func (e *environment) confirm(ctx context.Context) error {
-	fmt.Fprint(e.stderr, "\nGo ahead? [y/N] ")
-	e.flush()
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(e.stdin).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case <-ctx.Done():
-		fmt.Fprintln(e.stderr)
-		return context.Cause(ctx)
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errors.New("not confirmed; nothing was written")
-		}
-		return nil
-	}
 }

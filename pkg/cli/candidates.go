@@ -43,7 +43,7 @@ func (e *environment) addCompletions(root *cobra.Command) {
 func (e *environment) complete(words candidates, widen func(*app.App)) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		e.stdin = strings.NewReader("") // the terminal's input is the shell's
-		a, err := e.app()
+		a, err := e.app(command.Context())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

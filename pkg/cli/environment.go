@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -89,7 +90,7 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 			return err
 		}
 		e.started = true
-		a, err := e.app()
+		a, err := e.app(command.Context())
 		if err != nil {
 			return err
 		}
@@ -105,7 +106,7 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 	}
 }
 
-func (e *environment) app() (*app.App, error) {
+func (e *environment) app(ctx context.Context) (*app.App, error) {
 	cache := os.Getenv("KEELSON_CACHE_HOME")
 	if cache == "" {
 		home, err := os.UserCacheDir()
@@ -131,5 +132,9 @@ func (e *environment) app() (*app.App, error) {
 	} else if e.needs {
 		a.Selection.Needs = state.DirectNeeds
 	}
-	return a, e.overrides.apply(a, e.stdin)
+	err := e.overrides.apply(a)
+	if err == nil && a.File == "-" {
+		a.Text, err = readState(ctx, e.stdin)
+	}
+	return a, err
 }

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +10,6 @@ import (
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/app"
 	"github.com/keelson/keelson/pkg/internal/report"
-	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // evalVerdict is the JSON for one object. Both fields are empty if it is not gated.
@@ -86,27 +82,4 @@ func newHealthEval(env *environment) *cobra.Command {
 		}
 	})
 	return command
-}
-
-// readPipe gives way to a signal, which a blocked read would not.
-func readPipe(ctx context.Context, stdin io.Reader) ([]byte, error) {
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(stdin, textfile.MaxSize+1))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(text) > textfile.MaxSize {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", textfile.MaxSize>>20)
-	}
-	return textfile.Clean(text)
 }

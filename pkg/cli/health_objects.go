@@ -30,7 +30,10 @@ func readEvalInput(ctx context.Context, file string, stdin io.Reader) (*evalInpu
 		text, err = textfile.Read(file)
 	} else {
 		at.File = "standard input"
-		if text, err = readPipe(ctx, stdin); err != nil {
+		if text, err = readPipe(ctx, stdin); err == nil {
+			text, err = textfile.Clean(text)
+		}
+		if err != nil {
 			err = at.Errorf("%w", err)
 		}
 	}

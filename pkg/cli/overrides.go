@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/app"
 	"github.com/keelson/keelson/pkg/internal/state"
-	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // overrideFlags are Helmfile's flags that change the state, or what counts as a selection.
@@ -61,7 +58,7 @@ func isOn(variable string) bool {
 }
 
 // apply hands the flags, and the variables that stand for them, to the app.
-func (o *overrideFlags) apply(a *app.App, stdin io.Reader) error {
+func (o *overrideFlags) apply(a *app.App) error {
 	if v3 := os.Getenv("HELMFILE_GO_YAML_V3"); v3 != "" && !isOn("HELMFILE_GO_YAML_V3") {
 		return errors.New("HELMFILE_GO_YAML_V3=" + v3 + " is not supported: the state is read as YAML 1.2; write true and false for yes and no, and unset it")
 	}
@@ -78,16 +75,6 @@ func (o *overrideFlags) apply(a *app.App, stdin io.Reader) error {
 	a.Overrides = overrides
 	if !o.skipNeeds && a.Selection.Needs == state.NoNeeds {
 		a.Selection.Needs = state.RequiredNeeds
-	}
-	if a.File != "-" {
-		return nil
-	}
-	text, err := io.ReadAll(io.LimitReader(stdin, textfile.MaxSize+1))
-	switch a.Text = text; {
-	case err != nil:
-		return fmt.Errorf("read the state from standard input: %w", err)
-	case len(text) == 0 || len(text) > textfile.MaxSize:
-		return fmt.Errorf("-f - needs a state of up to %d MiB on standard input", textfile.MaxSize>>20)
 	}
 	return nil
 }
