@@ -13,6 +13,8 @@ func doctorApplications(s *story) {
 		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: careless}, spec: {}}`,
 		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: overruled},
           spec: {syncPolicy: {preserveResourcesOnDeletion: true}, template: {metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}}}}`)
+	k.create(argoSecret("frozen", "cluster", `name: frozen, server: "https://frozen.example.org"`))
+	k.edit("Secret/frozen", `metadata: {annotations: {argocd.argoproj.io/skip-reconcile: "true"}}`)
 	k.as("argocd-controller").create(deployment("looping", 1, "image: web"))
 	k.as("autoscaler").edit("Deployment/looping", "spec: {replicas: 2}")
 
@@ -34,6 +36,11 @@ func doctorApplications(s *story) {
 		"app-stale forgotten":      `status: {reconciledAt: "2020-01-01T00:00:00Z"}`,
 		"app-out-of-sync manual":   "spec: {syncPolicy: null}, status: {sync: {status: OutOfSync}}",
 		"app-out-of-sync disabled": "spec: {syncPolicy: {automated: {enabled: false}}}, status: {sync: {status: OutOfSync}}",
+		"app-out-of-sync leftover": "status: {sync: {status: OutOfSync}, resources: [{version: v1, kind: Secret, namespace: $NS, name: old, status: OutOfSync, requiresPruning: true}]}",
+		"app-out-of-sync edited":   synced("Succeeded", "abc123", 0) + ", spec: {syncPolicy: {automated: {selfHeal: false}}}",
+		" new-commit":              synced("Succeeded", "older", 0) + ", spec: {syncPolicy: {automated: {selfHeal: false}}}",
+		" stale-on-frozen":         `status: {reconciledAt: "2020-01-01T00:00:00Z"}, spec: {destination: {server: null, name: frozen}}`,
+		" new-on-frozen":           "status: null, spec: {destination: {server: null, name: frozen}}",
 		" about-to-sync":           "status: {sync: {status: OutOfSync}}",
 
 		"app-repo-auth refused":         condition("ComparisonError", "Failed to load target state: failed to list refs: authentication required"),
@@ -65,6 +72,8 @@ func doctorApplications(s *story) {
 	k.delete(argoApp + "doomed")
 
 	d := s.doctor("--stuck-after", "0").findsAbout("$NS/", want...)
+	d.says("app-out-of-sync", "only pruning is left", "Secret $NS/old has left the source")
+	d.says("app-out-of-sync", "selfHeal is off", "Deployment $NS/looping differs")
 	d.says("app-repo-auth", "https://git.example.org/refused.git")
 	d.says("app-sync-failed", "revision abc123", "Job $NS/migrate: backoff limit reached", "argocd app sync $NS/failed")
 	d.says("app-sync-loop", "synced 7 times", "autoscaler writes /spec/replicas", `- {group: "apps", kind: Deployment, name: "looping", jsonPointers: ["/spec/replicas"]}`)

@@ -168,26 +168,34 @@ func doctorRegistrations(s *story) {
 	k := s.alpha()
 	k.create(argoSettings(`cluster.inClusterEnabled: "false"`),
 		argoSecret("good", "cluster", `name: good, server: "https://good.example.org/"`),
+		argoSecret("hub", "cluster", `name: hub, server: "https://kubernetes.default.svc"`),
+		argoSecret("good-once", "cluster", `name: good, server: "https://kubernetes.default.svc"`),
+		argoSecret("hint", "cluster", `server: "https://e.example.org", config: '{"execProviderConfig": {"installHint": []}}'`),
 		argoSecret("twin-a", "cluster", `name: twin, server: "https://a.example.org"`),
 		argoSecret("twin-b", "cluster", `name: twin, server: "https://b.example.org"`),
 		argoSecret("yaml", "cluster", `name: yaml, config: "bearerToken: abc"`),
 		argoSecret("twice", "cluster", `server: "https://c.example.org\n", config: '"{}"'`),
 		argoSecret("pem", "cluster", `server: "ftp://d.example.org", config: '{"tlsClientConfig": {"caData": "-----BEGIN"}}'`),
-		argoSecret("repo", "repository", `type: svn, enableOCI: "yes", githubAppID: one, sshPrivateKey: flattened`),
+		argoSecret("repo", "repository", `type: svn, enableOCI: "yes", webhookManifestCacheWarmDisabled: "no", githubAppID: one, sshPrivateKey: flattened`),
 		argoSecret("typo", "repo", `url: "https://git.example.org"`))
 	k.application("known", `spec: {destination: {server: "https://good.example.org"}}`)
 	k.application("unknown", `spec: {destination: {server: null, name: staging}}, status: {conditions: [{type: InvalidSpecError, message: no such cluster}]}`)
 	k.application("ambiguous", `spec: {destination: {server: null, name: twin}}`)
 	k.application("both", `spec: {destination: {name: good}}`)
 	k.application("local", "")
+	k.application("renamed", `spec: {destination: {server: null, name: hub}}`)
+	k.application("moved", `spec: {destination: {server: null, name: good}}`)
 
 	d := s.doctor().findsAbout("$NS/", "argocd-cluster-secret Secret $NS/yaml", "argocd-cluster-secret Secret $NS/twice", "argocd-cluster-secret Secret $NS/pem",
 		"argocd-repo-secret Secret $NS/repo", "argocd-repo-secret Secret $NS/typo", "app-destination Application $NS/unknown",
-		"app-destination Application $NS/ambiguous", "app-destination Application $NS/both", "app-destination Application $NS/local")
+		"app-destination Application $NS/ambiguous", "app-destination Application $NS/both", "app-destination Application $NS/local",
+		"app-destination Application $NS/renamed", "argocd-cluster-secret Secret $NS/hint")
 	d.says("argocd-cluster-secret", "server is missing", "config is not JSON")
 	d.says("argocd-cluster-secret", "line break", "encodes it twice")
 	d.says("argocd-cluster-secret", "neither an http(s) address", "not base64")
 	d.says("argocd-repo-secret", "url is missing", "type must be", "enableOCI must be true or false", "githubAppID must be a whole number", "sshPrivateKey is not in PEM form")
+	d.says("argocd-repo-secret", "webhookManifestCacheWarmDisabled must be true or false")
+	d.says("app-destination", "$NS/renamed", "cluster.inClusterEnabled")
 	d.says("app-destination", "no cluster Secret in the namespace $NS registers staging")
 }
 

@@ -42,7 +42,7 @@ func Compile(bundles []*health.Bundle, config model.ArgoCD, base Base) (map[stri
 	c := &compiler{Base: base, Settings: Parse(data), out: map[string]string{}}
 	for _, problem := range c.Problems {
 		if problem.Fatal {
-			c.problems.Add(fmt.Errorf("%s: %s; Argo CD would then drop every customization", c.where(problem.Key), problem.Message))
+			c.problems.Add(fmt.Errorf("%s: %s; Argo CD would then fail to load its resource settings", c.where(problem.Key), problem.Message))
 		}
 	}
 	if c.problems.Len() > 0 {

@@ -107,6 +107,27 @@ func TestConflicts(t *testing.T) {
 	}
 }
 
+func TestKeysThatArgoCDLoadsBesideTheOverrides(t *testing.T) {
+	for _, c := range []struct {
+		key, text string
+		fatal     []bool
+	}{
+		{comparisonKey, "ignoreResourceStatusField: off\nignoreAggregatedRoles: true", nil},
+		{comparisonKey, "ignoreAggregatedRoles: sometimes", []bool{true}},
+		{comparisonKey, "ignoreAggregateRoles: true", []bool{false}},
+		{inclusionsKey, "[{apiGroups: [apps], kinds: ['*']}]", nil},
+		{inclusionsKey, "kinds: [Deployment]", []bool{true}},
+	} {
+		var fatal []bool
+		for _, problem := range Parse(map[string]string{c.key: c.text}).Problems {
+			fatal = append(fatal, problem.Fatal)
+		}
+		if diff := cmp.Diff(c.fatal, fatal); diff != "" {
+			t.Errorf("%s: %s\n%s", c.key, c.text, diff)
+		}
+	}
+}
+
 func TestOverlap(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"*.upbound.io/*", "*.aws.upbound.io/*"}: true, {"*.upbound.io/*", "*.crossplane.io/*"}: false,

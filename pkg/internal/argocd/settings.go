@@ -25,6 +25,8 @@ const (
 	// the key of a ConfigMap cannot spell.
 	LegacyKey     = "resource.customizations"
 	exclusionsKey = "resource.exclusions"
+	inclusionsKey = "resource.inclusions"
+	comparisonKey = "resource.compareoptions"
 
 	// The types of a split key, resource.customizations.TYPE.GROUP_Kind.
 	healthType      = "health"
@@ -66,7 +68,7 @@ type Override struct {
 	IgnoreDifferences, IgnoreResourceUpdates Fields
 }
 
-// Problem is a key that Argo CD cannot use. A Fatal one makes it drop every override.
+// Problem is a key that Argo CD cannot use. A Fatal one keeps it from loading its resource settings.
 type Problem struct {
 	Key     string
 	Message string
@@ -88,11 +90,20 @@ type exclusion struct {
 	Clusters  []string `json:"clusters,omitempty"`
 }
 
+// compareOptions is read only for its faults: Argo CD loads it with the overrides, and fails with it.
+type compareOptions struct {
+	IgnoreAggregatedRoles              bool   `json:"ignoreAggregatedRoles"`
+	IgnoreResourceStatusField          string `json:"ignoreResourceStatusField"`
+	IgnoreDifferencesOnResourceUpdates bool   `json:"ignoreDifferencesOnResourceUpdates"`
+}
+
 // Parse reads the data of an argocd-cm as Argo CD does: the legacy key first, and then each
 // split key replaces one field.
 func Parse(data map[string]string) *Settings {
 	s := &Settings{Overrides: map[string]Override{}}
 	s.decode(exclusionsKey, data[exclusionsKey], &s.exclusions)
+	s.decode(inclusionsKey, data[inclusionsKey], &[]exclusion{})
+	s.decode(comparisonKey, data[comparisonKey], &compareOptions{})
 	s.decode(LegacyKey, data[LegacyKey], &s.legacy)
 	for _, kind := range slices.Sorted(maps.Keys(s.legacy)) {
 		entry := s.legacy[kind]

@@ -157,9 +157,13 @@ func (a *application) automated() bool {
 
 func (a *application) outOfSync() bool { return a.Status.Sync.Status == "OutOfSync" }
 
-// paused reports whether the controller has been told to leave it alone.
-func (a *application) paused() bool {
-	skip, _ := strconv.ParseBool(a.Metadata.Annotations["argocd.argoproj.io/skip-reconcile"]) // Argo CD too reads anything else as false
+// paused reports whether the controller has been told to leave an Application, or its cluster, alone.
+func (s *snapshot) paused(a *application) bool {
+	return skipsReconcile(a.Metadata.Annotations) || slices.ContainsFunc(s.registered(a), func(secret *argoSecret) bool { return secret.paused })
+}
+
+func skipsReconcile(annotations map[string]string) bool {
+	skip, _ := strconv.ParseBool(annotations["argocd.argoproj.io/skip-reconcile"]) // Argo CD too reads anything else as false
 	return skip
 }
 

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -32,14 +33,22 @@ func (s *snapshot) destinationFault(a *application) string {
 		return "spec.destination has both name and server"
 	case a.config == nil || !s.secretsSeen[a.home]:
 		return ""
-	case to.Name != "" && len(secrets) > 1:
-		return fmt.Sprintf("%s and %s both register the name %s", secrets[0], secrets[1], to.Name)
-	case strings.TrimRight(to.Server, "/") == inClusterServer || to.Name == inClusterName && len(secrets) == 0:
-		if a.config.Data["cluster.inClusterEnabled"] == "false" {
+	}
+	own := strings.TrimRight(to.Server, "/") == inClusterServer || to.Name == inClusterName && len(secrets) == 0
+	if a.config.Data["cluster.inClusterEnabled"] == "false" {
+		// Argo CD then passes over a Secret that registers its own cluster, under whatever name.
+		others := slices.DeleteFunc(slices.Clone(secrets), func(secret *argoSecret) bool { return secret.server() == inClusterServer })
+		if own || len(secrets) > 0 && len(others) == 0 {
 			return "it deploys to Argo CD's own cluster, and argocd-cm sets cluster.inClusterEnabled to false"
 		}
-	case len(secrets) == 0:
-		return fmt.Sprintf("no cluster Secret in the namespace %s registers %s", a.home, cmp.Or(to.Name, to.Server))
+		secrets = others
 	}
-	return ""
+	switch {
+	case to.Name != "" && len(secrets) > 1:
+		return fmt.Sprintf("%s and %s both register the name %s", secrets[0], secrets[1], to.Name)
+	case len(secrets) == 0 && !own:
+		return fmt.Sprintf("no cluster Secret in the namespace %s registers %s", a.home, cmp.Or(to.Name, to.Server))
+	default:
+		return ""
+	}
 }

@@ -8,7 +8,7 @@ func appNeverReconciled() Rule {
 		Finds: "an Application that Argo CD has never processed",
 		check: eachApplication(func(s *snapshot, a *application) *Finding {
 			// With a condition, the controller has seen it, and another rule says what it objects to.
-			if a.Status.ReconciledAt != nil || len(a.Status.Conditions) > 0 || a.paused() || !s.overdue(a.Metadata.CreationTimestamp.Time) {
+			if a.Status.ReconciledAt != nil || len(a.Status.Conditions) > 0 || s.paused(a) || !s.overdue(a.Metadata.CreationTimestamp.Time) {
 				return nil
 			}
 			f := &Finding{Message: "Argo CD has never reconciled it", Evidence: []string{"it has no status.reconciledAt"}, Fix: s.checkController(a)}

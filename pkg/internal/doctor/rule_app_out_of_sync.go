@@ -1,15 +1,18 @@
 package doctor
 
+import "slices"
+
 func appOutOfSync() Rule {
 	return Rule{
 		ID: "app-out-of-sync", Severity: Warning,
-		Finds: "an Application that is OutOfSync with auto-sync off",
+		Finds: "an Application that is OutOfSync, and that auto-sync will not sync",
 		check: eachApplication(func(_ *snapshot, a *application) *Finding {
-			if !a.outOfSync() || a.automated() || a.Operation != nil || a.Metadata.DeletionTimestamp != nil {
+			why := a.whyNotAutoSynced()
+			if !a.outOfSync() || why == "" || a.Operation != nil || a.Metadata.DeletionTimestamp != nil {
 				return nil
 			}
 			f := &Finding{
-				Message: "it is OutOfSync, and nothing will sync it", Evidence: []string{"spec.syncPolicy.automated is absent or disabled"},
+				Message: "it is OutOfSync, and nothing will sync it", Evidence: []string{why},
 				Fix: steps(a.argocd("diff"), a.argocd("sync")),
 			}
 			for _, r := range a.Status.Resources {
@@ -21,5 +24,23 @@ func appOutOfSync() Rule {
 			}
 			return f
 		}),
+	}
+}
+
+// whyNotAutoSynced is empty if the controller would start a sync, or if the last one failed,
+// which another rule reports.
+func (a *application) whyNotAutoSynced() string {
+	if !a.automated() {
+		return "spec.syncPolicy.automated is absent or disabled"
+	}
+	auto, last := a.Spec.SyncPolicy.Automated, a.lastSync()
+	leftovers := slices.ContainsFunc(a.Status.Resources, func(r *resource) bool { return r.RequiresPruning })
+	switch {
+	case !auto.Prune && leftovers && len(a.differing()) == 0:
+		return "only pruning is left to do, and spec.syncPolicy.automated.prune is off"
+	case !auto.SelfHeal && last != nil && last.Phase == "Succeeded":
+		return "this revision has been synced once, and spec.syncPolicy.automated.selfHeal is off"
+	default:
+		return ""
 	}
 }

@@ -16,7 +16,7 @@ func appStale() Rule {
 				}
 			}
 			at := a.Status.ReconciledAt
-			if at == nil || a.paused() || a.Metadata.DeletionTimestamp != nil || a.conditions("InvalidSpecError") != nil || s.now.Sub(at.Time) < limit {
+			if at == nil || s.paused(a) || a.Metadata.DeletionTimestamp != nil || a.conditions("InvalidSpecError") != nil || s.now.Sub(at.Time) < limit {
 				return nil
 			}
 			return &Finding{Message: "Argo CD no longer reconciles it, so its status is out of date", Evidence: []string{"it was last reconciled " + s.ago(at.Time)}, Fix: s.checkController(a)}

@@ -68,6 +68,7 @@ type clusterConfig struct {
 		Args               []string          `json:"args"`
 		Env                map[string]string `json:"env"`
 		APIVersion         string            `json:"apiVersion"`
+		InstallHint        string            `json:"installHint"`
 		ProvideClusterInfo bool              `json:"provideClusterInfo"`
 	} `json:"execProviderConfig"`
 }

@@ -39,7 +39,7 @@ func repositoryFaults(secret *argoSecret) (faults []string) {
 	booleans := []string{"enableOCI", "insecureOCIForceHttp", "forceHttpBasicAuth", "useAzureWorkloadIdentity"}
 	numbers := []string{"githubAppID", "githubAppInstallationID"}
 	if strings.HasPrefix(secret.kind, "repository") {
-		booleans, numbers = append(booleans, "insecure", "insecureIgnoreHostKey", "enableLfs"), append(numbers, "depth")
+		booleans, numbers = append(booleans, "insecure", "insecureIgnoreHostKey", "enableLfs", "webhookManifestCacheWarmDisabled"), append(numbers, "depth")
 	}
 	for _, key := range slices.Sorted(maps.Keys(secret.data)) {
 		value := secret.data[key]

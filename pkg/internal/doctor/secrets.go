@@ -18,6 +18,8 @@ type argoSecret struct {
 	ref  model.Ref
 	kind string
 	data map[string]string
+	// paused is set on a cluster that Argo CD has been told to leave alone.
+	paused bool
 }
 
 func (a *argoSecret) String() string { return a.ref.String() }
@@ -29,7 +31,7 @@ func (s *snapshot) gatherSecrets(ctx context.Context, namespace string) {
 	err := list(ctx, s.Client, kind, metav1.ListOptions{LabelSelector: secretTypeLabel}, func(u *unstructured.Unstructured) bool {
 		var body struct{ Data map[string][]byte }
 		_ = decode(u.Object, &body) // the server has validated it
-		secret := &argoSecret{ref: refOf(u), kind: u.GetLabels()[secretTypeLabel], data: map[string]string{}}
+		secret := &argoSecret{ref: refOf(u), kind: u.GetLabels()[secretTypeLabel], data: map[string]string{}, paused: skipsReconcile(u.GetAnnotations())}
 		for key, value := range body.Data {
 			secret.data[key] = string(value)
 			s.masker.learnField(key, string(value))
