@@ -71,9 +71,13 @@ func (s *snapshot) needed() []access {
 		}
 	}
 	const onObjects = "get watch create patch delete"
+	onLeases := "get create update delete"
+	if s.Shared {
+		onLeases += " list"
+	}
 	for _, r := range s.releases {
 		need(model.Ref{APIVersion: "v1", Kind: "Secret", Namespace: r.ID.Namespace}, "get list create update patch delete")
-		need(model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: r.ID.Namespace}, "get create update delete")
+		need(model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: r.ID.Namespace}, onLeases)
 		for _, o := range r.objects {
 			if !o.former {
 				need(o.ref, onObjects)

@@ -70,6 +70,8 @@ type Subject struct {
 	OpenErr, ConnectErr error
 	Targets             []Target
 	Orphans             []*model.Target
+	// Shared is set when one of its environments is shared between branches, so that apply lists claims.
+	Shared bool
 	// Faults are of the state as a whole, and Notes what could not be seen so far.
 	Faults []error
 	Notes  []Note
