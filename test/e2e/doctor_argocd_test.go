@@ -15,11 +15,7 @@ import (
 // own. Each has an Argo CD of its own, in its namespace, and they play its controller.
 func TestDoctorOnArgoCD(t *testing.T) {
 	t.Parallel()
-	sandbox, err := startSandbox(t.TempDir(), "--clusters", "alpha,beta")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(sandbox.stop)
+	sandbox := ownSandbox(t, "--clusters", "alpha,beta")
 	for _, part := range []struct {
 		name string
 		tell func(*story)

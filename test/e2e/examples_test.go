@@ -15,11 +15,7 @@ import (
 // share a cluster only with each other.
 func TestTheExamples(t *testing.T) {
 	t.Parallel()
-	sandbox, err := startSandbox(t.TempDir(), "--clusters", "infra-test")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(sandbox.stop)
+	sandbox := ownSandbox(t, "--clusters", "infra-test")
 	for name, tell := range map[string]func(*kube){"crossplane": crossplaneExample, "opa": opaExample, "kafka": kafkaExample} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

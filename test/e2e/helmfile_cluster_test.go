@@ -5,18 +5,6 @@ import (
 	"testing"
 )
 
-// inOrder checks that the texts come in this order in the progress lines.
-func (r *result) inOrder(texts ...string) {
-	r.s.t.Helper()
-	rest := r.stderr
-	for _, text := range texts {
-		var found bool
-		if _, rest, found = strings.Cut(rest, r.s.expand(text)); !found {
-			r.s.t.Fatalf("want %q in this order in:\n%s", texts, r)
-		}
-	}
-}
-
 func TestHelmfileAndKeelsonTakeTurns(t *testing.T) {
 	s := newHelmfileStory(t, nestedTree)
 	s.replace("helmfile.yaml.gotmpl", "helmfiles:", "helmDefaults: {historyMax: 2, force: true, recreatePods: false}\nhelmfiles:")

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,8 +33,6 @@ func newHelmfileStory(t *testing.T, tree string) *story {
 	t.Helper()
 	s := newStory(t)
 	s.unsetVariables("KEELSON_CHART_MIRROR")
-	s.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "1")
-	s.setenv("PATH", filepath.Dir(tool(t, "helm3"))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	s.echoChart("echo")
 	s.writeTree(tree)
 	return s
@@ -64,11 +61,6 @@ func (s *story) writeTree(tree string) {
 func (s *story) useSecretsPlugin() {
 	s.write(".plugins/secrets/plugin.yaml", "name: secrets\nversion: 4.6.0\ncommand: "+tool(s.t, "sops")+"\n")
 	s.setenv("HELM_PLUGINS", filepath.Join(s.dir, ".plugins"))
-}
-
-func (s *story) helmfile(args ...string) *result {
-	s.t.Helper()
-	return s.startProgram(tool(s.t, "helmfile"), args...).wait()
 }
 
 // listing returns Helmfile's fields of each release, sorted.

@@ -36,7 +36,7 @@ releases:
     hooks: [`+logHook("prepare, preapply, presync, preuninstall, postuninstall, postsync, cleanup", "{{ .Release.Name }} {{ .Environment.Name }}")+`]
 `)
 	for _, command := range []string{"template", "lint", "sync"} {
-		s.withHelmfile(command)
+		s.helmfile(command).exits(0)
 		want := s.logged()
 		s.ok(command)
 		s.equal(s.logged(), want)
@@ -146,7 +146,7 @@ func TestTheFlagsOfHelmfilesPipelines(t *testing.T) {
 
 	const layout = "{{ .OutputDir }}/{{ .State.BaseName }}/{{ .Release.Name }}"
 	s.ok("template", "--output-dir", "ours", "--output-dir-template", layout).has("wrote ours/helmfile/app/app/templates/all.yaml")
-	s.withHelmfile("template", "--output-dir", filepath.Join(s.dir, "theirs"), "--output-dir-template", layout)
+	s.helmfile("template", "--output-dir", filepath.Join(s.dir, "theirs"), "--output-dir-template", layout).exits(0)
 	file := func(dir string) map[string]any {
 		return (&result{s: s, stdout: s.read(dir + "/helmfile/app/app/templates/all.yaml")}).manifests()
 	}

@@ -95,6 +95,17 @@ func startSandbox(dir string, args ...string) (*sandbox, error) {
 	return s, err
 }
 
+// ownSandbox starts clusters that the test shares with no other.
+func ownSandbox(t *testing.T, args ...string) *sandbox {
+	t.Helper()
+	s, err := startSandbox(t.TempDir(), args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.stop)
+	return s
+}
+
 // tool returns the path of one of the programs that scripts/tool installs.
 func tool(t testing.TB, name string) string {
 	t.Helper()

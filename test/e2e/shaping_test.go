@@ -15,15 +15,6 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// withHelmfile runs the real Helmfile, with Helm 3 and Kustomize on its PATH.
-func (s *story) withHelmfile(args ...string) *result {
-	s.t.Helper()
-	other := *s
-	path := []string{filepath.Dir(tool(s.t, "helm3")), filepath.Dir(tool(s.t, "kustomize")), os.Getenv("PATH")}
-	other.env = slices.Concat(s.env, []string{"PATH=" + strings.Join(path, string(os.PathListSeparator)), "HELMFILE_UPGRADE_NOTICE_DISABLED=true"})
-	return other.tool("helmfile", args...)
-}
-
 // manifests returns the objects in the output, by kind and name.
 func (r *result) manifests() map[string]any {
 	r.s.t.Helper()
@@ -35,12 +26,6 @@ func (r *result) manifests() map[string]any {
 		}
 	}
 	return objects
-}
-
-func (s *story) script(path, text string) {
-	s.t.Helper()
-	s.write(path, "#!/bin/sh\nset -e\n"+text+"\n")
-	s.check(os.Chmod(filepath.Join(s.dir, path), 0o755))
 }
 
 // shapedEstate has one release for each way of changing a chart, or of doing without one.
@@ -93,7 +78,7 @@ func TestShapedChartsRenderAsInHelmfile(t *testing.T) {
 	before := s.startProgram("find", ".").wait().stdout
 	ours := s.ok("template", "--include-crds").has("{{ $labels.job }}", "release: raw", "team: red", "v: piped", "extended-first", "image: web:2").lacks("extended-second")
 	s.equal(s.startProgram("find", ".").wait().stdout, before)
-	s.equal(ours.manifests(), s.withHelmfile("template", "--include-crds").manifests())
+	s.equal(ours.manifests(), s.helmfile("template", "--include-crds").exits(0).manifests())
 	s.ok("lint").has("ok   alpha/$NS/raw")
 	s.fails("template", "--no-exec").has("helmfile.yaml:18: --no-exec forbids the postRenderer ./rename.sh")
 	s.ok("validate", "--no-exec").has("is not run")
@@ -102,7 +87,7 @@ func TestShapedChartsRenderAsInHelmfile(t *testing.T) {
 func TestAnEstateMovesFromHelmfileAndBack(t *testing.T) {
 	s := shapedEstate(t)
 	k := s.alpha()
-	s.withHelmfile("sync", "--concurrency", "1")
+	s.helmfile("sync", "--concurrency", "1").exits(0)
 	s.clean()
 	s.replace("helmfile.yaml", "v: first", "v: second")
 	s.replace("replicas.yaml.gotmpl", "replicas: 2", "replicas: 3")
@@ -124,8 +109,8 @@ func TestAnEstateMovesFromHelmfileAndBack(t *testing.T) {
 	for release := range strings.FieldsSeq(s.helm("helm3", "list", "--short").stdout) {
 		recorded += s.helm("helm3", "get", "manifest", release).stdout + s.helm("helm3", "get", "hooks", release).stdout
 	}
-	s.equal(documents(recorded), documents(s.withHelmfile("template").stdout))
-	s.withHelmfile("sync")
+	s.equal(documents(recorded), documents(s.helmfile("template").exits(0).stdout))
+	s.helmfile("sync").exits(0)
 	k.has("CustomResourceDefinition/widgets.$GROUP")
 	k.is("Deployment/patched", "spec replicas", "3")
 	s.clean()

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,11 +23,6 @@ func (s *story) selects(want string, args ...string) {
 	}
 	slices.Sort(got)
 	s.equal(strings.Join(got, " "), want)
-}
-
-func (s *story) removeFile(path string) {
-	s.t.Helper()
-	s.check(os.Remove(filepath.Join(s.dir, path)))
 }
 
 // twoEnvironments writes a state with test on alpha and live on beta, whose releases are in includes.

@@ -2,17 +2,8 @@ package e2e
 
 import (
 	"os"
-	"strings"
 	"testing"
 )
-
-// squeezed makes each run of spaces in the output one, so that a check ignores column widths.
-func (r *result) squeezed() *result {
-	for strings.Contains(r.stdout, "  ") {
-		r.stdout = strings.ReplaceAll(r.stdout, "  ", " ")
-	}
-	return r
-}
 
 func TestStatusShowsTheFleet(t *testing.T) {
 	s := newStory(t)

@@ -1,17 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -68,11 +63,31 @@ func (s *story) check(err error) {
 
 func (s *story) setenv(name, value string) { s.env = append(s.env, name+"="+value) }
 
+func (s *story) unsetVariables(prefix string) {
+	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+}
+
+// setPath puts folders before those of the test's own PATH.
+func (s *story) setPath(dirs ...string) {
+	s.setenv("PATH", strings.Join(append(dirs, os.Getenv("PATH")), string(os.PathListSeparator)))
+}
+
 func (s *story) write(path, text string) {
 	s.t.Helper()
 	path = filepath.Join(s.dir, path)
 	s.check(os.MkdirAll(filepath.Dir(path), 0o755))
 	s.check(os.WriteFile(path, []byte(s.expand(strings.TrimPrefix(text, "\n"))), 0o644))
+}
+
+func (s *story) script(path, text string) {
+	s.t.Helper()
+	s.write(path, "#!/bin/sh\nset -e\n"+text+"\n")
+	s.check(os.Chmod(filepath.Join(s.dir, path), 0o755))
+}
+
+func (s *story) removeFile(path string) {
+	s.t.Helper()
+	s.check(os.Remove(filepath.Join(s.dir, path)))
 }
 
 func (s *story) read(path string) string {
@@ -125,92 +140,6 @@ func (s *story) encrypt(path, text string, flags ...string) {
 	s.tool("sops", slices.Concat([]string{"encrypt", "--age", s.key.Recipient().String(), "--in-place"}, flags, []string{path})...)
 }
 
-// output is a buffer that can be read while a process writes to it.
-type output struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.String()
-}
-
-// process is a program that is still running.
-type process struct {
-	s              *story
-	cmd            *exec.Cmd
-	stdout, stderr output
-	ended          chan struct{}
-	err            error
-}
-
-func (s *story) startProgram(program string, args ...string) *process {
-	s.t.Helper()
-	p := &process{s: s, cmd: exec.CommandContext(s.t.Context(), program), ended: make(chan struct{})}
-	for _, arg := range args {
-		p.cmd.Args = append(p.cmd.Args, s.expand(arg))
-	}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, s.env, &p.stdout, &p.stderr
-	s.check(p.cmd.Start())
-	go func() {
-		p.err = p.cmd.Wait()
-		close(p.ended)
-	}()
-	return p
-}
-
-// start runs Keelson in the background.
-func (s *story) start(args ...string) *process {
-	s.t.Helper()
-	return s.startProgram(world.keelson, args...)
-}
-
-// awaitText waits until the process has printed the text.
-func (p *process) awaitText(text string) *process {
-	p.s.t.Helper()
-	printed := func() bool { return strings.Contains(p.stdout.String()+p.stderr.String(), p.s.expand(text)) }
-	p.s.eventually(func() bool {
-		select {
-		case <-p.ended:
-			return true
-		default:
-			return printed()
-		}
-	}, "keelson to print "+text)
-	if !printed() {
-		p.s.t.Fatalf("ended without printing %q:\n%s", text, p.wait())
-	}
-	return p
-}
-
-func (p *process) signal(signal os.Signal) *process {
-	p.s.t.Helper()
-	p.s.check(p.cmd.Process.Signal(signal))
-	return p
-}
-
-func (p *process) wait() *result {
-	p.s.t.Helper()
-	select {
-	case <-p.ended:
-	case <-time.After(2 * patience):
-		p.s.t.Fatalf("%v does not end:\n%s%s", p.cmd.Args, &p.stdout, &p.stderr)
-	}
-	if _, exited := errors.AsType[*exec.ExitError](p.err); !exited {
-		p.s.check(p.err)
-	}
-	r := &result{s: p.s, args: p.cmd.Args, code: p.cmd.ProcessState.ExitCode(), stdout: p.stdout.String(), stderr: p.stderr.String()}
-	return r.lacks("DATA RACE", "panic:")
-}
-
 func (s *story) eventually(condition func() bool, what string) {
 	s.t.Helper()
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(50 * time.Millisecond) {
@@ -218,47 +147,6 @@ func (s *story) eventually(condition func() bool, what string) {
 			s.t.Fatalf("gave up waiting for %s", what)
 		}
 	}
-}
-
-// result is how a program ended. Its checks end the test when they fail.
-type result struct {
-	s              *story
-	args           []string
-	code           int
-	stdout, stderr string
-}
-
-func (r *result) String() string {
-	return fmt.Sprintf("$ %s %s\n--- exit %d, stdout:\n%s--- stderr:\n%s", filepath.Base(r.args[0]), strings.Join(r.args[1:], " "), r.code, r.stdout, r.stderr)
-}
-
-func (r *result) exits(code int) *result {
-	r.s.t.Helper()
-	if r.code != code {
-		r.s.t.Fatalf("want exit code %d:\n%s", code, r)
-	}
-	return r
-}
-
-// has checks stdout and stderr together.
-func (r *result) has(texts ...string) *result {
-	r.s.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(r.stdout+r.stderr, r.s.expand(text)) {
-			r.s.t.Fatalf("want %q in:\n%s", r.s.expand(text), r)
-		}
-	}
-	return r
-}
-
-func (r *result) lacks(texts ...string) *result {
-	r.s.t.Helper()
-	for _, text := range texts {
-		if strings.Contains(r.stdout+r.stderr, r.s.expand(text)) {
-			r.s.t.Fatalf("want no %q in:\n%s", r.s.expand(text), r)
-		}
-	}
-	return r
 }
 
 // run runs Keelson; ok and fails also check that it exits 0 or 1.
@@ -295,55 +183,13 @@ func (s *story) helm(version string, args ...string) *result {
 	return s.tool(version, append(args, "--kube-context", "alpha", "--namespace", "$NS")...)
 }
 
-// target is an entry of the JSON that diff and apply print.
-type target struct {
-	Environment, Cluster, Namespace, Name string
-	Action, Reason, Result, Error         string
-	Provisional                           bool
-	Revision                              int
-	Refusals                              []struct{ Object, Reason, Remedy, Flag string }
-	Health                                struct{ Status, Message string }
-	Objects                               []struct{ APIVersion, Kind, Namespace, Name, Change, Hook string }
-}
-
-// changes spells the objects as "create ConfigMap/name", sorted.
-func (t target) changes() []string {
-	var changes []string
-	for _, o := range t.Objects {
-		changes = append(changes, fmt.Sprintf("%s %s/%s", o.Change, o.Kind, o.Name))
-	}
-	slices.Sort(changes)
-	return changes
-}
-
-func (r *result) decode(into any) {
-	r.s.t.Helper()
-	if err := json.Unmarshal([]byte(r.stdout), into); err != nil {
-		r.s.t.Fatalf("stdout is not one JSON document: %v\n%s", err, r)
-	}
-}
-
-func (r *result) targets() []target {
-	r.s.t.Helper()
-	var document struct {
-		Version int
-		Targets []target
-	}
-	r.decode(&document)
-	r.s.equal(document.Version, 1)
-	return document.Targets
-}
-
-// target finds a release by name, or by cluster/name.
-func (r *result) target(name string) target {
-	r.s.t.Helper()
-	for _, t := range r.targets() {
-		if t.Name == name || t.Cluster+"/"+t.Name == name {
-			return t
-		}
-	}
-	r.s.t.Fatalf("no target %s in:\n%s", name, r)
-	return target{}
+// helmfile runs the real Helmfile, with Helm 3 and Kustomize on its PATH.
+func (s *story) helmfile(args ...string) *result {
+	s.t.Helper()
+	theirs := *s
+	theirs.env = append(slices.Clone(s.env), "HELMFILE_UPGRADE_NOTICE_DISABLED=true")
+	theirs.setPath(filepath.Dir(tool(s.t, "helm3")), filepath.Dir(tool(s.t, "kustomize")))
+	return theirs.startProgram(tool(s.t, "helmfile"), args...).wait()
 }
 
 // equal expands a text or a list of texts that is wanted.

@@ -34,8 +34,8 @@ func teamRelease(name string) string {
 func newTeam(t *testing.T, releases ...string) *team {
 	t.Helper()
 	s := newStory(t)
-	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, "KEELSON_BRANCH=") })
-	s.setenv("PATH", filepath.Dir(world.keelson)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	s.unsetVariables("KEELSON_BRANCH=")
+	s.setPath(filepath.Dir(world.keelson))
 	s.setenv("GIT_CONFIG_NOSYSTEM", "1")
 	team := &team{s, filepath.Join(t.TempDir(), "origin.git")}
 	s.git("init", "--bare", "--initial-branch=main", team.origin)

@@ -21,10 +21,6 @@ func (s *story) useAnotherKey() {
 	s.setenv("SOPS_AGE_KEY", other.String())
 }
 
-func (s *story) unsetVariables(prefix string) {
-	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
-}
-
 // rendersAsHelm checks that template prints for the release app the bytes that Helm prints.
 func (s *story) rendersAsHelm(ours []string, helms ...string) *result {
 	s.t.Helper()
