@@ -33,11 +33,17 @@ func parseExample(arguments string) (string, error) {
 	return command.CommandPath(), err
 }
 
-func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+// allCommands returns the root, and then every command beneath it.
+func allCommands() []*cobra.Command {
 	commands := []*cobra.Command{newRoot(newEnvironment(nil, io.Discard, io.Discard))}
 	for i := 0; i < len(commands); i++ {
-		command := commands[i]
-		commands = append(commands, command.Commands()...)
+		commands = append(commands, commands[i].Commands()...)
+	}
+	return commands
+}
+
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	for _, command := range allCommands() {
 		run(t, append(strings.Fields(command.CommandPath())[1:], "--help"), exitDone, "Examples:\n"+command.Example)
 		shown := false
 		for line := range strings.Lines(command.Example) {

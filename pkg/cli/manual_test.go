@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -29,15 +29,62 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-func TestTheReferenceNamesEveryCommand(t *testing.T) {
-	reference := manual(t)[filepath.Join("../..", "docs/commands.md")]
-	for _, command := range newRoot(newEnvironment(nil, io.Discard, io.Discard)).Commands() {
-		if !regexp.MustCompile("(?m)^\\|[^|]*`" + command.Name() + "[` ]").MatchString(reference) {
-			t.Errorf("docs/commands.md has no row for %s", command.Name())
+// row is a line of a Markdown table.
+type row struct {
+	page, heading string
+	header, cells []string
+}
+
+// rows returns the rows of a page of docs/ whose table has the given first column.
+func rows(t *testing.T, page, first string) (found []row) {
+	t.Helper()
+	r := row{page: "docs/" + page}
+	for line := range strings.Lines(manual(t)[filepath.Join("../..", r.page)]) {
+		cells := strings.Split(strings.ReplaceAll(strings.TrimSpace(line), `\|`, "/"), "|")
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		switch {
+		case strings.HasPrefix(line, "##"):
+			r.heading = strings.Trim(line, "# \n")
+		case !strings.HasPrefix(line, "|"):
+			r.header = nil
+		case r.header == nil:
+			r.header = cells[1:]
+		case r.header[0] == first && !strings.HasPrefix(line, "|-"):
+			r.cells = cells[1:]
+			found = append(found, r)
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("%s has no table whose first column is %s", r.page, first)
+	}
+	return found
+}
+
+var codeSpan = regexp.MustCompile("`([^`\n]+)`")
+
+// spans returns what a text has in backticks.
+func spans(text string) (found []string) {
+	for _, match := range codeSpan.FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// agree compares what the code has with what the manual says of it.
+func agree(t *testing.T, what string, code, documented []string) {
+	t.Helper()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(code, documented)))) {
+		if !slices.Contains(documented, name) {
+			t.Errorf("%s: the manual lacks %s", what, name)
+		} else if !slices.Contains(code, name) {
+			t.Errorf("%s: the manual has %s, which does not exist", what, name)
 		}
 	}
 }
 
+// The end-to-end tests run most of these. This also covers the examples' pages, and needs no cluster.
 func TestTheManualsCommandsParse(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```(?:sh|console)\n(.*?)```")
 	for path, text := range manual(t) {

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func nameOf(command *cobra.Command) string {
+	return strings.TrimSpace(strings.TrimPrefix(command.CommandPath(), "keelson"))
+}
+
+func TestTheReferenceHasEveryCommand(t *testing.T) {
+	var code, documented []string
+	for _, command := range allCommands() {
+		if !command.HasSubCommands() {
+			code = append(code, nameOf(command))
+		}
+	}
+	words := regexp.MustCompile(`^[a-z -]*[a-z]`)
+	for _, r := range rows(t, "commands.md", "Command") {
+		for _, span := range spans(r.cells[0]) {
+			documented = append(documented, words.FindString(span))
+		}
+	}
+	agree(t, "the commands of docs/commands.md", code, documented)
+}
+
+var flagName = regexp.MustCompile(`(?:^|[ \[])(--?[a-z][a-z-]*)`)
+
+// commandsOf returns the commands that a row of flags is for. Those of "keelson" are global.
+func commandsOf(r row) []string {
+	if r.header[1] != "Commands" || r.cells[1] == "all" {
+		return []string{"keelson"}
+	}
+	return spans(r.cells[1])
+}
+
+func TestTheReferenceHasEveryFlagOfEveryCommand(t *testing.T) {
+	var documented []string
+	described := map[string]string{}
+	for _, r := range slices.Concat(rows(t, "commands.md", "Flag"), rows(t, "helmfile.md", "Flag")) {
+		for _, flag := range flagName.FindAllStringSubmatch(strings.Join(spans(r.cells[0]), " "), -1) {
+			for _, command := range commandsOf(r) {
+				documented = append(documented, command+" "+flag[1])
+				described[command+" "+flag[1]] = strings.Join(r.cells[1:], " ")
+			}
+		}
+	}
+	code := []string{"keelson --environment"} // another spelling, and no flag of its own
+	for _, command := range allCommands() {
+		prefix := nameOf(command) + " "
+		if !command.HasParent() {
+			prefix = "keelson "
+		}
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			if code = append(code, prefix+"--"+flag.Name); flag.Shorthand != "" {
+				code = append(code, prefix+"-"+flag.Shorthand)
+			}
+			if c, ok := flag.Value.(*choice); ok {
+				named := slices.DeleteFunc(spans(described[prefix+"--"+flag.Name]), func(span string) bool {
+					return span[0] == '-' || slices.ContainsFunc(allCommands(), func(other *cobra.Command) bool { return nameOf(other) == span })
+				})
+				agree(t, "the values of "+prefix+"--"+flag.Name, c.allowed, named)
+			}
+		})
+	}
+	agree(t, "the flags of docs/commands.md and docs/helmfile.md", code, documented)
+}
+
+// A text in backticks is about Keelson if it starts with keelson, with one of its commands, or with a flag.
+func TestTheManualsProseNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
+	commands := allCommands()
+	root := commands[0]
+	takes := func(command *cobra.Command, flag string) bool {
+		return flag == "help" || command.Flag(flag) != nil
+	}
+	for path, text := range manual(t) {
+		for line := range strings.Lines(text) {
+			// These rows are about the flags for Helm that Helmfile's keys can hold.
+			if strings.HasPrefix(line, "|") && regexp.MustCompile("`(args|templateArgs)`").MatchString(line) {
+				continue
+			}
+			for _, span := range spans(line) {
+				rest, spelt := strings.CutPrefix(span, "keelson ")
+				command, left, err := root.Find(strings.Fields(rest))
+				if spelt && command.HasSubCommands() && len(left) > 0 && regexp.MustCompile(`^[a-z]`).MatchString(left[0]) {
+					t.Errorf("%s: `%s` names no command", path, span)
+				}
+				takers := []*cobra.Command{command}
+				if strings.HasPrefix(span, "--") {
+					takers = commands
+				} else if err != nil || command == root {
+					continue
+				}
+				for _, flag := range flagName.FindAllStringSubmatch(span, -1) {
+					name, long := strings.CutPrefix(flag[1], "--")
+					if long && !slices.ContainsFunc(takers, func(c *cobra.Command) bool { return takes(c, name) }) {
+						t.Errorf("%s: `%s` has the flag --%s, which does not exist; put another program's name before its flags", path, span, name)
+					}
+				}
+			}
+		}
+	}
+}
