@@ -5,15 +5,6 @@ import (
 	"testing"
 )
 
-// tableOf returns stdout with one space between columns.
-func tableOf(r *result) string {
-	var lines []string
-	for line := range strings.Lines(r.stdout) {
-		lines = append(lines, strings.Join(strings.Fields(line), " "))
-	}
-	return strings.Join(lines, "\n")
-}
-
 func TestListPrintsATableOrHelmfilesJSON(t *testing.T) {
 	s := newStory(t)
 	s.unsetVariables("KUBECONFIG")
@@ -25,7 +16,7 @@ releases:
   - {name: web, namespace: front, chart: main/nginx, version: 1.10, labels: {team: blue}}
   - {name: old, namespace: back, chart: ./old, installed: false}
 `)
-	s.equal(tableOf(s.ok("list")), `NAME NAMESPACE CLUSTER ENVIRONMENT INSTALLED CHART VERSION LABELS
+	s.equal(s.ok("list").squeezed().stdout, `NAME NAMESPACE CLUSTER ENVIRONMENT INSTALLED CHART VERSION LABELS
 old back alpha test false ./old
 web front alpha test true main/nginx 1.10 team:blue`)
 	var listed []map[string]any

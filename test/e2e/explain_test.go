@@ -33,7 +33,7 @@ releases:
 func TestExplainGivesEachValuesFileAndLine(t *testing.T) {
 	s := newStory(t)
 	s.valuesFromEverywhere()
-	s.equal(tableOf(s.ok("explain", "app")), `KEY VALUE FROM
+	s.equal(s.ok("explain", "app").squeezed().stdout, `KEY VALUE FROM
 hosts[0] "a.example.org" base.yaml:7
 image.tag "v1" base.yaml:3
 labels."example.org/team" "blue" keelson.yaml:10
@@ -63,11 +63,11 @@ zone "alpha" more.yaml.gotmpl:3`)
 func TestExplainWithAKeyShowsTheChartsDefaults(t *testing.T) {
 	s := newStory(t)
 	s.valuesFromEverywhere()
-	s.equal(tableOf(s.ok("explain", "app", "image")), `KEY VALUE FROM
+	s.equal(s.ok("explain", "app", "image").squeezed().stdout, `KEY VALUE FROM
 image.name "web" chart app 1.0.0: values.yaml:2
 image.tag "v1" base.yaml:3
 overrides "latest" chart app 1.0.0: values.yaml:3`)
-	s.equal(tableOf(s.ok("explain", "app", "cache")), `KEY VALUE FROM
+	s.equal(s.ok("explain", "app", "cache").squeezed().stdout, `KEY VALUE FROM
 cache.port 6379 chart redis 2.0.0: values.yaml:1
 cache.size 2 chart app 1.0.0: values.yaml:5
 overrides 1 chart redis 2.0.0: values.yaml:2`)

@@ -100,14 +100,6 @@ func (r *result) target(name string) target {
 	return target{}
 }
 
-// squeezed makes each run of spaces in the output one, so that a check ignores column widths.
-func (r *result) squeezed() *result {
-	for strings.Contains(r.stdout, "  ") {
-		r.stdout = strings.ReplaceAll(r.stdout, "  ", " ")
-	}
-	return r
-}
-
 // inOrder checks that the texts come in this order in the progress lines.
 func (r *result) inOrder(texts ...string) {
 	r.s.t.Helper()
@@ -118,4 +110,14 @@ func (r *result) inOrder(texts ...string) {
 			r.s.t.Fatalf("want %q in this order in:\n%s", texts, r)
 		}
 	}
+}
+
+// squeezed leaves stdout with one space between columns, and none around its lines.
+func (r *result) squeezed() *result {
+	var lines []string
+	for line := range strings.Lines(r.stdout) {
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
+	}
+	r.stdout = strings.Join(lines, "\n")
+	return r
 }
