@@ -107,6 +107,27 @@ func TestConflicts(t *testing.T) {
 	}
 }
 
+func TestKeysThatArgoCDLoadsBesideTheOverrides(t *testing.T) {
+	for _, c := range []struct {
+		key, text string
+		fatal     []bool
+	}{
+		{comparisonKey, "ignoreResourceStatusField: off\nignoreAggregatedRoles: true", nil},
+		{comparisonKey, "ignoreAggregatedRoles: sometimes", []bool{true}},
+		{comparisonKey, "ignoreAggregateRoles: true", []bool{false}},
+		{inclusionsKey, "[{apiGroups: [apps], kinds: ['*']}]", nil},
+		{inclusionsKey, "kinds: [Deployment]", []bool{true}},
+	} {
+		var fatal []bool
+		for _, problem := range Parse(map[string]string{c.key: c.text}).Problems {
+			fatal = append(fatal, problem.Fatal)
+		}
+		if diff := cmp.Diff(c.fatal, fatal); diff != "" {
+			t.Errorf("%s: %s\n%s", c.key, c.text, diff)
+		}
+	}
+}
+
 func TestOverlap(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"*.upbound.io/*", "*.aws.upbound.io/*"}: true, {"*.upbound.io/*", "*.crossplane.io/*"}: false,
@@ -148,10 +169,11 @@ func TestTheExportedConfigMapGivesEveryFixtureTheSameVerdict(t *testing.T) {
 			t.Errorf("%s needs useOpenLibs", kind)
 		}
 		if override.Health != "" {
-			reloaded = append(reloaded, must(settings.Bundle(kind)))
+			files := fstest.MapFS{strings.ReplaceAll(kind, "*", "_") + "/health.lua": {Data: []byte(override.Health)}}
+			reloaded = append(reloaded, must(health.Load(ConfigMapName, files, health.LoadOptions{})))
 		}
 	}
-	before, after := must(health.NewChecker(originals, health.Options{})), must(health.NewChecker(reloaded, health.Options{}))
+	before, after := must(health.NewChecker(originals...)), must(health.NewChecker(reloaded...))
 	scripted := 0
 	err := fs.WalkDir(shipped.Files(), ".", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Base(path.Dir(file)) != "testdata" {

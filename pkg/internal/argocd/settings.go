@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing/fstest"
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // Argo CD finds its ConfigMap by this name and label.
@@ -26,6 +25,8 @@ const (
 	// the key of a ConfigMap cannot spell.
 	LegacyKey     = "resource.customizations"
 	exclusionsKey = "resource.exclusions"
+	inclusionsKey = "resource.inclusions"
+	comparisonKey = "resource.compareoptions"
 
 	// The types of a split key, resource.customizations.TYPE.GROUP_Kind.
 	healthType      = "health"
@@ -67,7 +68,7 @@ type Override struct {
 	IgnoreDifferences, IgnoreResourceUpdates Fields
 }
 
-// Problem is a key that Argo CD cannot use. A Fatal one makes it drop every override.
+// Problem is a key that Argo CD cannot use. A Fatal one keeps it from loading its resource settings.
 type Problem struct {
 	Key     string
 	Message string
@@ -89,11 +90,20 @@ type exclusion struct {
 	Clusters  []string `json:"clusters,omitempty"`
 }
 
+// compareOptions is read only for its faults: Argo CD loads it with the overrides, and fails with it.
+type compareOptions struct {
+	IgnoreAggregatedRoles              bool   `json:"ignoreAggregatedRoles"`
+	IgnoreResourceStatusField          string `json:"ignoreResourceStatusField"`
+	IgnoreDifferencesOnResourceUpdates bool   `json:"ignoreDifferencesOnResourceUpdates"`
+}
+
 // Parse reads the data of an argocd-cm as Argo CD does: the legacy key first, and then each
 // split key replaces one field.
 func Parse(data map[string]string) *Settings {
 	s := &Settings{Overrides: map[string]Override{}}
 	s.decode(exclusionsKey, data[exclusionsKey], &s.exclusions)
+	s.decode(inclusionsKey, data[inclusionsKey], &[]exclusion{})
+	s.decode(comparisonKey, data[comparisonKey], &compareOptions{})
 	s.decode(LegacyKey, data[LegacyKey], &s.legacy)
 	for _, kind := range slices.Sorted(maps.Keys(s.legacy)) {
 		entry := s.legacy[kind]
@@ -191,36 +201,7 @@ func overlap(a, b string) bool {
 	groupA, kindA, okA := strings.Cut(a, "/")
 	groupB, kindB, okB := strings.Cut(b, "/")
 	if okA && okB {
-		return globsMeet(groupA, groupB) && globsMeet(kindA, kindB)
+		return model.Overlap(groupA, groupB) && model.Overlap(kindA, kindB)
 	}
-	return globsMeet(a, b)
-}
-
-// globsMeet reports whether some text matches both patterns.
-func globsMeet(a, b string) bool {
-	// reached[i][j] is set when one text can match both a[:i] and b[:j].
-	reached := make([][]bool, len(a)+2)
-	for i := range reached {
-		reached[i] = make([]bool, len(b)+2)
-	}
-	reached[0][0] = true
-	for i := range len(a) + 1 {
-		for j := range len(b) + 1 {
-			switch {
-			case !reached[i][j]:
-			case i < len(a) && a[i] == '*' || j < len(b) && b[j] == '*':
-				reached[i+1][j], reached[i][j+1] = true, true
-			case i < len(a) && j < len(b) && (a[i] == b[j] || a[i] == '?' || b[j] == '?'):
-				reached[i+1][j+1] = true
-			}
-		}
-	}
-	return reached[len(a)][len(b)]
-}
-
-// Bundle loads an override's script, as the check for the kinds that its name matches.
-func (s *Settings) Bundle(kind string) (*health.Bundle, error) {
-	o := s.Overrides[kind]
-	files := fstest.MapFS{strings.ReplaceAll(kind, "*", "_") + "/health.lua": {Data: []byte(o.Health)}}
-	return health.Load(ConfigMapName, files, health.LoadOptions{OpenLibs: o.OpenLibs})
+	return model.Overlap(a, b)
 }
