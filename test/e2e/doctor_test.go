@@ -180,6 +180,24 @@ func TestDoctorFindsMissingPermissions(t *testing.T) {
 	s.doctor().finds("permission-read alpha").says("permission-read", "resourceNames: [kube-system]")
 }
 
+func TestDoctorKnowsWhatClaimsNeed(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(configMap("settings", "a: b"))
+	s.ok("apply")
+	k.useRole("writer", writerRules)
+	s.doctorOwn().finds()
+
+	s.replace("keelson.yaml", "releases:", "environments: {test: {clusters: [alpha], branches: ['*']}}\nreleases:")
+	s.doctorOwn().finds("permission-write Namespace $NS").says("permission-write", `- {apiGroups: ["coordination.k8s.io"], resources: [leases], verbs: [list]}`)
+	s.ok("status").has("read the claims")
+	s.fails("claims", "list").has("read the claims")
+
+	k.useRole("claimer", strings.Replace(writerRules, "[get, create, update, delete]", "[get, list, create, update, delete]", 1))
+	s.doctorOwn().finds()
+	s.ok("claims", "list")
+}
+
 func TestDoctorAsksTheChartRepository(t *testing.T) {
 	s := newStory(t)
 	s.packageChart("main", "1.0.0")

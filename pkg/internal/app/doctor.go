@@ -47,6 +47,7 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*doctor.Rep
 		wg.Go(func() {
 			subjects[i] = s.doctorSubject(ctx, conn, own, inputs, seeksOrphans)
 			subjects[i].Faults = locked
+			subjects[i].Shared = slices.ContainsFunc(s.state.EnvironmentsOf(conn.cluster.Name), s.state.Pipeline.Shared)
 			if err := claimErrs[i]; err != nil && len(subjects[i].Orphans) > 0 {
 				subjects[i].Orphans = nil
 				subjects[i].Notes = append(subjects[i].Notes, doctor.Note{Subject: "whether undeclared releases are orphans, or claimed by a branch", Reason: err.Error()})
