@@ -151,3 +151,37 @@ func (s *story) getenv(name string) (value string) {
 	}
 	return value
 }
+
+func TestFewReleasesWriteAtOnceAndAnyNumberWait(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	const releases = 56
+	state := "clusters: {alpha: {}}\nhelmDefaults: {wait: false}\nreleases:\n"
+	for i := range releases {
+		state += fmt.Sprintf("  - {name: r%d, namespace: $NS, chart: ./charts/app}\n", i)
+	}
+	s.write("keelson.yaml", state)
+	s.chart("app", strings.Replace(claim("'{{ .Release.Name }}'"), "spec: {", "spec: {volumeName: absent, ", 1))
+	requests := k.record()
+	leases := func() (most int) {
+		held := 0
+		for _, request := range requests.take() {
+			if strings.Contains(request.URL.Path, "/leases") {
+				held += map[string]int{http.MethodPost: 1, http.MethodDelete: -1}[request.Method]
+				most = max(most, held)
+			}
+		}
+		return most
+	}
+	s.ok("apply")
+	if most := leases(); most < 2 || most > 48 {
+		t.Errorf("%d Leases were held at once", most)
+	}
+	s.replace("keelson.yaml", "wait: false", "wait: true")
+	sync := s.start("sync")
+	s.eventually(func() bool {
+		return strings.Count(sync.stderr.String(), "waiting for PersistentVolumeClaim") >= releases
+	}, "every gate")
+	sync.signal(os.Interrupt).wait().exits(130)
+	s.equal(leases(), releases)
+}

@@ -36,12 +36,15 @@ type Lease struct {
 	stopped chan struct{}
 }
 
+// LeaseName is that of a release's Lease.
+func LeaseName(release string) string { return "keelson-" + release }
+
 // Lock takes a release's Lease and keeps renewing it. It waits for as long as another run
 // does the same, and tells waiting who that is. The returned context ends if the Lease is lost.
 func (c *Client) Lock(ctx context.Context, namespace, release string, waiting func(holder string)) (context.Context, *Lease, error) {
 	host, _ := os.Hostname() // only people read it
 	l := &Lease{
-		client: c.Leases.Leases(namespace), name: "keelson-" + release,
+		client: c.Leases.Leases(namespace), name: LeaseName(release),
 		holder: fmt.Sprintf("%s, process %d (%s)", host, os.Getpid(), rand.Text()[:6]), stopped: make(chan struct{}),
 	}
 	if err := l.acquire(ctx, waiting); err != nil {
@@ -148,8 +151,10 @@ func (l *Lease) renew(ctx context.Context) error {
 		switch {
 		case err == nil:
 			renewed = started
-		case errors.Is(err, errLeaseLost) || time.Since(renewed) >= leaseGiveUp:
+		case errors.Is(err, errLeaseLost):
 			return errLeaseLost
+		case time.Since(renewed) >= leaseGiveUp:
+			return fmt.Errorf("lost the release's Lease, which could not be renewed for %s; stopped. If the server is overloaded, lower --concurrency", leaseGiveUp)
 		}
 	}
 }

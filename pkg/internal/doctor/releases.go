@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/keelson/keelson/pkg/internal/argocd"
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -126,7 +127,7 @@ func (r *release) learn(record *helm.Record) {
 
 // readLease watches a Lease that looks expired for a moment, because its holder's clock may be behind ours.
 func (s *snapshot) readLease(ctx context.Context, id model.ID) *lease {
-	l := &lease{ref: model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: id.Namespace, Name: "keelson-" + id.Name}}
+	l := &lease{ref: model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: id.Namespace, Name: cluster.LeaseName(id.Name)}}
 	for version := ""; ; {
 		live, err := s.Client.Leases.Leases(id.Namespace).Get(ctx, l.ref.Name, metav1.GetOptions{})
 		if err != nil {

@@ -71,6 +71,7 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 		options.Concurrency = len(steps)
 	}
 	slots := make(chan struct{}, options.Concurrency)
+	busy := make(chan struct{}, maxBusy)
 	stages := &stages{nodes: nodes}
 	var wg sync.WaitGroup
 	for _, n := range nodes {
@@ -100,7 +101,7 @@ func Run(ctx context.Context, steps []*plan.Step, options Options) {
 				n.step.Result, n.step.Refusals, n.heldBack = model.ResultRefused, []model.Refusal{*refusal}, true
 				return
 			}
-			n.run(ctx, options)
+			n.run(ctx, options, busy)
 		})
 	}
 	wg.Wait()
@@ -146,9 +147,9 @@ func (n *node) await(nodes map[model.ID]*node) string {
 	return ""
 }
 
-func (n *node) run(ctx context.Context, options Options) {
+func (n *node) run(ctx context.Context, options Options, busy chan struct{}) {
 	started := time.Now()
-	t := &turn{step: n.step, options: options}
+	t := &turn{step: n.step, options: options, busy: busy}
 	err := t.take(ctx)
 	// The report tells what was done, which is the plan as it was made at the step's turn.
 	view := t.step.Step

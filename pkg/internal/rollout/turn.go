@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -15,10 +16,17 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
+// maxBusy bounds the targets that are planning or writing under a Lease. With hundreds at once,
+// each would crawl, and their renewals would be late. One that waits for the cluster does not count.
+const maxBusy = 48
+
 // turn is the rollout of one target.
 type turn struct {
 	step    *plan.Step
 	options Options
+	// busy has a place for each of maxBusy, and leave, once it is set, gives this turn's up.
+	busy  chan struct{}
+	leave func()
 	// spoke is set once the target has shown progress, which an event must then end.
 	spoke  bool
 	ailing bool
@@ -32,7 +40,13 @@ func (t *turn) emit(kind model.EventKind, text string) {
 
 func (t *turn) progress(text string) { t.emit(model.EventProgress, text) }
 
-func (t *turn) gate() *gate.Gate { return t.step.Gate(t.progress) }
+// gate is where a turn waits, so it makes room for another.
+func (t *turn) gate() *gate.Gate {
+	if t.leave != nil {
+		t.leave()
+	}
+	return t.step.Gate(t.progress)
+}
 
 func (t *turn) take(ctx context.Context) error {
 	shown := t.step
@@ -58,6 +72,13 @@ func (t *turn) take(ctx context.Context) error {
 
 func (t *turn) writeUnderLease(ctx context.Context) (err error) {
 	id := t.step.Target.ID
+	select {
+	case t.busy <- struct{}{}:
+		t.leave = sync.OnceFunc(func() { <-t.busy })
+		defer t.leave()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	t.progress("starting")
 	if t.step.CreateNamespace {
 		ref, namespace := t.step.Namespace()
@@ -66,6 +87,7 @@ func (t *turn) writeUnderLease(ctx context.Context) (err error) {
 		}
 	}
 	held, lease, err := t.client().Lock(ctx, id.Namespace, id.Name, func(holder string) {
+		t.leave()
 		t.emit(model.EventNotice, "waiting for the Lease, which is held by "+holder)
 	})
 	if err != nil {
