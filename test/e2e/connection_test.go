@@ -114,16 +114,16 @@ func TestAnAPIGroupThatIsDownHoldsNothingUp(t *testing.T) {
 	s.fails("apply").has("PodDisruptionBudget")
 }
 
-func TestAChartSeesTheServersOwnMinorVersion(t *testing.T) {
+func TestAnOldServerOfAProvider(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", `minor: "{{ .Capabilities.KubeVersion.Minor }}"`))
 	s.alpha().record().setIntercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.HasSuffix(r.URL.Path, "/version") {
 			return false
 		}
-		_, _ = io.WriteString(w, `{"major": "1", "minor": "30+", "gitVersion": "v1.30.4-eks-a737599"}`)
+		_, _ = io.WriteString(w, `{"major": "1", "minor": "24+", "gitVersion": "v1.24.4-eks-a737599"}`)
 		return true
 	})
-	s.ok("apply")
-	s.alpha().is("ConfigMap/settings", "data minor", "30+")
+	s.ok("apply").has("older than Keelson supports")
+	s.alpha().is("ConfigMap/settings", "data minor", "24+")
 }

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,15 +31,11 @@ func (s *session) readClaims(ctx context.Context, connections []*connection) ([]
 	claims, errs := make([][]heldClaim, len(connections)), make([]error, len(connections))
 	var wg sync.WaitGroup
 	for i, conn := range connections {
-		if !slices.ContainsFunc(s.state.EnvironmentsOf(conn.cluster.Name), s.state.Pipeline.Shared) {
+		if !s.isShared(conn.cluster) {
 			continue
 		}
 		wg.Go(func() {
-			if errs[i] = conn.wait(); errs[i] != nil {
-				return
-			}
-			if refusal, wrong := conn.wrongCluster(); wrong {
-				errs[i] = errors.New(refusal.String())
+			if errs[i] = conn.usable(); errs[i] != nil {
 				return
 			}
 			store := branch.Store{Client: conn.client}
@@ -61,10 +56,7 @@ func (s *session) findClaims(ctx context.Context, connections []*connection, wri
 	s.sharing.claims, errs = s.readClaims(ctx, connections)
 	for i, err := range errs {
 		conn := connections[i]
-		if err == nil || conn.wait() != nil {
-			continue
-		}
-		if _, wrong := conn.wrongCluster(); wrong {
+		if err == nil || conn.usable() != nil {
 			continue
 		}
 		if s.Warn(fmt.Sprintf("cluster %s: %v", conn.cluster.Name, err)); writing {
@@ -88,7 +80,7 @@ func (a *App) selectedClaims(ctx context.Context) (*session, []heldClaim, error)
 	targets := s.selected.Targets
 	s.selected.Targets = nil // no cluster is needed for their sake
 	s.selected.Clusters = slices.DeleteFunc(slices.Clone(s.selected.Clusters), func(c *model.Cluster) bool {
-		return !slices.ContainsFunc(s.state.EnvironmentsOf(c.Name), s.state.Pipeline.Shared)
+		return !s.isShared(c)
 	})
 	connections := s.connect(ctx, true)
 	claims, errs := s.readClaims(ctx, connections)

@@ -57,16 +57,21 @@ func (c *connection) wrongCluster() (model.Refusal, bool) {
 	}, c.cluster.UID != "" && c.cluster.UID != c.client.UID
 }
 
-// connected returns a target's connection, once it is known to lead to the right cluster.
+// usable returns once the connection is known to lead to the right cluster, or not to.
+func (c *connection) usable() error {
+	if err := c.wait(); err != nil {
+		return err
+	}
+	if refusal, wrong := c.wrongCluster(); wrong {
+		return errors.New(refusal.String())
+	}
+	return nil
+}
+
+// connected returns a target's connection, once it is usable.
 func connected(connections []*connection, target *model.Target) (*connection, error) {
 	conn := connections[slices.IndexFunc(connections, func(c *connection) bool { return c.cluster == target.Cluster })]
-	if err := conn.wait(); err != nil {
-		return nil, err
-	}
-	if refusal, wrong := conn.wrongCluster(); wrong {
-		return nil, errors.New(refusal.String())
-	}
-	return conn, nil
+	return conn, conn.usable()
 }
 
 // declared returns the targets of every environment on a cluster.

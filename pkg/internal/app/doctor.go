@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/keelson/keelson/pkg/health"
-	"github.com/keelson/keelson/pkg/internal/bundles"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -47,7 +46,7 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*doctor.Rep
 		wg.Go(func() {
 			subjects[i] = s.doctorSubject(ctx, conn, own, inputs, seeksOrphans)
 			subjects[i].Faults = locked
-			subjects[i].Shared = slices.ContainsFunc(s.state.EnvironmentsOf(conn.cluster.Name), s.state.Pipeline.Shared)
+			subjects[i].Shared = s.isShared(conn.cluster)
 			if err := claimErrs[i]; err != nil && len(subjects[i].Orphans) > 0 {
 				subjects[i].Orphans = nil
 				subjects[i].Notes = append(subjects[i].Notes, doctor.Note{Subject: "whether undeclared releases are orphans, or claimed by a branch", Reason: err.Error()})
@@ -135,13 +134,7 @@ func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor
 
 // doctorChecker has the state's bundles, else those that are shipped. It is nil if they are broken.
 func (s *session) doctorChecker(ctx context.Context) *health.Checker {
-	refs := s.state.Bundles
-	if len(refs) == 0 {
-		for _, name := range bundles.Shipped() {
-			refs = append(refs, model.BundleRef{Name: name})
-		}
-	}
-	loaded, err := s.loadChecks(ctx, refs)
+	loaded, err := s.loadChecks(ctx, orShipped(s.state.Bundles))
 	if err != nil {
 		return nil
 	}

@@ -44,18 +44,9 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	if err != nil {
 		return model.ID{}, nil, err
 	}
-	own, err := s.state.Values(ctx, target)
+	own, err := s.finalValues(ctx, target)
 	if err != nil {
 		return target.ID, nil, err
-	}
-	if target.Options.ArgoCD != nil {
-		chart, err := s.chart(ctx, target)
-		if err == nil {
-			err = s.compileArgoCD(ctx, target, chart.Defaults(), own)
-		}
-		if err != nil {
-			return target.ID, nil, err
-		}
 	}
 	stack := &own.Stack
 	if key != "" {

@@ -72,10 +72,6 @@ func (s *session) exported() (config model.ArgoCD, namespace string, err error) 
 	if first != nil {
 		return *first.Options.ArgoCD, first.ID.Namespace, nil
 	}
-	if len(config.Bundles) == 0 {
-		for _, name := range bundles.Shipped() {
-			config.Bundles = append(config.Bundles, model.BundleRef{Name: name})
-		}
-	}
+	config.Bundles = orShipped(config.Bundles)
 	return config, "", nil
 }

@@ -25,6 +25,15 @@ func bundleRef(ref model.BundleRef) bundles.Ref {
 	return bundles.Ref{Name: ref.Name, Dir: ref.Dir, Groups: ref.Groups, OpenLibs: ref.OpenLibs}
 }
 
+func orShipped(refs []model.BundleRef) []model.BundleRef {
+	if len(refs) == 0 {
+		for _, name := range bundles.Shipped() {
+			refs = append(refs, model.BundleRef{Name: name})
+		}
+	}
+	return refs
+}
+
 // loadChecks loads and checks a list of bundles once, however many targets use it.
 func (s *session) loadChecks(ctx context.Context, refs []model.BundleRef) (*checks, error) {
 	return s.checks.Do(fmt.Sprintf("%#v", refs), func() (*checks, error) {

@@ -108,6 +108,19 @@ func (s *session) chart(ctx context.Context, target *model.Target) (*charts.Char
 	return chart, nil
 }
 
+// finalValues fetches the chart only where Argo CD's settings are compiled from it.
+func (s *session) finalValues(ctx context.Context, target *model.Target) (*state.Values, error) {
+	values, err := s.state.Values(ctx, target)
+	if err != nil || target.Options.ArgoCD == nil {
+		return values, err
+	}
+	chart, err := s.chart(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return values, s.compileArgoCD(ctx, target, chart.Defaults(), values)
+}
+
 type valuesReader func(context.Context, *model.Target) (*state.Values, error)
 
 func (s *session) input(ctx context.Context, target *model.Target, read valuesReader) (plan.Input, error) {

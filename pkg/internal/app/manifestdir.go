@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -37,16 +36,9 @@ func writeManifests(manifests []Manifest, holdSecrets bool) error {
 			owners[path] = manifest.Target
 		}
 	}
-	mode := os.FileMode(0o644)
-	if holdSecrets {
-		mode = 0o600
-	}
 	for _, manifest := range manifests {
 		for path, text := range manifest.Files {
-			if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-				return err
-			}
-			if err := os.WriteFile(path, []byte(text), mode); err != nil {
+			if err := writeOutput(path, []byte(text), holdSecrets); err != nil {
 				return err
 			}
 		}

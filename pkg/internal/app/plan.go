@@ -223,6 +223,10 @@ func (s *session) planCluster(ctx context.Context, conn *connection, inputs []pl
 	if refusal, wrong := conn.wrongCluster(); wrong {
 		return unplanned(func(step *plan.Step) { step.Refusals = []model.Refusal{refusal} }, refusal.Reason)
 	}
+	if apis := conn.client.APIs(); !apis.ValidatesFields() {
+		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s runs Kubernetes %s, which is older than Keelson supports: "+
+			"its dry runs let misspelt fields pass", conn.cluster.Name, apis.Version))
+	}
 	planner := s.planner(conn, options)
 	if seeksOrphans {
 		inputs = append(inputs, s.findOrphans(ctx, planner, options, &out)...)

@@ -50,6 +50,10 @@ func (s *session) coversShared() bool {
 	return slices.ContainsFunc(s.state.Environments, s.state.Pipeline.Shared)
 }
 
+func (s *session) isShared(cluster *model.Cluster) bool {
+	return slices.ContainsFunc(s.state.EnvironmentsOf(cluster.Name), s.state.Pipeline.Shared)
+}
+
 // share narrows the selection in shared environments to what the branch may write there.
 func (s *session) share(ctx context.Context, connections []*connection, options PlanOptions) error {
 	sh := &s.sharing

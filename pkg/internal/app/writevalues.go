@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"sigs.k8s.io/yaml"
@@ -59,7 +56,7 @@ func (a *App) WriteValues(ctx context.Context, options WriteValuesOptions) (path
 		owners[file.path] = targets[i].ID
 	}
 	for _, file := range files {
-		if err := file.write(); err != nil {
+		if err := writeOutput(file.path, file.text, file.secret); err != nil {
 			return paths, err
 		}
 		paths = append(paths, textfile.Display(file.path))
@@ -71,19 +68,9 @@ func (s *session) valuesFile(ctx context.Context, target *model.Target, options 
 	if file.path, err = s.state.ValuesPath(ctx, target, options.PathTemplate); err != nil {
 		return file, err
 	}
-	values, err := s.state.Values(ctx, target)
+	values, err := s.finalValues(ctx, target)
 	if err != nil {
 		return file, err
-	}
-	// Only Argo CD's settings are compiled from the chart.
-	if target.Options.ArgoCD != nil {
-		chart, err := s.chart(ctx, target)
-		if err == nil {
-			err = s.compileArgoCD(ctx, target, chart.Defaults(), values)
-		}
-		if err != nil {
-			return file, err
-		}
 	}
 	if file.text, err = yaml.Marshal(values.Final); err != nil {
 		return file, err
@@ -92,22 +79,4 @@ func (s *session) valuesFile(ctx context.Context, target *model.Target, options 
 		return file, errors.New("the file would hold values from SOPS files; pass --show-secrets to write them, or select other releases")
 	}
 	return file, nil
-}
-
-func (f valuesFile) write() error {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
-		return err
-	}
-	if !f.secret {
-		return os.WriteFile(f.path, f.text, 0o644)
-	}
-	// A file that is already there would keep its mode.
-	if info, err := os.Stat(f.path); err == nil && info.Mode().IsRegular() {
-		if err := os.Chmod(f.path, 0o600); err != nil {
-			return err
-		}
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.WriteFile(f.path, f.text, 0o600)
 }

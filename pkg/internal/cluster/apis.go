@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -93,6 +94,12 @@ func (c *Client) discover(ctx context.Context) (*APIs, error) {
 		}
 	}
 	return apis, nil
+}
+
+// ValidatesFields reports whether a strict dry run rejects unknown fields, as it does from Kubernetes 1.25.
+func (a *APIs) ValidatesFields() bool {
+	served, err := utilversion.ParseGeneric(a.Version)
+	return err != nil || served.AtLeast(utilversion.MajorMinor(1, 25))
 }
 
 // Names lists the group versions and their kinds, as Helm shows them to a chart.
