@@ -119,7 +119,7 @@ func (b *Bundle) read(file string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, b.fileError(file, errors.New("not a file"))
 	case info.Size() > textfile.MaxSize:
-		return nil, b.fileError(file, fmt.Errorf("larger than the limit of %d MiB", textfile.MaxSize>>20))
+		return nil, b.fileError(file, textfile.ErrTooLarge)
 	}
 	text, err := fs.ReadFile(b.files, file)
 	if err == nil {

@@ -80,6 +80,9 @@ func (b *Bundle) object(f fixture) (map[string]any, error) {
 		return nil, err
 	}
 	file := model.Position{File: b.display(f.file)}
+	if err := yamlfile.CheckLimits(text, file.File); err != nil {
+		return nil, err
+	}
 	var document any
 	if err := kubeyaml.Unmarshal(text, &document); err != nil {
 		return nil, yamlfile.Explain(err, text, file)

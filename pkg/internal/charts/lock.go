@@ -24,7 +24,6 @@ const (
 // Lock is a lock file: Keelson's, or Helmfile's, which has no constraints and no digests.
 type Lock struct {
 	path string
-	text []byte
 	// format is 0 for Helmfile's.
 	format  int
 	entries []lockEntry
@@ -68,13 +67,22 @@ func ReadLock(path string) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lock{path: textfile.Display(path), text: text}
+	l := &Lock{path: textfile.Display(path)}
+	roots, err := yamlfile.Documents(text, model.Position{File: l.path})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; %s", err, mendLock)
+	case len(roots) == 0:
+		return l, nil
+	case len(roots) > 1:
+		return nil, model.Position{File: l.path, Line: roots[1].Line}.Errorf("a second YAML document starts here; %s", mendLock)
+	}
 	// The format is read alone, since a later one may give the rest any shape.
 	var header struct {
 		Format yaml.Node `yaml:"lockVersion"`
 	}
-	if err := yaml.Unmarshal(text, &header); err != nil {
-		return nil, l.syntaxError(err)
+	if err := roots[0].Decode(&header); err != nil {
+		return nil, l.shapeError(err)
 	}
 	if !header.Format.IsZero() {
 		at := model.Position{File: l.path, Line: header.Format.Line}
@@ -85,18 +93,18 @@ func ReadLock(path string) (*Lock, error) {
 			return nil, at.Errorf("the lock file has format %d, and this Keelson reads up to %d; upgrade Keelson", l.format, lockFormat)
 		}
 	}
-	if err := l.readEntries(); err != nil {
+	if err := l.readEntries(roots[0]); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *Lock) readEntries() error {
+func (l *Lock) readEntries(root *yaml.Node) error {
 	var file struct {
 		Dependencies []yaml.Node `yaml:"dependencies"`
 	}
-	if err := yaml.Unmarshal(l.text, &file); err != nil {
-		return l.syntaxError(err)
+	if err := root.Decode(&file); err != nil {
+		return l.shapeError(err)
 	}
 	var problems errlist.List
 	lines := map[lockKey]int{}
@@ -121,13 +129,13 @@ func (l *Lock) readEntries() error {
 	return problems.Err()
 }
 
-func (l *Lock) syntaxError(err error) error {
+func (l *Lock) shapeError(err error) error {
 	if wrongShape, ok := errors.AsType[*yaml.TypeError](err); ok {
 		// The decoder's text names Go types, so only its line is kept.
 		line, _, _ := strings.Cut(wrongShape.Errors[0], ":")
 		err = errors.New(line + ": a lock file is a map with one list of dependencies")
 	}
-	return fmt.Errorf("%w; %s", yamlfile.Explain(err, l.text, model.Position{File: l.path}), mendLock)
+	return fmt.Errorf("%w; %s", yamlfile.Explain(err, nil, model.Position{File: l.path}), mendLock)
 }
 
 // Version returns the locked version, or ref.Version when the lock has no say.

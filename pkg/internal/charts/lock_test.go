@@ -186,13 +186,14 @@ generated: "2026-01-01T00:00:00Z"
 func TestBadLockFiles(t *testing.T) {
 	entry := "- {name: a, repository: r, constraint: '*', version: 1.0.0, digest: " + digestOf(nil) + "}\n"
 	for text, want := range map[string]string{
-		"\nlockVersion: 2\ndependencies: {new: shape}": ":2: the lock file has format 2, and this Keelson reads up to 1; upgrade",
-		"lockVersion: one":                    ":1: lockVersion must be",
-		"a: b\nc: d: e":                       ":2: invalid YAML",
-		"a: b\n<<<<<<< ours\nc: d\n=======\n": "merge conflict",
-		"a: b\ndependencies: none":            ":2: invalid YAML: a lock file is a map",
-		"dependencies:\n- name: a":            ":2: an entry needs",
-		"dependencies:\n- text":               ":2: an entry must",
+		"\nlockVersion: 2\ndependencies: {new: shape}":               ":2: the lock file has format 2, and this Keelson reads up to 1; upgrade",
+		"lockVersion: 1\n---\nlockVersion: 1":                        ":3: a second YAML document",
+		"lockVersion: one":                                           ":1: lockVersion must be",
+		"a: b\nc: d: e":                                              ":2: invalid YAML",
+		"a: b\n<<<<<<< ours\nc: d\n=======\n":                        "merge conflict",
+		"a: b\ndependencies: none":                                   ":2: invalid YAML: a lock file is a map",
+		"dependencies:\n- name: a":                                   ":2: an entry needs",
+		"dependencies:\n- text":                                      ":2: an entry must",
 		"lockVersion: 1\ndependencies:\n- {name: a, version: 1.0.0}": ":3: the digest of a",
 		"lockVersion: 1\ndependencies:\n" + strings.Repeat(entry, 2): ":4: a is already locked at line 3",
 	} {

@@ -16,16 +16,12 @@ import (
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
-// maxNodes bounds what aliases can expand to.
-const maxNodes = 5_000_000
-
 // decoder fills the schema's types from YAML nodes. Unlike the YAML library's strict
 // mode, it keeps each value's position and goes on after an error.
 type decoder struct {
 	// start is the place of the line before the text's first.
 	start    place
 	problems *errlist.List
-	nodes    int
 	failures int
 	layouts  map[reflect.Type]*layout
 }
@@ -83,12 +79,6 @@ func isTemplate(node *yaml.Node) bool {
 }
 
 func (d *decoder) value(node *yaml.Node, into reflect.Value, name string) {
-	if d.nodes++; d.nodes >= maxNodes {
-		if d.nodes == maxNodes {
-			d.fail(node, "aliases expand to more than %d values", maxNodes)
-		}
-		return
-	}
 	node = yamlfile.Resolve(node)
 	if yamlfile.IsNull(node) {
 		return

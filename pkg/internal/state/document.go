@@ -21,6 +21,8 @@ type document struct {
 	// top is the document that names the state and its clusters, and parent the one that
 	// lists this under helmfiles.
 	top, parent *document
+	// depth is the number of parents.
+	depth int
 	// native is set for a file that was written for Keelson, and remote for one from git.
 	native, remote bool
 	// spec is the parts merged, with the bases and included files added.

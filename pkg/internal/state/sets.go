@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -31,8 +32,11 @@ func (b *valuesBuilder) addSets(ctx context.Context) {
 		if set.File == "" {
 			continue
 		}
-		content, err := os.ReadFile(set.abs(set.File))
-		if err != nil {
+		content, err := textfile.ReadRaw(set.abs(set.File))
+		if errors.Is(err, textfile.ErrTooLarge) {
+			b.problems.Add(set.Errorf("%w", err))
+			continue
+		} else if err != nil {
 			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it", textfile.Display(set.abs(set.File)), set.Name))
 			continue
 		}

@@ -11,6 +11,12 @@ import (
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
+// The limits of helmfiles. A few files that each list the next one twice are millions.
+const (
+	maxNesting    = 50
+	maxStateFiles = 5000
+)
+
 // helmfileSpec is an entry of helmfiles.
 type helmfileSpec struct {
 	place
@@ -34,6 +40,8 @@ type tree struct {
 	unread []error
 	// plain has the files that were read with nothing from outside.
 	plain map[string]bool
+	// nested counts the files that entries of helmfiles have led to.
+	nested int
 }
 
 // readTree returns what it could read even when there are errors.
@@ -132,8 +140,17 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 			problems.Add(entry.Errorf("helmfiles form a cycle: %s -> %s; narrow the path, or remove the entry", strings.Join(trail, " -> "), trail[0]))
 			continue
 		}
+		if t.nested++; t.nested > maxStateFiles {
+			// The top file is named so that every entry gives the same error.
+			problems.Add(fmt.Errorf("%s: helmfiles lead to more than the limit of %d files; list each file once", textfile.Display(t.top.path), maxStateFiles))
+			break
+		}
+		if parent.depth == maxNesting {
+			problems.Add(entry.Errorf("helmfiles are nested deeper than the limit of %d levels; list this file nearer to the top", maxNesting))
+			break
+		}
 		doc := &document{
-			path: path, environment: parent.environment, top: parent.top, parent: parent, picking: picking,
+			path: path, environment: parent.environment, top: parent.top, parent: parent, depth: parent.depth + 1, picking: picking,
 			remote: parent.remote || isRemote(entry.Path), scope: &scope{environment: parent.environment},
 		}
 		if len(entry.Values) > 0 {

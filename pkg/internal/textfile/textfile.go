@@ -16,21 +16,32 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// MaxSize is the largest file that Read accepts.
+// MaxSize is the size of the largest file that is read.
 const MaxSize = 32 << 20
+
+// ErrTooLarge is about a text of more than MaxSize bytes.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
 
 // Read returns the file's text. Errors name the file, and wrap fs.ErrNotExist
 // when it is missing.
 func Read(path string) ([]byte, error) {
+	data, err := ReadRaw(path)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = Clean(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", Display(path), err)
+	}
+	return data, nil
+}
+
+// ReadRaw is Read for a file whose bytes must stay as they are.
+func ReadRaw(path string) ([]byte, error) {
 	data, err := readLimited(path)
-	if err == nil {
-		data, err = Clean(data)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
 	}
 	if err != nil {
-		var pathErr *fs.PathError
-		if errors.As(err, &pathErr) {
-			err = pathErr.Err
-		}
 		return nil, fmt.Errorf("%s: %w", Display(path), err)
 	}
 	return data, nil
@@ -44,23 +55,29 @@ func readLimited(path string) ([]byte, error) {
 	defer func() { _ = f.Close() }()
 	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
 	if len(data) > MaxSize {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
+		return nil, ErrTooLarge
 	}
 	return data, err
 }
 
-// Clean decodes UTF-16, drops a byte order mark and turns CRLF and CR into LF.
+const byteOrderMark = "\ufeff"
+
+// Clean decodes UTF-16, drops byte order marks and turns CRLF and CR into LF.
 func Clean(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-		if err != nil {
-			return nil, fmt.Errorf("decode UTF-16: %w", err)
+		// The decoder puts U+FFFD in place of half a character.
+		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
+			return nil, errors.New("its UTF-16 is cut short, or mixed with another encoding; save the file as UTF-8")
 		}
 		data = decoded
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	data = bytes.TrimLeft(data, byteOrderMark)
+	// Files that were joined have a mark in the middle, which would become part of a key.
+	for _, lineEnd := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
+		if bytes.Contains(data, []byte(lineEnd)) {
+			data = bytes.ReplaceAll(data, []byte(lineEnd), []byte("\n"))
+		}
 	}
 	number := 0
 	for line := range bytes.Lines(data) {

@@ -13,6 +13,9 @@ import (
 	"text/template"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
 // funcs are Helmfile's additions to Sprig.
@@ -58,6 +61,9 @@ func ToYAML(value any) (string, error) {
 }
 
 func fromYAML(text string) (any, error) {
+	if err := yamlfile.CheckLimits([]byte(text), "the text"); err != nil {
+		return nil, err
+	}
 	var value any
 	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 		return nil, err
@@ -136,7 +142,7 @@ func (r *render) readFile(path string) (string, error) {
 	if r.engine.NoFiles {
 		return "", errNoFiles
 	}
-	data, err := os.ReadFile(r.path(path))
+	data, err := textfile.ReadRaw(r.path(path))
 	return string(data), err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // maxDepth bounds tpl and include calling themselves.
@@ -51,7 +52,7 @@ func (e *Engine) Render(ctx context.Context, source Source, data any) (string, e
 	}
 	r := &render{engine: e, ctx: ctx, source: source}
 	text, err := r.text(source.Text, data)
-	if errors.Is(err, errTooDeep) {
+	if errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) {
 		return "", fmt.Errorf("%s: %w", source.Name, err)
 	}
 	if err != nil {
@@ -116,17 +117,30 @@ func (r *render) text(text string, data any) (string, error) {
 	return r.execute(t, t.Name(), data)
 }
 
-var errTooDeep = errors.New("tpl or include calls itself without end")
+var (
+	errTooDeep = errors.New("tpl or include calls itself without end")
+	errTooLong = fmt.Errorf("its output is %w; check its loops", textfile.ErrTooLarge)
+)
+
+// output holds a rendered text to the size of a written one.
+type output struct{ text strings.Builder }
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.text.Len()+len(p) > textfile.MaxSize {
+		return 0, errTooLong
+	}
+	return o.text.Write(p)
+}
 
 func (r *render) execute(t *template.Template, name string, data any) (string, error) {
 	if r.depth++; r.depth > maxDepth {
 		return "", errTooDeep
 	}
 	defer func() { r.depth-- }()
-	var out strings.Builder
+	var out output
 	err := t.ExecuteTemplate(&out, name, data)
 	if errors.Is(err, errTooDeep) {
 		return "", errTooDeep
 	}
-	return out.String(), err
+	return out.text.String(), err
 }

@@ -1,10 +1,14 @@
 package tmpl
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 func run(t *testing.T, text string) (string, error) {
@@ -81,5 +85,21 @@ func TestEndlessRecursionIsOneShortError(t *testing.T) {
 	_, err := run(t, `{{ define "d" }}{{ include "d" . }}{{ end }}{{ include "d" . }}`)
 	if err == nil || err.Error() != "t.gotmpl: tpl or include calls itself without end" {
 		t.Fatal(err)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	large := filepath.Join(t.TempDir(), "large")
+	if err := errors.Join(os.WriteFile(large, nil, 0o644), os.Truncate(large, textfile.MaxSize+1)); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		`{{ range 1000000000 }}{{ repeat 100000 "x" }}{{ end }}`:   "t.gotmpl: its output is larger than the limit of 32 MiB",
+		`{{ readFile ` + strconv.Quote(large) + ` }}`:              "large: larger than the limit of 32 MiB",
+		`{{ print (repeat 300 "[") (repeat 300 "]") | fromYaml }}`: "deeper than the limit of 200",
+	} {
+		if _, err := run(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
 	}
 }

@@ -57,6 +57,10 @@ func (l *Layer) Under(key string) *Layer {
 // FileLayer parses a file with Helm's reader, so that its types are those of `helm -f`.
 func FileLayer(file File) (*Layer, error) {
 	layer := &Layer{Position: model.Position{File: file.Name}, file: &file}
+	roots, err := yamlfile.Documents(file.Text, file.start())
+	if err != nil || len(roots) == 0 {
+		return layer, err
+	}
 	var parsed any
 	if err := helmyaml.Unmarshal(file.Text, &parsed); err != nil {
 		return nil, yamlfile.Explain(err, file.Text, file.start())
@@ -66,19 +70,13 @@ func FileLayer(file File) (*Layer, error) {
 		return nil, notAMap(layer.Position)
 	}
 	// Helm 3 reads the first document only and Helm 4 merges them all, so neither is guessed.
-	if documentBreak.Match(file.Text) {
-		if roots, err := yamlfile.Documents(file.Text, file.start()); err != nil {
-			return nil, err
-		} else if len(roots) > 1 || len(roots) == 1 && parsed == nil {
-			second := model.Position{File: file.start().File, Line: roots[min(1, len(roots)-1)].Line}
-			return nil, second.Errorf("a second YAML document starts here; remove the --- before it, or make it a file of its own")
-		}
+	if len(roots) > 1 || parsed == nil {
+		second := model.Position{File: file.start().File, Line: roots[min(1, len(roots)-1)].Line}
+		return nil, second.Errorf("a second YAML document starts here; remove the --- before it, or make it a file of its own")
 	}
 	layer.Data = data
 	return layer, refuseMisreads(data, layer.Position)
 }
-
-var documentBreak = regexp.MustCompile(`\n---`)
 
 func notAMap(position model.Position) error {
 	return position.Errorf(`values must be a map; write "key: value", with a space after the colon`)

@@ -69,6 +69,10 @@ func TestFilesThatAreRefusedAreNotQuoted(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\n---\nb: hunter2":      "v.yaml:3: a second YAML document",
 		"a:\n\u00a0\u00a0b: hunter2": "no-break spaces",
+		"a: 1\n...\nb: hunter2":      "remove a ... above it",
+		"  a: 1\nb: hunter2":         "indent the first key",
+		"a:\u00a0hunter2":            "v.yaml:1: invalid YAML: replace the no-break spaces",
+		"a: &hunter2 [*hunter2]":     "v.yaml:1: an alias lies within its own anchor",
 		"- hunter2":                  "v.yaml: values must be a map",
 		"a: 1\nb: *hunter2":          "v.yaml:2: invalid YAML: an alias has no anchor",
 		"a: {{hunter2}}":             "a key is empty, a map or a list",
@@ -81,7 +85,7 @@ func TestFilesThatAreRefusedAreNotQuoted(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
-	for _, text := range []string{"", "# nothing\n", "---\n", "# about\n---\n{}\n---\n"} {
+	for _, text := range []string{"", "# nothing\n", "# nothing\n...\n", "---\n", "# about\n---\n{}\n---\n"} {
 		equal(t, len(must(FileLayer(plain(text))).Data), 0)
 	}
 }
