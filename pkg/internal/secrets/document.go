@@ -9,12 +9,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/config"
 	sopsjson "github.com/getsops/sops/v3/stores/json"
 	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
 const (
@@ -38,19 +41,25 @@ type document struct {
 // Encrypted reports whether YAML or JSON text carries SOPS's metadata. A chart's own
 // top-level key named sops does not count.
 func Encrypted(data []byte) bool {
+	found := stampOf(data)
+	return strings.HasPrefix(found.MAC, "ENC[") || found.LastModified != "" && found.Version != ""
+}
+
+// stamp is the part of the metadata that SOPS renews with each change.
+type stamp struct{ MAC, LastModified, Version string }
+
+func stampOf(data []byte) stamp {
 	if !bytes.Contains(data, []byte("sops")) {
-		return false
+		return stamp{}
 	}
-	var file struct {
-		SOPS struct{ MAC, LastModified, Version string }
-	}
+	var file struct{ SOPS stamp }
 	// Both decoders fill in what they can, and an empty result is the answer for the rest.
 	if json.Valid(data) {
 		_ = json.Unmarshal(data, &file)
 	} else {
 		_ = yaml.Unmarshal(data, &file)
 	}
-	return strings.HasPrefix(file.SOPS.MAC, "ENC[") || file.SOPS.LastModified != "" && file.SOPS.Version != ""
+	return file.SOPS
 }
 
 // parse judges the format by content. SOPS goes by the extension, and takes any that it
@@ -70,6 +79,9 @@ func parse(path string, text []byte) (*document, error) {
 	}
 	var err error
 	if doc.tree, err = doc.store.LoadEncryptedFile(text); err != nil {
+		if _, err := time.Parse(time.RFC3339, stampOf(text).LastModified); err != nil {
+			return nil, errors.New("its sops.lastmodified is damaged, or was rewritten by a formatter; " + restore)
+		}
 		return nil, errors.New("its sops metadata or its structure is damaged; " + restore)
 	}
 	if isJSON && filepath.Ext(path) != ".json" && wrapsBinary(doc.tree.Branches[0]) {
@@ -88,6 +100,8 @@ func wrapsBinary(branch sops.TreeBranch) bool {
 
 func whyNotEncrypted(text []byte) error {
 	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return errors.New("it is empty, as after `sops encrypt FILE > FILE`; " + restore)
 	case dotenvMetadata.Match(text):
 		return errors.New("it is a SOPS file in dotenv format, which cannot hold chart values; " + asYAML)
 	case iniMetadata.Match(text):
@@ -102,8 +116,7 @@ func whyNotEncrypted(text []byte) error {
 	}
 }
 
-// checkYAML decodes every document. SOPS does so for the first only, and would follow
-// a circular or explosive alias in a later one without limit.
+// checkYAML decodes every document, which SOPS does for the first only.
 func checkYAML(text []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -122,6 +135,8 @@ func checkYAML(text []byte) error {
 		}
 		if bytes.Contains(text, []byte("\n=======\n")) {
 			where += ", and holds a merge conflict"
+		} else if line, remedy := yamlfile.Suspect(text); remedy != "" {
+			return fmt.Errorf("it is not valid YAML at line %d; %s, or %s", line, remedy, restore)
 		}
 		return fmt.Errorf("it is not valid YAML or JSON%s; %s", where, restore)
 	}

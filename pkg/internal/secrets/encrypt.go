@@ -3,6 +3,7 @@ package secrets
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,13 +43,16 @@ func AgeRecipients(publicKeys []string) (*Recipients, error) {
 	return &Recipients{groups: []sops.KeyGroup{group}}, nil
 }
 
-// ConfiguredRecipients returns those that the nearest .sops.yaml names for a file that is yet to
-// be written, or nil if no rule covers it. The path is absolute.
+// ConfiguredRecipients returns those that SOPS_CONFIG, else the nearest .sops.yaml, names for a file
+// that is yet to be written, or nil if no rule covers it. The path is absolute.
 func ConfiguredRecipients(path string) (*Recipients, error) {
 	silence()
-	configPath, err := config.FindConfigFile(filepath.ToSlash(path))
-	if err != nil { // there is none
-		return nil, nil
+	configPath := os.Getenv("SOPS_CONFIG")
+	if configPath == "" {
+		var err error
+		if configPath, err = config.FindConfigFile(filepath.ToSlash(path)); err != nil { // there is none
+			return nil, nil
+		}
 	}
 	rule, err := config.LoadCreationRuleForFile(configPath, path, nil)
 	// SOPS has no type for this error.

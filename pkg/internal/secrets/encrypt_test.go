@@ -71,6 +71,11 @@ creation_rules:
 		_, err := ConfiguredRecipients(filepath.Join(dir, name))
 		wantError(t, err, configPath, said)
 	}
+	t.Setenv("SOPS_CONFIG", write(t, "rules.yaml", "creation_rules: [{age: "+recipient.ToString()+"}]"))
+	if must(ConfiguredRecipients(filepath.Join(dir, "elsewhere.sops.yaml"))) == nil {
+		t.Error("SOPS_CONFIG was not read")
+	}
+	t.Setenv("SOPS_CONFIG", "")
 	if err := os.WriteFile(configPath, []byte("creation_rules: {"), 0o600); err != nil {
 		t.Fatal(err)
 	}

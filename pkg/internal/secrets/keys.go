@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	gpgagent "github.com/getsops/gopgagent"
@@ -19,7 +20,7 @@ func (s *Store) dataKey(ctx context.Context, metadata *sops.Metadata) ([]byte, e
 	service := &keyService{ctx: ctx, terminal: s.terminal, failures: map[string]error{}}
 	// Without an order the library tries age last, after waiting for each cloud to fail.
 	key, err := metadata.GetDataKeyWithKeyServices(
-		[]keyservice.KeyServiceClient{keyservice.NewCustomLocalClient(service)}, sops.DefaultDecryptionOrder)
+		[]keyservice.KeyServiceClient{keyservice.NewCustomLocalClient(service)}, decryptionOrder())
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -28,6 +29,14 @@ func (s *Store) dataKey(ctx context.Context, metadata *sops.Metadata) ([]byte, e
 	default:
 		return key, nil
 	}
+}
+
+// decryptionOrder is that of the sops program. The library does not read the variable.
+func decryptionOrder() []string {
+	if order := os.Getenv("SOPS_DECRYPTION_ORDER"); order != "" {
+		return strings.Split(order, ",")
+	}
+	return sops.DefaultDecryptionOrder
 }
 
 // keyService is SOPS's local key service for one file, with cancellation, one prompt at

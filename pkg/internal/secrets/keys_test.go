@@ -30,6 +30,8 @@ func TestMissingAgeKey(t *testing.T) {
 		{"wrong", "SOPS_AGE_KEY", other, "SOPS_AGE_KEY (set)"},
 		{"cut short", "SOPS_AGE_KEY", private[:40], "SOPS_AGE_KEY (not a valid age key)"},
 		{"no such file", "SOPS_AGE_KEY_FILE", "gone.txt", "SOPS_AGE_KEY_FILE (gone.txt: "},
+		{"saved by PowerShell", "SOPS_AGE_KEY_FILE", write(t, "key.txt", "\ufeff"+private), "starts with a byte order mark"},
+		{"key service", "SOPS_KEYSERVICE", "unix:///none", "SOPS_KEYSERVICE is not supported"},
 		{"key for a path", "SOPS_AGE_KEY_FILE", private, "holds a key"},
 		{"failing command", "SOPS_AGE_KEY_CMD", "./no-such-program " + private, "the command failed"},
 	} {
@@ -142,6 +144,14 @@ func TestLocalKeysAreTriedBeforeAService(t *testing.T) {
 		t.Fatalf("Vault saw %d requests", requests.Load())
 	}
 
+	t.Setenv("SOPS_AGE_KEY", private)
+	t.Setenv("SOPS_DECRYPTION_ORDER", "hc_vault,age")
+	wantSecret(t, path)
+	if requests.Load() != 2 {
+		t.Fatal("Vault was not asked first")
+	}
+
+	t.Setenv("SOPS_AGE_KEY", "")
 	t.Setenv("VAULT_TOKEN", "expired")
 	_, err := NewStore().Decrypt(t.Context(), path)
 	wantError(t, err, path, "hc_vault", "permission denied")

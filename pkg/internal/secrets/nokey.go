@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"github.com/getsops/sops/v3/age"
 	"github.com/getsops/sops/v3/keys"
 	"github.com/getsops/sops/v3/pgp"
+
+	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // ErrNoKey matches the error of a file that no key here can decrypt. Its last line is the remedy.
@@ -57,6 +60,9 @@ func noKeyError(metadata *sops.Metadata, failures map[string]error) error {
 	}
 	if triedPGP {
 		lines = append(lines, "PGP keys were looked for in "+pgpPlace())
+	}
+	if os.Getenv("SOPS_KEYSERVICE") != "" {
+		lines = append(lines, "SOPS_KEYSERVICE is not supported, so no remote key service was asked")
 	}
 	lines = append(lines, remedy+", or ask someone who has one to add yours with `sops updatekeys`")
 	return lockedError(strings.Join(lines, "\n"))
@@ -103,6 +109,8 @@ func agePlaces(report string) []string {
 			state = "not set"
 		case value == "":
 			state = "empty"
+		case unreadable(variable) && strings.HasSuffix(variable, "_FILE"):
+			state = whyUnreadable(value)
 		case unreadable(variable):
 			state = "not a valid age key"
 		case strings.HasSuffix(variable, "_CMD") && strings.Contains(report, "command "+value):
@@ -113,11 +121,22 @@ func agePlaces(report string) []string {
 		places = append(places, fmt.Sprintf("%s (%s)", variable, state))
 	}
 	if path := defaultAgeKeyFile(); unreadable(path) {
-		places = append(places, path+" (not a valid age key)")
+		places = append(places, path+" ("+whyUnreadable(path)+")")
 	} else if path != "" {
 		places = append(places, path)
 	}
 	return append(places, "~/.ssh")
+}
+
+// whyUnreadable recognises what `age-keygen > FILE` leaves in Windows PowerShell.
+func whyUnreadable(keyFile string) string {
+	data, _ := textfile.ReadRaw(keyFile) // SOPS has just read it
+	for _, mark := range []string{"\ufeff", "\xff\xfe", "\xfe\xff"} {
+		if bytes.HasPrefix(data, []byte(mark)) {
+			return "starts with a byte order mark; save it as UTF-8 without one"
+		}
+	}
+	return "not a valid age key"
 }
 
 func describeKeyFile(path string) string {

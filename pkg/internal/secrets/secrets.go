@@ -19,6 +19,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
 // File is the content of a SOPS file. It is shared between callers, who must not change it.
@@ -72,7 +73,10 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 		return nil, err
 	}
 	recorded, err := cipher.Decrypt(metadata.MessageAuthenticationCode, key, metadata.LastModified.Format(time.RFC3339))
-	if err != nil || recorded != mac {
+	if err != nil {
+		return nil, errors.New("its MAC cannot be opened, so sops.mac or sops.lastmodified was changed, or merged from another version; " + restore)
+	}
+	if recorded != mac {
 		return nil, errors.New("its content does not match its MAC, so it was edited or merged without sops; " + restore)
 	}
 	return file, nil
@@ -111,6 +115,9 @@ func withoutKey(path string, standIn func(ciphertext string) (any, error)) (*Fil
 // open parses a file for use, and puts its name on any error.
 func open(path string, use func(*document) (*File, error)) (file *File, err error) {
 	text, err := textfile.Read(path)
+	if err == nil {
+		err = yamlfile.CheckLimits(text, textfile.Display(path))
+	}
 	if err != nil {
 		return nil, err
 	}

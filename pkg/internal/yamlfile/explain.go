@@ -13,6 +13,7 @@ import (
 
 var (
 	noBreakSpace = regexp.MustCompile(`(?m)(^[ -]*|:)\x{a0}`)
+	conflict     = regexp.MustCompile(`(?m)^<<<<<<< `)
 	fence        = regexp.MustCompile("(?m)^```")
 	control      = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]`)
 	tabIndent    = regexp.MustCompile(`(?m)^ *\t+ *\S`)
@@ -22,6 +23,28 @@ var (
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 	badKey        = regexp.MustCompile(`(?s)(invalid|unsupported) map key.*`)
 )
+
+// Suspect looks in a text that cannot be parsed for what editors, git and pasting leave
+// behind. The remedy is empty if there is none of that.
+func Suspect(text []byte) (line int, remedy string) {
+	for _, cause := range []struct {
+		sign   *regexp.Regexp
+		remedy string
+	}{
+		{conflict, "resolve the merge conflict in this file"},
+		{noBreakSpace, NoBreakRemedy},
+		{control, "remove the control characters, such as a terminal's colour codes"},
+		{fence, "remove the Markdown fences around the text"},
+		{tabIndent, "indent with spaces, not tabs"},
+	} {
+		if found := cause.sign.FindIndex(text); found != nil {
+			return lineAt(text, found[0]), cause.remedy
+		}
+	}
+	return 0, ""
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 // misread explains a document that is one text where a map was meant, if a no-break space after
 // a colon is the cause. Otherwise it returns nil.
@@ -45,30 +68,17 @@ func Explain(err error, text []byte, start model.Position) error {
 		position.Line, message = start.Line+line, m[2]
 	}
 	message = badKey.ReplaceAllString(quotedText.ReplaceAllString(message, ""), "a key is empty, a map or a list")
-	pointAt := func(offset int) {
-		if offset >= 0 {
-			position.Line = start.Line + 1 + bytes.Count(text[:offset], []byte("\n"))
-		}
-	}
+	line, remedy := Suspect(text)
 	switch m := unknownAnchor.FindStringSubmatch(message); {
 	case m != nil:
-		pointAt(bytes.Index(text, []byte("*"+m[1])))
+		if offset := bytes.Index(text, []byte("*"+m[1])); offset >= 0 {
+			position.Line = start.Line + lineAt(text, offset)
+		}
 		message = "an alias has no anchor above it; define the anchor, or quote a value that starts with *"
-	case bytes.Contains(text, []byte("\n<<<<<<< ")) || bytes.HasPrefix(text, []byte("<<<<<<< ")):
-		message += "; resolve the merge conflict in this file"
-	case noBreakSpace.Match(text):
-		pointAt(noBreakSpace.FindIndex(text)[0])
-		message += "; " + NoBreakRemedy
-	case control.Match(text):
-		pointAt(control.FindIndex(text)[0])
-		message += "; remove them, as they often are a terminal's colour codes"
-	case fence.Match(text):
-		pointAt(fence.FindIndex(text)[0])
-		message += "; remove the Markdown fences around the text"
+	case remedy != "":
+		position.Line, message = start.Line+line, message+"; "+remedy
 	case strings.Contains(message, "expected <document start>"):
 		message += "; the document ends before this text, so remove a ... above it, or indent the first key as the others are"
-	case tabIndent.Match(text):
-		message += "; indent with spaces, not tabs"
 	case (bytes.Contains(text, []byte("{{")) || strings.Contains(err.Error(), "invalid map key: map")) && !strings.Contains(start.File, ".gotmpl"):
 		message += "; quote a value that holds {{, or end the file's name with .gotmpl to render it"
 	}
