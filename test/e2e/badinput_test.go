@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -99,12 +100,14 @@ func TestAMissingStateSaysWhereItWasLookedFor(t *testing.T) {
 
 func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 	s := newStory(t)
+	s.dir = filepath.Join(s.dir, "mes données")
 	s.chart("app", configMap("settings", "all: {{ toJson .Values | squote }}"))
 	s.encrypt("secret.sops.yaml", "password: pässword\n")
 	files := map[string]string{
 		"keelson.yaml.gotmpl": "values: [state.yaml]\n---\nclusters: {alpha: {}}\ninclude: [{{ .Values.file }}]\n",
 		"state.yaml":          "file: releases.yaml\ncity: Zürich\n",
-		"releases.yaml":       "releases:\n  - name: app\n    namespace: apps\n    chart: ./charts/app\n    secrets: [secret.sops.yaml]\n    values: [values.yaml, more.yaml.gotmpl]\n",
+		"releases.yaml":       "releases:\n  - name: app\n    namespace: apps\n    chart: ./charts/app\n    secrets: [secret.sops.yaml]\n    values: [values.yaml, à voir.yaml, more.yaml.gotmpl]\n",
+		"à voir.yaml":         "# nothing yet\n",
 		"values.yaml":         "text: |\n  two\n  lines\nlast: é\n",
 		"more.yaml.gotmpl":    "city: {{ .Values.city }}\n",
 		"secret.sops.yaml":    s.read("secret.sops.yaml"),
@@ -121,6 +124,7 @@ func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 	}
 	for name, save := range map[string]func(string) string{
 		"BOM": func(text string) string { return "\ufeff" + text }, "CRLF": crlf, "UTF-16LE": wide(0, 8), "UTF-16BE": wide(8, 0),
+		"end marker":       func(text string) string { return text + "...\n" },
 		"no final newline": func(text string) string { return strings.TrimSuffix(text, "\n") },
 	} {
 		t.Log(name)
@@ -132,4 +136,28 @@ func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 	}
 	s.write("values.yaml", "a: 1\ncity: Z\xfcrich\n")
 	s.fails("template").has("values.yaml: line 2 is not UTF-8")
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "a: one"))
+	s.write("checks/ConfigMap/health.lua", `return {status = "Healthy"}`)
+	s.encrypt("secret.sops.yaml", "password: a-secret\n")
+	encrypted := s.read("secret.sops.yaml")
+	for _, file := range []string{"keelson.yaml", "values.yaml", "secret.sops.yaml", "keelson.lock", "checks/bundle.yaml", "checks/ConfigMap/health_test.yaml"} {
+		for text, said := range map[string]string{
+			strings.Repeat("#", 32<<20+1):                                                        ": larger than the limit of 32 MiB",
+			"a: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000):                        ":1: maps and lists are nested deeper than the limit of 200 levels",
+			"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 900) + "]": ":2: aliases expand to more than the limit",
+		} {
+			for _, empty := range []string{"values.yaml", "keelson.lock", "checks/bundle.yaml", "checks/ConfigMap/health_test.yaml"} {
+				s.write(empty, "")
+			}
+			s.write("secret.sops.yaml", encrypted)
+			s.write("keelson.yaml", "clusters: {alpha: {}}\nhealth: [./checks]\n"+
+				"releases: [{name: app, namespace: $NS, chart: ./charts/app, values: [values.yaml], secrets: [secret.sops.yaml]}]\n")
+			s.write(file, text)
+			s.fails("validate").has(file + said)
+		}
+	}
 }

@@ -1,11 +1,12 @@
 package charts
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/atomicfile"
 )
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.]+`)
@@ -48,7 +49,7 @@ func (c cache) write(from origin, digest string, data []byte) error {
 	if c.root == "" {
 		return nil
 	}
-	return replaceFile(c.archivePath(from, digest), data, 0o644)
+	return atomicfile.Write(c.archivePath(from, digest), data, 0o644)
 }
 
 // pinned returns the digest that was last seen for the pin, or "".
@@ -68,24 +69,5 @@ func (c cache) pin(from origin, pin, digest string) error {
 	if c.root == "" || c.pinned(from, pin) == digest {
 		return nil
 	}
-	return replaceFile(c.pinPath(from, pin), []byte(pin+" "+digest+"\n"), 0o644)
-}
-
-// replaceFile writes a file so that a reader sees the old content or the new, never a part.
-func replaceFile(path string, data []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".keelson-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }()
-	_, writeErr := f.Write(data)
-	for _, err := range []error{writeErr, f.Sync(), f.Close(), os.Chmod(f.Name(), mode)} {
-		if err != nil {
-			return err
-		}
-	}
-	return os.Rename(f.Name(), path)
+	return atomicfile.Write(c.pinPath(from, pin), []byte(pin+" "+digest+"\n"), 0o644)
 }

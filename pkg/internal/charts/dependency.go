@@ -9,6 +9,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/textfile"
@@ -47,11 +48,12 @@ func (b builder) dependency(ctx context.Context, d *chart.Dependency, locked str
 	if err != nil {
 		return nil, err
 	}
-	if isGit(repository.URL) {
-		dir, err := b.store.findInGit(ctx, repository, d.Name, version)
+	if gitsource.Is(repository.URL) {
+		checkout, dir, err := b.store.findInGit(ctx, repository, d.Name, version)
 		if err != nil {
 			return nil, err
 		}
+		b.dir.checkout = checkout
 		return b.sibling(ctx, d, dir, version)
 	}
 	req, err := newRequest(model.ChartRef{
@@ -73,6 +75,9 @@ func (b builder) sibling(ctx context.Context, d *chart.Dependency, path, version
 	dir := b.dir
 	if dir.path = filepath.FromSlash(path); !filepath.IsAbs(dir.path) {
 		dir.path = filepath.Join(b.dir.path, dir.path)
+	}
+	if dir.checkout != "" && !gitsource.Holds(dir.checkout, dir.path) {
+		return nil, fmt.Errorf("%s leads out of the git repository; tell the chart's owner", d.Repository)
 	}
 	sub, err := b.store.build(ctx, dir, b.parents)
 	if err != nil {
@@ -99,7 +104,7 @@ func (s *Store) dependencyRepository(text, chartName string) (model.Repository, 
 	if !strings.Contains(text, "://") {
 		return model.Repository{}, fmt.Errorf("its repository %q must be an address, or \"@name\" for one that the state declares", text)
 	}
-	if isGit(text) {
+	if gitsource.Is(text) {
 		return model.Repository{URL: text}, nil
 	}
 	isOCI, within := strings.HasPrefix(text, ociScheme), text

@@ -2,26 +2,26 @@ package charts
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 )
 
-// statusError explains an answer other than success.
-func statusError(from origin, address string, status int) error {
+// statusError explains an answer other than success. Words are the server's own, or empty.
+func statusError(from origin, address string, status int, words string) error {
 	remedy := "check the address"
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		remedy = credentialsRemedy(from, address)
 	case status == http.StatusTooManyRequests:
 		remedy = "its rate limit was reached, so try again later, or use credentials or a mirror"
+	case status == http.StatusProxyAuthRequired:
+		remedy = "put the proxy's user:password@ in HTTP_PROXY, or the host in NO_PROXY"
 	case status >= 500:
 		remedy = "the fault is the server's, so try again later"
 	}
-	return fmt.Errorf("%s answered %d %s; %s", printable(address), status, http.StatusText(status), remedy)
+	return fmt.Errorf("%s answered %d %s%s; %s", printable(address), status, http.StatusText(status), words, remedy)
 }
 
 func credentialsRemedy(from origin, address string) string {
@@ -54,26 +54,6 @@ func connectionError(from origin, address string, err error) error {
 		remedy = "check the address, the network and HTTPS_PROXY"
 	}
 	return fmt.Errorf("%s: %w; %s", printable(address), err, remedy)
-}
-
-// tlsRemedy is empty unless the error is a failed handshake.
-func tlsRemedy(err error, from origin) string {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	notTLS = notTLS || errors.Is(err, http.ErrSchemeMismatch)
-	op, isOp := errors.AsType[*net.OpError](err)
-	switch {
-	case untrusted:
-		return "declare the repository with a caFile that holds the certificate of its authority, and check the host's name"
-	case notTLS && from.isRegistry():
-		return "for a registry without TLS, set plainHttp: true"
-	case notTLS:
-		return "for a server without TLS, use an http:// address"
-	case isOp && op.Op == "remote error":
-		return "if the server wants a client certificate, check the repository's certFile and keyFile"
-	default:
-		return ""
-	}
 }
 
 // innermost returns the cause of a file error, without the operation and the path.

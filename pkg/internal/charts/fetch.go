@@ -141,6 +141,9 @@ func (s *Store) download(ctx context.Context, from origin, found offer) (*Chart,
 		return nil, fmt.Errorf("digest mismatch: %s lists %s for version %s but sent %s; "+
 			"the archive is damaged or was replaced, so try again, then tell the repository's owner", from, found.digest, found.version, got)
 	}
+	if err := checkArchive(data); err != nil {
+		return nil, fmt.Errorf("what %s sent is refused: %w; use another version, or tell its publisher", from, err)
+	}
 	c, err := s.load(data)
 	if err != nil {
 		return nil, fmt.Errorf("what %s sent is %w", from, err)

@@ -3,13 +3,11 @@ package charts
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -23,14 +21,15 @@ import (
 type folder struct {
 	path                               string
 	skipDeps, plainHTTP, skipTLSVerify bool
-	// fetched is set for a folder from git, and version for one that has no Chart.yaml to tell it.
-	fetched bool
+	// checkout is the root of the git repository that the folder was fetched with, if any.
+	checkout string
+	// version is set for a folder that has no Chart.yaml to tell it.
 	version string
 }
 
-func (s *Store) local(ctx context.Context, ref model.ChartRef) (*Chart, error) {
-	dir := folder{path: ref.Location, skipDeps: ref.SkipDeps, plainHTTP: ref.PlainHTTP, skipTLSVerify: ref.SkipTLSVerify, fetched: ref.Source == model.ChartGit}
-	kind := KindOf(dir.path)
+func (s *Store) local(ctx context.Context, ref model.ChartRef, checkout string) (*Chart, error) {
+	dir := folder{path: ref.Location, skipDeps: ref.SkipDeps, plainHTTP: ref.PlainHTTP, skipTLSVerify: ref.SkipTLSVerify, checkout: checkout}
+	kind := kindOf(dir.path)
 	if kind != HelmChart {
 		dir.version = ref.Version
 	}
@@ -55,6 +54,9 @@ func (s *Store) localArchive(path string, size int64) (*Chart, error) {
 		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxResponse>>20)
 	}
 	data, err := os.ReadFile(path)
+	if err == nil {
+		err = checkArchive(data)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +76,11 @@ func (s *Store) build(ctx context.Context, dir folder, parents []string) (*chart
 	}
 	if _, err := os.Stat(filepath.Join(dir.path, chartutil.ChartfileName)); err != nil {
 		return nil, fmt.Errorf("%s has no Chart.yaml; give the path of a chart's folder", name)
+	}
+	if dir.checkout != "" {
+		if err := checkFolder(resolved); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	c, err := loader.LoadDir(dir.path)
 	if err != nil {
@@ -161,47 +168,4 @@ func findVendored(subcharts []*chart.Chart, name, constraint string) *chart.Char
 		}
 	}
 	return nil
-}
-
-// lockedVersions returns, for each dependency, the version in Chart.lock or "".
-//
-// The two files are compared by meaning. Helm compares a hash, which also covers the
-// address that an alias had on the machine that wrote the lock.
-func (s *Store) lockedVersions(c *chart.Chart) ([]string, error) {
-	wanted := c.Metadata.Dependencies
-	versions := make([]string, len(wanted))
-	if c.Lock == nil {
-		return versions, nil
-	}
-	stale := "Chart.lock is out of date with Chart.yaml"
-	if c.Metadata.APIVersion == chart.APIVersionV1 {
-		stale = "requirements.lock is out of date with requirements.yaml"
-	}
-	unused := slices.Clone(c.Lock.Dependencies)
-	for i, dependency := range wanted {
-		at := slices.IndexFunc(unused, func(locked *chart.Dependency) bool {
-			return locked != nil && locked.Name == dependency.Name && satisfies(locked.Version, dependency.Version) &&
-				s.sameRepository(locked.Repository, dependency.Repository)
-		})
-		if at < 0 {
-			return nil, fmt.Errorf("%s: it has no entry for %s %s from that repository", stale, dependency.Name, dependency.Version)
-		}
-		versions[i] = unused[at].Version
-		unused = slices.Delete(unused, at, at+1)
-	}
-	if len(unused) > 0 {
-		return nil, errors.New(stale + ": it has entries that are no longer dependencies")
-	}
-	return versions, nil
-}
-
-func (s *Store) sameRepository(locked, declared string) bool {
-	if name, isAlias := aliasOf(declared); isAlias && locked != declared {
-		repository, err := s.namedRepository(name)
-		if err != nil {
-			return true // reported, with its remedy, when the dependency is fetched
-		}
-		declared = repositoryAddress(repository)
-	}
-	return strings.TrimRight(printable(locked), "/") == strings.TrimRight(printable(declared), "/")
 }

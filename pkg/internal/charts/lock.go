@@ -138,13 +138,7 @@ func (l *Lock) shapeError(err error) error {
 	return fmt.Errorf("%w; %s", yamlfile.Explain(err, nil, model.Position{File: l.path}), mendLock)
 }
 
-// Version returns the locked version, or ref.Version when the lock has no say.
-func (l *Lock) Version(ref model.ChartRef) (string, error) {
-	version, _, err := l.Pin(ref)
-	return version, err
-}
-
-// Pin is Version with the locked digest, if there is one.
+// Pin returns the locked version, or ref.Version when the lock has no say, and the locked digest if there is one.
 func (l *Lock) Pin(ref model.ChartRef) (version, digest string, err error) {
 	if l == nil || !ref.Lockable() {
 		return ref.Version, "", nil

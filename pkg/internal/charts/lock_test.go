@@ -66,7 +66,7 @@ dependencies:
 	r.publish(t, "app", "2.1.0")
 	r.seen()
 	m.want(production, "1.0.0")
-	wantText(t, must(m.Lock.Version(test)), "2.0.0")
+	wantText(t, m.locked(test), "2.0.0")
 	wantText(t, m.deps(path, all, nil), "1.0.0>1.0.0 2.0.0>2.0.0")
 	r.wantRequests(t)
 	m.CacheDir = t.TempDir()
@@ -74,7 +74,7 @@ dependencies:
 
 	wantText(t, m.deps(path, all, refs{test}), "1.0.0>1.0.0 2.0.0>2.1.0")
 	m.wantError(r.ref("1.1.0"), "no entry for version 1.1.0", "keelson deps")
-	_, err := m.Lock.Version(r.ref("1.1.0"))
+	_, _, err := m.Lock.Pin(r.ref("1.1.0"))
 	wantError(t, err, "main/app", "keelson deps")
 	wantText(t, m.deps(path, refs{r.ref("1.1.0"), test}, nil), ">1.1.0 1.0.0> 2.1.0>2.1.0")
 
@@ -99,7 +99,7 @@ func TestLockCoversEveryRemoteSource(t *testing.T) {
 	g.push(t, "1.1.0", archive("app", "1.1.0"))
 	r.seen()
 	m.want(local, "0.1.0")
-	wantText(t, must(m.Lock.Version(local)), "")
+	wantText(t, m.locked(local), "")
 	for _, ref := range remote {
 		m.want(ref, "1.0.0")
 	}
@@ -157,7 +157,7 @@ func TestFailedUpdateWritesNothing(t *testing.T) {
 	if written := snapshot(filepath.Dir(path)); len(written) > 0 || m.Lock != nil {
 		t.Errorf("written: %v", written)
 	}
-	wantText(t, must(m.Lock.Version(all[0])), "^1")
+	wantText(t, m.locked(all[0]), "^1")
 }
 
 func TestHelmfileLock(t *testing.T) {
@@ -200,5 +200,29 @@ func TestBadLockFiles(t *testing.T) {
 		path := filepath.Join(writeTree(t, files{"keelson.lock": text}), "keelson.lock")
 		_, err := ReadLock(path)
 		wantError(t, err, path, want)
+	}
+}
+
+func (m *machine) locked(ref model.ChartRef) string {
+	m.t.Helper()
+	version, _, err := m.Lock.Pin(ref)
+	check(m.t, err)
+	return version
+}
+
+func TestLockHoweverItWasSaved(t *testing.T) {
+	m, ref := newMachine(t), inRepository(model.Repository{URL: "https://example.org"}, "app", "^1")
+	text := "lockVersion: 1\ndependencies:\n- {name: app, repository: 'https://example.org', constraint: ^1, version: 1.2.0, digest: " + digestOf(nil) + "}"
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	read := func(saved string) *Lock {
+		return must(ReadLock(filepath.Join(writeTree(t, files{"keelson.lock": saved}), "keelson.lock")))
+	}
+	for _, saved := range []string{text, "\ufeff" + crlf, text + "\n...\n", "\xff\xfe" + strings.Join(strings.Split(crlf, ""), "\x00") + "\x00"} {
+		m.Lock = read(saved)
+		wantText(t, m.locked(ref), "1.2.0")
+	}
+	for _, saved := range []string{"", "# nothing\n", "# nothing\n...\n"} {
+		_, _, err := read(saved).Pin(ref)
+		wantError(t, err, "keelson.lock has no entry", "keelson deps")
 	}
 }

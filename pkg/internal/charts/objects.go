@@ -2,6 +2,7 @@ package charts
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -29,9 +30,9 @@ const (
 // KustomizedFile is the one template of a chart that was made from a kustomization.
 const KustomizedFile = "kustomized.yaml"
 
-// KindOf tells a folder of objects from a chart. One that has a values.yaml has only
+// kindOf tells a folder of objects from a chart. One that has a values.yaml has only
 // lost its Chart.yaml, and is still a chart.
-func KindOf(dir string) Kind {
+func kindOf(dir string) Kind {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool {
 			_, err := os.Stat(filepath.Join(dir, name))
@@ -76,7 +77,7 @@ func ofObjects(dir folder, kind Kind) (*Chart, error) {
 
 func readObjects(dir folder, kind Kind) (documents []loader.BufferedFile, err error) {
 	if kind == Kustomization {
-		text, err := kustomize.Build(dir.path)
+		text, err := kustomize.Build(dir.path, dir.checkout)
 		return []loader.BufferedFile{{Name: KustomizedFile, Data: []byte(text)}}, err
 	}
 	templates := 0
@@ -86,7 +87,7 @@ func readObjects(dir folder, kind Kind) (documents []loader.BufferedFile, err er
 			return err
 		case path.Base(name) == "Chart.yaml":
 			return fmt.Errorf("it has no Chart.yaml, but %s has; give the path of a chart's folder", path.Dir(name))
-		case strings.HasSuffix(name, ".gotmpl") && dir.fetched:
+		case strings.HasSuffix(name, ".gotmpl") && dir.checkout != "":
 			return fmt.Errorf("%s is a template, which only a local folder may hold", name)
 		case strings.HasSuffix(name, ".gotmpl"):
 			templates++ // the state renders these
@@ -98,7 +99,7 @@ func readObjects(dir folder, kind Kind) (documents []loader.BufferedFile, err er
 		return nil
 	})
 	if err == nil && len(documents)+templates == 0 {
-		err = fmt.Errorf("it has no Chart.yaml, no kustomization.yaml and no manifest; give the path of a chart's folder")
+		err = errors.New("it has no Chart.yaml, no kustomization.yaml and no manifest; give the path of a chart's folder")
 	}
 	return documents, err
 }

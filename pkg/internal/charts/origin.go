@@ -23,11 +23,6 @@ type origin struct {
 	mirror             bool
 }
 
-type tlsSettings struct {
-	caFile, certFile, keyFile string
-	skipVerify                bool
-}
-
 func (o origin) isRegistry() bool { return strings.HasPrefix(o.url, ociScheme) }
 
 // address identifies the origin in the cache, the lock file and messages. A query may

@@ -9,25 +9,30 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"helm.sh/helm/v3/pkg/helmpath"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
 // The media types under which Helm pushes a chart's archive, and did before 3.7.
 const (
 	chartLayer       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 	legacyChartLayer = "application/tar+gzip"
+)
+
+const (
+	// maxTagPages ends a list whose links go round in a circle.
+	maxTagPages = 1000
+	// maxManifests is how many are read in search of the chart in an image index.
+	maxManifests = 20
 )
 
 var (
@@ -85,24 +90,13 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 // readManifest finds the archive for a version, a tag or a manifest's digest.
 func (s *Store) readManifest(ctx context.Context, repository *remote.Repository, req request, version string) (offer, error) {
 	return s.manifests.Do(item{req.origin, req.name, version}, func() (offer, error) {
-		descriptor, body, err := repository.FetchReference(ctx, strings.ReplaceAll(version, "+", "_"))
+		layer, err := findChartLayer(ctx, repository, strings.ReplaceAll(version, "+", "_"))
 		if err != nil {
 			return offer{}, registryError(req, err)
 		}
-		defer func() { _ = body.Close() }()
-		data, err := content.ReadAll(body, descriptor)
-		if err != nil {
-			return offer{}, registryError(req, err)
-		}
-		var manifest ocispec.Manifest
-		err = json.Unmarshal(data, &manifest)
-		at := slices.IndexFunc(manifest.Layers, func(layer ocispec.Descriptor) bool {
-			return layer.MediaType == chartLayer || layer.MediaType == legacyChartLayer
-		})
-		if err != nil || at < 0 || !digestFormat.MatchString(string(manifest.Layers[at].Digest)) {
+		if !digestFormat.MatchString(string(layer.Digest)) {
 			return offer{}, fmt.Errorf("%s in %s is not a Helm chart; check that the address is not a container image's", version, req.origin)
 		}
-		layer := manifest.Layers[at]
 		return offer{version: version, digest: string(layer.Digest), download: func(ctx context.Context) ([]byte, error) {
 			body, err := repository.Blobs().Fetch(ctx, layer)
 			if err != nil {
@@ -114,32 +108,50 @@ func (s *Store) readManifest(ctx context.Context, repository *remote.Repository,
 	})
 }
 
+// findChartLayer returns the zero value if there is none. Like Helm, it looks into an image index.
+func findChartLayer(ctx context.Context, repository *remote.Repository, reference string) (ocispec.Descriptor, error) {
+	queue := []string{reference}
+	for i := 0; i < min(len(queue), maxManifests); i++ {
+		descriptor, body, err := repository.FetchReference(ctx, queue[i])
+		if err != nil {
+			return ocispec.Descriptor{}, err
+		}
+		data, err := content.ReadAll(body, descriptor)
+		var manifest struct{ Layers, Manifests []ocispec.Descriptor }
+		if err = cmp.Or(err, body.Close(), json.Unmarshal(data, &manifest)); err != nil {
+			return ocispec.Descriptor{}, err
+		}
+		for _, layer := range manifest.Layers {
+			if layer.MediaType == chartLayer || layer.MediaType == legacyChartLayer {
+				return layer, nil
+			}
+		}
+		for _, child := range manifest.Manifests {
+			queue = append(queue, string(child.Digest))
+		}
+	}
+	return ocispec.Descriptor{}, nil
+}
+
 func (s *Store) registryRepository(req request) (*remote.Repository, error) {
 	from := req.origin
 	repository, err := remote.NewRepository(strings.TrimPrefix(from.url, ociScheme) + "/" + req.name)
 	if err != nil {
 		return nil, errors.New("not a valid address in a registry, where names have only lower-case letters, digits and separators")
 	}
-	repository.PlainHTTP = from.plainHTTP
+	repository.PlainHTTP, repository.TagListMaxPages = from.plainHTTP, maxTagPages
 	key := registryKey{repository.Reference.Registry, from.username, from.password, from.tls}
 	repository.Client, err = s.registries.Do(key, func() (*auth.Client, error) {
-		roundTripper, err := s.transport(from.tls)
+		// ORAS compares each hop with the one before, and Go copies the header anew for each.
+		plain, err := s.client(from.tls, func(next, first *http.Request) {
+			if !sameHost(next.URL.String(), first.URL.String()) {
+				next.Header.Del("Authorization")
+			}
+		})
 		if err != nil {
 			return nil, err
 		}
-		client := &auth.Client{Cache: auth.NewCache(), Credential: s.storedLogin, Client: &http.Client{
-			Transport: roundTripper,
-			CheckRedirect: func(next *http.Request, via []*http.Request) error {
-				if len(via) >= maxRedirects {
-					return errors.New("too many redirects")
-				}
-				// ORAS compares each hop with the one before, and Go copies the header anew for each.
-				if !sameHost(next.URL.String(), via[0].URL.String()) {
-					next.Header.Del("Authorization")
-				}
-				return nil
-			},
-		}}
+		client := &auth.Client{Cache: auth.NewCache(), Credential: s.storedLogin, Client: plain}
 		if from.username+from.password != "" {
 			client.Credential = auth.StaticCredential(key.host, auth.Credential{Username: from.username, Password: from.password})
 		}
@@ -147,35 +159,6 @@ func (s *Store) registryRepository(req request) (*remote.Repository, error) {
 		return client, nil
 	})
 	return repository, err
-}
-
-// storedLogin finds what `helm registry login` or `docker login` saved. A store that
-// cannot be read must not stand in the way of a public chart.
-func (s *Store) storedLogin(ctx context.Context, host string) (auth.Credential, error) {
-	helmConfig := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
-	for _, source := range []struct {
-		owner string
-		open  func(credentials.StoreOptions) (*credentials.DynamicStore, error)
-	}{
-		{"Helm", func(o credentials.StoreOptions) (*credentials.DynamicStore, error) {
-			return credentials.NewStore(helmConfig, o)
-		}},
-		{"Docker", credentials.NewStoreFromDocker},
-	} {
-		login := auth.EmptyCredential
-		store, err := source.open(credentials.StoreOptions{})
-		if err == nil {
-			login, err = credentials.Credential(store)(ctx, host)
-		}
-		switch {
-		case err == nil && login != auth.EmptyCredential:
-			return login, nil
-		case err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil:
-			// The error is not shown: it can quote the stored password.
-			s.warn("%s's stored login for %s cannot be read, so it is not used; check its config.json and credential helper", source.owner, host)
-		}
-	}
-	return auth.EmptyCredential, nil
 }
 
 func registryError(req request, err error) error {
@@ -188,12 +171,25 @@ func registryError(req request, err error) error {
 	case errors.Is(err, errdef.ErrNotFound), answered && response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%w in %s; check the chart's name, and its digest if it has one", errNotInRegistry, req.origin)
 	case answered:
-		return statusError(req.origin, address, response.StatusCode)
+		return statusError(req.origin, address, response.StatusCode, registryWords(response.Errors, req.origin))
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
-		return statusError(req.origin, address, http.StatusUnauthorized)
+		return statusError(req.origin, address, http.StatusUnauthorized, "")
 	case unreachable:
 		return connectionError(req.origin, address, err)
 	default:
-		return fmt.Errorf("%s gave an answer that cannot be used: %s", printable(address), queries.ReplaceAllString(err.Error(), ""))
+		return fmt.Errorf("%s gave an answer that cannot be used: %s; check that the address is a registry's, and that no proxy answers in its place", printable(address), queries.ReplaceAllString(err.Error(), ""))
 	}
+}
+
+// registryWords quotes the start of the first error in a body, which often is the only place that
+// tells an expired login from a quota or a missing permission.
+func registryWords(said errcode.Errors, from origin) string {
+	if len(said) == 0 {
+		return ""
+	}
+	text := queries.ReplaceAllString(strings.TrimSuffix(said[0].Code+": "+said[0].Message, ": "), "")
+	if from.password != "" {
+		text = strings.ReplaceAll(text, from.password, redact.Mask)
+	}
+	return fmt.Sprintf(" (%.300q)", text)
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
-const maxRedirects = 10
-
 func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, error) {
 	entry, err := s.findInIndex(ctx, req)
 	if err != nil {
@@ -110,25 +108,16 @@ func (s *Store) getArchive(ctx context.Context, from origin, address string) ([]
 }
 
 func (s *Store) httpGet(ctx context.Context, from origin, address string, header http.Header) ([]byte, error) {
-	roundTripper, err := s.transport(from.tls)
-	if err != nil {
-		return nil, err
-	}
-	// Go's own rule for redirects ignores the port and the scheme, and trusts subdomains.
 	authorize := func(req *http.Request) {
 		req.Header.Del("Authorization")
 		if from.username+from.password != "" && (from.passCredentials || sameHost(req.URL.String(), from.url)) {
 			req.SetBasicAuth(from.username, from.password)
 		}
 	}
-	client := &http.Client{Transport: roundTripper, CheckRedirect: func(req *http.Request, via []*http.Request) error {
-		if len(via) >= maxRedirects {
-			return errors.New("too many redirects")
-		}
-		req.Header.Del("Referer") // it would repeat a token in the query
-		authorize(req)
-		return nil
-	}}
+	client, err := s.client(from.tls, func(next, _ *http.Request) { authorize(next) })
+	if err != nil {
+		return nil, err
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, connectionError(from, address, err)
@@ -142,7 +131,7 @@ func (s *Store) httpGet(ctx context.Context, from origin, address string, header
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return nil, statusError(from, resp.Request.URL.String(), resp.StatusCode)
+		return nil, statusError(from, resp.Request.URL.String(), resp.StatusCode, "")
 	}
 	return io.ReadAll(resp.Body)
 }

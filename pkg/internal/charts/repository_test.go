@@ -163,6 +163,14 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 	}
 }
 
+func TestAddressesInAnIndexAreResolvedAsHelmDoes(t *testing.T) {
+	for _, base := range []string{"https://example.org", "https://example.org/a/", "https://example.org/projects/a%2Fb/stable", "https://example.org/a?sig=x"} {
+		for _, address := range []string{"app-1.0.0+b.tgz", "charts/app%201.tgz", "../app.tgz", "/app.tgz", "https://cdn.example.org/app.tgz?own=1"} {
+			wantText(t, must(beneath(must(newOrigin(base, model.Repository{})), address)), must(repo.ResolveReferenceURL(base, address)))
+		}
+	}
+}
+
 func TestSameHost(t *testing.T) {
 	for _, c := range []struct {
 		target, home string

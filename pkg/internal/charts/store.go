@@ -65,7 +65,7 @@ func NewStore(options Options) *Store {
 	return &Store{
 		options:  options,
 		cache:    cache{root: options.CacheDir},
-		patience: patience{silence: 25 * time.Second, backoff: 250 * time.Millisecond, longestWait: 30 * time.Second},
+		patience: patience{silence: 25 * time.Second, stall: 10 * time.Second, backoff: 250 * time.Millisecond, longestWait: 30 * time.Second},
 		warned:   map[string]bool{},
 	}
 }
@@ -86,7 +86,7 @@ func (s *Store) Get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 
 func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	if ref.Source == model.ChartLocal {
-		return s.local(ctx, ref)
+		return s.local(ctx, ref, "")
 	}
 	if ref.Source == model.ChartGit {
 		return s.fromGit(ctx, ref)

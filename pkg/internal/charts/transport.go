@@ -4,26 +4,24 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
-
-	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 const (
 	attempts = 4
 	// maxResponse bounds an index or an archive, after any decompression in transit.
-	maxResponse = 256 << 20
-	userAgent   = "keelson"
+	maxResponse  = 256 << 20
+	maxRedirects = 10
+	userAgent    = "keelson"
 )
 
 var (
@@ -34,7 +32,8 @@ var (
 // patience is how long requests wait.
 type patience struct {
 	// silence limits the time without a byte, so that a slow link can still finish.
-	silence time.Duration
+	// After stall, which is less, the request is sent a second time.
+	silence, stall time.Duration
 	// backoff is the first pause between attempts; longestWait caps Retry-After.
 	backoff, longestWait time.Duration
 }
@@ -45,6 +44,25 @@ type transport struct {
 	base     http.RoundTripper
 	patience patience
 	log      *slog.Logger
+	// silent has the hosts that were given up on, so that the next charts do not each wait again.
+	silent sync.Map
+}
+
+// client follows redirects. Go's own rule for their credentials ignores the port and the scheme,
+// and trusts subdomains, so authorize must set or remove them for each hop.
+func (s *Store) client(settings tlsSettings, authorize func(next, first *http.Request)) (*http.Client, error) {
+	roundTripper, err := s.transport(settings)
+	return &http.Client{Transport: roundTripper, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		switch {
+		case len(via) >= maxRedirects:
+			return errors.New("too many redirects")
+		case next.Method == http.MethodPost && !sameHost(next.URL.String(), via[0].URL.String()):
+			return errors.New("the token service redirects the login to another host, where it is not sent")
+		}
+		next.Header.Del("Referer") // it would repeat a token in the query
+		authorize(next, via[0])
+		return nil
+	}}, err
 }
 
 func (s *Store) transport(settings tlsSettings) (http.RoundTripper, error) {
@@ -61,34 +79,9 @@ func (s *Store) transport(settings tlsSettings) (http.RoundTripper, error) {
 	})
 }
 
-func (t tlsSettings) config() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: t.skipVerify}
-	if t.caFile != "" {
-		pem, err := textfile.Read(t.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("caFile %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("caFile %s holds no PEM certificate", textfile.Display(t.caFile))
-		}
-	}
-	if t.certFile != "" || t.keyFile != "" {
-		if t.certFile == "" || t.keyFile == "" {
-			return nil, errors.New("a client certificate needs both certFile and keyFile")
-		}
-		pair, err := tls.LoadX509KeyPair(t.certFile, t.keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("certFile %s and keyFile %s: %w", textfile.Display(t.certFile), textfile.Display(t.keyFile), err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for attempt := 0; ; attempt++ {
-		resp, err := t.try(req)
+		resp, err := t.outlastStall(req)
 		if attempt == attempts-1 || req.Context().Err() != nil || !worthRetrying(resp, err) {
 			return resp, err
 		}
@@ -103,11 +96,54 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-func (t *transport) try(original *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(original.Context())
+// outlastStall sends a request that stalls a second time, and takes the first answer. The first
+// request stays open, because some servers do take that long to make an index.
+func (t *transport) outlastStall(req *http.Request) (*http.Response, error) {
+	if _, gone := t.silent.Load(req.URL.Host); gone {
+		return nil, t.silence()
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	defer cancel()
+	type outcome struct {
+		resp *http.Response
+		err  error
+	}
+	outcomes, stalled := make(chan outcome, 2), make(chan struct{})
+	send := func(silence time.Duration, onStall func()) {
+		resp, err := t.try(ctx, req, silence, onStall) //nolint:bodyclose // the body is in memory
+		outcomes <- outcome{resp, err}
+	}
+	go send(t.patience.silence, sync.OnceFunc(func() { close(stalled) }))
+	var result outcome
+	select {
+	case result = <-outcomes:
+	case <-stalled:
+		t.log.Debug("request stalled; sending it again", "url", printable(req.URL.String()))
+		go send(t.patience.silence-t.patience.stall, func() {})
+		if result = <-outcomes; result.err != nil {
+			if other := <-outcomes; other.err == nil || errors.Is(other.err, errSilent) {
+				result = other
+			}
+		}
+	}
+	if errors.Is(result.err, errSilent) {
+		t.silent.Store(req.URL.Host, true)
+	}
+	return result.resp, result.err
+}
+
+func (t *transport) silence() error { return fmt.Errorf("%w for %s", errSilent, t.patience.silence) }
+
+func (t *transport) try(ctx context.Context, original *http.Request, silence time.Duration, onStall func()) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(t.patience.silence, func() { cancel(fmt.Errorf("%w for %s", errSilent, t.patience.silence)) })
+	watchdog, stall := time.AfterFunc(silence, func() { cancel(t.silence()) }), time.AfterFunc(t.patience.stall, onStall)
 	defer watchdog.Stop()
+	defer stall.Stop()
+	beat := func() {
+		watchdog.Reset(silence)
+		stall.Reset(t.patience.stall)
+	}
 
 	req := original.Clone(ctx)
 	if req.GetBody != nil {
@@ -126,7 +162,7 @@ func (t *transport) try(original *http.Request) (*http.Response, error) {
 	if resp.ContentLength > maxResponse {
 		return nil, errTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(heartbeat{stream, func() { watchdog.Reset(t.patience.silence) }}, maxResponse+1))
+	data, err := io.ReadAll(io.LimitReader(heartbeat{stream, beat}, maxResponse+1))
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}

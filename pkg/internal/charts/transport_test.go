@@ -8,9 +8,11 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -59,13 +61,21 @@ func TestClientCertificate(t *testing.T) {
 	m.wantError(ref, "needs both")
 	ref.Repository.KeyFile = key
 	m.want(ref, "1.0.0")
+	check(t, os.WriteFile(key, append([]byte("\ufeff"), must(os.ReadFile(key))...), 0o600))
+	m.want(ref, "1.0.0")
 }
 
 func TestFaultsAreRetried(t *testing.T) {
 	for name, fault := range map[string]func(http.ResponseWriter){
 		"reset": func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
 		"503":   func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"429":   func(w http.ResponseWriter) { w.WriteHeader(http.StatusTooManyRequests) },
+		"500":   func(w http.ResponseWriter) { w.WriteHeader(http.StatusInternalServerError) },
+		"chunks cut short": func(w http.ResponseWriter) {
+			_, _ = w.Write([]byte("apiVersion: v1\n"))
+			w.(http.Flusher).Flush()
+			panic(http.ErrAbortHandler)
+		},
+		"429": func(w http.ResponseWriter) { w.WriteHeader(http.StatusTooManyRequests) },
 		"cut short": func(w http.ResponseWriter) {
 			w.Header().Set("Content-Length", "1000")
 			_, _ = w.Write([]byte("apiVersion: v1\n"))
@@ -121,13 +131,73 @@ func TestBackoffAndRetryAfter(t *testing.T) {
 			pauses, last = append(pauses, time.Since(last)), time.Now()
 			return &http.Response{StatusCode: http.StatusTooManyRequests, Header: header, Body: http.NoBody}, nil
 		})
-		resp, err := (&transport{base, store.patience, store.options.Log}).RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
+		resp, err := (&transport{base: base, patience: store.patience, log: store.options.Log}).RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
 		check(t, err)
 		check(t, resp.Body.Close())
 		if diff := cmp.Diff([]time.Duration{0, 250 * time.Millisecond, 7 * time.Second, 30 * time.Second}, pauses); diff != "" {
 			t.Error(diff)
 		}
 	})
+}
+
+// Each case says how long the tries take to answer, on synctest's clock.
+func TestStalls(t *testing.T) {
+	const never = time.Hour
+	for name, c := range map[string]struct {
+		delays []time.Duration
+		ends   time.Duration
+		silent bool
+	}{
+		"a lost request is sent again":   {[]time.Duration{never, time.Second}, 11 * time.Second, false},
+		"a slow answer is waited for":    {[]time.Duration{20 * time.Second, 20 * time.Second}, 20 * time.Second, false},
+		"a silent server is given up on": {[]time.Duration{never, never}, 25 * time.Second, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				store, start := NewStore(Options{}), time.Now()
+				var tries atomic.Int32
+				client := &transport{patience: store.patience, log: store.options.Log, base: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+					select {
+					case <-r.Context().Done():
+						return nil, r.Context().Err()
+					case <-time.After(append(c.delays, 0)[tries.Add(1)-1]):
+						return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+					}
+				})}
+				// The second request is another chart's, which must not wait for a silent server again.
+				for range 2 {
+					resp, err := client.RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
+					if err == nil {
+						check(t, resp.Body.Close())
+					}
+					if errors.Is(err, errSilent) != c.silent || time.Since(start) != c.ends {
+						t.Errorf("got %v after %s", err, time.Since(start))
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestStallInTheMiddleOfABody(t *testing.T) {
+	m, r, g := newMachine(t), newRepository(t, "1.0.0"), newRegistry(t, "1.0.0")
+	for s, ref := range map[*server]model.ChartRef{r.server: r.ref(""), g.server: g.ref("")} {
+		var asked sync.Map
+		s.intercept(func(w http.ResponseWriter, req *http.Request) bool {
+			if _, again := asked.LoadOrStore(req.URL.Path, true); again {
+				return false
+			}
+			_, _ = w.Write([]byte("{"))
+			w.(http.Flusher).Flush()
+			<-req.Context().Done()
+			return true
+		})
+		store := m.run()
+		store.patience.stall = 200 * time.Millisecond
+		c, err := store.Get(t.Context(), ref)
+		check(t, err)
+		wantText(t, c.Version, "1.0.0")
+	}
 }
 
 func TestSilentServer(t *testing.T) {

@@ -5,14 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/keelson/keelson/pkg/internal/atomicfile"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/textfile"
@@ -89,7 +87,7 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 	})
 	if existed || len(jobs) > 0 {
 		if err := writeLock(path, old, jobs); err != nil {
-			return nil, fmt.Errorf("%s cannot be written: %w", textfile.Display(path), innermost(err))
+			return nil, fmt.Errorf("%s cannot be written, and is as it was: %w; make room, or check the permissions of its folder", textfile.Display(path), innermost(err))
 		}
 	}
 	return lockChanges(old, jobs), nil
@@ -169,15 +167,7 @@ func writeLock(path string, old *Lock, jobs []*lockJob) error {
 	if err := cmp.Or(encoder.Encode(file), encoder.Close()); err != nil {
 		return err
 	}
-	// A rename would replace a link, and would not keep the mode.
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	return replaceFile(path, text.Bytes(), mode)
+	return atomicfile.Update(path, text.Bytes(), 0o644)
 }
 
 func lockChanges(old *Lock, jobs []*lockJob) []LockChange {

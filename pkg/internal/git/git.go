@@ -3,6 +3,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Run returns git's output without its last line end. Env adds to the process's environment.
@@ -21,14 +23,17 @@ func Run(ctx context.Context, dir string, env []string, args ...string) (string,
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
 		return os.Getenv("GIT_WORK_TREE") == "" && (strings.HasPrefix(entry, "GIT_DIR=") || strings.HasPrefix(entry, "GIT_INDEX_FILE="))
 	}), env...)
+	// A transport helper can outlive a git that was killed, and keep its output open.
+	cmd.WaitDelay = 5 * time.Second
 	out, err := cmd.Output()
 	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return strings.TrimSuffix(string(out), "\n"), nil
 	case errors.Is(err, exec.ErrNotFound):
 		return "", errors.New("git is not on the PATH; install it")
-	case err != nil && ctx.Err() != nil:
+	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case err != nil:
-		return "", fmt.Errorf("git: %s", strings.TrimSpace(strings.TrimPrefix(stderr.String(), "fatal: ")))
+	default:
+		return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimSpace(strings.TrimPrefix(stderr.String(), "fatal: ")), err.Error()))
 	}
-	return strings.TrimSuffix(string(out), "\n"), nil
 }

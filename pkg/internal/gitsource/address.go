@@ -38,6 +38,12 @@ func Parse(text string) (Address, bool) {
 	return address, true
 }
 
+// Is reports whether Parse takes the text for an address.
+func Is(text string) bool {
+	_, ok := Parse(text)
+	return ok
+}
+
 // WithCredentials fills in those that the address itself lacks.
 func (a Address) WithCredentials(username, password string) Address {
 	if a.username+a.password == "" {

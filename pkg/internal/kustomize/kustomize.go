@@ -4,6 +4,7 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -28,8 +29,38 @@ func run(files filesys.FileSystem, dir string) (string, error) {
 	return string(text), err
 }
 
-// Build is `kustomize build`.
-func Build(dir string) (string, error) { return run(filesys.MakeFsOnDisk(), dir) }
+// Build is `kustomize build`. If checkout is not empty, the kustomization was fetched with it,
+// and may read nothing else.
+func Build(dir, checkout string) (string, error) {
+	files := filesys.MakeFsOnDisk()
+	if checkout == "" {
+		return run(files, dir)
+	}
+	root, _, err := files.CleanedAbs(checkout)
+	if err != nil {
+		return "", err
+	}
+	return run(confined{files, root}, dir)
+}
+
+// confined keeps someone else's kustomization from bringing this machine's files into a cluster.
+type confined struct {
+	filesys.FileSystem
+	root filesys.ConfirmedDir
+}
+
+func (c confined) ReadFile(path string) ([]byte, error) {
+	dir, name, err := c.CleanedAbs(path)
+	if err != nil {
+		return nil, err
+	}
+	// Kustomize clones a remote base into a temporary folder.
+	temporary, _, _ := c.CleanedAbs(os.TempDir())
+	if !dir.HasPrefix(c.root) && !strings.HasPrefix(dir.String(), temporary.Join("kustomize-")) {
+		return nil, fmt.Errorf("%s lies outside the git repository; tell the kustomization's owner", dir.Join(name))
+	}
+	return c.FileSystem.ReadFile(path)
+}
 
 // inMemory applies a kustomization to manifests, which may hold secrets and so touch no disk.
 func inMemory(manifests string, k types.Kustomization, others map[string]string) (string, error) {

@@ -65,7 +65,7 @@ func (spec repositorySpec) resolve() (model.Repository, error) {
 		return repository, nil
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" && !isGit(address) {
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" && !gitsource.Is(address) {
 		return repository, spec.Errorf("the url of repository %q must start with https://, http:// or git+https://; for a registry, set oci: true", spec.Name)
 	}
 	if password, ok := parsed.User.Password(); ok {
@@ -94,7 +94,7 @@ func (s *State) resolveChart(src *source, chart text, version string) (model.Cha
 		}
 	}
 	switch {
-	case isGit(name):
+	case gitsource.Is(name):
 		ref.Source = model.ChartGit
 	case strings.HasPrefix(name, "oci://"):
 		ref.Source = model.ChartOCI
@@ -106,7 +106,7 @@ func (s *State) resolveChart(src *source, chart text, version string) (model.Cha
 		ref.Source, ref.Repository, ref.Location = model.ChartRepository, repository, chartName
 		// Helmfile locks a chart only in a file that declares its repository.
 		ref.Unlocked = !src.doc.top.native && !slices.ContainsFunc(src.doc.spec.Repositories, func(r repositorySpec) bool { return r.Name == repositoryName })
-		if isGit(repository.URL) {
+		if gitsource.Is(repository.URL) {
 			ref.Source = model.ChartGit
 		}
 	case exists(at.abs(name)):
@@ -125,8 +125,3 @@ func (s *State) resolveChart(src *source, chart text, version string) (model.Cha
 }
 
 func is(flag *bool) bool { return flag != nil && *flag }
-
-func isGit(address string) bool {
-	_, ok := gitsource.Parse(address)
-	return ok
-}
