@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -144,37 +143,4 @@ func (b *valuesBuilder) inline(tree map[string]any) valuesEntry {
 	node, err := valuesNode(tree)
 	b.problems.Add(err)
 	return valuesEntry{inline: node}
-}
-
-// pathData is the dot of write-values' template.
-type pathData struct {
-	State       stateFileData
-	Release     releaseData
-	Environment environmentData
-	Cluster     *clusterData
-}
-
-// ValuesPath returns where write-values puts a target's file. An empty template gives Helmfile's
-// default, with a folder for each cluster where the state declares clusters.
-func (s *State) ValuesPath(ctx context.Context, target *model.Target, template string) (string, error) {
-	src := s.sources[target]
-	if template == "" {
-		template = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml"
-		if len(src.doc.top.spec.Clusters) > 0 {
-			template = strings.Replace(template, "/", "/{{ .Cluster.Name }}/", 1)
-		}
-	}
-	dir := filepath.Dir(src.doc.path)
-	if src.doc.remote {
-		dir = "." // the cache is not the place for it
-	}
-	data := pathData{
-		State:   src.doc.fileData(),
-		Release: src.release, Environment: src.site.scope.data().Environment, Cluster: src.site.scope.cluster,
-	}
-	path, err := s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-file-template", Dir: dir, Text: template}, data)
-	if err != nil {
-		return "", fmt.Errorf("%w; it has .State, .Release, .Environment and .Cluster", err)
-	}
-	return filepath.Abs(place{dir: dir}.abs(path))
 }

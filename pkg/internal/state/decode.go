@@ -23,11 +23,11 @@ type decoder struct {
 	start    place
 	problems *errlist.List
 	failures int
-	layouts  map[reflect.Type]*layout
+	layouts  map[reflect.Type]layout
 }
 
 func decode(root *yaml.Node, into any, start place, problems *errlist.List) {
-	d := &decoder{start: start, problems: problems, layouts: map[reflect.Type]*layout{}}
+	d := &decoder{start: start, problems: problems, layouts: map[reflect.Type]layout{}}
 	d.value(root, reflect.ValueOf(into).Elem(), "the file")
 }
 
@@ -189,7 +189,7 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 	layout := d.layout(into.Type())
 	for _, pair := range d.pairs(node) {
 		key := pair.Key.Value
-		field, known := layout.fields[key]
+		field, known := layout[key]
 		switch {
 		case known && field.Tag.Get("empty") != "" && isEmpty(pair.Value):
 			d.fail(pair.Key, "%s is empty; %s", key, field.Tag.Get("empty"))
@@ -207,7 +207,7 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value) {
 				d.fail(pair.Value, "%s cannot be %q; choose from %s", key, value.String(), strings.Join(allowed, ", "))
 			}
 		default:
-			d.fail(pair.Key, "unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(layout.fields))))
+			d.fail(pair.Key, "unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(layout))))
 		}
 	}
 }
@@ -228,64 +228,26 @@ func isEmpty(node *yaml.Node) bool {
 	return yamlfile.IsNull(node) || node.Kind != yaml.ScalarNode && len(node.Content) == 0
 }
 
-// layout is what the tags of a struct say.
-type layout struct {
-	fields map[string]reflect.StructField
-}
+// layout is the fields of a struct, by the keys in their tags.
+type layout map[string]reflect.StructField
 
-func (d *decoder) layout(t reflect.Type) *layout {
+func (d *decoder) layout(t reflect.Type) layout {
 	if l, ok := d.layouts[t]; ok {
 		return l
 	}
-	l := &layout{fields: map[string]reflect.StructField{}}
+	l := layout{}
 	for field := range t.Fields() {
 		switch key := field.Tag.Get("key"); key {
 		case "":
 		case ",inline":
-			inner := d.layout(field.Type)
-			for key, innerField := range inner.fields {
-				innerField.Index = slices.Concat(field.Index, innerField.Index)
-				l.fields[key] = innerField
+			for key, inner := range d.layout(field.Type) {
+				inner.Index = slices.Concat(field.Index, inner.Index)
+				l[key] = inner
 			}
 		default:
-			l.fields[key] = field
+			l[key] = field
 		}
 	}
 	d.layouts[t] = l
 	return l
-}
-
-// override lays the fields that over sets on those of into: a list replaces, and maps
-// and structs merge.
-func override[T any](into *T, over T) {
-	overrideValue(reflect.ValueOf(into).Elem(), reflect.ValueOf(over))
-}
-
-func overrideValue(into, over reflect.Value) {
-	switch {
-	case over.IsZero():
-	case over.Kind() == reflect.Map:
-		merged := reflect.MakeMap(over.Type())
-		for key, value := range into.Seq2() {
-			merged.SetMapIndex(key, value)
-		}
-		for key, value := range over.Seq2() {
-			if earlier := merged.MapIndex(key); earlier.IsValid() {
-				item := reflect.New(value.Type()).Elem()
-				item.Set(earlier)
-				overrideValue(item, value)
-				value = item
-			}
-			merged.SetMapIndex(key, value)
-		}
-		into.Set(merged)
-	case over.Kind() == reflect.Struct && over.Type() != reflect.TypeFor[text]() && !into.IsZero():
-		for i := range over.NumField() {
-			if into.Field(i).CanSet() {
-				overrideValue(into.Field(i), over.Field(i))
-			}
-		}
-	default:
-		into.Set(over)
-	}
 }

@@ -122,14 +122,6 @@ func nearestFile(path, remedy string) string {
 
 func isTemplateFile(path string) bool { return strings.HasSuffix(path, ".gotmpl") }
 
-// lockPath is the state's name with .lock in place of its extensions.
-func lockPath(statePath string) string {
-	for _, suffix := range []string{".gotmpl", ".yaml", ".yml"} {
-		statePath = strings.TrimSuffix(statePath, suffix)
-	}
-	return statePath + ".lock"
-}
-
 // expand returns the files that a path or glob names, in order. It returns none when
 // there are none.
 func expand(at place, pattern string) ([]string, error) {

@@ -14,14 +14,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// Chart returns a target's chart as declared, and where. Text and Version are set even
-// with an error.
-func (s *State) Chart(target *model.Target) (model.ChartRef, model.Position, error) {
-	src := s.sources[target]
-	ref, err := s.resolveChart(src, text{src.spec.Chart.place, src.release.Chart}, src.release.ChartVersion)
-	return ref, src.spec.Chart.Position, err
-}
-
 // Values are a target's values.
 type Values struct {
 	values.Stack

@@ -52,7 +52,7 @@ type schemaBuilder struct {
 
 func newSchemaBuilder() *schemaBuilder {
 	return &schemaBuilder{
-		decoder:     decoder{layouts: map[reflect.Type]*layout{}},
+		decoder:     decoder{layouts: map[reflect.Type]layout{}},
 		definitions: map[string]*JSONSchema{}, defined: map[reflect.Type]bool{},
 	}
 }
@@ -86,7 +86,7 @@ func (g *schemaBuilder) value(t reflect.Type) (*JSONSchema, error) {
 			return nil, err
 		}
 		return &JSONSchema{Type: []string{"object"}, Others: item.orNull()}, nil
-	case t.Kind() == reflect.Struct && len(g.decoder.layout(t).fields) > 0:
+	case t.Kind() == reflect.Struct && len(g.decoder.layout(t)) > 0:
 		return g.reference(t)
 	default:
 		return nil, fmt.Errorf("the type %s has no JSON Schema; give it a case in schemaBuilder.value", t)
@@ -106,7 +106,7 @@ func (g *schemaBuilder) object(t reflect.Type) (*JSONSchema, error) {
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[shorthand]()) {
 		object.Type = append(object.Type, scalarTypes()...)
 	}
-	for key, field := range g.decoder.layout(t).fields {
+	for key, field := range g.decoder.layout(t) {
 		var err error
 		if object.Properties[key], err = g.field(field); err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)

@@ -106,7 +106,7 @@ func TestSchemaAndDecoderAgreeOnEveryKey(t *testing.T) {
 			fragment = ""
 		}
 		check := schemaCheck(t, fragment)
-		for key, field := range g.decoder.layout(spec).fields {
+		for key, field := range g.decoder.layout(spec) {
 			for _, sample := range append(strings.Fields(field.Tag.Get("enum")), samples...) {
 				text := key + ": " + sample
 				var root yaml.Node

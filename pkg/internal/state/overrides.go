@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -86,7 +85,7 @@ func (s *State) readOverrides() error {
 		}
 	}
 	s.reader.overrides, s.keyless.overrides = s.Overrides, s.Overrides
-	return values.RefuseRefs(s.assigned, model.Position{File: "--state-values-set"})
+	return values.RefuseMisreads(s.assigned, model.Position{File: "--state-values-set"})
 }
 
 // applyOverrides puts the flags in the place of the top-level keys that mean the same.
@@ -106,38 +105,6 @@ func (r *reader) applyOverrides(doc *document) error {
 			problems.Add(o.into.Errorf("%s and %s cannot both be given; remove one", o.key, o.flag))
 		default:
 			*o.into = flagText(o.flag, o.value, filepath.Dir(doc.path))
-		}
-	}
-	return problems.Err()
-}
-
-// gap is a reason why releases that belong to the state may be missing from it.
-type gap struct {
-	// clusters is nil where any may be concerned.
-	clusters []*model.Cluster
-	why      error
-}
-
-func (s *State) addGaps(t *tree, clusters []*model.Cluster) {
-	if len(t.top.spec.Clusters) == 0 {
-		clusters = nil // a file that was not read may name any context
-	}
-	for _, why := range t.unread {
-		s.gaps = append(s.gaps, gap{clusters, why})
-	}
-}
-
-// Incomplete says why a release on a cluster may be the state's although no target stands for
-// it, so that it must not be taken for an orphan. It returns nil where all are known.
-func (s *State) Incomplete(cluster string) error {
-	var problems errlist.List
-	problems.Add(s.Unknown)
-	if s.Overrides.Namespace != "" {
-		problems.Add(fmt.Errorf("--namespace moves every release to %s; leave it out", s.Overrides.Namespace))
-	}
-	for _, gap := range s.gaps {
-		if gap.clusters == nil || slices.Contains(gap.clusters, s.clusters[cluster]) {
-			problems.Add(gap.why)
 		}
 	}
 	return problems.Err()

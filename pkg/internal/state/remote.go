@@ -18,10 +18,7 @@ func (r *reader) locate(ctx context.Context, entry text) (string, error) {
 	if !isRemote(entry.value) {
 		return entry.abs(entry.value), nil
 	}
-	if parsed, err := url.Parse(strings.TrimPrefix(entry.value, "git::")); err == nil {
-		password, _ := parsed.User.Password()
-		r.secrets.output.Add(password)
-	}
+	r.secrets.output.Add(passwordIn(entry.value))
 	address, isGit := gitsource.Parse(entry.value)
 	switch {
 	case !isGit:
@@ -35,4 +32,14 @@ func (r *reader) locate(ctx context.Context, entry text) (string, error) {
 		return "", entry.Errorf("%w", err)
 	}
 	return path, nil
+}
+
+// passwordIn returns the password that an address carries, or "".
+func passwordIn(address string) string {
+	parsed, err := url.Parse(strings.TrimPrefix(address, "git::"))
+	if err != nil {
+		return ""
+	}
+	password, _ := parsed.User.Password()
+	return password
 }

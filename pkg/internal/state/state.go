@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -278,10 +276,7 @@ func (s *State) addEnvironment(ctx context.Context, t *tree, broken bool) error 
 	}
 	for _, t := range targets {
 		s.options.Redactor.Public(t.Environment, t.ID.Cluster)
-		if address, err := url.Parse(strings.TrimPrefix(s.sources[t].release.Chart, "git::")); err == nil {
-			password, _ := address.User.Password()
-			s.options.Redactor.Add(password)
-		}
+		s.options.Redactor.Add(passwordIn(s.sources[t].release.Chart))
 		if spec := s.sources[t].spec; spec.Name.value == t.ID.Name && spec.Namespace.value == t.ID.Namespace {
 			s.options.Redactor.Public(t.ID.Name, t.ID.Namespace)
 		}
@@ -327,24 +322,4 @@ func (s *State) readElsewhere(ctx context.Context, known []string) {
 		}
 	}
 	s.Unknown = problems.Err()
-}
-
-// LockFile returns the path of the lock file that covers a target.
-func (s *State) LockFile(target *model.Target) string { return s.sources[target].doc.lockFile() }
-
-// LockFiles returns those of this run's state files. The ones that came from git must not be written.
-func (s *State) LockFiles(fromGitToo bool) (paths []string) {
-	for _, doc := range s.docs {
-		if path := doc.lockFile(); (fromGitToo || !doc.remote) && !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-func (doc *document) lockFile() string {
-	if path := doc.spec.LockFilePath; path.value != "" {
-		return path.abs(path.value)
-	}
-	return lockPath(doc.path)
 }

@@ -139,9 +139,9 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 		check(t, err)
 		manual += string(text)
 	}
-	d := &decoder{layouts: map[reflect.Type]*layout{}}
+	d := &decoder{layouts: map[reflect.Type]layout{}}
 	for _, spec := range []any{stateSpec{}, clusterSpec{}, environmentSpec{}, repositorySpec{}, releaseSpec{}, setSpec{}, ignoreSpec{}, helmfileSpec{}, inheritSpec{}, missingSpec{}} {
-		for key := range d.layout(reflect.TypeOf(spec)).fields {
+		for key := range d.layout(reflect.TypeOf(spec)) {
 			if !strings.Contains(manual, "`"+key+"`") && !strings.Contains(manual, "`"+key+": ") {
 				t.Errorf("docs/state.md lacks the key %s of %T", key, spec)
 			}

@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	helmyaml "sigs.k8s.io/yaml"
 
-	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
@@ -75,7 +74,7 @@ func FileLayer(file File) (*Layer, error) {
 		return nil, second.Errorf("a second YAML document starts here; remove the --- before it, or make it a file of its own")
 	}
 	layer.Data = data
-	return layer, refuseMisreads(data, layer.Position)
+	return layer, RefuseMisreads(data, layer.Position)
 }
 
 func notAMap(position model.Position) error {
@@ -130,8 +129,8 @@ func Decode(node *yaml.Node, position model.Position) (map[string]any, error) {
 		}
 		return nil, yamlfile.Explain(err, nil, start)
 	}
-	data = Copy(data)
-	return data, refuseMisreads(data, position)
+	data = deepCopy(data)
+	return data, RefuseMisreads(data, position)
 }
 
 // DecodeFile reads a file as state values.
@@ -157,14 +156,9 @@ var secretRef = regexp.MustCompile(`ref\+[\w-]+://`)
 // IsRef reports whether a text holds a reference that Helmfile would resolve.
 func IsRef(text string) bool { return strings.Contains(text, "ref+") && secretRef.MatchString(text) }
 
-// RefuseRefs returns an error for values that hold such a reference.
-func RefuseRefs(data map[string]any, position model.Position) error {
-	return refuseMisreads(data, position)
-}
-
-// refuseMisreads stops valid YAML that cannot be what was meant: a reference that Helmfile would
+// RefuseMisreads stops valid YAML that cannot be what was meant: a reference that Helmfile would
 // resolve and that would be deployed as a password, and a key whose indentation became part of it.
-func refuseMisreads(data map[string]any, position model.Position) (err error) {
+func RefuseMisreads(data map[string]any, position model.Position) (err error) {
 	Walk(data, func(path Path, leaf any) {
 		if text, ok := leaf.(string); ok && err == nil && IsRef(text) {
 			err = position.Errorf("%s: ref+ values are not supported; keep the value in a SOPS file under secrets", path)
@@ -174,147 +168,4 @@ func refuseMisreads(data map[string]any, position model.Position) (err error) {
 		}
 	})
 	return err
-}
-
-// Stack is a release's values.
-type Stack struct {
-	// Final is what the chart receives.
-	Final  map[string]any
-	layers []*Layer
-}
-
-// Add lays a layer on top.
-func (s *Stack) Add(layer *Layer) {
-	s.layers = append(s.layers, layer)
-	s.Final = Merge(s.Final, layer.Data)
-}
-
-// Over returns the stack with a layer put beneath it.
-func (s *Stack) Over(base *Layer) *Stack {
-	return &Stack{Final: Merge(base.Data, s.Final), layers: slices.Concat([]*Layer{base}, s.layers)}
-}
-
-// Set applies one `name=value` argument as Helm's --set does, or as --set-string does.
-func (s *Stack) Set(argument string, asString bool, position model.Position) error {
-	if asString {
-		return s.set(argument, charts.SetString, position)
-	}
-	return s.set(argument, charts.Set, position)
-}
-
-// SetText sets a name to a text as it is, as Helm's --set-file does.
-func (s *Stack) SetText(name, text string, position model.Position) error {
-	return s.set(name+"=file", func(argument string, into map[string]any) error {
-		return charts.SetFile(argument, text, into)
-	}, position)
-}
-
-func (s *Stack) set(argument string, parse func(string, map[string]any) error, position model.Position) error {
-	s.Final = Copy(s.Final) // the parser writes into the lists and maps that it finds
-	alone := map[string]any{}
-	for _, into := range []map[string]any{s.Final, alone} {
-		if err := parse(argument, into); err != nil {
-			name, _, _ := strings.Cut(argument, "=")
-			if strings.Contains(err.Error(), "interface conversion") {
-				return position.Errorf("cannot set %s: an earlier value on that path is null or of another type; correct the name, or set it under values", name)
-			}
-			return position.Errorf("cannot set %s: %w", name, err)
-		}
-	}
-	s.layers = append(s.layers, &Layer{Data: alone, Position: position})
-	return refuseMisreads(alone, position)
-}
-
-// Origin is a layer that sets a value.
-type Origin struct {
-	Position model.Position
-	// Rendered is set when the line is one of a template's output, not of the template.
-	Rendered  bool
-	Encrypted bool
-	Value     any
-}
-
-func (o Origin) String() string {
-	if o.Rendered {
-		return fmt.Sprintf("%s (line %d of its output)", o.Position.File, o.Position.Line)
-	}
-	return o.Position.String()
-}
-
-// Origins returns the layers that set the path, the one that wins first.
-func (s *Stack) Origins(path Path) []Origin {
-	var origins []Origin
-	for _, layer := range slices.Backward(s.layers) {
-		value, ok := path.Get(layer.Data)
-		_, inList := index(path[len(path)-1])
-		padding := value == nil && inList && layer.file == nil && layer.inline == nil // the items before set's a[2]
-		if ok && !padding {
-			origin := layer.Locate(path)
-			origin.Value = value
-			origins = append(origins, origin)
-		}
-	}
-	return origins
-}
-
-// Locate finds the line at which the layer sets the path.
-func (l *Layer) Locate(path Path) Origin {
-	origin := Origin{Position: l.Position}
-	path = path[min(l.depth, len(path)):]
-	switch {
-	case l.inline != nil:
-		origin.Position.Line += lineOf(l.inline, path) - l.inline.Line
-	case l.file != nil:
-		text := l.file.Text
-		if l.file.Encrypted {
-			origin.Encrypted, text = true, l.file.Written // keys are not encrypted
-		}
-		if roots, err := yamlfile.Documents(text, l.Position); err == nil && len(roots) > 0 {
-			origin.Position.Line = lineOf(roots[0], path)
-		}
-		if origin.Position.Line > 0 && string(text) != string(l.file.Written) {
-			origin.Position.Line, origin.Rendered = templateLine(string(l.file.Written), string(text), origin.Position.Line)
-		}
-	}
-	return origin
-}
-
-func lineOf(node *yaml.Node, path Path) int {
-	line := node.Line
-	for _, step := range path {
-		if i, ok := index(step); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
-			line, node = node.Content[i].Line, yamlfile.Resolve(node.Content[i])
-			continue
-		}
-		pairs := yamlfile.Pairs(node)
-		i := slices.IndexFunc(pairs, func(p yamlfile.Pair) bool { return p.Key.Value == step })
-		if i < 0 {
-			break
-		}
-		line, node = pairs[i].Key.Line, pairs[i].Value
-	}
-	return line
-}
-
-// templateLine maps a line of a template's output to the line of the template that
-// starts with the same key. It returns the output's line, and true, when that is ambiguous.
-func templateLine(template, output string, line int) (int, bool) {
-	outputLines := strings.Split(output, "\n")
-	if line > len(outputLines) {
-		return line, true // YAML also breaks lines at CR and at Unicode's separators
-	}
-	key, _, _ := strings.Cut(outputLines[line-1], ":")
-	starting := func(lines []string) (numbers []int) {
-		for i, text := range lines {
-			if text == key || strings.HasPrefix(text, key+":") {
-				numbers = append(numbers, i+1)
-			}
-		}
-		return numbers
-	}
-	inOutput, inTemplate := starting(outputLines), starting(strings.Split(template, "\n"))
-	if len(inOutput) != len(inTemplate) {
-		return line, true
-	}
-	return inTemplate[slices.Index(inOutput, line)], false
 }

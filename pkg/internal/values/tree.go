@@ -96,8 +96,10 @@ func mapValue(value any, f func(any) any) any {
 	}
 }
 
-// Copy returns a deep copy.
-func Copy(tree map[string]any) map[string]any { return Map(tree, func(leaf any) any { return leaf }) }
+// deepCopy returns a deep copy.
+func deepCopy(tree map[string]any) map[string]any {
+	return Map(tree, func(leaf any) any { return leaf })
+}
 
 // Path leads to a value. Each step is a map's key or a list's index in brackets.
 type Path []string

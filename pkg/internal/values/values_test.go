@@ -134,7 +134,7 @@ func TestRandomStacksEqualHelms(t *testing.T) {
 				layer = inline(string(text))
 			}
 			stack.Add(layer)
-			options.ValueFiles, before = append(options.ValueFiles, path), append(before, Copy(layer.Data))
+			options.ValueFiles, before = append(options.ValueFiles, path), append(before, deepCopy(layer.Data))
 		}
 		options.Values = []string{[]string{"a=1", "a.b=null", "b[1]=x", "c[0].a=2", "c.c={1,2}"}[random.IntN(5)]}
 		err := stack.Set(options.Values[0], false, model.Position{})

@@ -35,3 +35,36 @@ func (s *State) OutputDir(ctx context.Context, target *model.Target, dir, templa
 	}
 	return s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-dir-template", Dir: ".", Text: cmp.Or(template, fallback)}, data)
 }
+
+// pathData is the dot of write-values' template.
+type pathData struct {
+	State       stateFileData
+	Release     releaseData
+	Environment environmentData
+	Cluster     *clusterData
+}
+
+// ValuesPath returns where write-values puts a target's file. An empty template gives Helmfile's
+// default, with a folder for each cluster where the state declares clusters.
+func (s *State) ValuesPath(ctx context.Context, target *model.Target, template string) (string, error) {
+	src := s.sources[target]
+	if template == "" {
+		template = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml"
+		if len(src.doc.top.spec.Clusters) > 0 {
+			template = strings.Replace(template, "/", "/{{ .Cluster.Name }}/", 1)
+		}
+	}
+	dir := filepath.Dir(src.doc.path)
+	if src.doc.remote {
+		dir = "." // the cache is not the place for it
+	}
+	data := pathData{
+		State:   src.doc.fileData(),
+		Release: src.release, Environment: src.site.scope.data().Environment, Cluster: src.site.scope.cluster,
+	}
+	path, err := s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-file-template", Dir: dir, Text: template}, data)
+	if err != nil {
+		return "", fmt.Errorf("%w; it has .State, .Release, .Environment and .Cluster", err)
+	}
+	return filepath.Abs(place{dir: dir}.abs(path))
+}

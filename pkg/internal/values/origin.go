@@ -1,0 +1,106 @@
+package values
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/yamlfile"
+)
+
+// Origin is a layer that sets a value.
+type Origin struct {
+	Position model.Position
+	// Rendered is set when the line is one of a template's output, not of the template.
+	Rendered  bool
+	Encrypted bool
+	Value     any
+}
+
+func (o Origin) String() string {
+	if o.Rendered {
+		return fmt.Sprintf("%s (line %d of its output)", o.Position.File, o.Position.Line)
+	}
+	return o.Position.String()
+}
+
+// Origins returns the layers that set the path, the one that wins first.
+func (s *Stack) Origins(path Path) []Origin {
+	var origins []Origin
+	for _, layer := range slices.Backward(s.layers) {
+		value, ok := path.Get(layer.Data)
+		_, inList := index(path[len(path)-1])
+		padding := value == nil && inList && layer.file == nil && layer.inline == nil // the items before set's a[2]
+		if ok && !padding {
+			origin := layer.Locate(path)
+			origin.Value = value
+			origins = append(origins, origin)
+		}
+	}
+	return origins
+}
+
+// Locate finds the line at which the layer sets the path.
+func (l *Layer) Locate(path Path) Origin {
+	origin := Origin{Position: l.Position}
+	path = path[min(l.depth, len(path)):]
+	switch {
+	case l.inline != nil:
+		origin.Position.Line += lineOf(l.inline, path) - l.inline.Line
+	case l.file != nil:
+		text := l.file.Text
+		if l.file.Encrypted {
+			origin.Encrypted, text = true, l.file.Written // keys are not encrypted
+		}
+		if roots, err := yamlfile.Documents(text, l.Position); err == nil && len(roots) > 0 {
+			origin.Position.Line = lineOf(roots[0], path)
+		}
+		if origin.Position.Line > 0 && string(text) != string(l.file.Written) {
+			origin.Position.Line, origin.Rendered = templateLine(string(l.file.Written), string(text), origin.Position.Line)
+		}
+	}
+	return origin
+}
+
+func lineOf(node *yaml.Node, path Path) int {
+	line := node.Line
+	for _, step := range path {
+		if i, ok := index(step); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
+			line, node = node.Content[i].Line, yamlfile.Resolve(node.Content[i])
+			continue
+		}
+		pairs := yamlfile.Pairs(node)
+		i := slices.IndexFunc(pairs, func(p yamlfile.Pair) bool { return p.Key.Value == step })
+		if i < 0 {
+			break
+		}
+		line, node = pairs[i].Key.Line, pairs[i].Value
+	}
+	return line
+}
+
+// templateLine maps a line of a template's output to the line of the template that
+// starts with the same key. It returns the output's line, and true, when that is ambiguous.
+func templateLine(template, output string, line int) (int, bool) {
+	outputLines := strings.Split(output, "\n")
+	if line > len(outputLines) {
+		return line, true // YAML also breaks lines at CR and at Unicode's separators
+	}
+	key, _, _ := strings.Cut(outputLines[line-1], ":")
+	starting := func(lines []string) (numbers []int) {
+		for i, text := range lines {
+			if text == key || strings.HasPrefix(text, key+":") {
+				numbers = append(numbers, i+1)
+			}
+		}
+		return numbers
+	}
+	inOutput, inTemplate := starting(outputLines), starting(strings.Split(template, "\n"))
+	if len(inOutput) != len(inTemplate) {
+		return line, true
+	}
+	return inTemplate[slices.Index(inOutput, line)], false
+}
