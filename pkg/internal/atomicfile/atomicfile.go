@@ -27,13 +27,17 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return os.Rename(f.Name(), path)
 }
 
-// Update is Write for a file of the user's: it follows a link, and a file that is there keeps its mode.
+// Update is Write for a path of the user's: it follows a link, a file that is there keeps its
+// mode, and a device is written to and not replaced.
 func Update(path string, data []byte, mode fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return os.WriteFile(path, data, mode)
+		}
+		mode = info.Mode().Perm()
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
-	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
 	}
 	return Write(path, data, mode)
 }
