@@ -1,6 +1,7 @@
 package health
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -256,5 +257,29 @@ func TestValidate(t *testing.T) {
 		"a.yaml: invalid YAML":                       tested("", entry, "["),
 	} {
 		wantError(t, broken.bundle(t, "b").Validate(t.Context()), want)
+	}
+}
+
+func TestABundleHoweverItWasSaved(t *testing.T) {
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	for name, save := range map[string]func(string) string{
+		"BOM and CRLF": func(text string) string { return "\ufeff" + crlf(text) },
+		"UTF-16": func(text string) string {
+			return "\xff\xfe" + strings.Join(strings.Split(crlf(text), ""), "\x00") + "\x00"
+		},
+		"end marker": func(text string) string { return text + "\n...\n" },
+	} {
+		b := files{
+			"bundle.yaml":                save("# about\ndescription: Services"),
+			"Service/health.lua":         says("fine"),
+			"Service/health_test.yaml":   save("tests:\n- {inputPath: testdata/a b.yaml, healthStatus: {status: Healthy, message: fine}}"),
+			"Service/testdata/a b.yaml":  save("apiVersion: v1\nkind: Service"),
+			"ConfigMap/health.lua":       says("fine"),
+			"ConfigMap/health_test.yaml": save("# none yet"),
+		}.bundle(t, "mes données")
+		fixtures, err := b.fixtures()
+		if err = errors.Join(err, b.Validate(t.Context())); err != nil || len(fixtures) != 1 || b.Description != "Services" {
+			t.Errorf("%s: %d fixtures, description %q, %v", name, len(fixtures), b.Description, err)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 const blockIndex = `apiVersion: v1
@@ -89,4 +90,16 @@ func BenchmarkBigIndex(b *testing.B) {
 			}
 		})
 	}
+}
+
+// FuzzIndex holds the cutter to the parser that it saves the work of.
+func FuzzIndex(f *testing.F) {
+	f.Add(blockIndex)
+	f.Fuzz(func(t *testing.T, text string) {
+		idx := newIndex([]byte(text))
+		got, isCut := idx.parsePieces("app")
+		if whole, err := idx.whole(); isCut && err == nil && !cmp.Equal(whole["app"], got, cmpopts.EquateEmpty()) {
+			t.Fatalf("in pieces: %+v\nwhole: %+v", got, whole["app"])
+		}
+	})
 }
