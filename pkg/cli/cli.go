@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -32,11 +33,16 @@ var errChanges = errors.New("there are changes")
 // Cancelling the context stops it cleanly. Run redirects the process's standard logger and
 // klog, since libraries would otherwise print past the filter that hides secrets.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	env := newEnvironment(stdin, stdout, stderr)
+	results := &checkedWriter{out: stdout}
+	env := newEnvironment(stdin, results, stderr)
 	defer env.flush()
 	root := newRoot(env)
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
 	command, err := root.ExecuteContextC(ctx)
+	_ = env.stdout.Flush() // results has the error
+	if lost := results.failure.Load(); lost != nil && (err == nil || errors.Is(err, errChanges)) {
+		env.started, err = true, fmt.Errorf("the output is incomplete: %w", *lost)
+	}
 	if err == nil {
 		return exitDone
 	}
@@ -62,6 +68,20 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	default:
 		return exitError
 	}
+}
+
+// checkedWriter remembers a failed write, so that a full disk does not pass for a short result.
+type checkedWriter struct {
+	out     io.Writer
+	failure atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.out.Write(p)
+	if err != nil {
+		w.failure.CompareAndSwap(nil, &err)
+	}
+	return n, err
 }
 
 func newRoot(env *environment) *cobra.Command {

@@ -152,7 +152,12 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	s.ok("deps").has("was 1.0.0")
 
 	s.onFullDisk(0, "template", "--output-dir", "out").exits(1).has("file too large")
-	s.onFullDisk(0, "write-values").exits(1).has("file too large")
+	s.write("values.yaml", "from: before\n")
+	s.onFullDisk(0, "write-values", "--cluster", "alpha", "--output-file-template", "values.yaml").exits(1).has("values.yaml: ", "file too large")
+	s.equal(s.read("values.yaml"), "from: before\n")
+	for _, command := range []string{"list", "graph", "validate", "version", "diff", "diff --detailed-exitcode", "template"} {
+		s.startProgram("sh", "-c", `ulimit -f 0 && exec "$0" `+command+" > result", world.keelson).wait().exits(1).has("file too large")
+	}
 	s.onFullDisk(0, "fetch", "--output-dir", "fetched").exits(1).has("file too large")
 	s.onFullDisk(0, "init", "new").exits(1).has("file too large", "no file was kept")
 	s.ok("init", "new")

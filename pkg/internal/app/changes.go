@@ -46,7 +46,7 @@ func (s *session) newHistory(ctx context.Context) *history {
 	h := &history{session: s, wanted: map[model.ID]bool{}, repository: sync.OnceValues(func() (*branch.Repository, error) {
 		return branch.Open(ctx, s.state.Dir)
 	})}
-	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+	for _, target := range s.state.All() {
 		h.wanted[target.ID] = false
 	}
 	for _, target := range s.selected.Targets {
@@ -166,7 +166,7 @@ func (h *history) read(ctx context.Context, path, dir string, overrides state.Ov
 		return nil, err
 	}
 	v := version{}
-	targets := slices.DeleteFunc(slices.Concat(s.state.Targets, s.state.Elsewhere), func(target *model.Target) bool {
+	targets := slices.DeleteFunc(s.state.All(), func(target *model.Target) bool {
 		_, seen := v[target.ID]
 		selected, declared := h.wanted[target.ID]
 		v[target.ID] = declaration{}

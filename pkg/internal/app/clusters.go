@@ -77,7 +77,7 @@ func connected(connections []*connection, target *model.Target) (*connection, er
 // declared returns the targets of every environment on a cluster.
 func (s *session) declared(name string) (targets []*model.Target) {
 	seen := map[model.ID]bool{}
-	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+	for _, target := range s.state.All() {
 		if target.ID.Cluster == name && !seen[target.ID] {
 			seen[target.ID] = true
 			targets = append(targets, target)
@@ -101,7 +101,7 @@ func (s *session) namespaces(cluster string) (namespaces []string) {
 func (s *session) refuseAliases(ctx context.Context, steps []*plan.Step) {
 	type release struct{ namespace, name string }
 	declared := map[release][]*model.Target{}
-	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+	for _, target := range s.state.All() {
 		key := release{target.ID.Namespace, target.ID.Name}
 		declared[key] = append(declared[key], target)
 	}

@@ -27,7 +27,7 @@ func (a *App) Deps(ctx context.Context) (locked []Locked, err error) {
 		s.problems.Add(fmt.Errorf("the lock file covers every environment: %w", s.state.Unknown))
 	}
 	all, refresh := map[string][]model.ChartRef{}, map[string][]model.ChartRef{}
-	for _, target := range slices.Concat(s.state.Targets, s.state.Elsewhere) {
+	for _, target := range s.state.All() {
 		ref, _, err := s.state.Chart(target)
 		// A disabled release is locked, so that a value can enable it, but may be in any state.
 		if !target.Installed || target.Disabled && (err != nil || ref.Source == model.ChartLocal) {

@@ -60,7 +60,7 @@ func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, option
 
 // isDeclared also recognises a release that is declared under another name of the same cluster.
 func (s *session) isDeclared(ctx context.Context, release plan.Owned, planner *plan.Planner) bool {
-	return slices.ContainsFunc(slices.Concat(s.state.Targets, s.state.Elsewhere), func(t *model.Target) bool {
+	return slices.ContainsFunc(s.state.All(), func(t *model.Target) bool {
 		return t.ID.Namespace == release.ID.Namespace && t.ID.Name == release.ID.Name &&
 			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || s.sameServer(ctx, t.Cluster, planner.Client))
 	})

@@ -1,27 +1,28 @@
 package app
 
 import (
-	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+
+	"github.com/keelson/keelson/pkg/internal/atomicfile"
+	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // writeOutput writes a file that the user asked for. One that holds secrets is for its owner alone.
-func writeOutput(path string, text []byte, secret bool) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	if !secret {
-		return os.WriteFile(path, text, 0o644)
-	}
-	// A file that is already there would keep its mode.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if err := os.Chmod(path, 0o600); err != nil {
-			return err
+func writeOutput(path string, text []byte, secret bool) (err error) {
+	mode := fs.FileMode(0o644)
+	if secret {
+		mode = 0o600
+		if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() { // it would keep its mode
+			err = os.Chmod(path, mode)
 		}
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
 	}
-	return os.WriteFile(path, text, 0o600)
+	if err == nil {
+		err = atomicfile.Update(path, text, mode)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", textfile.Display(path), err)
+	}
+	return nil
 }

@@ -23,15 +23,13 @@ type Chart struct {
 	Digest string
 	Kind   Kind
 
+	// loaded must not be changed, and so must not be rendered.
 	loaded *chart.Chart
 }
 
 func newChart(loaded *chart.Chart, digest string) *Chart {
 	return &Chart{Name: loaded.Name(), Version: loaded.Metadata.Version, Digest: digest, loaded: loaded}
 }
-
-// Loaded returns the shared original. It must not be changed, and so must not be rendered.
-func (c *Chart) Loaded() *chart.Chart { return c.loaded }
 
 // Clone returns a copy for one render. Helm renames, removes and re-parents subcharts in
 // place. It only reads files, and replaces default values rather than editing them, so

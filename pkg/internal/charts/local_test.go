@@ -58,7 +58,7 @@ func (m *machine) wantSubcharts(ref model.ChartRef, want string) *Chart {
 	m.t.Helper()
 	c := m.want(ref, "0.1.0")
 	var got []string
-	for sub := range descendants(c.Loaded()) {
+	for sub := range descendants(c.loaded) {
 		got = append(got, sub.ChartPath()+"@"+sub.Metadata.Version)
 	}
 	if strings.Join(got, " ") != want {
@@ -223,7 +223,7 @@ func TestClonesAreIndependent(t *testing.T) {
 	}
 	group.Wait()
 	fresh := must(loader.Load(ref.Location))
-	if diff := cmp.Diff([]any{fresh.Metadata, fresh.Values}, []any{shared.Loaded().Metadata, shared.Loaded().Values}); diff != "" {
+	if diff := cmp.Diff([]any{fresh.Metadata, fresh.Values}, []any{shared.loaded.Metadata, shared.loaded.Values}); diff != "" {
 		t.Errorf("the original changed: %s", diff)
 	}
 }

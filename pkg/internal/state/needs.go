@@ -104,7 +104,7 @@ func (s *State) unknownNeed(target *model.Target, need model.ID, written text, b
 		return nil
 	}
 	var known []string
-	for _, other := range slices.Concat(s.Targets, s.Elsewhere) {
+	for _, other := range s.All() {
 		switch {
 		case other.ID.Cluster == need.Cluster || need.Cluster != target.ID.Cluster:
 			name := other.ID.Namespace + "/" + other.ID.Name

@@ -78,7 +78,7 @@ func (spec environmentSpec) resolve(name string, problems *errlist.List) model.E
 func (s *State) warnUntested() {
 	type presence struct{ environment, name string }
 	present := map[presence]bool{}
-	for _, target := range slices.Concat(s.Targets, s.Elsewhere) {
+	for _, target := range s.All() {
 		if target.Installed && !target.Disabled {
 			present[presence{target.Environment, target.ID.Name}] = true
 		}

@@ -302,6 +302,9 @@ func (s *State) expandTree(ctx context.Context, r *reader, t *tree, broken bool)
 	return targets, clusters, problems.Err()
 }
 
+// All returns the targets of every environment that was read.
+func (s *State) All() []*model.Target { return slices.Concat(s.Targets, s.Elsewhere) }
+
 func (s *State) readElsewhere(ctx context.Context, known []string) {
 	var problems errlist.List
 	for _, name := range known {

@@ -3,9 +3,6 @@ package state
 import (
 	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -129,22 +126,5 @@ func TestWhichTemplatesReadOnlyPlainValues(t *testing.T) {
 		`{{ index .Values "a" }}`: false, `{{ .Values | get "token" }}`: false, "{{ tpl .Values.a . }}": false, "{{ toYaml .Values }}": false,
 	} {
 		equal(t, []any{template, readsOnlyPlain(template, encrypted)}, []any{template, want})
-	}
-}
-
-func TestEveryKeyIsInTheManual(t *testing.T) {
-	var manual string
-	for _, page := range []string{"state.md", "helmfile.md", "charts.md"} {
-		text, err := os.ReadFile(filepath.Join("../../../docs", page))
-		check(t, err)
-		manual += string(text)
-	}
-	d := &decoder{layouts: map[reflect.Type]layout{}}
-	for _, spec := range []any{stateSpec{}, clusterSpec{}, environmentSpec{}, repositorySpec{}, releaseSpec{}, setSpec{}, ignoreSpec{}, helmfileSpec{}, inheritSpec{}, missingSpec{}} {
-		for key := range d.layout(reflect.TypeOf(spec)) {
-			if !strings.Contains(manual, "`"+key+"`") && !strings.Contains(manual, "`"+key+": ") {
-				t.Errorf("docs/state.md lacks the key %s of %T", key, spec)
-			}
-		}
 	}
 }

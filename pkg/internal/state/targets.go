@@ -129,7 +129,7 @@ func (s *State) checkDuplicates(acrossEnvironments bool) error {
 	}
 	var problems errlist.List
 	first := map[key]*model.Target{}
-	for i, target := range slices.Concat(s.Targets, s.Elsewhere) {
+	for i, target := range s.All() {
 		k := key{id: target.ID}
 		if !acrossEnvironments {
 			k.environment = target.Environment
