@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,6 +21,9 @@ func manyConfigMaps(n int) (documents []string) {
 	return documents
 }
 
+// groupDiscovery matches what Kubernetes 1.29 and older are asked besides /api and /apis.
+var groupDiscovery = regexp.MustCompile(`^/(api|apis/[^/]+)/v[^/]+$`)
+
 func TestRequestsOfARunWithNoChange(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
@@ -31,7 +35,9 @@ func TestRequestsOfARunWithNoChange(t *testing.T) {
 		s.ok(command)
 		var got []string
 		for _, request := range requests.take() {
-			got = append(got, request.Method+" "+request.URL.Path)
+			if !groupDiscovery.MatchString(request.URL.Path) {
+				got = append(got, request.Method+" "+request.URL.Path)
+			}
 		}
 		slices.Sort(got)
 		s.equal(got, []string{
