@@ -33,7 +33,7 @@ func decode(root *yaml.Node, into any, start place, problems *errlist.List) {
 
 func (d *decoder) place(node *yaml.Node) place {
 	p := d.start
-	p.Line += node.Line
+	p.Line, p.column = p.Line+node.Line, node.Column
 	return p
 }
 

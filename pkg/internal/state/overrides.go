@@ -46,7 +46,7 @@ func (o Overrides) WithFiles(f func(path string) string) Overrides {
 }
 
 func flagText(flag, value, dir string) text {
-	return text{place{model.Position{File: flag}, dir}, value}
+	return text{place{Position: model.Position{File: flag}, dir: dir}, value}
 }
 
 // readOverrides checks the overrides, and finds their files.

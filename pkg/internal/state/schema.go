@@ -21,6 +21,8 @@ type place struct {
 	model.Position
 	// dir is what relative paths are relative to.
 	dir string
+	// column orders what is written on one line.
+	column int
 }
 
 func (p place) abs(path string) string {

@@ -30,7 +30,7 @@ type placement struct {
 
 func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 	clusters := doc.top.spec.Clusters
-	p := &placement{state: s, doc: doc, names: inOrder(clusters, func(c clusterSpec) int { return c.Line })}
+	p := &placement{state: s, doc: doc, names: inOrder(clusters, func(c clusterSpec) place { return c.place })}
 	env, declared := doc.top.spec.Environments[doc.environment]
 	if len(p.names) == 0 {
 		problems.Add(refuseClusters(env.Clusters))

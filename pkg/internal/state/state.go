@@ -221,12 +221,14 @@ func (s *State) EnvironmentsOf(cluster string) []string { return s.environmentsO
 
 // environmentNames are in the order of their declaration.
 func environmentNames(doc *document) []string {
-	return inOrder(doc.spec.Environments, func(e environmentSpec) int { return e.Line })
+	return inOrder(doc.spec.Environments, func(e environmentSpec) place { return e.place })
 }
 
-func inOrder[T any](specs map[string]T, line func(T) int) []string {
+func inOrder[T any](specs map[string]T, at func(T) place) []string {
 	names := slices.Sorted(maps.Keys(specs))
-	slices.SortStableFunc(names, func(a, b string) int { return line(specs[a]) - line(specs[b]) })
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Or(at(specs[a]).Line-at(specs[b]).Line, at(specs[a]).column-at(specs[b]).column)
+	})
 	return names
 }
 

@@ -128,3 +128,8 @@ func TestWhichTemplatesReadOnlyPlainValues(t *testing.T) {
 		equal(t, []any{template, readsOnlyPlain(template, encrypted)}, []any{template, want})
 	}
 }
+
+func TestClustersKeepTheirOrderOnOneLineToo(t *testing.T) {
+	l := loadSound(t, "clusters: {test: {}, live: {},\n  eu: {}}\nreleases: [{name: a, chart: c}]")
+	equal(t, ids(l.Targets), "test/default/a live/default/a eu/default/a")
+}
