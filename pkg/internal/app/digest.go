@@ -2,86 +2,35 @@ package app
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/state"
 )
-
-// digested is a target's inputs. Claims store their digest, so it must come out the same on
-// any machine and in later versions: it holds no path or position, and a setting that is not
-// set adds nothing to it.
-type digested struct {
-	Installed    bool
-	Needs        []model.ID
-	Options      model.Options
-	Chart        chartIdentity
-	Dependencies []chartIdentity
-	Bundles      []*health.Bundle
-	Shape        model.Shape
-	Hooks        []string
-}
-
-type chartIdentity struct{ Repository, Location, Version, Digest, Alias string }
 
 func (s *session) digest(ctx context.Context, target *model.Target) (string, error) {
 	if target.Disabled {
 		return "disabled", nil
 	}
-	inputs := digested{Installed: target.Installed}
-	var values state.Fingerprint
-	if target.Installed {
-		var errs [3]error
-		inputs.Needs, inputs.Options = target.Needs, target.Options
-		inputs.Chart, inputs.Dependencies, errs[0] = s.chartIdentities(ctx, target)
-		inputs.Bundles, errs[1] = s.namelessBundles(ctx, target.Options)
-		values, errs[2] = s.state.Fingerprint(ctx, target)
-		inputs.Shape, inputs.Hooks = values.Shape, values.Hooks
-		if err := errlist.Join(errs[:]...); err != nil {
-			return "", err
-		}
+	if !target.Installed {
+		return branch.Inputs{}.Digest()
 	}
-	var settings any
-	text, err := json.Marshal(inputs)
-	if err == nil {
-		err = json.Unmarshal(text, &settings)
-	}
-	if err != nil {
+	chart, dependencies, chartErr := s.chartIdentities(ctx, target)
+	bundles, bundlesErr := s.ownBundles(ctx, target.Options)
+	values, valuesErr := s.state.Fingerprint(ctx, target)
+	if err := errlist.Join(chartErr, bundlesErr, valuesErr); err != nil {
 		return "", err
 	}
-	// In values, false and an empty text do differ from nothing.
-	text, err = json.Marshal([]any{withoutZeros(settings), values.Values, values.Ciphertexts, values.Templates, values.StateValues})
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(text)), err
+	return branch.Inputs{
+		Installed: true, Needs: target.Needs, Options: target.Options,
+		Chart: chart, Dependencies: dependencies, Bundles: bundles, Shape: values.Shape, Hooks: values.Hooks,
+		Values: values.Values, Ciphertexts: values.Ciphertexts, Templates: values.Templates, StateValues: values.StateValues,
+	}.Digest()
 }
 
-func withoutZeros(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			value[key] = withoutZeros(item)
-		}
-		if maps.DeleteFunc(value, func(_ string, item any) bool { return item == nil || reflect.ValueOf(item).IsZero() }); len(value) == 0 {
-			return nil
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = withoutZeros(item)
-		}
-		if len(value) == 0 {
-			return nil
-		}
-	}
-	return value
-}
-
-func (s *session) chartIdentities(ctx context.Context, target *model.Target) (own chartIdentity, added []chartIdentity, err error) {
+func (s *session) chartIdentities(ctx context.Context, target *model.Target) (own branch.ChartIdentity, added []branch.ChartIdentity, err error) {
 	ref, _, err := s.state.Chart(target)
 	if err == nil {
 		own, err = s.chartIdentity(ctx, target, ref)
@@ -96,23 +45,23 @@ func (s *session) chartIdentities(ctx context.Context, target *model.Target) (ow
 }
 
 // chartIdentity downloads no remote chart: its address and its entry in the lock stand for it.
-func (s *session) chartIdentity(ctx context.Context, target *model.Target, ref model.ChartRef) (_ chartIdentity, err error) {
+func (s *session) chartIdentity(ctx context.Context, target *model.Target, ref model.ChartRef) (_ branch.ChartIdentity, err error) {
 	if ref.Source == model.ChartLocal {
 		chart, err := s.storeOf(target).Get(ctx, ref)
 		if err != nil {
-			return chartIdentity{}, err
+			return branch.ChartIdentity{}, err
 		}
-		return chartIdentity{Digest: chart.Digest}, nil
+		return branch.ChartIdentity{Digest: chart.Digest}, nil
 	}
-	identity := chartIdentity{Repository: ref.Repository.URL, Location: ref.Location}
+	identity := branch.ChartIdentity{Repository: ref.Repository.URL, Location: ref.Location}
 	if identity.Version, identity.Digest, err = s.lockOf(target).Pin(ref); ref.Devel && identity.Version == "" {
 		identity.Version = "devel"
 	}
 	return identity, err
 }
 
-// namelessBundles are a target's scripts and rules, without the fixtures or where they lie.
-func (s *session) namelessBundles(ctx context.Context, options model.Options) (bundles []*health.Bundle, err error) {
+// ownBundles are the bundles of a target that are not shipped with Keelson.
+func (s *session) ownBundles(ctx context.Context, options model.Options) (bundles []*health.Bundle, err error) {
 	lists := [][]model.BundleRef{options.Bundles}
 	if options.ArgoCD != nil {
 		lists = append(lists, options.ArgoCD.Bundles)
@@ -123,11 +72,7 @@ func (s *session) namelessBundles(ctx context.Context, options model.Options) (b
 		if err != nil {
 			return nil, err
 		}
-		for _, bundle := range loaded.bundles {
-			nameless := *bundle
-			nameless.Name, nameless.Description = "", ""
-			bundles = append(bundles, &nameless)
-		}
+		bundles = append(bundles, loaded.bundles...)
 	}
 	return bundles, nil
 }
