@@ -37,11 +37,11 @@ func (s *session) prepare(ctx context.Context, command string, writing bool) err
 	s.finishers = append(s.finishers, func(ctx context.Context, cause error) error {
 		var problems errlist.List
 		for _, target := range installed {
-			problems.Add(s.hookTarget(ctx, target, state.Occasion{Moment: model.Cleanup, Command: command}))
+			problems.Add(s.hookTarget(ctx, target, state.HookContext{Event: model.Cleanup, Command: command}))
 		}
-		return errlist.Join(problems.Err(), s.hookState(ctx, targets, state.Occasion{Moment: model.Cleanup, Command: command, Err: cause}))
+		return errlist.Join(problems.Err(), s.hookState(ctx, targets, state.HookContext{Event: model.Cleanup, Command: command, Err: cause}))
 	})
-	on := state.Occasion{Moment: model.Prepare, Command: command}
+	on := state.HookContext{Event: model.Prepare, Command: command}
 	err := s.hookState(ctx, targets, on)
 	for _, target := range installed {
 		if err == nil {
@@ -65,22 +65,22 @@ func (a *App) Finish(ctx context.Context, cause error) error {
 	return problems.Err()
 }
 
-func (s *session) hookState(ctx context.Context, targets []*model.Target, on state.Occasion) error {
+func (s *session) hookState(ctx context.Context, targets []*model.Target, on state.HookContext) error {
 	commands, err := s.state.StateHooks(ctx, targets, on)
 	if err != nil {
 		return err
 	}
-	return s.runHooks(ctx, commands, on.Moment, nil, s.Say)
+	return s.runHooks(ctx, commands, on.Event, nil, s.Say)
 }
 
-func (s *session) hookTarget(ctx context.Context, target *model.Target, on state.Occasion) error {
+func (s *session) hookTarget(ctx context.Context, target *model.Target, on state.HookContext) error {
 	if err := s.hook(ctx, target, on, func(line string) { s.Say(target.ID.String() + "  " + line) }); err != nil {
 		return fmt.Errorf("%s: %w", target.ID, err)
 	}
 	return nil
 }
 
-func (s *session) hook(ctx context.Context, target *model.Target, on state.Occasion, say func(string)) error {
+func (s *session) hook(ctx context.Context, target *model.Target, on state.HookContext, say func(string)) error {
 	commands, err := s.state.Hooks(ctx, target, on)
 	if err != nil || len(commands) == 0 {
 		return err
@@ -95,7 +95,7 @@ func (s *session) hook(ctx context.Context, target *model.Target, on state.Occas
 		defer remove()
 		env = append(env, "KUBECONFIG="+kubeconfig)
 	}
-	return s.runHooks(ctx, commands, on.Moment, env, say)
+	return s.runHooks(ctx, commands, on.Event, env, say)
 }
 
 // aimedAt returns a KUBECONFIG under which a bare kubectl reaches the target's cluster, and not
@@ -111,7 +111,7 @@ func (s *session) aimedAt(cluster *model.Cluster) (kubeconfig string, remove fun
 	return strings.Join(files, string(os.PathListSeparator)), func() { _ = os.RemoveAll(dir) }, err
 }
 
-func (s *session) runHooks(ctx context.Context, commands []model.Command, moment model.Moment, env []string, say func(string)) error {
+func (s *session) runHooks(ctx context.Context, commands []model.Command, moment model.HookEvent, env []string, say func(string)) error {
 	for _, command := range commands {
 		if s.NoExec {
 			s.Warn("--no-exec: the hook " + command.Name + " is not run")
@@ -148,7 +148,7 @@ func (r *Run) preApply(ctx context.Context) {
 	}
 	for _, step := range planned {
 		say := func(line string) { r.session.Say(step.Target.ID.String() + "  " + line) }
-		if err := r.session.hook(ctx, step.Target, state.Occasion{Moment: model.PreApply, Command: "apply"}, say); err != nil {
+		if err := r.session.hook(ctx, step.Target, state.HookContext{Event: model.PreApply, Command: "apply"}, say); err != nil {
 			for _, other := range planned {
 				other.Result, other.Error = model.ResultSkipped, "a preapply hook failed"
 			}
@@ -159,8 +159,8 @@ func (r *Run) preApply(ctx context.Context) {
 }
 
 // programs tells a hook what Helmfile would: that of a write says sync, or delete under destroy.
-func (r *Run) programs(ctx context.Context, target *model.Target, moment model.Moment, cause error, say func(string)) error {
-	on := state.Occasion{Moment: moment, Command: "sync", Err: cause}
+func (r *Run) programs(ctx context.Context, target *model.Target, moment model.HookEvent, cause error, say func(string)) error {
+	on := state.HookContext{Event: moment, Command: "sync", Err: cause}
 	if r.options.Destroy {
 		if on.Command = "delete"; moment == model.PreSync || moment == model.PostSync {
 			return nil

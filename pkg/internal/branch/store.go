@@ -122,7 +122,7 @@ func (s Store) Put(ctx context.Context, c *model.Claim, over Stored) error {
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: &c.Branch},
 	}
 	leases := s.Client.Leases.Leases(c.Target.Namespace)
-	err = cluster.Confirm(ctx, func() (err error) {
+	err = cluster.RetryUnlessApplied(ctx, func() (err error) {
 		if over.Claim == nil {
 			_, err = leases.Create(ctx, lease, metav1.CreateOptions{FieldManager: cluster.FieldManager})
 		} else {
@@ -142,7 +142,7 @@ func (s Store) Put(ctx context.Context, c *model.Claim, over Stored) error {
 // Delete removes the very claim that was read.
 func (s Store) Delete(ctx context.Context, stored Stored) error {
 	id := stored.Claim.Target
-	err := cluster.Repeat(ctx, func() error {
+	err := cluster.RetryIdempotent(ctx, func() error {
 		return s.Client.Leases.Leases(id.Namespace).Delete(ctx, claimPrefix+id.Name, *metav1.NewRVDeletionPrecondition(stored.version))
 	})
 	if err != nil && !apierrors.IsNotFound(err) {

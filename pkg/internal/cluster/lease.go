@@ -115,7 +115,7 @@ func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err er
 			AcquireTime: &now, RenewTime: &now,
 		},
 	}
-	return Confirm(ctx, func() error {
+	return RetryUnlessApplied(ctx, func() error {
 		if expired == nil {
 			_, err = l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager})
 			return err
@@ -176,7 +176,7 @@ func (l *Lease) Release(ctx context.Context) error {
 	for {
 		lease, err := l.held(ctx)
 		if err == nil {
-			err = Repeat(ctx, func() error {
+			err = RetryIdempotent(ctx, func() error {
 				return l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
 			})
 		}

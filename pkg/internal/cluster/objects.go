@@ -78,7 +78,7 @@ func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]an
 		err = create()
 		return stored, err
 	}
-	err = Confirm(ctx, create, func() (ours bool, err error) {
+	err = RetryUnlessApplied(ctx, create, func() (ours bool, err error) {
 		stored, err = c.Get(ctx, ref)
 		have := (&unstructured.Unstructured{Object: stored}).GetAnnotations()
 		for name, value := range (&unstructured.Unstructured{Object: object}).GetAnnotations() {
@@ -102,7 +102,7 @@ func (c *Client) Patch(ctx context.Context, ref model.Ref, patch []byte, mode Mo
 		return err
 	}
 	if mode == Real {
-		err = Repeat(ctx, send)
+		err = RetryIdempotent(ctx, send)
 	} else {
 		err = send()
 	}
@@ -123,7 +123,7 @@ func (c *Client) Delete(ctx context.Context, ref model.Ref, uid string, mode Mod
 	if uid != "" {
 		options.Preconditions = metav1.NewUIDPreconditions(uid)
 	}
-	if err := Repeat(ctx, func() error { return client.Delete(ctx, ref.Name, options) }); !apierrors.IsNotFound(err) {
+	if err := RetryIdempotent(ctx, func() error { return client.Delete(ctx, ref.Name, options) }); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil

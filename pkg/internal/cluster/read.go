@@ -88,9 +88,9 @@ func (c *Client) Get(ctx context.Context, ref model.Ref) (map[string]any, error)
 	return object, err
 }
 
-// Some returns, by name, up to limit of the objects of ref's kind and namespace that have
+// ListUpTo returns, by name, up to limit of the objects of ref's kind and namespace that have
 // the labels. That one is not among them says nothing.
-func (c *Client) Some(ctx context.Context, ref model.Ref, selector string, limit int) (map[string]map[string]any, error) {
+func (c *Client) ListUpTo(ctx context.Context, ref model.Ref, selector string, limit int) (map[string]map[string]any, error) {
 	request, err := c.request("GET", ref)
 	if err != nil {
 		return nil, err

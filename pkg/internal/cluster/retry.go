@@ -114,15 +114,15 @@ func lost(err error) bool {
 	return err != nil && isTransient(err)
 }
 
-// Repeat makes a write that cannot take effect twice, because it has a precondition or leaves
+// RetryIdempotent makes a write that cannot take effect twice, because it has a precondition or leaves
 // the same result, until it is answered.
-func Repeat(ctx context.Context, write func() error) error {
-	return Confirm(ctx, write, func() (bool, error) { return false, nil })
+func RetryIdempotent(ctx context.Context, write func() error) error {
+	return RetryUnlessApplied(ctx, write, func() (bool, error) { return false, nil })
 }
 
-// Confirm makes a write. If its answer is lost, it is repeated only after landed has found that
+// RetryUnlessApplied makes a write. If its answer is lost, it is repeated only after landed has found that
 // it was not made. A repeat that clashes may have met the first, arriving late.
-func Confirm(ctx context.Context, write func() error, landed func() (bool, error)) error {
+func RetryUnlessApplied(ctx context.Context, write func() error, landed func() (bool, error)) error {
 	for try := 1; ; try++ {
 		err := write()
 		clashed := try > 1 && (apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err))

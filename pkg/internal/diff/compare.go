@@ -42,25 +42,25 @@ type Comparison struct {
 	// Merged is the live object's essence with the state's changes made, and with others'
 	// edits kept unless they conflict or are overwritten.
 	Merged map[string]any
-	// Edits may hold fields that the server itself rewrote, until Confirm has been called.
+	// Edits may hold fields that the server itself rewrote, until DropServerRewrites has been called.
 	Edits []Edit
 
-	live, liveEssence, applied, desired map[string]any
+	live, liveFields, applied, desired map[string]any
 }
 
 // Compare merges the state's changes into the live object.
 func Compare(in Input) (*Comparison, error) {
-	c := &Comparison{live: in.Live, liveEssence: Essence(in.Live)}
+	c := &Comparison{live: in.Live, liveFields: WithoutServerFields(in.Live)}
 	m := &merger{managers: managersOf(in.Live), overwrite: in.Overwrite, adopting: len(in.Applied) == 0}
 	root := shapeOf(in.Desired)
 	versions := make([]any, len(in.Applied))
 	for i, version := range in.Applied {
 		if version != nil {
-			versions[i] = Fields("apiVersion").Set(Essence(version), in.Desired["apiVersion"])
+			versions[i] = Fields("apiVersion").Set(WithoutServerFields(version), in.Desired["apiVersion"])
 		}
 	}
-	applied, _ := m.baseline(nil, root, versions, c.liveEssence).(map[string]any)
-	desired := Essence(in.Desired)
+	applied, _ := m.baseline(nil, root, versions, c.liveFields).(map[string]any)
+	desired := WithoutServerFields(in.Desired)
 
 	ignored, err := ignoredFields(in.Ignore, in.Live, applied, desired)
 	if err != nil {
@@ -70,17 +70,17 @@ func Compare(in Input) (*Comparison, error) {
 		if want := path.Get(desired); want == nil || sameTree(want, path.Get(applied)) {
 			ignored = append(ignored, ignoredField{path, path, path})
 		} else {
-			applied = path.Set(applied, path.Get(c.liveEssence))
+			applied = path.Set(applied, path.Get(c.liveFields))
 		}
 	}
 	for _, field := range ignored {
 		// A field that is new in the state and absent from the cluster has nothing to protect.
-		if value := field.live.Get(c.liveEssence); value != nil || field.applied.Get(applied) != nil {
+		if value := field.live.Get(c.liveFields); value != nil || field.applied.Get(applied) != nil {
 			applied, desired = graft(field.applied, applied, value), graft(field.desired, desired, value)
 		}
 	}
 	c.applied, c.desired = applied, desired
-	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveEssence).(map[string]any)
+	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveFields).(map[string]any)
 	c.Edits = m.edits
 	return c, nil
 }
@@ -97,7 +97,7 @@ func graft(path Path, object map[string]any, value any) map[string]any {
 // Patch returns the JSON merge patch that makes the live object Merged, or nil if it is
 // that already. With guarded, the server refuses the patch if the object has moved on.
 func (c *Comparison) Patch(guarded bool) []byte {
-	patch := mergePatch(c.liveEssence, c.Merged)
+	patch := mergePatch(c.liveFields, c.Merged)
 	if len(patch) == 0 {
 		return nil
 	}
@@ -114,14 +114,14 @@ func (c *Comparison) RestorePatch() []byte {
 		return nil
 	}
 	m := &merger{managers: managersOf(c.live), overwrite: true}
-	restored, _ := m.merge(nil, shapeOf(c.live), c.applied, c.applied, c.liveEssence).(map[string]any)
-	return encode(mergePatch(c.liveEssence, restored))
+	restored, _ := m.merge(nil, shapeOf(c.live), c.applied, c.applied, c.liveFields).(map[string]any)
+	return encode(mergePatch(c.liveFields, restored))
 }
 
-// Confirm drops the edits that are no edits. restored is the dry run of RestorePatch: a
+// DropServerRewrites drops the edits that are no edits. restored is the dry run of RestorePatch: a
 // field that it leaves as it is was rewritten by a default or a webhook. Without a dry run
 // (nil), a field that the server still credits to Helm is taken to be such a one.
-func (c *Comparison) Confirm(restored map[string]any) {
+func (c *Comparison) DropServerRewrites(restored map[string]any) {
 	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
 		if restored == nil {
 			return e.ours
@@ -130,9 +130,9 @@ func (c *Comparison) Confirm(restored map[string]any) {
 	})
 }
 
-// Settle drops the conflicts that the state has adopted: those that result, the dry run of
+// DropAdoptedEdits drops the conflicts that the state has adopted: those that result, the dry run of
 // Patch, leaves as they are. result is nil if there was no dry run.
-func (c *Comparison) Settle(result map[string]any) {
+func (c *Comparison) DropAdoptedEdits(result map[string]any) {
 	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
 		if result == nil {
 			return e.Conflict && e.agreed
@@ -149,15 +149,15 @@ func (c *Comparison) Replacement() map[string]any {
 		if isHelm(entry.name) || entry.name == "kube-controller-manager" {
 			continue
 		}
-		for _, steps := range leaves(entry.fields, c.liveEssence, nil) {
-			path, ok := locate(c.liveEssence, steps, false)
+		for _, steps := range leaves(entry.fields, c.liveFields, nil) {
+			path, ok := locate(c.liveFields, steps, false)
 			for ok && len(path) > 1 && path[:len(path)-1].Get(c.desired) == nil && (len(path) > 3 || path[0].Name != "metadata") {
 				path = path[:len(path)-1]
 			}
 			if !ok || path.Get(c.desired) != nil || path.Get(c.Merged) == nil || path.Under(Fields("metadata", "finalizers")) || path.Under(Fields("metadata", "ownerReferences")) {
 				continue
 			}
-			c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveEssence), Managers: []string{entry.name}})
+			c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveFields), Managers: []string{entry.name}})
 			c.Merged = path.Set(c.Merged, nil)
 		}
 	}
@@ -207,7 +207,7 @@ func changes(path Path, s shape, before, after any, found []Path) []Path {
 	if branches, by, ok := s.open(before, after); ok && before != nil && after != nil {
 		count := len(found)
 		for _, name := range names(branches...) {
-			step := Step{Name: name, By: by}
+			step := Segment{Name: name, By: by}
 			found = changes(path.with(step), s.child(step), branches[0].values[name], branches[1].values[name], found)
 		}
 		if len(found) == count && by != "" { // only the order differs
@@ -218,7 +218,7 @@ func changes(path Path, s shape, before, after any, found []Path) []Path {
 	oldItems, _ := before.([]any)
 	if items, ok := after.([]any); ok && len(items) == len(oldItems) && len(items) > 0 {
 		for i := range items {
-			step := Step{Indexed: true, Index: i}
+			step := Segment{Indexed: true, Index: i}
 			found = changes(path.with(step), s.child(step), oldItems[i], items[i], found)
 		}
 		return found

@@ -78,7 +78,7 @@ func ignoredFields(rules []model.IgnoreRule, live, applied, desired map[string]a
 	return fields, nil
 }
 
-func isIndexed(step Step) bool { return step.Indexed }
+func isIndexed(step Segment) bool { return step.Indexed }
 
 // pair finds, in a manifest, the n-th field that an expression selects in the live object:
 // its own n-th if it has as many, else the same place if the list has kept its length.
@@ -132,17 +132,17 @@ func jqPaths(expression string, object map[string]any) (paths [][]any, err error
 func locate(object map[string]any, steps []any, byName bool) (path Path, ok bool) {
 	s, tree := shapeOf(object), any(object)
 	for _, raw := range steps {
-		step := Step{Name: fmt.Sprint(raw)}
+		step := Segment{Name: fmt.Sprint(raw)}
 		if list, isList := tree.([]any); isList {
 			i, err := strconv.Atoi(step.Name)
 			if err != nil || i < 0 || i >= len(list) {
 				return nil, false
 			}
-			step = Step{Indexed: true, Index: i}
+			step = Segment{Indexed: true, Index: i}
 			if items, isKeyed := keyed(s.by, list); isKeyed {
-				step = Step{By: s.by, Name: items.order[i]}
+				step = Segment{By: s.by, Name: items.order[i]}
 			} else if items, named := keyed("name", list); named && byName {
-				step = Step{By: "name", Name: items.order[i]}
+				step = Segment{By: "name", Name: items.order[i]}
 			}
 		}
 		if tree = step.get(tree); tree == nil {
@@ -167,7 +167,7 @@ func Injected(ref model.Ref, live map[string]any) []Path {
 		var paths []Path
 		webhooks, _ := live["webhooks"].([]any)
 		for _, webhook := range webhooks {
-			item := Step{By: "name", Name: Fields("name").Text(webhook)}
+			item := Segment{By: "name", Name: Fields("name").Text(webhook)}
 			paths = append(paths, slices.Concat(Fields("webhooks"), Path{item}, Fields("clientConfig", "caBundle")))
 		}
 		return paths

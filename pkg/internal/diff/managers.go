@@ -69,7 +69,7 @@ func (e manager) owns(path Path, live any) (owns, whole bool) {
 	return true, false
 }
 
-func memberName(set map[string]any, step Step, item any) string {
+func memberName(set map[string]any, step Segment, item any) string {
 	if !step.inList() {
 		return "f:" + step.Name
 	}

@@ -24,7 +24,7 @@ func Mask(r *redact.Redactor, ref model.Ref, path Path, value any) any {
 		}
 		out := make(map[string]any, len(fields))
 		for name, field := range fields {
-			out[r.TagText(name)] = Mask(r, ref, path.with(Step{Name: name}), field)
+			out[r.TagText(name)] = Mask(r, ref, path.with(Segment{Name: name}), field)
 		}
 		return out
 	}
@@ -34,7 +34,7 @@ func Mask(r *redact.Redactor, ref model.Ref, path Path, value any) any {
 	if items, ok := value.([]any); ok {
 		out := make([]any, len(items))
 		for i, item := range items {
-			out[i] = Mask(r, ref, path.with(Step{Indexed: true, Index: i}), item)
+			out[i] = Mask(r, ref, path.with(Segment{Indexed: true, Index: i}), item)
 		}
 		return out
 	}
@@ -65,14 +65,14 @@ func texts(s shape, a, b any, visit func(a, b string)) {
 	}
 	if branches, by, ok := s.open(a, b); ok {
 		for name, value := range branches[0].values {
-			texts(s.child(Step{Name: name, By: by}), value, branches[1].values[name], visit)
+			texts(s.child(Segment{Name: name, By: by}), value, branches[1].values[name], visit)
 		}
 		return
 	}
 	itemsA, _ := a.([]any)
 	itemsB, _ := b.([]any)
 	for i := range min(len(itemsA), len(itemsB)) {
-		texts(s.child(Step{Indexed: true}), itemsA[i], itemsB[i], visit)
+		texts(s.child(Segment{Indexed: true}), itemsA[i], itemsB[i], visit)
 	}
 	textA, okA := values.Text(a)
 	if textB, okB := values.Text(b); okA && okB {

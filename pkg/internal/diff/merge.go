@@ -39,7 +39,7 @@ func (m *merger) baseline(path Path, s shape, versions []any, live any) any {
 			for i := range versions {
 				children[i] = branches[i].values[name]
 			}
-			step := Step{Name: name, By: by}
+			step := Segment{Name: name, By: by}
 			if value := m.baseline(path.with(step), s.child(step), slices.Clone(children), lives.values[name]); value != nil {
 				values[name] = value
 			}
@@ -86,7 +86,7 @@ func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, 
 	maps.Copy(values, live.values)
 	mentioned := names(applied, desired)
 	for _, name := range mentioned {
-		step := Step{Name: name, By: by}
+		step := Segment{Name: name, By: by}
 		if values[name] = m.merge(path.with(step), s.child(step), applied.values[name], desired.values[name], live.values[name]); values[name] == nil {
 			delete(values, name)
 		}
@@ -98,7 +98,7 @@ func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, 
 			if slices.Contains(mentioned, name) {
 				continue
 			}
-			step := Step{Name: name}
+			step := Segment{Name: name}
 			if _, others := m.managers.of(path.with(step)); len(others) > 0 && !m.adopting {
 				m.edits = append(m.edits, Edit{Path: path.with(step), Live: live.values[name], Managers: others, Conflict: true})
 			}

@@ -92,9 +92,9 @@ func fieldsWithoutNulls(fields map[string]any) (any, bool) {
 	return out, true
 }
 
-// Essence drops what the server and controllers keep about an object, leaving what a
+// WithoutServerFields drops what the server and controllers keep about an object, leaving what a
 // manifest can set.
-func Essence(object map[string]any) map[string]any {
+func WithoutServerFields(object map[string]any) map[string]any {
 	if object == nil {
 		return nil
 	}

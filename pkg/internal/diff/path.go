@@ -12,9 +12,9 @@ import (
 	"strings"
 )
 
-// Step is one step into a tree: to a map's field, to the list item with a key, or to the
+// Segment is one step into a tree: to a map's field, to the list item with a key, or to the
 // list item at an index.
-type Step struct {
+type Segment struct {
 	Name string
 	// By is the field that keys the list; "." for a list of scalars that is a set.
 	By      string
@@ -23,7 +23,7 @@ type Step struct {
 }
 
 // Path leads to a field.
-type Path []Step
+type Path []Segment
 
 // Fields builds a path through maps.
 func Fields(names ...string) Path {
@@ -34,7 +34,7 @@ func Fields(names ...string) Path {
 	return path
 }
 
-func (p Path) with(step Step) Path { return append(slices.Clip(p), step) }
+func (p Path) with(step Segment) Path { return append(slices.Clip(p), step) }
 
 // Under reports whether p is the prefix or lies beneath it.
 func (p Path) Under(prefix Path) bool {
@@ -117,7 +117,7 @@ func itemKey(by string, item any) (string, bool) {
 	return key, true
 }
 
-func (s Step) position(list []any) int {
+func (s Segment) position(list []any) int {
 	if s.Indexed {
 		if s.Index < len(list) {
 			return s.Index
@@ -130,9 +130,9 @@ func (s Step) position(list []any) int {
 	})
 }
 
-func (s Step) inList() bool { return s.Indexed || s.By != "" }
+func (s Segment) inList() bool { return s.Indexed || s.By != "" }
 
-func (s Step) get(tree any) any {
+func (s Segment) get(tree any) any {
 	if !s.inList() {
 		fields, _ := tree.(map[string]any)
 		return fields[s.Name]

@@ -42,7 +42,7 @@ func shapeFor(t reflect.Type) shape {
 
 func (s shape) is(kind reflect.Kind) bool { return s.t != nil && s.t.Kind() == kind }
 
-func (s shape) child(step Step) shape {
+func (s shape) child(step Segment) shape {
 	switch {
 	case step.inList() && s.is(reflect.Slice), !step.inList() && s.is(reflect.Map):
 		child := shapeFor(s.t.Elem())
@@ -80,14 +80,14 @@ func (s shape) matches(want, live any) bool {
 			return false
 		}
 		for name, field := range want {
-			if field != nil && !s.child(Step{Name: name}).matches(field, fields[name]) {
+			if field != nil && !s.child(Segment{Name: name}).matches(field, fields[name]) {
 				return false
 			}
 		}
 		return true
 	case []any:
 		items, ok := live.([]any)
-		item := s.child(Step{Indexed: true})
+		item := s.child(Segment{Indexed: true})
 		return (ok || live == nil) && slices.EqualFunc(want, items, item.matches)
 	default:
 		return s.sameScalar(want, live)

@@ -91,7 +91,7 @@ type writer struct {
 // place is a path that shares its start with its parent's. Few lines are ever asked for theirs.
 type place struct {
 	parent *place
-	step   Step
+	step   Segment
 }
 
 func (p *place) path() Path {
@@ -147,15 +147,15 @@ func (w *writer) value(path *place, lead, indent string, value any) {
 	case len(fields) > 0:
 		prefix := first()
 		for _, name := range slices.SortedFunc(maps.Keys(fields), fieldOrder) {
-			w.value(&place{path, Step{Name: name}}, prefix+scalar(name)+":", indent+"  ", fields[name])
+			w.value(&place{path, Segment{Name: name}}, prefix+scalar(name)+":", indent+"  ", fields[name])
 			prefix = indent
 		}
 	case len(items) > 0:
 		prefix := first()
 		for i, item := range items {
-			step := Step{Indexed: true, Index: i}
+			step := Segment{Indexed: true, Index: i}
 			if name, ok := itemKey("name", item); ok {
-				step = Step{By: "name", Name: name}
+				step = Segment{By: "name", Name: name}
 			}
 			w.value(&place{path, step}, prefix+"-", indent+"  ", item)
 			prefix = indent

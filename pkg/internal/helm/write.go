@@ -147,7 +147,7 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 	secrets := s.client.Core.Secrets(r.meta.Namespace)
 	secret := &corev1.Secret{ObjectMeta: r.meta, Type: RecordType, Data: map[string][]byte{recordKey: encoded}}
 	wanted := secret
-	err = cluster.Confirm(ctx, func() (err error) {
+	err = cluster.RetryUnlessApplied(ctx, func() (err error) {
 		if r.meta.ResourceVersion == "" {
 			secret, err = secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: cluster.FieldManager})
 		} else {
@@ -171,7 +171,7 @@ func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error
 	labels, annotations := marks.metadata(revision.Number)
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}})
 	if err == nil {
-		err = cluster.Repeat(ctx, func() error {
+		err = cluster.RetryIdempotent(ctx, func() error {
 			_, err := s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(revision.meta.Namespace).
 				Patch(ctx, revision.meta.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
 			return err
@@ -188,7 +188,7 @@ func (s *Store) Delete(ctx context.Context, revisions History) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	for _, r := range revisions {
-		err := cluster.Repeat(ctx, func() error {
+		err := cluster.RetryIdempotent(ctx, func() error {
 			return s.client.Core.Secrets(r.meta.Namespace).Delete(ctx, r.meta.Name, metav1.DeleteOptions{})
 		})
 		if err != nil && !apierrors.IsNotFound(err) {

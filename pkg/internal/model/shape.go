@@ -37,16 +37,16 @@ type Dependency struct {
 	Alias string
 }
 
-// Moment is when the user's own programs run.
-type Moment string
+// HookEvent is when the user's own programs run.
+type HookEvent string
 
 // The moments. Prepare and Cleanup surround any command that reads charts, and the others a write.
 const (
-	Prepare       Moment = "prepare"
-	PreApply      Moment = "preapply"
-	PreSync       Moment = "presync"
-	PreUninstall  Moment = "preuninstall"
-	PostUninstall Moment = "postuninstall"
-	PostSync      Moment = "postsync"
-	Cleanup       Moment = "cleanup"
+	Prepare       HookEvent = "prepare"
+	PreApply      HookEvent = "preapply"
+	PreSync       HookEvent = "presync"
+	PreUninstall  HookEvent = "preuninstall"
+	PostUninstall HookEvent = "postuninstall"
+	PostSync      HookEvent = "postsync"
+	Cleanup       HookEvent = "cleanup"
 )

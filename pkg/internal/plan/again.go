@@ -91,7 +91,7 @@ func (o *Object) within(shown *Object) bool {
 		return false
 	}
 	// The manifest is the same, so each field goes where it was shown to go if it starts from the same value.
-	live, shownLive := diff.Essence(o.Live), diff.Essence(shown.Live)
+	live, shownLive := diff.WithoutServerFields(o.Live), diff.WithoutServerFields(shown.Live)
 	shownChanges := diff.Changes(shownLive, shown.result)
 	return !slices.ContainsFunc(diff.Changes(live, o.result), func(path diff.Path) bool {
 		return !slices.ContainsFunc(shownChanges, path.Under) || !reflect.DeepEqual(path.Get(live), path.Get(shownLive))

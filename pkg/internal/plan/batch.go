@@ -36,7 +36,7 @@ func (b *builder) get(ctx context.Context, ref model.Ref) (map[string]any, error
 	kind.Name = ""
 	if n := bs.sizes[kind]; n >= minBatch && !b.atTurn {
 		objects, _ := bs.lists.Do(kind, func() (map[string]map[string]any, error) { // a failure leaves it to the read below
-			return b.Planner.Client.Some(ctx, kind, managedByLabel+"=Helm", 2*n)
+			return b.Planner.Client.ListUpTo(ctx, kind, managedByLabel+"=Helm", 2*n)
 		})
 		if object := objects[ref.Name]; object != nil {
 			return object, nil

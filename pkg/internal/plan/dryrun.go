@@ -147,7 +147,7 @@ func (b *builder) checkUpdate(ctx context.Context, o *Object, comparison *diff.C
 	} else if result, err = b.dryPatch(ctx, o, patch, cluster.DryRun); cluster.ImmutableFields(err) == nil {
 		err = nil
 	}
-	comparison.Settle(result)
+	comparison.DropAdoptedEdits(result)
 	if fields := cluster.ImmutableFields(err); fields != nil {
 		o.Body = comparison.Replacement()
 		o.Change, o.result = model.ChangeReplace, comparison.Merged
@@ -159,9 +159,9 @@ func (b *builder) checkUpdate(ctx context.Context, o *Object, comparison *diff.C
 		return b.judge(o, err)
 	}
 	if o.result = comparison.Merged; result != nil {
-		o.result = diff.Essence(result)
+		o.result = diff.WithoutServerFields(result)
 	}
-	if len(diff.Changes(diff.Essence(o.Live), o.result)) > 0 {
+	if len(diff.Changes(diff.WithoutServerFields(o.Live), o.result)) > 0 {
 		o.Change = model.ChangeUpdate
 	}
 	return b.judge(o, err)

@@ -277,10 +277,10 @@ func (b *builder) planUpdate(ctx context.Context, o *Object) error {
 	if restore := comparison.RestorePatch(); restore != nil {
 		// If the edit cannot be undone, it is an edit all the more.
 		restored, _ := b.dryPatch(ctx, o, restore, cluster.DryRun)
-		comparison.Confirm(restored)
+		comparison.DropServerRewrites(restored)
 	}
 	if patch := comparison.Patch(false); patch == nil || !b.Writes() {
-		comparison.Settle(o.Live)
+		comparison.DropAdoptedEdits(o.Live)
 	} else if err := b.checkUpdate(ctx, o, comparison, patch); err != nil {
 		return err
 	}

@@ -125,7 +125,7 @@ func (b *builder) learnFromObjects(ctx context.Context, shown []*Object) {
 		}
 		versions := slices.Concat([]map[string]any{o.Body, o.previous}, o.input.Applied)
 		for i, version := range versions {
-			for _, other := range append(slices.Clone(versions[i+1:]), diff.Essence(o.Live)) {
+			for _, other := range append(slices.Clone(versions[i+1:]), diff.WithoutServerFields(o.Live)) {
 				diff.Texts(version, other, func(text, other string) { found = append(found, b.secrets.Counterparts(text, other)...) })
 			}
 		}

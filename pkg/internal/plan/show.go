@@ -82,13 +82,13 @@ func (b *builder) showObject(o *Object) model.ObjectChange {
 	case model.ChangeCreate:
 		// Planning again prints only what goes beyond the first plan.
 		if !reflect.DeepEqual(o.previous, o.written) && (b.shown == nil || !b.shown.covers(o)) {
-			change.Hunks = b.hunks(o, o.previous, diff.Essence(o.written))
+			change.Hunks = b.hunks(o, o.previous, diff.WithoutServerFields(o.written))
 		}
 		if o.previous != nil {
 			change.LabelsOnly, _ = diff.LabelsOnly(diff.Changes(o.previous, o.written))
 		}
 	case model.ChangeUpdate, model.ChangeReplace:
-		before := diff.Essence(o.Live)
+		before := diff.WithoutServerFields(o.Live)
 		change.Hunks = b.hunks(o, before, o.result)
 		change.LabelsOnly, change.Restarts = diff.LabelsOnly(diff.Changes(before, o.result))
 	}

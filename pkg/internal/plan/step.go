@@ -185,8 +185,8 @@ func (o *Object) Patch(live map[string]any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	comparison.Confirm(nil)
-	comparison.Settle(nil)
+	comparison.DropServerRewrites(nil)
+	comparison.DropAdoptedEdits(nil)
 	for _, edit := range comparison.Edits {
 		seen := slices.ContainsFunc(o.suspected, func(e diff.Edit) bool {
 			return slices.Equal(e.Path, edit.Path) && reflect.DeepEqual(e.Live, edit.Live)

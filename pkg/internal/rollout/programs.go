@@ -8,12 +8,12 @@ import (
 )
 
 // Programs runs the user's own hooks for a target, and passes their output to say.
-type Programs func(ctx context.Context, target *model.Target, moment model.Moment, cause error, say func(string)) error
+type Programs func(ctx context.Context, target *model.Target, moment model.HookEvent, cause error, say func(string)) error
 
 // withPrograms surrounds a write with the user's hooks. They run outside the Lease: one may
 // well be what creates the namespace.
 func (t *turn) withPrograms(ctx context.Context, write func(context.Context) error) error {
-	run := func(moment model.Moment, cause error) error {
+	run := func(moment model.HookEvent, cause error) error {
 		return t.options.Programs(ctx, t.step.Target, moment, cause, func(line string) { t.emit(model.EventNotice, line) })
 	}
 	if !t.step.Writes() {

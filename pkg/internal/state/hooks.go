@@ -33,7 +33,7 @@ type eventData struct {
 	Error error
 }
 
-func (h hookSpec) firesAt(moment model.Moment) bool {
+func (h hookSpec) firesAt(moment model.HookEvent) bool {
 	return slices.ContainsFunc(h.Events, func(event text) bool { return event.value == string(moment) })
 }
 
@@ -55,22 +55,22 @@ func (s *State) checkHooks(hooks []hookSpec, ofRelease bool, problems *errlist.L
 	}
 }
 
-// Occasion is a moment in a run.
-type Occasion struct {
-	Moment model.Moment
+// HookContext is a moment in a run.
+type HookContext struct {
+	Event model.HookEvent
 	// Command is the user's, and Err what has gone wrong so far.
 	Command string
 	Err     error
 }
 
 // HasHooks reports whether a release runs a program at any of the moments.
-func (s *State) HasHooks(target *model.Target, moments ...model.Moment) bool {
+func (s *State) HasHooks(target *model.Target, moments ...model.HookEvent) bool {
 	src := s.sources[target]
 	return src != nil && slices.ContainsFunc(src.spec.Hooks, func(hook hookSpec) bool { return slices.ContainsFunc(moments, hook.firesAt) })
 }
 
 // Hooks returns the programs that a release runs on an occasion.
-func (s *State) Hooks(ctx context.Context, target *model.Target, on Occasion) ([]model.Command, error) {
+func (s *State) Hooks(ctx context.Context, target *model.Target, on HookContext) ([]model.Command, error) {
 	src := s.sources[target]
 	if src == nil { // an orphan
 		return nil, nil
@@ -80,7 +80,7 @@ func (s *State) Hooks(ctx context.Context, target *model.Target, on Occasion) ([
 
 // StateHooks returns the programs of the files that declare the targets or list such a file,
 // once for each environment.
-func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Occasion) (commands []model.Command, err error) {
+func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on HookContext) (commands []model.Command, err error) {
 	concerned := map[*document]bool{}
 	for _, target := range targets {
 		for doc := s.sources[target].doc; doc != nil; doc = doc.parent {
@@ -103,13 +103,13 @@ func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Occa
 	return commands, nil
 }
 
-func (s *State) commands(ctx context.Context, hooks []hookSpec, on Occasion, at *scope, complete func(templateData) templateData) (commands []model.Command, err error) {
+func (s *State) commands(ctx context.Context, hooks []hookSpec, on HookContext, at *scope, complete func(templateData) templateData) (commands []model.Command, err error) {
 	for _, hook := range hooks {
 		// At any moment, so that the run ends at its first, before a write.
 		if s.Overrides.NoHooks {
 			return nil, hook.Errorf("HELMFILE_DISABLE_HOOKS forbids hooks; unset it, or remove the hook")
 		}
-		if !hook.firesAt(on.Moment) {
+		if !hook.firesAt(on.Event) {
 			continue
 		}
 		words := append([]text{hook.Command}, hook.Args...)
@@ -125,7 +125,7 @@ func (s *State) commands(ctx context.Context, hooks []hookSpec, on Occasion, at 
 			if err != nil {
 				return nil, err
 			}
-			data.Event, data.HelmfileCommand = &eventData{string(on.Moment), on.Err}, on.Command
+			data.Event, data.HelmfileCommand = &eventData{string(on.Event), on.Err}, on.Command
 			if rendered[i], err = s.reader.field(ctx, word, complete(data)); err != nil {
 				return nil, err
 			}
