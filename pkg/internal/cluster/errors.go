@@ -76,3 +76,28 @@ func MissingNamespace(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
 }
+
+// MissingReference reports whether a write failed because the object refers to something that
+// does not exist, such as a service account or a priority class.
+func MissingReference(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && mentions(err, "not found", "no PriorityClass")
+}
+
+// WebhookUnavailable reports whether a dry run failed because an admission webhook could not be asked.
+func WebhookUnavailable(err error) bool {
+	return apierrors.IsInternalError(err) || mentions(err, "does not support dry run")
+}
+
+// Unanswered reports whether a request failed with no verdict on the object from the server or a webhook.
+func Unanswered(err error) bool {
+	return err != nil && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown && !mentions(err, "denied the request")
+}
+
+// AlreadyAllocated reports whether a Service was refused because its address or node port is taken.
+func AlreadyAllocated(err error) bool {
+	return mentions(err, "already allocated")
+}
+
+func mentions(err error, phrases ...string) bool {
+	return err != nil && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
+}
