@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/strvals"
 )
 
 // Defaults are the chart's own values. They are shared: never change them.
@@ -48,17 +47,4 @@ func keysOf(parent *chart.Chart, subchart string) (keys []string) {
 		return []string{subchart}
 	}
 	return keys
-}
-
-// Set applies an argument of Helm's --set.
-func Set(argument string, into map[string]any) error { return strvals.ParseInto(argument, into) }
-
-// SetString applies an argument of Helm's --set-string.
-func SetString(argument string, into map[string]any) error {
-	return strvals.ParseIntoString(argument, into)
-}
-
-// SetFile applies an argument of Helm's --set-file, given the file's text.
-func SetFile(argument, text string, into map[string]any) error {
-	return strvals.ParseIntoFile(argument, into, func([]rune) (any, error) { return text, nil })
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/itchyny/gojq"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
-	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -51,7 +51,7 @@ func (doc *document) options(spec *releaseSpec, settings settings, problems *err
 	options.ArgoCD = spec.ArgoCD.resolve(options.Bundles, problems)
 	if version := firstText(settings.offline.kubeVersion, spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
 		options.KubeVersion = version.value
-		if !helm.IsKubeVersion(version.value) {
+		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
 			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.value))
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
-	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -94,7 +94,7 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 	}
 
 	var problems errlist.List
-	if !helm.IsReleaseName(id.Name) {
+	if chartutil.ValidateReleaseName(id.Name) != nil {
 		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
 	}
 	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/charts"
+	"helm.sh/helm/v3/pkg/strvals"
+
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -29,15 +30,15 @@ func (s *Stack) Over(base *Layer) *Stack {
 // Set applies one `name=value` argument as Helm's --set does, or as --set-string does.
 func (s *Stack) Set(argument string, asString bool, position model.Position) error {
 	if asString {
-		return s.set(argument, charts.SetString, position)
+		return s.set(argument, strvals.ParseIntoString, position)
 	}
-	return s.set(argument, charts.Set, position)
+	return s.set(argument, strvals.ParseInto, position)
 }
 
 // SetText sets a name to a text as it is, as Helm's --set-file does.
 func (s *Stack) SetText(name, text string, position model.Position) error {
 	return s.set(name+"=file", func(argument string, into map[string]any) error {
-		return charts.SetFile(argument, text, into)
+		return strvals.ParseIntoFile(argument, into, func([]rune) (any, error) { return text, nil })
 	}, position)
 }
 
