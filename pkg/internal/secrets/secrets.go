@@ -7,6 +7,8 @@ package secrets
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +31,9 @@ type File struct {
 	// Values holds each leaf that was encrypted, as text. Booleans, nulls and empty
 	// strings are left out.
 	Values []string
+	// KeyDigest is a hash of the file's data key, in hex, or "" if the file was read without a key.
+	// Only someone who can decrypt the file can compute it, so it must never be printed or stored.
+	KeyDigest string
 }
 
 // Store decrypts each file once. It is safe for concurrent use.
@@ -79,7 +84,14 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 	if recorded != mac {
 		return nil, errors.New("its content does not match its MAC, so it was edited or merged without sops; " + restore)
 	}
+	file.KeyDigest = keyDigest(key)
 	return file, nil
+}
+
+// keyDigest derives a key for the fingerprints in saved plans. Plans that users keep depend on its bytes.
+func keyDigest(dataKey []byte) string {
+	sum := sha256.Sum256(append([]byte("keelson plan key\x00"), dataKey...))
+	return hex.EncodeToString(sum[:])
 }
 
 // Placeholders returns the file with a stand-in of the right type for each encrypted

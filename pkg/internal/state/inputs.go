@@ -22,6 +22,9 @@ type Values struct {
 	Secrets []string
 	// Encrypted is set when a SOPS file, or its placeholders, may have contributed.
 	Encrypted bool
+	// KeyDigests has the secrets.File.KeyDigest of each SOPS file that was decrypted for these values,
+	// sorted and without duplicates. It is key material: never print or store it.
+	KeyDigests []string
 
 	// secretFiles and templates are the release's own, for its fingerprint.
 	secretFiles, templates []string
@@ -80,7 +83,11 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	}
 	b.addSets(ctx)
 	b.addShape(ctx)
-	b.addStateSecrets(ctx)
+	fromState := b.revealedByState(ctx)
+	b.addStateSecrets(fromState.secrets)
+	b.out.KeyDigests = append(b.out.KeyDigests, fromState.keyDigests...)
+	slices.Sort(b.out.KeyDigests)
+	b.out.KeyDigests = slices.Compact(b.out.KeyDigests)
 	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.encrypted() || src.doc.sawSecrets() {
 		b.out.Encrypted = true
 	}
@@ -171,23 +178,29 @@ func (s *scope) encrypted() bool { return s != nil && (len(s.secrets) > 0 || s.p
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.out.secretFiles = append(b.out.secretFiles, path)
-	file, secrets, err := b.secretFile(ctx, path)
+	file, found, err := b.secretFile(ctx, path)
 	if err != nil {
 		b.problems.Add(err)
 		return
 	}
 	b.out.Encrypted = true
-	b.out.Secrets = append(b.out.Secrets, secrets...)
+	b.out.Secrets = append(b.out.Secrets, found.secrets...)
+	b.out.KeyDigests = append(b.out.KeyDigests, found.keyDigests...)
 	b.add(b.layer(file))
 }
 
-// addStateSecrets notes those secrets of the environment that reached the values.
-func (b *valuesBuilder) addStateSecrets(ctx context.Context) {
-	secrets := b.state.secrets
+// revealedByState covers the release's state values, and those that the files above its own were rendered with.
+func (b *valuesBuilder) revealedByState(ctx context.Context) revealed {
+	all := b.state.revealed
 	for _, rendering := range b.src.doc.outerRenderings(b.src.site.scope) {
 		seen, _ := b.stateValues(ctx, rendering.scope) // without the key, the template has seen no secret
-		secrets = slices.Concat(secrets, seen.secrets)
+		all = all.and(seen.revealed)
 	}
+	return all
+}
+
+// addStateSecrets notes those secrets of the environment that reached the values.
+func (b *valuesBuilder) addStateSecrets(secrets []string) {
 	if len(secrets) == 0 {
 		return
 	}

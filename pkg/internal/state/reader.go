@@ -119,15 +119,26 @@ func (r *reader) plainFile(ctx context.Context, entry text, path string, data te
 	return file, err
 }
 
-// secretFile decrypts a SOPS file, and returns its secret values too.
-func (r *reader) secretFile(ctx context.Context, path string) (values.File, []string, error) {
+// revealed is what decrypting some SOPS files has made known. It is empty for a read without a key.
+type revealed struct{ secrets, keyDigests []string }
+
+func (r revealed) and(more revealed) revealed {
+	return revealed{slices.Concat(r.secrets, more.secrets), slices.Concat(r.keyDigests, more.keyDigests)}
+}
+
+// secretFile decrypts a SOPS file, and returns the secrets that this revealed too.
+func (r *reader) secretFile(ctx context.Context, path string) (values.File, revealed, error) {
 	decrypted, err := r.decrypt(ctx, path)
 	if err != nil {
-		return values.File{}, nil, err
+		return values.File{}, revealed{}, err
 	}
 	r.secrets.add(decrypted.Values...)
 	written, err := r.read(path)
-	return values.File{Name: textfile.Display(path), Text: decrypted.YAML, Written: written, Encrypted: true}, decrypted.Values, err
+	file := values.File{Name: textfile.Display(path), Text: decrypted.YAML, Written: written, Encrypted: true}
+	if decrypted.KeyDigest == "" {
+		return file, revealed{}, err
+	}
+	return file, revealed{secrets: decrypted.Values, keyDigests: []string{decrypted.KeyDigest}}, err
 }
 
 func (r *reader) layer(file values.File) (*values.Layer, error) {

@@ -74,7 +74,7 @@ type stateValues struct {
 	// merged is the three layers before it in one.
 	defaults, environment, assigned, merged map[string]any
 
-	secrets []string
+	revealed
 	// encrypted is what came from SOPS files. Once a template has seen those, any value may
 	// have been made from them, and mixed is set.
 	encrypted map[string]any
@@ -135,10 +135,11 @@ func (r *reader) addOwn(ctx context.Context, s *scope, out *stateValues) error {
 		paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, data)
 		problems.Add(err)
 		for _, path := range paths {
-			file, secrets, err := r.secretFile(ctx, path)
+			file, found, err := r.secretFile(ctx, path)
 			decrypted := decodeFile(file, err, &problems)
 			own, out.encrypted = values.Merge(own, decrypted), values.Merge(out.encrypted, decrypted)
-			out.secrets, out.secretFiles = slices.Concat(out.secrets, secrets), append(out.secretFiles, path)
+			out.revealed = out.and(found)
+			out.secretFiles = append(out.secretFiles, path)
 		}
 	}
 	if s.cluster != nil {
