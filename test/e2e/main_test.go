@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +19,9 @@ var world struct {
 	sandbox    *sandbox
 	tools      sync.Map
 	argo       sync.Once
+	// These do their work when a story first asks for it.
+	released      func() (releasedBuild, error)
+	releasedFlags func() (map[string][]releasedFlag, error)
 }
 
 func TestMain(m *testing.M) {
@@ -36,24 +37,22 @@ func TestMain(m *testing.M) {
 }
 
 func setUp() (err error) {
-	if world.root, err = filepath.Abs("../.."); err != nil {
+	world.root, err = filepath.Abs("../..")
+	if err != nil {
 		return err
 	}
-	if world.work, err = os.MkdirTemp("", "keelson-e2e-"); err != nil {
+	world.work, err = os.MkdirTemp("", "keelson-e2e-")
+	if err != nil {
 		return err
 	}
+	world.released = sync.OnceValues(buildReleased)
+	world.releasedFlags = sync.OnceValues(listReleasedFlags)
 	world.keelson = filepath.Join(world.work, "keelson")
-	build := []string{"build", "-C", world.root, "-o", world.keelson}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race")
+	if _, err := runGo(world.root, "build", "-o", world.keelson, "./cmd/keelson"); err != nil {
+		return err
 	}
-	for _, args := range [][]string{
-		append(build, "./cmd/keelson"),
-		{"build", "-C", filepath.Join(world.root, "test/sandbox"), "-o", filepath.Join(world.work, "sandbox"), "."},
-	} {
-		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, out)
-		}
+	if _, err := runIn(filepath.Join(world.root, "test/sandbox"), "go", "build", "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
+		return err
 	}
 	world.sandbox, err = startSandbox(filepath.Join(world.work, "clusters"), "--clusters", "alpha,beta")
 	return err

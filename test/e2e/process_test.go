@@ -55,7 +55,7 @@ func (s *story) startProgram(program string, args ...string) *process {
 // start runs Keelson in the background.
 func (s *story) start(args ...string) *process {
 	s.t.Helper()
-	return s.startProgram(world.keelson, args...)
+	return s.startProgram(s.binary, args...)
 }
 
 // awaitText waits until the process has printed the text.

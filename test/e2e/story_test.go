@@ -27,6 +27,8 @@ type story struct {
 	env     []string
 	sandbox *sandbox
 	key     *age.X25519Identity
+	// binary is the Keelson that the story runs.
+	binary string
 }
 
 func newStory(t *testing.T) *story {
@@ -42,7 +44,7 @@ func newStoryOn(t testing.TB, sandbox *sandbox) *story {
 		t.Fatal(err)
 	}
 	home := t.TempDir()
-	s := &story{t: t, dir: t.TempDir(), ns: "t" + strings.ToLower(rand.Text()[:8]), sandbox: sandbox, key: key}
+	s := &story{t: t, dir: t.TempDir(), ns: "t" + strings.ToLower(rand.Text()[:8]), sandbox: sandbox, key: key, binary: world.keelson}
 	s.env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir(), "KEELSON_CACHE_HOME=" + filepath.Join(home, "cache"),
 		"SOPS_AGE_KEY=" + key.String(), "SOPS_DISABLE_VERSION_CHECK=1", "GORACE=atexit_sleep_ms=0",
