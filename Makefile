@@ -1,7 +1,7 @@
 SANDBOX := bin/sandbox
 SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
 
-.PHONY: build dist dist-check sandbox sandbox-down demo test lint bench faults $(SANDBOX)
+.PHONY: build dist dist-check sandbox sandbox-down demo test test-unit lint bench faults $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -31,9 +31,13 @@ test:
 	go test -race -count=1 -p 1 -parallel 4 -timeout 70m ./...
 	go test -C test/sandbox -p 1 -timeout 20m ./...
 
+test-unit: ## the tests that need no sandbox
+	go test ./cmd/... ./pkg/... ./health/... ./test/headercheck
+
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; }
 	$$(scripts/tool actionlint) -shellcheck= -pyflakes= examples/pipelines/github.yaml
+	go run ./test/headercheck
 	go vet ./...
 	go vet -C test/sandbox ./...
 	lint=$$(scripts/tool golangci-lint) && $$lint run ./... && cd test/sandbox && $$lint run ./...
