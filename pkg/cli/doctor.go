@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/report"
@@ -43,7 +44,7 @@ func newDoctor(env *environment) *cobra.Command {
 		default:
 			env.text(*full).Doctor(env.stdout, found)
 		}
-		if n := found.Count(doctor.Error); err == nil && n > 0 {
+		if n := found.Count(diagnosis.Error); err == nil && n > 0 {
 			return errors.New("doctor found " + model.Count(n, "error"))
 		}
 		return err
@@ -53,12 +54,12 @@ func newDoctor(env *environment) *cobra.Command {
 
 func printRules(env *environment, format string) error {
 	var rows [][]string
-	for _, rule := range doctor.Rules() {
+	for _, rule := range doctor.Describe() {
 		rows = append(rows, []string{rule.ID, string(rule.Severity), rule.Finds})
 	}
 	switch format {
 	case formatJSON:
-		return report.RulesJSON(env.stdout, doctor.Rules())
+		return report.RulesJSON(env.stdout, doctor.Describe())
 	case formatMarkdown:
 		fmt.Fprint(env.stdout, "| Id | Severity | Finds |\n|---|---|---|\n")
 		for _, row := range rows {

@@ -28,7 +28,7 @@ func (a access) forDiff() bool {
 	return (a.Verb == "get" || a.Verb == "list") && a.Resource != "leases"
 }
 
-// may asks the server, which stores nothing of the question.
+// may asks the server whether these credentials have a permission. The server stores nothing.
 func (s *snapshot) may(ctx context.Context, a access) (bool, error) {
 	ref := model.Ref{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview"}
 	var attributes map[string]any
@@ -100,8 +100,8 @@ func (s *snapshot) needed() []access {
 	return slices.Collect(maps.Keys(set))
 }
 
-// missing gives a finding for each namespace, with the rules that its Role lacks.
-func (s *snapshot) missing(forDiff bool, message string) (found []Finding) {
+// missingPermissions gives a finding for each namespace, with the rules that its Role lacks.
+func (s *snapshot) missingPermissions(forDiff bool, message string) (found []Finding) {
 	verbs := map[string]map[access][]string{}
 	for _, a := range s.denied {
 		if a.forDiff() != forDiff {
@@ -113,12 +113,13 @@ func (s *snapshot) missing(forDiff bool, message string) (found []Finding) {
 		on := access{Group: a.Group, Resource: a.Resource}
 		verbs[a.Namespace][on] = append(verbs[a.Namespace][on], a.Verb)
 	}
+	byResource := func(a, b access) int { return cmp.Compare(a.resource(), b.resource()) }
 	for _, namespace := range slices.Sorted(maps.Keys(verbs)) {
 		f := Finding{Object: "Namespace " + namespace, Message: message, Fix: "add to this user's Role in the namespace:"}
 		if namespace == "" {
-			f.Object, f.Fix = "", "add to this user's ClusterRole:"
+			f = Finding{Message: message, Fix: "add to this user's ClusterRole:"}
 		}
-		for _, on := range slices.SortedFunc(maps.Keys(verbs[namespace]), func(a, b access) int { return cmp.Compare(a.resource(), b.resource()) }) {
+		for _, on := range slices.SortedFunc(maps.Keys(verbs[namespace]), byResource) {
 			names := strings.Join(slices.Sorted(slices.Values(verbs[namespace][on])), ", ")
 			f.Evidence = append(f.Evidence, fmt.Sprintf("may not %s %s", names, on.resource()))
 			f.Fix += fmt.Sprintf("\n- {apiGroups: [%q], resources: [%s], verbs: [%s]}", on.Group, on.Resource, names)

@@ -58,11 +58,11 @@ type application struct {
 	ref model.Ref
 	// sourceEdited is set when the source is not the one that was last synced.
 	sourceEdited bool
-	// home is the namespace of its Argo CD, and config that one's argocd-cm, if it was seen.
+	// home is the namespace of its Argo CD. config is the argocd-cm there, if it was seen.
 	home   string
 	config *config
-	// destination is the cluster of the run that it deploys to, if any. With byName, nothing
-	// but a name says so.
+	// destination is the cluster of this run that it deploys to, if any. byName is set when
+	// only the cluster's name matched, which is weak evidence.
 	destination *snapshot
 	byName      bool
 }
@@ -98,19 +98,21 @@ type resource struct {
 	Hook, RequiresPruning                 bool
 	SyncWave                              int
 
-	// live is read only where a rule needs it, and verdict is then that of our checks.
+	// live is read only where a rule needs it. verdict is what our health checks make of it.
 	live    map[string]any
 	verdict gate.Verdict
 }
 
 func (r *resource) ref() model.Ref {
-	return model.Ref{APIVersion: schema.GroupVersion{Group: r.Group, Version: r.Version}.String(), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+	apiVersion := schema.GroupVersion{Group: r.Group, Version: r.Version}.String()
+	return model.Ref{APIVersion: apiVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 func newApplication(u *unstructured.Unstructured) (*application, error) {
 	a := &application{ref: refOf(u)}
 	for _, field := range []string{"source", "sources"} {
-		declared, synced := diff.Fields("spec", field).Get(u.Object), diff.Fields("status", "operationState", "syncResult", field).Get(u.Object)
+		declared := diff.Fields("spec", field).Get(u.Object)
+		synced := diff.Fields("status", "operationState", "syncResult", field).Get(u.Object)
 		if declared != nil && synced != nil {
 			a.sourceEdited = !reflect.DeepEqual(declared, synced)
 		}
@@ -127,7 +129,7 @@ func (a *application) argocd(verb string, args ...string) string {
 	return command(append([]string{"argocd", "app", verb, a.ref.Namespace + "/" + a.ref.Name}, args...)...)
 }
 
-// edit says where a change belongs: one made to a generated Application is undone.
+// edit says where to make a change. An ApplicationSet would undo a change to an Application that it generated.
 func (a *application) edit(change string) string {
 	for _, owner := range a.Metadata.OwnerReferences {
 		if owner.Kind == "ApplicationSet" {
@@ -159,7 +161,8 @@ func (a *application) outOfSync() bool { return a.Status.Sync.Status == "OutOfSy
 
 // paused reports whether the controller has been told to leave an Application, or its cluster, alone.
 func (s *snapshot) paused(a *application) bool {
-	return skipsReconcile(a.Metadata.Annotations) || slices.ContainsFunc(s.registered(a), func(secret *argoSecret) bool { return secret.paused })
+	return skipsReconcile(a.Metadata.Annotations) ||
+		slices.ContainsFunc(s.registered(a), func(secret *argoSecret) bool { return secret.paused })
 }
 
 func skipsReconcile(annotations map[string]string) bool {
@@ -177,11 +180,14 @@ func (a *application) conditions(kind string) (messages []string) {
 	return messages
 }
 
-// lastSync returns the last operation if it was a real sync of what is wanted now. Argo CD
-// counts one that ended without a result as such.
+// lastSync returns the last operation if it was a real sync of the current source and revision.
+// As in Argo CD, an operation that ended without a result counts too.
 func (a *application) lastSync() *operation {
 	op := a.Status.OperationState
-	if op == nil || op.Operation.Sync.DryRun || op.SyncResult != nil && (a.sourceEdited || op.SyncResult.text() != a.Status.Sync.text()) {
+	if op == nil || op.Operation.Sync.DryRun {
+		return nil
+	}
+	if op.SyncResult != nil && (a.sourceEdited || op.SyncResult.text() != a.Status.Sync.text()) {
 		return nil
 	}
 	return op
@@ -189,7 +195,9 @@ func (a *application) lastSync() *operation {
 
 // differing returns the resources that a sync would write.
 func (a *application) differing() []*resource {
-	return slices.DeleteFunc(slices.Clone(a.Status.Resources), func(r *resource) bool { return r.Status != "OutOfSync" || r.RequiresPruning || r.Hook })
+	return slices.DeleteFunc(slices.Clone(a.Status.Resources), func(r *resource) bool {
+		return r.Status != "OutOfSync" || r.RequiresPruning || r.Hook
+	})
 }
 
 // applicationSet has the fields of an ApplicationSet that the rules read.

@@ -42,12 +42,16 @@ func (s *snapshot) installChecks(namespace, first string) string {
 			return steps(first+", then:", s.keelson("apply", t.Target))
 		}
 	}
-	return steps(first+", and set argocd: {} on the argo-cd release; for an Argo CD that is installed another way, merge this into its argocd-cm:",
-		command(append([]string{"keelson", "health", "export"}, flag("-f", s.options.File)...)...))
+	const how = ", and set argocd: {} on the argo-cd release; " +
+		"for an Argo CD that is installed another way, merge this into its argocd-cm:"
+	export := append([]string{"keelson", "health", "export"}, flag("-f", s.options.File)...)
+	return steps(first+how, command(export...))
 }
 
 func (s *snapshot) gatherArgoCD(ctx context.Context) {
-	seen := s.everywhere(ctx, "argocd-cm ConfigMaps", model.Ref{APIVersion: "v1", Kind: "ConfigMap"}, "metadata.name="+argocd.ConfigMapName, func(u *unstructured.Unstructured) error {
+	configMaps := model.Ref{APIVersion: "v1", Kind: "ConfigMap"}
+	named := "metadata.name=" + argocd.ConfigMapName
+	sawAllConfigs := s.everywhere(ctx, "argocd-cm ConfigMaps", configMaps, named, func(u *unstructured.Unstructured) error {
 		c := &config{ref: refOf(u)}
 		err := decode(u.Object, c)
 		c.settings = argocd.Parse(c.Data)
@@ -75,20 +79,27 @@ func (s *snapshot) gatherArgoCD(ctx context.Context) {
 		}
 		return err
 	})
+	s.gatherInstallations(ctx, sawAllConfigs)
+}
+
+// gatherInstallations assigns each Application to its Argo CD, and reads the Secrets of each Argo CD.
+func (s *snapshot) gatherInstallations(ctx context.Context, sawAllConfigs bool) {
 	homes := map[string]bool{}
 	for _, c := range s.configs {
 		homes[c.ref.Namespace] = true
 	}
 	for _, a := range s.applications {
 		s.findHome(a)
-		if homes[a.home] = true; a.config == nil && seen {
-			s.note("the settings of the Argo CD for the namespace "+a.home, "there is no argocd-cm, so it may run outside the cluster; health checks and registered clusters are unknown")
+		homes[a.home] = true
+		if a.config == nil && sawAllConfigs {
+			s.note("the settings of the Argo CD for the namespace "+a.home,
+				"there is no argocd-cm, so it may run outside the cluster; health checks and registered clusters are unknown")
 		}
 		for _, from := range a.sources() {
 			s.masker.learnAddress(from.RepoURL)
 		}
 	}
-	if len(homes) == 0 && seen {
+	if len(homes) == 0 && sawAllConfigs {
 		s.note("Argo CD", "its kinds are defined, but no argocd-cm or Application was found")
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(homes)) {
@@ -96,7 +107,7 @@ func (s *snapshot) gatherArgoCD(ctx context.Context) {
 	}
 }
 
-// findHome allows for Applications outside their Argo CD's namespace.
+// findHome finds the Argo CD of an Application, which may be in another namespace.
 func (s *snapshot) findHome(a *application) {
 	a.home = cmp.Or(a.Status.ControllerNamespace, a.ref.Namespace)
 	for _, c := range s.configs {
@@ -107,8 +118,10 @@ func (s *snapshot) findHome(a *application) {
 }
 
 // everywhere visits a kind in all namespaces or, where that is refused, in the likely ones.
-// It reports whether it saw all.
-func (s *snapshot) everywhere(ctx context.Context, what string, kind model.Ref, fields string, visit func(*unstructured.Unstructured) error) bool {
+// It reports whether it saw every object of the kind.
+func (s *snapshot) everywhere(
+	ctx context.Context, what string, kind model.Ref, fields string, visit func(*unstructured.Unstructured) error,
+) bool {
 	kind, served := s.Client.APIs().Served(kind)
 	if !served {
 		s.note(what, "the cluster does not serve this kind")

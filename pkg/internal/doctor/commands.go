@@ -16,7 +16,7 @@ func command(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// flag is left out when it has no value.
+// flag returns a flag with its value, or nothing if the value is empty.
 func flag(name, value string) []string {
 	if value == "" {
 		return nil
@@ -25,7 +25,8 @@ func flag(name, value string) []string {
 }
 
 func (s *snapshot) kubectl(namespace string, args ...string) string {
-	return command(slices.Concat([]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), flag("--context", s.Cluster.Context), flag("-n", namespace), args)...)
+	connection := slices.Concat(flag("--kubeconfig", s.Cluster.Kubeconfig), flag("--context", s.Cluster.Context))
+	return command(slices.Concat([]string{"kubectl"}, connection, flag("-n", namespace), args)...)
 }
 
 func (s *snapshot) kubectlOn(verb string, ref model.Ref, args ...string) string {
@@ -42,8 +43,12 @@ func (s *snapshot) dropFinalizers(ref model.Ref) string {
 
 // keelson spells a command that selects one target.
 func (s *snapshot) keelson(verb string, t *model.Target, args ...string) string {
-	return command(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), flag("--env", t.Environment), flag("--cluster", t.ID.Cluster),
-		[]string{"-l", "namespace=" + t.ID.Namespace + ",name=" + t.ID.Name}, args)...)
+	selection := slices.Concat(
+		flag("--env", t.Environment),
+		flag("--cluster", t.ID.Cluster),
+		flag("-l", "namespace="+t.ID.Namespace+",name="+t.ID.Name),
+	)
+	return command(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), selection, args)...)
 }
 
 func steps(lines ...string) string { return strings.Join(lines, "\n") }

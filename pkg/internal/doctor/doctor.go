@@ -10,57 +10,22 @@ import (
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
-// Severity says how much a finding matters.
-type Severity string
-
-// The severities. Only an error fails the command.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-	Info    Severity = "info"
+// The results are defined in package diagnosis.
+type (
+	// Report is the outcome of an examination.
+	Report = diagnosis.Report
+	// Finding is one fault of one object.
+	Finding = diagnosis.Finding
+	// Note is something that could not be seen.
+	Note = diagnosis.Note
 )
-
-// Finding is one fault of one object.
-type Finding struct {
-	// ID is the rule's. It never changes.
-	ID       string
-	Severity Severity
-	Cluster  string
-	// Object is "Kind namespace/name" or "release namespace/name", or empty for the whole cluster.
-	Object   string
-	Message  string
-	Evidence []string
-	// Fix is a command or an edit, with a line for each step.
-	Fix string
-}
-
-// Note is something that could not be seen, so that the absence of findings says nothing of it.
-type Note struct{ Cluster, Subject, Reason string }
-
-// Report is the outcome. Its text is masked.
-type Report struct {
-	// Findings come worst first, and those of one rule together.
-	Findings []Finding
-	Notes    []Note
-	// Clusters, Releases and Applications count what was examined.
-	Clusters, Releases, Applications int
-}
-
-// Count returns the number of findings of a severity.
-func (r *Report) Count(severity Severity) (n int) {
-	for _, f := range r.Findings {
-		if f.Severity == severity {
-			n++
-		}
-	}
-	return n
-}
 
 // Subject is a cluster to examine, with what is known of it already.
 type Subject struct {
@@ -72,12 +37,12 @@ type Subject struct {
 	Orphans             []*model.Target
 	// Shared is set when one of its environments is shared between branches, so that apply lists claims.
 	Shared bool
-	// Faults are of the state as a whole, and Notes what could not be seen so far.
+	// Faults are errors in the state as a whole. Notes say what could not be seen so far.
 	Faults []error
 	Notes  []Note
 }
 
-// Target is a selected release, with what came of loading and planning it.
+// Target is a selected release, with the results of loading and planning it.
 type Target struct {
 	*model.Target
 	Checker *health.Checker
@@ -89,6 +54,10 @@ type Target struct {
 	// Step is nil if the target was not planned.
 	Step *plan.Step
 }
+
+func (t Target) String() string { return releaseName(t.ID) }
+
+func releaseName(id model.ID) string { return "release " + id.Namespace + "/" + id.Name }
 
 // Options are the same for all clusters.
 type Options struct {
@@ -112,17 +81,27 @@ func Examine(ctx context.Context, subjects []Subject, options Options) *Report {
 	for _, rule := range Rules() {
 		for _, s := range fleet {
 			for _, f := range rule.check(s) {
-				f.ID, f.Severity, f.Cluster = rule.ID, rule.Severity, s.Cluster.Name
+				f.ID = rule.ID
+				f.Severity = rule.Severity
+				f.Cluster = s.Cluster.Name
 				out.Findings = append(out.Findings, s.masker.finding(f))
 			}
 		}
 	}
-	order := []Severity{Error, Warning, Info}
-	slices.SortStableFunc(out.Findings, func(a, b Finding) int { return slices.Index(order, a.Severity) - slices.Index(order, b.Severity) })
+	order := []diagnosis.Severity{diagnosis.Error, diagnosis.Warning, diagnosis.Info}
+	slices.SortStableFunc(out.Findings, func(a, b Finding) int {
+		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
+	})
 	for _, s := range fleet {
-		slices.SortFunc(s.Notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Reason, b.Reason)) })
+		slices.SortFunc(s.Notes, func(a, b Note) int {
+			return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Reason, b.Reason))
+		})
 		for _, note := range slices.Compact(s.Notes) {
-			out.Notes = append(out.Notes, Note{s.Cluster.Name, s.masker.text(note.Subject), shorten(s.masker.text(note.Reason))})
+			out.Notes = append(out.Notes, Note{
+				Cluster: s.Cluster.Name,
+				Subject: s.masker.text(note.Subject),
+				Reason:  shorten(s.masker.text(note.Reason)),
+			})
 		}
 		if s.usable() {
 			out.Clusters++

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// maxPointers is where naming the writer reads better than listing its fields.
+// maxPointers is the most fields that a fix lists. Beyond that, it names their field manager instead.
 const maxPointers = 4
 
 // likelyIgnore guesses the fields of an ignoreDifferences entry for a resource that keeps
@@ -37,12 +37,14 @@ func likelyIgnore(r *resource) (fields, why string) {
 		if len(owned) > 0 {
 			managers = append(managers, entry.Manager)
 			found, list := ownedPointers(owned, "")
-			pointers, inList = append(pointers, found...), inList || list
+			pointers = append(pointers, found...)
+			inList = inList || list
 		}
 	}
 	slices.Sort(managers)
 	slices.Sort(pointers)
-	managers, pointers = slices.Compact(managers), slices.Compact(pointers)
+	managers = slices.Compact(managers)
+	pointers = slices.Compact(pointers)
 	switch who := strings.Join(managers, ", "); {
 	case len(managers) == 0:
 		return "", "nobody else writes it, so suspect a mutating webhook, a default, or a template that is random"
@@ -53,7 +55,8 @@ func likelyIgnore(r *resource) (fields, why string) {
 	}
 }
 
-// ownedPointers spells a set of managed fields. A pointer cannot name an item of a keyed list.
+// ownedPointers turns a set of managed fields into JSON pointers. It also reports whether some
+// field is in an item of a keyed list, which a pointer cannot name.
 func ownedPointers(set map[string]any, at string) (pointers []string, inList bool) {
 	for member, beneath := range set {
 		name, isField := strings.CutPrefix(member, "f:")
@@ -65,7 +68,8 @@ func ownedPointers(set map[string]any, at string) (pointers []string, inList boo
 			pointers = append(pointers, pointer)
 		default:
 			found, list := ownedPointers(children, pointer)
-			pointers, inList = append(pointers, found...), inList || list
+			pointers = append(pointers, found...)
+			inList = inList || list
 		}
 	}
 	return pointers, inList

@@ -17,7 +17,8 @@ const (
 // masker keeps credentials out of the report: those that it has been shown, by value, and
 // others by their form, since Argo CD's messages repeat addresses and command lines.
 type masker struct {
-	// learnt is apart from the run's redactor, which would also rewrite ids and headings.
+	// known is the run's redactor. What doctor finds goes into learnt instead, because the run's
+	// redactor filters all output and would also rewrite rule ids and headings.
 	known, learnt *redact.Redactor
 }
 
@@ -93,7 +94,8 @@ func (m *masker) finding(f Finding) Finding {
 	var lines []string
 	for _, evidence := range f.Evidence {
 		for line := range strings.Lines(m.text(evidence)) {
-			if line = strings.TrimRight(line, " \r\n"); line != "" {
+			line = strings.TrimRight(line, " \r\n")
+			if line != "" {
 				lines = append(lines, shorten(line))
 			}
 		}
@@ -101,7 +103,10 @@ func (m *masker) finding(f Finding) Finding {
 	if extra := len(lines) - maxEvidence; extra > 1 {
 		lines = append(lines[:maxEvidence], "and "+model.Count(extra, "more line"))
 	}
-	f.Object, f.Message, f.Evidence, f.Fix = m.known.Text(f.Object), m.text(f.Message), lines, m.text(f.Fix)
+	f.Object = m.known.Text(f.Object)
+	f.Message = m.text(f.Message)
+	f.Evidence = lines
+	f.Fix = m.text(f.Fix)
 	return f
 }
 

@@ -28,10 +28,10 @@ type object struct {
 	// expected is set when the object was certainly written, and former when it is not part of the release now.
 	expected, former bool
 
-	// The rest is about an object that fails its health check.
+	// The remaining fields are set for an object that fails its health check.
 	failing bool
 	verdict gate.Verdict
-	// trouble is that of pod, or of the object itself if it is a claim. It began at since.
+	// trouble is what is wrong with the named pod or, for a volume claim, with the object itself. It began at since.
 	trouble  gate.Trouble
 	pod      string
 	since    time.Time
@@ -44,7 +44,8 @@ func (o *object) deleted() *metav1.Time {
 	return (&unstructured.Unstructured{Object: o.live}).GetDeletionTimestamp()
 }
 
-// gatherObjects takes the records newest first. The first so many of them are applied.
+// gatherObjects reads and judges the objects in a release's records, which come newest first.
+// The argument applied says how many of those records describe what is in the cluster now.
 func (s *snapshot) gatherObjects(ctx context.Context, r *release, records []*helm.Record, applied int) {
 	seen := map[model.Key]bool{}
 	for i, record := range records {
@@ -66,19 +67,24 @@ func (s *snapshot) gatherObjects(ctx context.Context, r *release, records []*hel
 	}
 	parallel(r.objects, func(o *object) {
 		var err error
-		if o.live = planned[o.ref.Key()]; o.live == nil {
+		o.live = planned[o.ref.Key()]
+		if o.live == nil {
 			o.live, err = get(ctx, s.Client, o.ref)
 		}
 		if err != nil {
 			o.expected = false
 			s.unseen(o.ref.Kind+" objects of "+r.String(), err)
 		}
-		r.held.Add(diff.SecretValues(o.live)...)
+		r.secrets.Add(diff.SecretValues(o.live)...)
 	})
 	r.objects = slices.DeleteFunc(r.objects, func(o *object) bool {
 		owner, _ := plan.Owner(o.live)
 		return o.former && (owner.Namespace != r.ID.Namespace || owner.Name != r.ID.Name)
 	})
+	s.judgeObjects(ctx, r)
+}
+
+func (s *snapshot) judgeObjects(ctx context.Context, r *release) {
 	if r.Checker == nil {
 		s.note("the health of "+r.String(), "its health bundles cannot be loaded")
 		return
@@ -103,24 +109,28 @@ func (s *snapshot) place(ref model.Ref, namespace string) model.Ref {
 
 func (s *snapshot) judge(ctx context.Context, judge *gate.Gate, o *object) {
 	o.verdict = judge.Judge(ctx, o.ref, o.live)
-	if o.failing = !o.verdict.Passes(); !o.failing {
+	o.failing = !o.verdict.Passes()
+	if !o.failing {
 		return
 	}
 	o.since = o.release.last.Created
 	if o.ref.Is("", "PersistentVolumeClaim") && o.verdict.Status == health.Progressing {
 		o.trouble = gate.UnboundVolume
 	}
-	// An old pod that is being replaced is seldom the cause, and the newest comes first.
+	// The newest pod comes first. Its trouble counts, unless it is merely not ready and another pod shows a cause.
 	for _, pod := range judge.Pods(ctx, o.ref, o.live) {
-		if trouble, _ := gate.Diagnose(pod); trouble != "" && (o.trouble == "" || o.trouble == gate.NotReady && trouble != gate.NotReady) {
-			o.trouble, o.pod, o.since = trouble, pod.Name, unreadySince(pod)
+		trouble, _ := gate.Diagnose(pod)
+		if trouble != "" && (o.trouble == "" || o.trouble == gate.NotReady && trouble != gate.NotReady) {
+			o.trouble = trouble
+			o.pod = pod.Name
+			o.since = unreadySince(pod)
 		}
 	}
 	o.evidence = []string{o.release.mask(fmt.Sprintf("it is %s", o.verdict))}
 	for _, line := range judge.Evidence(ctx, o.ref, o.live) {
 		o.evidence = append(o.evidence, withoutLogs(o.release.mask(line)))
 	}
-	// The gate passes over what it may not read.
+	// The gate silently leaves out evidence that it may not read, so say when that can have happened.
 	for _, resource := range []string{"pods", "events"} {
 		namespace := cmp.Or(o.ref.Namespace, metav1.NamespaceDefault)
 		if allowed, err := s.may(ctx, access{Namespace: namespace, Resource: resource, Verb: "list"}); err == nil && !allowed {
@@ -140,17 +150,15 @@ func unreadySince(pod corev1.Pod) time.Time {
 
 // settling reports whether a failing object may yet turn healthy by itself.
 func (s *snapshot) settling(o *object) bool {
-	return o.failing && o.verdict.Status == health.Progressing && o.trouble != gate.ImagePull && o.trouble != gate.CrashLoop && !s.overdue(o.since)
+	if o.trouble == gate.ImagePull || o.trouble == gate.CrashLoop {
+		return false
+	}
+	return o.failing && o.verdict.Status == health.Progressing && !s.overdue(o.since)
 }
 
-// stuckOn makes the check for one trouble.
-func stuckOn(trouble gate.Trouble, message string, fix func(*snapshot, *object) string) func(*snapshot) []Finding {
-	return eachObject(func(s *snapshot, o *object) *Finding {
-		if o.trouble != trouble || s.settling(o) {
-			return nil
-		}
-		return &Finding{Message: message, Evidence: o.evidence, Fix: fix(s, o)}
-	})
+// stuckOn reports whether an object has the trouble, and is not expected to recover by itself.
+func (s *snapshot) stuckOn(o *object, trouble gate.Trouble) bool {
+	return o.trouble == trouble && !s.settling(o)
 }
 
 func (o *object) podRef() model.Ref {
@@ -159,5 +167,8 @@ func (o *object) podRef() model.Ref {
 
 // inValues says where an object's settings are edited, and how the edit gets to the cluster.
 func (s *snapshot) inValues(o *object, edit string) string {
-	return steps(fmt.Sprintf("%s in the values of %s (%s), then:", edit, o.release, o.release.Position), s.keelson("apply", o.release.Target.Target))
+	return steps(
+		fmt.Sprintf("%s in the values of %s (%s), then:", edit, o.release, o.release.Position),
+		s.keelson("apply", o.release.Target.Target),
+	)
 }

@@ -35,8 +35,8 @@ type release struct {
 	description string
 	lease       *lease
 	objects     []*object
-	// held has what the release's values and Secrets hold.
-	held *redact.Redactor
+	// secrets hides the secret values and the Secrets' data of this release.
+	secrets *redact.Redactor
 }
 
 // lease is a release's Lease. It is alive if its run still renews it.
@@ -53,14 +53,14 @@ func (r *release) mask(text string) string {
 	if r.Step != nil {
 		text = r.Step.Mask(text)
 	}
-	return r.held.Text(text)
+	return r.secrets.Text(text)
 }
 
 func (s *snapshot) gatherReleases(ctx context.Context) {
 	store := helm.NewStore(s.Client, s.options.Engine)
 	for _, target := range s.Targets {
-		r := &release{Target: target, held: redact.New()}
-		r.held.Public(r.ID.Cluster, r.ID.Namespace, r.ID.Name)
+		r := &release{Target: target, secrets: redact.New()}
+		r.secrets.Public(r.ID.Cluster, r.ID.Namespace, r.ID.Name)
 		s.releases = append(s.releases, r)
 	}
 	parallel(s.releases, func(r *release) {
@@ -85,18 +85,24 @@ func (s *snapshot) gatherRelease(ctx context.Context, store *helm.Store, r *rele
 	// between is not taken for a dead one.
 	r.lease = s.readLease(ctx, r.ID)
 	history, err := store.History(ctx, r.ID)
-	if r.absent = err == nil && !history.Exists(); err != nil || r.absent {
+	if err != nil {
 		return err
 	}
-	if r.last = history.Last(); r.last.Unfinished() && r.lease == nil {
+	if !history.Exists() {
+		r.absent = true
+		return nil
+	}
+	r.last = history.Last()
+	if r.last.Unfinished() && r.lease == nil {
 		r.lease = s.readLease(ctx, r.ID)
 	}
 	if r.beingWritten() {
 		s.note("how "+r.String()+" ends up", "it is being written by "+r.lease.holder)
-	} else if s.maybeHelms(r) {
-		s.note("how "+r.String()+" ends up", fmt.Sprintf("revision %d is %s, and another tool may still be writing it", r.last.Number, r.last.Status))
+	} else if s.mayBeWrittenByOthers(r) {
+		reason := fmt.Sprintf("revision %d is %s, and another tool may still be writing it", r.last.Number, r.last.Status)
+		s.note("how "+r.String()+" ends up", reason)
 	}
-	// The revision before those that are applied names what was deleted, and may not be gone.
+	// One more revision is read, since objects that were deleted after it may still exist.
 	applied, _ := history.Applied()
 	var records []*helm.Record
 	for _, revision := range slices.Backward(history[max(0, len(history)-len(applied)-1):]) {
@@ -116,18 +122,19 @@ func (r *release) learn(record *helm.Record) {
 	for _, path := range record.SecretPaths {
 		leaf, _ := path.Get(record.Values)
 		if text, ok := values.Text(leaf); ok {
-			r.held.Add(text)
+			r.secrets.Add(text)
 		}
 	}
 	for _, o := range record.Objects {
-		r.held.Public(o.Ref.Name)
-		r.held.Add(diff.SecretValues(o.Body)...)
+		r.secrets.Public(o.Ref.Name)
+		r.secrets.Add(diff.SecretValues(o.Body)...)
 	}
 }
 
 // readLease watches a Lease that looks expired for a moment, because its holder's clock may be behind ours.
 func (s *snapshot) readLease(ctx context.Context, id model.ID) *lease {
-	l := &lease{ref: model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: id.Namespace, Name: cluster.LeaseName(id.Name)}}
+	ref := model.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: id.Namespace, Name: cluster.LeaseName(id.Name)}
+	l := &lease{ref: ref}
 	for version := ""; ; {
 		live, err := s.Client.Leases.Leases(id.Namespace).Get(ctx, l.ref.Name, metav1.GetOptions{})
 		if err != nil {
@@ -142,7 +149,8 @@ func (s *snapshot) readLease(ctx context.Context, id model.ID) *lease {
 		l.holder = *cmp.Or(live.Spec.HolderIdentity, new("nobody"))
 		l.renewed = cmp.Or(live.Spec.RenewTime, new(metav1.MicroTime(live.CreationTimestamp))).Time
 		lasts := time.Duration(*cmp.Or(live.Spec.LeaseDurationSeconds, new(int32))) * time.Second
-		if l.alive = version != "" || time.Since(l.renewed) < lasts; l.alive {
+		l.alive = version != "" || time.Since(l.renewed) < lasts
+		if l.alive {
 			return l
 		}
 		version = live.ResourceVersion
@@ -169,7 +177,8 @@ func (s *snapshot) gatherNamespaces(ctx context.Context) {
 	parallel(slices.Collect(maps.Values(first)), func(r *release) {
 		o := &object{release: r, ref: model.Ref{APIVersion: "v1", Kind: "Namespace", Name: r.ID.Namespace}, former: true}
 		var err error
-		if o.live, err = s.Client.Get(ctx, o.ref); err != nil {
+		o.live, err = s.Client.Get(ctx, o.ref)
+		if err != nil {
 			s.unseen("the releases' Namespace objects", err)
 		} else if o.deleted() != nil {
 			r.objects = append(r.objects, o)
@@ -178,7 +187,8 @@ func (s *snapshot) gatherNamespaces(ctx context.Context) {
 }
 
 func (s *snapshot) installsArgoCD() bool {
+	isConfig := func(o *object) bool { return o.ref.Is("", "ConfigMap") && o.ref.Name == argocd.ConfigMapName }
 	return slices.ContainsFunc(s.releases, func(r *release) bool {
-		return r.Options.ArgoCD != nil || slices.ContainsFunc(r.objects, func(o *object) bool { return o.ref.Is("", "ConfigMap") && o.ref.Name == argocd.ConfigMapName })
+		return r.Options.ArgoCD != nil || slices.ContainsFunc(r.objects, isConfig)
 	})
 }

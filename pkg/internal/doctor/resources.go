@@ -21,7 +21,7 @@ import (
 const (
 	inClusterServer = "https://kubernetes.default.svc"
 	inClusterName   = "in-cluster"
-	// listFrom objects of one kind, a list is cheaper than a request for each.
+	// listFrom is the number of objects of one kind from which a list is cheaper than a request for each.
 	listFrom = 30
 )
 
@@ -29,20 +29,27 @@ const (
 func (s *snapshot) registered(a *application) (found []*argoSecret) {
 	to := a.Spec.Destination
 	for _, secret := range s.secrets {
-		if secret.kind == "cluster" && secret.ref.Namespace == a.home &&
-			(to.Server != "" && secret.server() == strings.TrimRight(to.Server, "/") || to.Server == "" && to.Name != "" && secret.data["name"] == to.Name) {
+		if secret.kind != "cluster" || secret.ref.Namespace != a.home {
+			continue
+		}
+		byServer := to.Server != "" && secret.server() == strings.TrimRight(to.Server, "/")
+		byName := to.Server == "" && to.Name != "" && secret.data["name"] == to.Name
+		if byServer || byName {
 			found = append(found, secret)
 		}
 	}
 	return found
 }
 
-// findDestination goes by address, then by context, which for EKS is the ARN that Argo CD
-// has, and last by name, since Argo CD often reaches a cluster at another address than we do.
+// findDestination finds the cluster of this run that an Application deploys to. It matches the
+// server's address, or the context's name, which for EKS is the ARN that Argo CD has. Failing that it
+// matches the cluster's name, since Argo CD often reaches a cluster at another address than we do.
 func (s *snapshot) findDestination(a *application, fleet []*snapshot) {
-	server, name := strings.TrimRight(a.Spec.Destination.Server, "/"), a.Spec.Destination.Name
+	server := strings.TrimRight(a.Spec.Destination.Server, "/")
+	name := a.Spec.Destination.Name
 	if found := s.registered(a); len(found) > 0 {
-		server, name = found[0].server(), found[0].data["name"]
+		server = found[0].server()
+		name = found[0].data["name"]
 	}
 	if server == inClusterServer || server == "" && name == inClusterName {
 		a.destination = s
@@ -53,11 +60,13 @@ func (s *snapshot) findDestination(a *application, fleet []*snapshot) {
 	}
 	for _, other := range fleet {
 		if server != "" && (address(other.Client.Host) == address(server) || other.Cluster.Context == server) {
-			a.destination, a.byName = other, false
+			a.destination = other
+			a.byName = false
 			return
 		}
 		if name != "" && (other.Cluster.Name == name || other.Cluster.Context == name) {
-			a.destination, a.byName = other, true
+			a.destination = other
+			a.byName = true
 		}
 	}
 }
@@ -70,37 +79,49 @@ type wanted struct {
 
 // gatherResources reads the live resources that can show a false green, or explain a sync loop.
 func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
-	checker := s.options.Checker
-	if checker == nil && len(s.applications) > 0 {
+	if s.options.Checker == nil && len(s.applications) > 0 {
 		s.note("whether Applications are falsely green", "the health bundles cannot be loaded")
 	}
 	wants := map[wanted][]*resource{}
 	for _, a := range s.applications {
 		s.findDestination(a, fleet)
 		for _, r := range a.Status.Resources {
-			judged := checker != nil && a.Status.Health.Status == health.Healthy && !r.Hook && checker.Policy(r.Group, r.Kind).Gated
-			switch {
-			case !judged && (r.Status != "OutOfSync" || a.repeats() == 0):
-			case a.destination == nil:
-				s.note("the resources of Applications on "+cmp.Or(a.Spec.Destination.Name, a.Spec.Destination.Server), "it is not a connected cluster of this run")
-			default:
-				key := wanted{a.destination, model.Ref{APIVersion: r.ref().APIVersion, Kind: r.Kind}}
-				wants[key] = append(wants[key], r)
+			if !s.needsLive(a, r) {
+				continue
 			}
+			if a.destination == nil {
+				destination := cmp.Or(a.Spec.Destination.Name, a.Spec.Destination.Server)
+				s.note("the resources of Applications on "+destination, "it is not a connected cluster of this run")
+				continue
+			}
+			key := wanted{a.destination, model.Ref{APIVersion: r.ref().APIVersion, Kind: r.Kind}}
+			wants[key] = append(wants[key], r)
 		}
 	}
 	parallel(slices.Collect(maps.Keys(wants)), func(key wanted) { s.readResources(ctx, key, wants[key]) })
-	parallel(s.applications, func(a *application) {
-		for _, r := range a.Status.Resources {
-			if r.live != nil && a.byName && !a.marks(r) {
-				r.live = nil
-				s.note("some resources of Applications on "+a.destination.Cluster.Name, "only its name matches their destination, and its objects lack their tracking marks")
-			}
-			if r.live != nil && checker != nil {
-				r.verdict = (&gate.Gate{Checker: checker, Options: model.Options{WaitForJobs: true}}).Judge(ctx, r.ref(), r.live)
-			}
+	parallel(s.applications, func(a *application) { s.judgeResources(ctx, a) })
+}
+
+// needsLive reports whether a rule will look at the live object of a resource.
+func (s *snapshot) needsLive(a *application, r *resource) bool {
+	checker := s.options.Checker
+	mayBeFalseGreen := checker != nil && a.Status.Health.Status == health.Healthy && !r.Hook && checker.Policy(r.Group, r.Kind).Gated
+	return mayBeFalseGreen || r.Status == "OutOfSync" && a.repeats() > 0
+}
+
+// judgeResources runs our health checks on the resources that were read. It forgets those that may not be the Application's.
+func (s *snapshot) judgeResources(ctx context.Context, a *application) {
+	judge := &gate.Gate{Checker: s.options.Checker, Options: model.Options{WaitForJobs: true}}
+	for _, r := range a.Status.Resources {
+		if r.live != nil && a.byName && !a.marks(r) {
+			r.live = nil
+			s.note("some resources of Applications on "+a.destination.Cluster.Name,
+				"only its name matches their destination, and its objects lack their tracking marks")
 		}
-	})
+		if r.live != nil && judge.Checker != nil {
+			r.verdict = judge.Judge(ctx, r.ref(), r.live)
+		}
+	}
 }
 
 // marks reports whether a live resource says that it is the Application's.
@@ -128,7 +149,8 @@ func (s *snapshot) readResources(ctx context.Context, key wanted, resources []*r
 	}
 	parallel(resources, func(r *resource) {
 		var err error
-		if r.live, err = get(ctx, client, r.ref()); err != nil {
+		r.live, err = get(ctx, client, r.ref())
+		if err != nil {
 			s.unseen(fmt.Sprintf("%s resources of Applications on %s", r.Kind, key.from.Cluster.Name), err)
 		}
 	})

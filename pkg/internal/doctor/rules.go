@@ -3,41 +3,39 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/diagnosis"
 )
 
 // Rule finds one kind of fault.
 type Rule struct {
 	ID       string
-	Severity Severity
-	// Finds says what, in a line.
+	Severity diagnosis.Severity
+	// Finds says in one line what the rule looks for.
 	Finds string
 	check func(*snapshot) []Finding
 }
 
-// Rules returns every rule, causes before their effects.
+// Rules returns every rule, with causes before their effects.
 func Rules() []Rule {
-	return []Rule{
-		clusterContext(), clusterUnreachable(), clusterCredentials(), clusterUID(), permissionRead(), permissionWrite(),
-		chartUnavailable(), chartOnlyCached(), sopsKey(), inputInvalid(), planFailed(),
-
-		releaseFailed(), releasePending(), leaseStale(), releaseOrphan(),
-		podImagePull(), podCrashLoop(), podNotReady(), podNoCapacity(), volumeUnbound(),
-		objectUnhealthy(), objectSettling(), objectStuckDeleting(), objectTracked(),
-
-		configLabel(), configMalformed(), configIgnored(), luaSyntax(), wildcardOverlap(), luaOrder(), wavesUnchecked(),
-		clusterSecret(), repositorySecret(),
-
-		appDestination(), appNeverReconciled(), appStale(), appRepoAuth(), appComparisonError(), appError(),
-		appSyncFailed(), appSyncLoop(), appOutOfSync(), appIgnoreUnrespected(), appSharedResource(), appStuckDeleting(),
-		appHeadRevision(), appGeneratePaths(), appSelfHealPrune(), appSetDeletes(), falseGreen(),
-	}
+	return slices.Concat(
+		clusterRules(), inputRules(), releaseRules(), objectRules(),
+		configRules(), secretRules(), applicationErrorRules(), applicationSyncRules(), applicationRiskRules(),
+	)
 }
 
-// about makes a check of a test that looks at one item at a time. A finding that names no
-// object is about the item.
-func about[T fmt.Stringer](items func(*snapshot) []T, test func(*snapshot, T) *Finding) func(*snapshot) []Finding {
+// Describe lists the rules for a reader.
+func Describe() (described []diagnosis.Rule) {
+	for _, rule := range Rules() {
+		described = append(described, diagnosis.Rule{ID: rule.ID, Severity: rule.Severity, Finds: rule.Finds})
+	}
+	return described
+}
+
+// each makes a check that runs a test on every item of a snapshot. A finding that names no
+// object gets the name of the item.
+func each[T fmt.Stringer](items func(*snapshot) []T, test func(*snapshot, T) *Finding) func(*snapshot) []Finding {
 	return func(s *snapshot) (found []Finding) {
 		for _, item := range items(s) {
 			if f := test(s, item); f != nil {
@@ -50,15 +48,15 @@ func about[T fmt.Stringer](items func(*snapshot) []T, test func(*snapshot, T) *F
 }
 
 func eachTarget(test func(*snapshot, Target) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) []Target { return s.Targets }, test)
+	return each(func(s *snapshot) []Target { return s.Targets }, test)
 }
 
 func eachRelease(test func(*snapshot, *release) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) []*release { return s.releases }, test)
+	return each(func(s *snapshot) []*release { return s.releases }, test)
 }
 
 func eachObject(test func(*snapshot, *object) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) (all []*object) {
+	return each(func(s *snapshot) (all []*object) {
 		for _, r := range s.releases {
 			all = append(all, r.objects...)
 		}
@@ -67,20 +65,20 @@ func eachObject(test func(*snapshot, *object) *Finding) func(*snapshot) []Findin
 }
 
 func eachConfig(test func(*snapshot, *config) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) []*config { return s.configs }, test)
+	return each(func(s *snapshot) []*config { return s.configs }, test)
 }
 
 func eachSecret(test func(*snapshot, *argoSecret) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) []*argoSecret { return s.secrets }, test)
+	return each(func(s *snapshot) []*argoSecret { return s.secrets }, test)
 }
 
 func eachApplication(test func(*snapshot, *application) *Finding) func(*snapshot) []Finding {
-	return about(func(s *snapshot) []*application { return s.applications }, test)
+	return each(func(s *snapshot) []*application { return s.applications }, test)
 }
 
-func (t Target) String() string { return releaseName(t.ID) }
-
-func releaseName(id model.ID) string { return "release " + id.Namespace + "/" + id.Name }
+func eachApplicationSet(test func(*snapshot, *applicationSet) *Finding) func(*snapshot) []Finding {
+	return each(func(s *snapshot) []*applicationSet { return s.applicationSets }, test)
+}
 
 func eachScript(test func(*snapshot, *config, *script) *Finding) func(*snapshot) []Finding {
 	return func(s *snapshot) (found []Finding) {

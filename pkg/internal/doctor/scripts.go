@@ -42,7 +42,8 @@ func compileScript(kind string, override argocd.Override) *script {
 	sc := &script{kind: kind, key: override.HealthKey, samples: map[string]*unstructured.Unstructured{}}
 	bundle := &health.Bundle{}
 	for _, group := range []string{"", "*"} {
-		bundle.Checks = append(bundle.Checks, health.Check{Group: group, Kind: "*", Path: kind, Source: override.Health, OpenLibs: override.OpenLibs})
+		check := health.Check{Group: group, Kind: "*", Path: kind, Source: override.Health, OpenLibs: override.OpenLibs}
+		bundle.Checks = append(bundle.Checks, check)
 	}
 	sc.checker, sc.err = health.NewChecker(bundle)
 	return sc
@@ -99,8 +100,8 @@ func (s *snapshot) sample(ctx context.Context, c *config) {
 		}
 	}
 	parallel(s.Client.APIs().Kinds(), func(kind model.Ref) {
-		// These have no conditions, and are many, large or secret.
-		if len(c.scriptsFor(kind.Group(), kind.Kind)) == 0 || kind.Is("", "Secret") || kind.Is("", "ConfigMap") || kind.Kind == "Event" {
+		scripts := c.scriptsFor(kind.Group(), kind.Kind)
+		if len(scripts) == 0 || hasNoConditions(kind) {
 			return
 		}
 		count := 0
@@ -110,7 +111,7 @@ func (s *snapshot) sample(ctx context.Context, c *config) {
 			return count < maxSamples
 		})
 		if err != nil && !apierrors.IsMethodNotSupported(err) && !apierrors.IsNotFound(err) {
-			s.unseen("objects to try the health check for "+c.scriptsFor(kind.Group(), kind.Kind)[0].kind+" on", err)
+			s.unseen("objects to try the health check for "+scripts[0].kind+" on", err)
 		}
 	})
 	for _, a := range s.applications {
@@ -120,6 +121,11 @@ func (s *snapshot) sample(ctx context.Context, c *config) {
 			}
 		}
 	}
+}
+
+// hasNoConditions picks out kinds that are not worth listing: their objects are many, large or secret, and have no conditions.
+func hasNoConditions(kind model.Ref) bool {
+	return kind.Is("", "Secret") || kind.Is("", "ConfigMap") || kind.Kind == "Event"
 }
 
 func conditionsOf(live map[string]any) []any {
@@ -141,9 +147,11 @@ func (s *snapshot) permute(ctx context.Context, sc *script) {
 	shapes := slices.Sorted(maps.Keys(sc.samples))
 	for _, shape := range shapes[:min(len(shapes), maxShapes)] {
 		u := sc.samples[shape]
-		conditions, stored := conditionsOf(u.Object), sc.checker.Check(ctx, u.Object)
+		conditions := conditionsOf(u.Object)
+		stored := sc.checker.Check(ctx, u.Object)
 		if stored.Status == health.Unknown { // it may have run out of time, and would in every order
-			s.note("whether the health check for "+sc.kind+" depends on order", fmt.Sprintf("on %s it gives Unknown: %s", refOf(u), stored.Message))
+			reason := fmt.Sprintf("on %s it gives Unknown: %s", refOf(u), stored.Message)
+			s.note("whether the health check for "+sc.kind+" depends on order", reason)
 			return
 		}
 		for i := range 2 * len(conditions) {

@@ -31,7 +31,12 @@ func (s *snapshot) gatherSecrets(ctx context.Context, namespace string) {
 	err := list(ctx, s.Client, kind, metav1.ListOptions{LabelSelector: secretTypeLabel}, func(u *unstructured.Unstructured) bool {
 		var body struct{ Data map[string][]byte }
 		_ = decode(u.Object, &body) // the server has validated it
-		secret := &argoSecret{ref: refOf(u), kind: u.GetLabels()[secretTypeLabel], data: map[string]string{}, paused: skipsReconcile(u.GetAnnotations())}
+		secret := &argoSecret{
+			ref:    refOf(u),
+			kind:   u.GetLabels()[secretTypeLabel],
+			data:   map[string]string{},
+			paused: skipsReconcile(u.GetAnnotations()),
+		}
 		for key, value := range body.Data {
 			secret.data[key] = string(value)
 			s.masker.learnField(key, string(value))
@@ -39,7 +44,8 @@ func (s *snapshot) gatherSecrets(ctx context.Context, namespace string) {
 		s.secrets = append(s.secrets, secret)
 		return true
 	})
-	if s.secretsSeen[namespace] = err == nil; err != nil {
+	s.secretsSeen[namespace] = err == nil
+	if err != nil {
 		s.unseen("Argo CD's cluster and repository Secrets in the namespace "+namespace, err)
 	}
 }
@@ -63,11 +69,4 @@ func (m *masker) learnField(key, value string) {
 	default:
 		m.learnAddress(value)
 	}
-}
-
-func (s *snapshot) secretFinding(secret *argoSecret, message string, faults []string) *Finding {
-	if len(faults) == 0 {
-		return nil
-	}
-	return &Finding{Message: message, Evidence: faults, Fix: steps("correct these in the values that the Secret is made from or, if it was made by hand:", s.kubectlOn("edit", secret.ref))}
 }

@@ -50,8 +50,12 @@ func gather(ctx context.Context, subjects []Subject, options Options) []*snapsho
 	masker := &masker{known: options.Redactor, learnt: redact.New()}
 	var fleet, usable []*snapshot
 	for _, subject := range subjects {
-		s := &snapshot{Subject: subject, options: options, masker: masker, now: time.Now(), secretsSeen: map[string]bool{}, listed: map[model.Key]*application{}}
-		if fleet = append(fleet, s); s.usable() {
+		s := &snapshot{
+			Subject: subject, options: options, masker: masker, now: time.Now(),
+			secretsSeen: map[string]bool{}, listed: map[model.Key]*application{},
+		}
+		fleet = append(fleet, s)
+		if s.usable() {
 			usable = append(usable, s)
 		} else {
 			s.note("its releases and Argo CD", "the cluster cannot be used")
@@ -88,7 +92,7 @@ func (s *snapshot) wrongUID() bool {
 	return s.connected() && s.Cluster.UID != "" && s.Cluster.UID != s.Client.UID
 }
 
-// usable is false for the wrong cluster too: its faults are not this state's.
+// usable reports whether the cluster answers and is the one that the state means.
 func (s *snapshot) usable() bool { return s.connected() && !s.wrongUID() }
 
 func (s *snapshot) note(subject, reason string) {
@@ -97,7 +101,7 @@ func (s *snapshot) note(subject, reason string) {
 	s.Notes = append(s.Notes, Note{Subject: subject, Reason: reason})
 }
 
-// unseen notes a failed read. All refusals are worded alike, so that those of one subject fold.
+// unseen notes a failed read. All refusals get the same wording, so that the report lists a subject once.
 func (s *snapshot) unseen(subject string, err error) {
 	if cluster.Denied(err) {
 		s.note(subject, "these credentials may not read them")
@@ -129,8 +133,11 @@ func parallel[T any](items []T, f func(T)) {
 }
 
 // list visits the objects of a kind page by page, for as long as visit returns true.
-func list(ctx context.Context, client *cluster.Client, kind model.Ref, options metav1.ListOptions, visit func(*unstructured.Unstructured) bool) error {
-	for options.Limit = pageSize; ; {
+func list(
+	ctx context.Context, client *cluster.Client, kind model.Ref, options metav1.ListOptions, visit func(*unstructured.Unstructured) bool,
+) error {
+	options.Limit = pageSize
+	for {
 		page, err := client.List(ctx, kind, options)
 		if err != nil {
 			return err
@@ -140,7 +147,8 @@ func list(ctx context.Context, client *cluster.Client, kind model.Ref, options m
 				return nil
 			}
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return nil
 		}
 	}

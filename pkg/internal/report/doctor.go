@@ -6,11 +6,11 @@ import (
 	"io"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/doctor"
+	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-// Of one rule, so many cases are shown in full, and so many objects named in one list.
+// Without --full, a rule shows at most doctorCases cases, and a list names at most doctorNames objects.
 const (
 	doctorCases = 5
 	doctorNames = 8
@@ -18,21 +18,21 @@ const (
 
 // doctorCase is the findings that differ only in where they are.
 type doctorCase struct {
-	doctor.Finding
+	diagnosis.Finding
 	places []string
 }
 
 // doctorGroup is one rule's findings.
 type doctorGroup struct {
 	id       string
-	severity doctor.Severity
+	severity diagnosis.Severity
 	count    int
 	cases    []*doctorCase
 	// others are the places of the cases that were cut.
 	others []string
 }
 
-func groupFindings(findings []doctor.Finding, full bool) (groups []*doctorGroup) {
+func groupFindings(findings []diagnosis.Finding, full bool) (groups []*doctorGroup) {
 	cases := map[string]*doctorCase{}
 	for _, f := range findings {
 		if len(groups) == 0 || groups[len(groups)-1].id != f.ID {
@@ -92,30 +92,30 @@ func (g *doctorGroup) print(p *printer, full bool) {
 	}
 }
 
-// unseenLines says once what could not be seen on several clusters.
-func unseenLines(notes []doctor.Note) []string {
-	var order []doctor.Note
-	clusters := map[doctor.Note][]string{}
+// unseenLines gives one line for each note, and names in it all clusters that have that note.
+func unseenLines(notes []diagnosis.Note) []string {
+	var order []diagnosis.Note
+	clusters := map[diagnosis.Note][]string{}
 	for _, note := range notes {
-		key := doctor.Note{Subject: note.Subject, Reason: note.Reason}
+		key := diagnosis.Note{Subject: note.Subject, Reason: note.Reason}
 		if clusters[key] == nil {
 			order = append(order, key)
 		}
 		clusters[key] = append(clusters[key], note.Cluster)
 	}
-	return convert(order, func(n doctor.Note) string {
+	return convert(order, func(n diagnosis.Note) string {
 		return fmt.Sprintf("%s: %s: %s", strings.Join(clusters[n], ", "), n.Subject, n.Reason)
 	})
 }
 
-func doctorTotals(r *doctor.Report) string {
+func doctorTotals(r *diagnosis.Report) string {
 	var counts []string
-	for _, severity := range []doctor.Severity{doctor.Error, doctor.Warning} {
+	for _, severity := range []diagnosis.Severity{diagnosis.Error, diagnosis.Warning} {
 		if n := r.Count(severity); n > 0 {
 			counts = append(counts, model.Count(n, string(severity)))
 		}
 	}
-	if n := r.Count(doctor.Info); n > 0 {
+	if n := r.Count(diagnosis.Info); n > 0 {
 		counts = append(counts, fmt.Sprintf("%d for information", n))
 	}
 	return fmt.Sprintf("%s. Examined %s and %s on %s.", cmp.Or(strings.Join(counts, ", "), "No findings"),
@@ -123,9 +123,9 @@ func doctorTotals(r *doctor.Report) string {
 }
 
 // Doctor prints the findings by rule, then what could not be seen, and the totals.
-func (t Text) Doctor(out io.Writer, r *doctor.Report) {
+func (t Text) Doctor(out io.Writer, r *diagnosis.Report) {
 	p := &t.printer(out).printer
-	tones := map[doctor.Severity]tone{doctor.Error: alarm, doctor.Warning: changed, doctor.Info: strong}
+	tones := map[diagnosis.Severity]tone{diagnosis.Error: alarm, diagnosis.Warning: changed, diagnosis.Info: strong}
 	for _, g := range groupFindings(r.Findings, t.Full) {
 		p.line(tones[g.severity], "%s", g.title())
 		g.print(p, t.Full)
@@ -142,14 +142,14 @@ func (t Text) Doctor(out io.Writer, r *doctor.Report) {
 }
 
 // Doctor prints the totals, what could not be seen, and a section for each rule, open for errors.
-func (m Markdown) Doctor(out io.Writer, r *doctor.Report) {
+func (m Markdown) Doctor(out io.Writer, r *diagnosis.Report) {
 	doc := m.document(doctorTotals(r))
 	var sections []string
 	for _, g := range groupFindings(r.Findings, m.Full) {
 		var body strings.Builder
 		g.print(&printer{out: &body}, m.Full)
 		open := ""
-		if g.severity == doctor.Error {
+		if g.severity == diagnosis.Error {
 			open = " open"
 		}
 		block := fenced("text", strings.ReplaceAll("\n"+m.Mask(body.String()), "\n  ", "\n")[1:])
