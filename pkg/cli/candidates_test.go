@@ -80,8 +80,9 @@ func TestCompletionNeedsNoKey(t *testing.T) {
 	wantCandidates(t, "diff -l name=git", "name=gitea")
 
 	t.Setenv("KEELSON_FILE", "")
-	writeFile(t, "keelson.yaml.gotmpl", "environments:\n  default: {secrets: ['"+filepath.Join(filepath.Dir(estate), "environments/demo/secrets.sops.yaml")+"']}\n---\n"+
-		"releases: [{name: app, chart: ./app, values: [{{ toJson .Values }}]}]\n")
+	writeFile(t, "keelson.yaml.gotmpl",
+		"environments:\n  default: {secrets: ['"+filepath.Join(filepath.Dir(estate), "environments/demo/secrets.sops.yaml")+"']}\n---\n"+
+			"releases: [{name: app, chart: ./app, values: [{{ toJson .Values }}]}]\n")
 	wantCandidates(t, "explain ", "app")
 	run(t, []string{"template"}, exitError, "secrets.sops.yaml")
 }
@@ -95,7 +96,8 @@ func TestCompletionRunsNoProgram(t *testing.T) {
 		inEmptyFolder(t)
 		writeFile(t, name, text)
 		writeFile(t, "app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n")
-		for _, line := range []string{"apply --env ", "apply --no-exec=false --cluster ", "apply -l name=", "explain ", "apply --allow-delete="} {
+		lines := []string{"apply --env ", "apply --no-exec=false --cluster ", "apply -l name=", "explain ", "apply --allow-delete="}
+		for _, line := range lines {
 			run(t, append([]string{"__complete"}, strings.Split(line, " ")...), exitDone)
 		}
 		if _, err := os.Stat("ran"); err == nil {
@@ -116,11 +118,14 @@ func TestCompletionFetchesNothing(t *testing.T) {
 		http.NotFound(w, r)
 	}))
 	defer server.Close()
-	writeFile(t, "keelson.yaml", "helmfiles: ['git::"+server.URL+"/states.git@helmfile.yaml?ref=main']\nreleases: [{name: near, chart: ./app}]\n")
-	if wantCandidates(t, "diff -l name=", "name=near"); asked.Load() {
+	writeFile(t, "keelson.yaml",
+		"helmfiles: ['git::"+server.URL+"/states.git@helmfile.yaml?ref=main']\nreleases: [{name: near, chart: ./app}]\n")
+	wantCandidates(t, "diff -l name=", "name=near")
+	if asked.Load() {
 		t.Error("completion made a request")
 	}
-	if run(t, []string{"list"}, exitError); !asked.Load() {
+	run(t, []string{"list"}, exitError)
+	if !asked.Load() {
 		t.Error("the state has nothing that a command would fetch")
 	}
 }

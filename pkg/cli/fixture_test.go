@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -12,7 +13,8 @@ func inEmptyFolder(t *testing.T) {
 	t.Helper()
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		if family, _, _ := strings.Cut(name, "_"); family == "KEELSON" || family == "HELMFILE" || family == "HELM" || family == "SOPS" || family == "XDG" {
+		prefix, _, _ := strings.Cut(name, "_")
+		if slices.Contains([]string{"KEELSON", "HELMFILE", "HELM", "SOPS", "XDG"}, prefix) {
 			t.Setenv(name, "")
 		}
 	}

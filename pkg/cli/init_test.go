@@ -78,7 +78,8 @@ func TestInitAndSchemaRefuseBadUsage(t *testing.T) {
 func TestSchemaPrintsOneDocument(t *testing.T) {
 	inEmptyFolder(t)
 	var schema struct{ Properties map[string]json.RawMessage }
-	if err := json.Unmarshal([]byte(run(t, []string{"schema"}, exitDone, `"$schema"`)), &schema); err != nil || schema.Properties["releases"] == nil {
+	printed := run(t, []string{"schema"}, exitDone, `"$schema"`)
+	if err := json.Unmarshal([]byte(printed), &schema); err != nil || schema.Properties["releases"] == nil {
 		t.Errorf("got %v and %v", schema, err)
 	}
 }

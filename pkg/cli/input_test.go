@@ -26,7 +26,8 @@ func TestASignalEndsAWaitForStandardInput(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		stdin := silentPipe{func() { cancel(errors.New("interrupted")) }, t.Context().Done()}
 		var stderr strings.Builder
-		if code := Run(ctx, strings.Fields(line), stdin, io.Discard, &stderr); code != exitError || !strings.Contains(stderr.String(), "standard input: interrupted") {
+		code := Run(ctx, strings.Fields(line), stdin, io.Discard, &stderr)
+		if code != exitError || !strings.Contains(stderr.String(), "standard input: interrupted") {
 			t.Errorf("%s exits %d: %s", line, code, &stderr)
 		}
 	}

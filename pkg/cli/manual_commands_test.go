@@ -58,12 +58,14 @@ func TestTheReferenceHasEveryFlagOfEveryCommand(t *testing.T) {
 			prefix = "keelson "
 		}
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if code = append(code, prefix+"--"+flag.Name); flag.Shorthand != "" {
+			code = append(code, prefix+"--"+flag.Name)
+			if flag.Shorthand != "" {
 				code = append(code, prefix+"-"+flag.Shorthand)
 			}
 			if c, ok := flag.Value.(*choice); ok {
 				named := slices.DeleteFunc(spans(described[prefix+"--"+flag.Name]), func(span string) bool {
-					return span[0] == '-' || slices.ContainsFunc(allCommands(), func(other *cobra.Command) bool { return nameOf(other) == span })
+					return span[0] == '-' ||
+						slices.ContainsFunc(allCommands(), func(other *cobra.Command) bool { return nameOf(other) == span })
 				})
 				agree(t, "the values of "+prefix+"--"+flag.Name, c.allowed, named)
 			}
@@ -72,38 +74,41 @@ func TestTheReferenceHasEveryFlagOfEveryCommand(t *testing.T) {
 	agree(t, "the flags of docs/commands.md and docs/helmfile.md", code, documented)
 }
 
-// A text in backticks is about Keelson if it starts with keelson, with one of its commands, or with a flag.
 func TestTheManualsProseNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	commands := allCommands()
-	root := commands[0]
-	takes := func(command *cobra.Command, flag string) bool {
-		return flag == "help" || command.Flag(flag) != nil
-	}
 	for path, text := range manual(t) {
 		for line := range strings.Lines(text) {
-			// These rows are about the flags for Helm that Helmfile's keys can hold.
+			// These rows name flags of Helm, which Helmfile's keys args and templateArgs can hold.
 			if strings.HasPrefix(line, "|") && regexp.MustCompile("`(args|templateArgs)`").MatchString(line) {
 				continue
 			}
 			for _, span := range spans(line) {
-				rest, spelt := strings.CutPrefix(span, "keelson ")
-				command, left, err := root.Find(strings.Fields(rest))
-				if spelt && command.HasSubCommands() && len(left) > 0 && regexp.MustCompile(`^[a-z]`).MatchString(left[0]) {
-					t.Errorf("%s: `%s` names no command", path, span)
-				}
-				takers := []*cobra.Command{command}
-				if strings.HasPrefix(span, "--") {
-					takers = commands
-				} else if err != nil || command == root {
-					continue
-				}
-				for _, flag := range flagName.FindAllStringSubmatch(span, -1) {
-					name, long := strings.CutPrefix(flag[1], "--")
-					if long && !slices.ContainsFunc(takers, func(c *cobra.Command) bool { return takes(c, name) }) {
-						t.Errorf("%s: `%s` has the flag --%s, which does not exist; put another program's name before its flags", path, span, name)
-					}
-				}
+				checkSpan(t, commands, path, span)
 			}
+		}
+	}
+}
+
+// checkSpan checks a text in backticks, if it starts with keelson, with one of its commands, or with a flag.
+func checkSpan(t *testing.T, commands []*cobra.Command, path, span string) {
+	t.Helper()
+	root := commands[0]
+	rest, namesKeelson := strings.CutPrefix(span, "keelson ")
+	command, left, err := root.Find(strings.Fields(rest))
+	if namesKeelson && command.HasSubCommands() && len(left) > 0 && regexp.MustCompile(`^[a-z]`).MatchString(left[0]) {
+		t.Errorf("%s: `%s` names no command", path, span)
+	}
+	candidates := []*cobra.Command{command}
+	if strings.HasPrefix(span, "--") {
+		candidates = commands
+	} else if err != nil || command == root {
+		return
+	}
+	for _, flag := range flagName.FindAllStringSubmatch(span, -1) {
+		name, long := strings.CutPrefix(flag[1], "--")
+		hasFlag := func(c *cobra.Command) bool { return name == "help" || c.Flag(name) != nil }
+		if long && !slices.ContainsFunc(candidates, hasFlag) {
+			t.Errorf("%s: `%s` has the flag --%s, which does not exist; put another program's name before its flags", path, span, name)
 		}
 	}
 }

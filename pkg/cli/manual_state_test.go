@@ -39,11 +39,13 @@ func (r stateReference) add(t *testing.T, path string, keys []string) {
 	t.Helper()
 	s := r.root
 	for key := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '.' }) {
-		if s = mapUnder(r.root, s.Properties[key]); s == nil {
+		s = mapUnder(r.root, s.Properties[key])
+		if s == nil {
 			t.Fatalf("docs/state.md has keys under %s, which holds no map", path)
 		}
 	}
-	r.keys[s], r.paths[s] = append(r.keys[s], keys...), cmp.Or(r.paths[s], path, "the top level")
+	r.keys[s] = append(r.keys[s], keys...)
+	r.paths[s] = cmp.Or(r.paths[s], path, "the top level")
 }
 
 // helmfileKeys returns the names in the first column of those tables of docs/helmfile.md, without flags and values.
@@ -83,7 +85,7 @@ func TestTheReferenceHasEveryKeyOfTheState(t *testing.T) {
 		}
 	}
 
-	// Helmfile's other keys stand on its own page. What is refused there need not be a key.
+	// Helmfile's other keys are listed in docs/helmfile.md. What that page calls refused need not be in the schema.
 	mapped := helmfileKeys(t, "Key")
 	foreign := slices.Concat(mapped, helmfileKeys(t, "Refused"))
 	all := maps.Clone(root.Definitions)
@@ -101,7 +103,7 @@ func TestTheReferenceHasEveryKeyOfTheState(t *testing.T) {
 	agree(t, "the keys of docs/helmfile.md", nil, mapped)
 }
 
-// A block is a state or a part of one, or else a part of a release.
+// Each YAML block must be a state, a part of a state, or a part of a release.
 func TestTheManualsYAMLFitsTheSchema(t *testing.T) {
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(run(t, []string{"schema"}, exitDone)))
 	compiler := jsonschema.NewCompiler()
@@ -109,7 +111,8 @@ func TestTheManualsYAMLFitsTheSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	whole, release := compiler.MustCompile("urn:state"), compiler.MustCompile("urn:state#/definitions/releaseSpec")
-	// The first key gives away an object, a Role, fixtures, a bundle.yaml and a lock file. A template is YAML only once it is rendered.
+	// Objects, Roles, fixtures, bundle.yaml and lock files are known by their first key, and are skipped.
+	// So are templates, which are YAML only once they are rendered.
 	other := regexp.MustCompile(`\A(apiVersion|rules|tests|description|lockVersion):|(?m)^\{\{`)
 	checked := 0
 	for path, text := range manual(t) {

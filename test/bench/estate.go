@@ -93,7 +93,8 @@ func (b *bench) givenReleases(given string) string {
 			_, _ = fmt.Sscanf(line, "version: %s", &version)
 		}
 		b.check(os.Rename(archive, b.path("charts", filepath.Base(archive))))
-		releases += fmt.Sprintf("  - {name: %[1]s, namespace: %[1]s, chart: up/%[1]s, version: %[2]s, values: [values/%[1]s.yaml], missingFileHandler: Debug}\n", name, version)
+		releases += fmt.Sprintf("  - {name: %[1]s, namespace: %[1]s, chart: up/%[1]s, version: %[2]s, "+
+			"values: [values/%[1]s.yaml], missingFileHandler: Debug}\n", name, version)
 	}
 	if own, err := os.ReadFile(b.path("estate", "releases.yaml")); err == nil {
 		return string(own)
@@ -112,7 +113,10 @@ func (b *bench) writeEstate(given string) {
 	}
 	b.write(b.path("estate", "helmfile.yaml"), "environments:\n"+environments+"---\n"+shared)
 	b.write(b.path("estate", "keelson.yaml"), "clusters:\n"+named+"helmDefaults: {wait: false}\n"+shared)
-	for _, args := range []string{"init --quiet", "add --all", "-c user.name=bench -c user.email=bench@example.org commit --quiet --message Estate"} {
+	commands := []string{
+		"init --quiet", "add --all", "-c user.name=bench -c user.email=bench@example.org commit --quiet --message Estate",
+	}
+	for _, args := range commands {
 		b.output(b.path("estate"), b.env, append([]string{"git"}, strings.Fields(args)...)...)
 	}
 }
@@ -143,7 +147,8 @@ func (b *bench) writeFleet(name string, size int, local bool) string {
 		if local {
 			chart = b.path("sources", fmt.Sprint("app", i))
 		}
-		text += fmt.Sprintf("  - {name: app%d, namespace: '%s-{{ .Cluster.Name }}', chart: %q, version: 1.0.0, values: [{replicas: 0}]}\n", i, name, chart)
+		text += fmt.Sprintf("  - {name: app%d, namespace: '%s-{{ .Cluster.Name }}', chart: %q, version: 1.0.0, values: [{replicas: 0}]}\n",
+			i, name, chart)
 	}
 	b.write(b.path(name, "keelson.yaml"), text)
 	return b.path(name)
@@ -157,7 +162,9 @@ func (b *bench) writeLargeIndex() string {
 	for chart := 0; filler.Len() < 25<<20; chart++ {
 		fmt.Fprintf(&filler, "  filler%d:\n", chart)
 		for version := range 200 {
-			fmt.Fprintf(&filler, "  - apiVersion: v2\n    description: %s\n    digest: %064d\n    name: filler%d\n    urls:\n    - filler.tgz\n    version: 1.%d.0\n",
+			fmt.Fprintf(&filler,
+				"  - apiVersion: v2\n    description: %s\n    digest: %064d\n    name: filler%d\n"+
+					"    urls:\n    - filler.tgz\n    version: 1.%d.0\n",
 				strings.Repeat("A chart that nobody uses. ", 10), version, chart, version)
 		}
 	}

@@ -31,7 +31,8 @@ type bench struct {
 }
 
 func main() {
-	charts := flag.String("charts", "", "a folder of chart archives, with values/ and releases.yaml if they need them (default: generated charts)")
+	charts := flag.String("charts", "",
+		"a folder of chart archives, with values/ and releases.yaml if they need them (default: generated charts)")
 	rounds := flag.Int("rounds", 3, "runs of each tool for each row")
 	only := flag.String("only", "", "a regular expression for the rows to measure")
 	flag.Parse()
@@ -39,7 +40,8 @@ func main() {
 	b := &bench{ctx: ctx, rounds: max(1, *rounds)}
 	b.only, b.err = regexp.Compile(*only)
 	b.run(*charts)
-	if stop(); b.err != nil {
+	stop()
+	if b.err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", b.err)
 		os.Exit(1)
 	}
@@ -55,7 +57,8 @@ func (b *bench) run(charts string) {
 	var err error
 	b.root, err = os.Getwd()
 	b.check(err)
-	if b.work, err = os.MkdirTemp("", "keelson-bench-"); err != nil {
+	b.work, err = os.MkdirTemp("", "keelson-bench-")
+	if err != nil {
 		b.check(err)
 		return
 	}
@@ -84,7 +87,9 @@ func (b *bench) output(dir string, env []string, args ...string) string {
 	}
 	cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &stderr
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		b.check(fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr))
@@ -100,11 +105,13 @@ func (b *bench) setUp() {
 	helm := b.output(b.root, nil, "scripts/tool", "helm4")
 	b.check(os.Symlink(helm, b.path("helm")))
 	b.env = []string{
-		"PATH=" + b.work + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + b.path("home"), "KEELSON_CACHE_HOME=" + b.path("cache"),
+		"PATH=" + b.work + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + b.path("home"),
+		"KEELSON_CACHE_HOME=" + b.path("cache"),
 		"HELMFILE_UPGRADE_NOTICE_DISABLED=true",
 		"HELM_PLUGINS=" + b.output(b.root, nil, helm, "env", "HELM_PLUGINS"),
 	}
-	if b.canDiff = strings.Contains(b.output(b.root, b.env, helm, "plugin", "list"), "\ndiff"); !b.canDiff && b.err == nil {
+	b.canDiff = strings.Contains(b.output(b.root, b.env, helm, "plugin", "list"), "\ndiff")
+	if !b.canDiff && b.err == nil {
 		fmt.Print("The helm-diff plugin is not installed, so Helmfile's diff and apply are not measured, and it installs with sync.\n\n")
 	}
 }

@@ -13,8 +13,8 @@ import (
 type job struct {
 	dir      string
 	commands [][]string
-	// forget, if set, is a folder of the cache that is removed first.
-	forget string
+	// evict, if set, is a folder of the cache that is removed first.
+	evict string
 }
 
 // sample is what a job cost. Memory is the peak of its largest process.
@@ -28,8 +28,8 @@ func (b *bench) measure(j job, proxied bool) (s sample) {
 	counters := func() [4]int64 {
 		return [4]int64{b.sandbox.requests.Load(), b.sandbox.writes.Load(), b.repository.downloads.Load(), b.repository.indexes.Load()}
 	}
-	if j.forget != "" {
-		b.check(os.RemoveAll(j.forget))
+	if j.evict != "" {
+		b.check(os.RemoveAll(j.evict))
 	}
 	kubeconfig, before := b.sandbox.direct, counters()
 	if proxied {
@@ -41,7 +41,9 @@ func (b *bench) measure(j job, proxied bool) (s sample) {
 		}
 		cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)
 		var stderr strings.Builder
-		cmd.Dir, cmd.Env, cmd.Stderr = j.dir, append(slices.Clone(b.env), "KUBECONFIG="+kubeconfig), &stderr
+		cmd.Dir = j.dir
+		cmd.Env = append(slices.Clone(b.env), "KUBECONFIG="+kubeconfig)
+		cmd.Stderr = &stderr
 		started := time.Now()
 		if err := cmd.Run(); err != nil {
 			b.check(fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr))
@@ -52,7 +54,10 @@ func (b *bench) measure(j job, proxied bool) (s sample) {
 		s.memory = max(s.memory, peakMemory(cmd.ProcessState))
 	}
 	after := counters()
-	s.requests, s.writes, s.downloads, s.indexes = after[0]-before[0], after[1]-before[1], after[2]-before[2], after[3]-before[3]
+	s.requests = after[0] - before[0]
+	s.writes = after[1] - before[1]
+	s.downloads = after[2] - before[2]
+	s.indexes = after[3] - before[3]
 	return s
 }
 
@@ -60,7 +65,8 @@ func (b *bench) measure(j job, proxied bool) (s sample) {
 // whose own work must not be timed.
 func (b *bench) counted(j job, samples []sample) sample {
 	s, through := median(samples), b.measure(j, true)
-	s.requests, s.writes = through.requests, through.writes
+	s.requests = through.requests
+	s.writes = through.writes
 	return s
 }
 
@@ -76,7 +82,7 @@ func median(samples []sample) sample {
 	return sorted[len(sorted)/2]
 }
 
-// medianRatio is that of runs that were made side by side.
+// medianRatio returns the median of the ratios between runs of the same round.
 func medianRatio(theirs, ours []sample) float64 {
 	ratios := make([]float64, len(ours))
 	for i := range ours {
@@ -88,7 +94,8 @@ func medianRatio(theirs, ours []sample) float64 {
 
 func (b *bench) header() {
 	if b.err == nil {
-		fmt.Println("\n| Work | Time | Times faster | CPU | Memory | API requests | Writes | Charts and indexes fetched |\n|---|---|---|---|---|---|---|---|")
+		fmt.Println("\n| Work | Time | Times faster | CPU | Memory | API requests | Writes | Charts and indexes fetched |\n" +
+			"|---|---|---|---|---|---|---|---|")
 	}
 }
 

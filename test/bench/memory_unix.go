@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// peakMemory is in bytes, which is macOS's unit; the others count KiB.
+// peakMemory returns bytes. macOS reports bytes, and other systems report KiB.
 func peakMemory(state *os.ProcessState) int64 {
 	peak := state.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "darwin" {

@@ -65,7 +65,8 @@ func (b *bench) emptyClusters() {
 	stdout, outErr := cmd.StdoutPipe()
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
-	if b.check(errors.Join(inErr, outErr, cmd.Start())); b.err != nil {
+	b.check(errors.Join(inErr, outErr, cmd.Start()))
+	if b.err != nil {
 		return
 	}
 	b.sandbox.stops = append(b.sandbox.stops, func() { _, _ = stdin.Close(), cmd.Wait() })
@@ -92,22 +93,29 @@ func (s *sandbox) startProxies() error {
 			return err
 		}
 		proxy := httputil.NewSingleHostReverseProxy(address)
-		proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
-		if proxy.Transport, err = rest.TransportFor(client); err != nil {
+		proxy.FlushInterval = -1
+		proxy.ErrorLog = log.New(io.Discard, "", 0)
+		proxy.Transport, err = rest.TransportFor(client)
+		if err != nil {
 			return err
 		}
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if s.requests.Add(1); r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
+			s.requests.Add(1)
+			if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
 				s.writes.Add(1)
 			}
 			time.Sleep(time.Duration(s.delay.Load()))
 			proxy.ServeHTTP(w, r)
 		}))
-		server.EnableHTTP2, server.Config.ErrorLog = true, proxy.ErrorLog
+		server.EnableHTTP2 = true
+		server.Config.ErrorLog = proxy.ErrorLog
 		server.StartTLS()
 		s.stops = append(s.stops, server.Close)
 		cluster := config.Clusters[context.Cluster]
-		cluster.Server, cluster.CertificateAuthorityData, cluster.CertificateAuthority, cluster.InsecureSkipTLSVerify = server.URL, nil, "", true
+		cluster.Server = server.URL
+		cluster.CertificateAuthorityData = nil
+		cluster.CertificateAuthority = ""
+		cluster.InsecureSkipTLSVerify = true
 	}
 	_ = os.Remove(s.proxied) // it is an earlier sandbox's, if it is there
 	return clientcmd.WriteToFile(*config, s.proxied)

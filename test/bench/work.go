@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// entry is one row.
+// entry is one row of the table of results.
 type entry struct {
 	name string
 	job  job
@@ -27,7 +27,8 @@ func (b *bench) perEnvironment(program, args string) job {
 
 // compare runs Helmfile and each of Keelson's entries in turns, after a run of each that warms the caches.
 func (b *bench) compare(theirs entry, available bool, ours ...entry) {
-	if ours = slices.DeleteFunc(ours, func(e entry) bool { return !b.only.MatchString(e.name) }); len(ours) == 0 {
+	ours = slices.DeleteFunc(ours, func(e entry) bool { return !b.only.MatchString(e.name) })
+	if len(ours) == 0 {
 		return
 	}
 	if !available {
@@ -73,11 +74,13 @@ func (b *bench) compareInstalls() {
 	ourCounts, theirCounts := fresh(ours, true), fresh(theirs, true)
 	var ourRuns, theirRuns []sample
 	for range b.rounds {
-		ourRuns, theirRuns = append(ourRuns, fresh(ours, false)), append(theirRuns, fresh(theirs, false))
+		ourRuns = append(ourRuns, fresh(ours, false))
+		theirRuns = append(theirRuns, fresh(theirs, false))
 	}
 	row := func(name string, runs []sample, counts sample, ratio string) {
 		s := median(runs)
-		s.requests, s.writes = counts.requests, counts.writes
+		s.requests = counts.requests
+		s.writes = counts.writes
 		b.row(name, s, ratio)
 	}
 	row("Helmfile: first install", theirRuns, theirCounts, "")
@@ -93,7 +96,8 @@ func (b *bench) compareTools() {
 	b.measure(diff, false)
 	b.measure(b.once(estate, b.keelson, "apply"), false)
 	b.compare(entry{"Helmfile: diff", b.perEnvironment(b.helmfile, "diff --detailed-exitcode")}, b.canDiff,
-		entry{"Keelson: diff, once per environment", b.perEnvironment(b.keelson, "diff --detailed-exitcode")}, entry{"Keelson: diff, one run", diff},
+		entry{"Keelson: diff, once per environment", b.perEnvironment(b.keelson, "diff --detailed-exitcode")},
+		entry{"Keelson: diff, one run", diff},
 		entry{"Keelson: diff, one run, no CRD cached", job{diff.dir, diff.commands, b.path("cache", "stash")}})
 	b.compare(entry{"Helmfile: apply, no change", b.perEnvironment(b.helmfile, "apply")}, b.canDiff,
 		entry{"Keelson: apply, no change", b.once(estate, b.keelson, "apply")})
@@ -101,9 +105,11 @@ func (b *bench) compareTools() {
 	b.compare(entry{"Helmfile: diff of one value", b.perEnvironment(b.helmfile, "diff")}, b.canDiff,
 		entry{"Keelson: diff of one value, `--changed-since`", b.once(estate, b.keelson, "diff --changed-since HEAD")})
 	undo()
-	b.compare(entry{"Helmfile: template", b.perEnvironment(b.helmfile, "template")}, true, entry{"Keelson: template", b.once(estate, b.keelson, "template")})
+	b.compare(entry{"Helmfile: template", b.perEnvironment(b.helmfile, "template")}, true,
+		entry{"Keelson: template", b.once(estate, b.keelson, "template")})
 	b.compare(entry{"Helmfile: list, one environment", b.once(estate, b.helmfile, "-f helmfile.yaml -e demo list --skip-charts")}, true,
-		entry{"Keelson: list, reference estate", b.once(b.root, b.keelson, "list")}, entry{"Keelson: validate, reference estate", b.once(b.root, b.keelson, "validate")})
+		entry{"Keelson: list, reference estate", b.once(b.root, b.keelson, "list")},
+		entry{"Keelson: validate, reference estate", b.once(b.root, b.keelson, "validate")})
 
 	b.header()
 	for _, delay := range []time.Duration{0, 50 * time.Millisecond} {

@@ -46,7 +46,8 @@ func TestBundlesBecomeArgoCDsConfiguration(t *testing.T) {
 		Data map[string]string
 	}
 	s.check(yaml.Unmarshal([]byte(s.ok("health", "export").stdout), &exported))
-	s.equal([]string{exported.Metadata.Name, exported.Metadata.Namespace, exported.Metadata.Labels["app.kubernetes.io/part-of"]}, []string{"argocd-cm", "$NS", "argocd"})
+	s.equal([]string{exported.Metadata.Name, exported.Metadata.Namespace, exported.Metadata.Labels["app.kubernetes.io/part-of"]},
+		[]string{"argocd-cm", "$NS", "argocd"})
 	s.equal(len(exported.Data), 7)
 	for key, value := range exported.Data {
 		if key != "resource.exclusions" { // only the chart knows its defaults
@@ -55,7 +56,8 @@ func TestBundlesBecomeArgoCDsConfiguration(t *testing.T) {
 	}
 	s.ok("health", "export", "opa", "-n", "gitops").has("health.ConfigMap:", "namespace: gitops").lacks("Widget")
 
-	for folder, place := range map[string]string{"example.org/Widget": `example.org_Widget"]`, "_.example.net/_": `customizations"] '*.example.net/*':`} {
+	places := map[string]string{"example.org/Widget": `example.org_Widget"]`, "_.example.net/_": `customizations"] '*.example.net/*':`}
+	for folder, place := range places {
 		s.replace("checks/"+folder+"/health.lua", "no word from", "still waiting for")
 		var changed []string
 		for line := range strings.Lines(s.ok("apply").has(place).stdout) {
@@ -73,12 +75,14 @@ func TestBundlesBecomeArgoCDsConfiguration(t *testing.T) {
 func TestArgoCDMistakes(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ block, values, want string }{
-		"server.config": {"{}", "server: {config: {url: x}}", "server.config (values.yaml:1) has no effect since version 6 of the chart; move its keys under configs.cm"},
-		"two checks":    {"{}", "configs: {cm: {resource.customizations.health.example.org_Widget: return nil}}", "(values.yaml:1):\n    return nil"},
-		"nested":        {"{}", "configs: {cm: {timeout: {reconciliation: 3m}}}", "write a flat, dotted key"},
-		"no argocd-cm":  {"{}", "configs: {cm: {create: false}}", "configs.cm.create (values.yaml:1) is false"},
-		"preset":        {"{exclusions: [karpentr]}", "{}", `did you mean "karpenter"`},
-		"empty":         {"null", "{}", "write argocd: {}"},
+		"server.config": {"{}", "server: {config: {url: x}}",
+			"server.config (values.yaml:1) has no effect since version 6 of the chart; move its keys under configs.cm"},
+		"two checks": {"{}", "configs: {cm: {resource.customizations.health.example.org_Widget: return nil}}",
+			"(values.yaml:1):\n    return nil"},
+		"nested":       {"{}", "configs: {cm: {timeout: {reconciliation: 3m}}}", "write a flat, dotted key"},
+		"no argocd-cm": {"{}", "configs: {cm: {create: false}}", "configs.cm.create (values.yaml:1) is false"},
+		"preset":       {"{exclusions: [karpentr]}", "{}", `did you mean "karpenter"`},
+		"empty":        {"null", "{}", "write argocd: {}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := argoChart(t, c.block)

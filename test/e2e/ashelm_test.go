@@ -15,7 +15,8 @@ func TestNullsAreCreatedAsHelmCreatesThem(t *testing.T) {
 			k.create(crd("Widget", ""))
 			chart := func(size string) {
 				s.app(configMap("settings", "a: one, empty: null"), secret("login", "user: admin, password: null"),
-					widget("one", "size: "+size+", values: {limits: null}, sources: [{name: a, values: {probe: null}}, {url: {proxy: null}}]"))
+					widget("one",
+						"size: "+size+", values: {limits: null}, sources: [{name: a, values: {probe: null}}, {url: {proxy: null}}]"))
 			}
 			chart("1")
 			if installer == "helm" {
@@ -38,7 +39,8 @@ func TestNullsAreCreatedAsHelmCreatesThem(t *testing.T) {
 
 func TestTypedListsAndLookupsWithNoNamespace(t *testing.T) {
 	s := newStory(t)
-	s.app(`{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: listed}, data: {found: "{{ len (lookup "v1" "Secret" "" "login") }}"} }]}`)
+	s.app(`{apiVersion: v1, kind: ConfigMapList, ` +
+		`items: [{metadata: {name: listed}, data: {found: "{{ len (lookup "v1" "Secret" "" "login") }}"} }]}`)
 	s.ok("apply")
 	s.alpha().is("ConfigMap/listed", "data found", "0")
 	s.clean()

@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 )
 
-// mistake is some lines under releases, and what must be said of them. $AT is the first's place.
+// mistake is some faulty releases, and the errors that they must give. $AT stands for the first one's file and line.
 type mistake struct {
 	name     string
 	releases []string
@@ -20,27 +20,38 @@ func mistakesInReleases() []mistake {
 	return []mistake{
 		{"unknown key", []string{"name: a, " + chart + ", vaules: []"}, []string{`$AT: unknown key "vaules"; did you mean "values"?`}},
 		{"unsupported key", []string{"name: b, " + chart + ", reuseValues: true"}, []string{`$AT: "reuseValues" is not supported`}},
-		{"wrong type", []string{"name: c, " + chart + ", timeout: 10m"}, []string{`$AT: timeout must be a whole number of seconds, not "10m"`}},
+		{"wrong type", []string{"name: c, " + chart + ", timeout: 10m"},
+			[]string{`$AT: timeout must be a whole number of seconds, not "10m"`}},
 		{"no chart", []string{"name: d"}, []string{"$AT: release d has no chart"}},
-		{"missing file", []string{"name: e, " + chart + ", values: [plain.yml]"}, []string{"$AT: the values file plain.yml does not exist", `did you mean "plain.yaml"?`}},
+		{"missing file", []string{"name: e, " + chart + ", values: [plain.yml]"},
+			[]string{"$AT: the values file plain.yml does not exist", `did you mean "plain.yaml"?`}},
 		{"missing folder", []string{"name: f, chart: ./charts/gone"}, []string{"$AT: the chart charts/gone does not exist"}},
 		{"missing repository", []string{"name: g, chart: mian/app"}, []string{"$AT: chart", `did you mean "main"?`}},
 		{"missing chart", []string{"name: h, chart: main/apq"}, []string{"$AT: chart main/apq", `"app"`}},
 		{"missing version", []string{"name: i, chart: main/app, version: 9.9.9"}, []string{"$AT: chart main/app", "9.9.9", "1.0.0"}},
-		{"missing context", []string{"name: j, " + chart + ", clusters: [lost]"}, []string{"keelson.yaml:4: cluster lost", `no context "betta"; did you mean "beta"?`}},
-		{"unknown cluster", []string{"name: k, " + chart + ", clusters: [alhpa]"}, []string{`$AT: unknown cluster "alhpa"; did you mean "alpha"?`}},
-		{"cycle", []string{"name: l, " + chart + ", needs: [m]", "name: m, " + chart + ", needs: [l]"}, []string{"$AT: needs form a cycle: $NS/l -> $NS/m -> $NS/l"}},
-		{"unknown need", []string{"name: n, " + chart + ", needs: [fien]"}, []string{`$AT: n needs "fien", which is not defined; did you mean "fine"?`}},
-		{"duplicate", []string{"name: fine, " + chart}, []string{"$AT: $NS/fine is defined twice for one cluster, here and at keelson.yaml:7"}},
-		{"wrong key", []string{"name: o, " + chart + ", secrets: [foreign.sops.yaml]"}, []string{"foreign.sops.yaml: no key here can decrypt it"}},
-		{"unencrypted secret", []string{"name: p, " + chart + ", secrets: [plain.yaml]"}, []string{"plain.yaml: it is not encrypted with SOPS"}},
-		{"encrypted values", []string{"name: q, " + chart + ", values: [foreign.sops.yaml]"}, []string{"$AT: foreign.sops.yaml is encrypted with SOPS; list it under secrets"}},
+		{"missing context", []string{"name: j, " + chart + ", clusters: [lost]"},
+			[]string{"keelson.yaml:4: cluster lost", `no context "betta"; did you mean "beta"?`}},
+		{"unknown cluster", []string{"name: k, " + chart + ", clusters: [alhpa]"},
+			[]string{`$AT: unknown cluster "alhpa"; did you mean "alpha"?`}},
+		{"cycle", []string{"name: l, " + chart + ", needs: [m]", "name: m, " + chart + ", needs: [l]"},
+			[]string{"$AT: needs form a cycle: $NS/l -> $NS/m -> $NS/l"}},
+		{"unknown need", []string{"name: n, " + chart + ", needs: [fien]"},
+			[]string{`$AT: n needs "fien", which is not defined; did you mean "fine"?`}},
+		{"duplicate", []string{"name: fine, " + chart},
+			[]string{"$AT: $NS/fine is defined twice for one cluster, here and at keelson.yaml:7"}},
+		{"wrong key", []string{"name: o, " + chart + ", secrets: [foreign.sops.yaml]"},
+			[]string{"foreign.sops.yaml: no key here can decrypt it"}},
+		{"unencrypted secret", []string{"name: p, " + chart + ", secrets: [plain.yaml]"},
+			[]string{"plain.yaml: it is not encrypted with SOPS"}},
+		{"encrypted values", []string{"name: q, " + chart + ", values: [foreign.sops.yaml]"},
+			[]string{"$AT: foreign.sops.yaml is encrypted with SOPS; list it under secrets"}},
 		{"broken values", []string{"name: r, " + chart + ", values: [tabs.yaml]"}, []string{"tabs.yaml:2: invalid YAML", "not tabs"}},
-		{"broken template", []string{"name: s, " + chart + ", values: [typo.yaml.gotmpl]"}, []string{"typo.yaml.gotmpl:2:", `did you mean "Name"?`}},
+		{"broken template", []string{"name: s, " + chart + ", values: [typo.yaml.gotmpl]"},
+			[]string{"typo.yaml.gotmpl:2:", `did you mean "Name"?`}},
 	}
 }
 
-// makeMistakes writes a state with a sound release and the mistakes, and returns what must be said.
+// makeMistakes writes a state with a sound release and the mistakes, and returns the errors that it must give.
 func (s *story) makeMistakes(repository string, mistakes ...mistake) (said []string) {
 	s.t.Helper()
 	text := "clusters:\n  alpha: {labels: {up: 'yes'}}\n  beta: {labels: {up: 'yes'}}\n  lost: {context: betta}\n" +
@@ -106,11 +117,12 @@ func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 	files := map[string]string{
 		"keelson.yaml.gotmpl": "values: [state.yaml]\n---\nclusters: {alpha: {}}\ninclude: [{{ .Values.file }}]\n",
 		"state.yaml":          "file: releases.yaml\ncity: Zürich\n",
-		"releases.yaml":       "releases:\n  - name: app\n    namespace: apps\n    chart: ./charts/app\n    secrets: [secret.sops.yaml]\n    values: [values.yaml, à voir.yaml, more.yaml.gotmpl]\n",
-		"à voir.yaml":         "# nothing yet\n",
-		"values.yaml":         "text: |\n  two\n  lines\nlast: é\n",
-		"more.yaml.gotmpl":    "city: {{ .Values.city }}\n",
-		"secret.sops.yaml":    s.read("secret.sops.yaml"),
+		"releases.yaml": "releases:\n  - name: app\n    namespace: apps\n    chart: ./charts/app\n" +
+			"    secrets: [secret.sops.yaml]\n    values: [values.yaml, à voir.yaml, more.yaml.gotmpl]\n",
+		"à voir.yaml":      "# nothing yet\n",
+		"values.yaml":      "text: |\n  two\n  lines\nlast: é\n",
+		"more.yaml.gotmpl": "city: {{ .Values.city }}\n",
+		"secret.sops.yaml": s.read("secret.sops.yaml"),
 	}
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	wide := func(first, second uint) func(string) string {
@@ -144,11 +156,16 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	s.write("checks/ConfigMap/health.lua", `return {status = "Healthy"}`)
 	s.encrypt("secret.sops.yaml", "password: a-secret\n")
 	encrypted := s.read("secret.sops.yaml")
-	for _, file := range []string{"keelson.yaml", "values.yaml", "secret.sops.yaml", "keelson.lock", "checks/bundle.yaml", "checks/ConfigMap/health_test.yaml"} {
+	tooDeep := "a: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	tooManyAliases := "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 900) + "]"
+	inputs := []string{
+		"keelson.yaml", "values.yaml", "secret.sops.yaml", "keelson.lock", "checks/bundle.yaml", "checks/ConfigMap/health_test.yaml",
+	}
+	for _, file := range inputs {
 		for text, said := range map[string]string{
-			strings.Repeat("#", 32<<20+1):                                                        ": larger than the limit of 32 MiB",
-			"a: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000):                        ":1: maps and lists are nested deeper than the limit of 200 levels",
-			"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 900) + "]": ":2: aliases expand to more than the limit",
+			strings.Repeat("#", 32<<20+1): ": larger than the limit of 32 MiB",
+			tooDeep:                       ":1: maps and lists are nested deeper than the limit of 200 levels",
+			tooManyAliases:                ":2: aliases expand to more than the limit",
 		} {
 			for _, empty := range []string{"values.yaml", "keelson.lock", "checks/bundle.yaml", "checks/ConfigMap/health_test.yaml"} {
 				s.write(empty, "")

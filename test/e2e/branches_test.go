@@ -10,7 +10,8 @@ import (
 
 func isLock(release string) func(*http.Request) bool {
 	return func(r *http.Request) bool {
-		return r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/leases") && bytes.Contains(peek(r), []byte("keelson-"+release))
+		return r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/leases") &&
+			bytes.Contains(peek(r), []byte("keelson-"+release))
 	}
 }
 
@@ -50,7 +51,7 @@ func TestABranchRendersOnlyWhatItChanged(t *testing.T) {
 	team.equal(team.git("status", "--short"), "M values/web.yaml")
 }
 
-// A variable that differs from job to job must not look like a merge.
+// An environment variable that differs between CI jobs must not make main think that it has changed the release.
 func TestMainLeavesAClaimWhoseValuesReadAVariable(t *testing.T) {
 	team := newTeam(t, "web")
 	team.write("values/web.yaml.gotmpl", `{v: one, job: {{ env "JOB" | quote }} }`)
@@ -68,13 +69,15 @@ func TestMainLeavesAClaimWhoseValuesReadAVariable(t *testing.T) {
 	team.runs("alpha", "web=one")
 }
 
-// The digest and the record are stored in clusters, so this is format 1 as every later release must read it.
+// Claims are stored in clusters, so every later release must be able to read this one and compute its digest.
 func TestAStoredClaimOfFormat1(t *testing.T) {
 	team := newTeam(t, "web")
 	k := team.alpha()
-	k.create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: keelson.claim.web, labels: {keelson.dev/claim: "true"}, annotations: {keelson.dev/claim: ` +
+	k.create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: keelson.claim.web, ` +
+		`labels: {keelson.dev/claim: "true"}, annotations: {keelson.dev/claim: ` +
 		`'{"version":1,"state":"$NS","environment":"infra-test","branch":"old","commit":"0123456789abcdef","author":"Developer Two",` +
-		`"base":"sha256:bee20c2799e99c81c0bd0b671ef0f22ad1a472373ce09f6ac1caca761f467958","baseCommit":"fedcba9876543210","expires":"2999-01-01T00:00:00Z"}'}}}`)
+		`"base":"sha256:bee20c2799e99c81c0bd0b671ef0f22ad1a472373ce09f6ac1caca761f467958",` +
+		`"baseCommit":"fedcba9876543210","expires":"2999-01-01T00:00:00Z"}'}}}`)
 	team.ok("diff").has("left to branch old (Developer Two, commit 01234567), which has claimed it until 2999-01-01 00:00 UTC")
 	k.edit("Lease/keelson.claim.web", `metadata: {annotations: {keelson.dev/claim: '{"version":2}'}}`)
 	team.fails("apply").has("has format 2", "upgrade Keelson")
@@ -113,7 +116,7 @@ func TestPromotion(t *testing.T) {
 		team.runs("beta", "web=one db=one")
 	}
 
-	// What has turned unhealthy since it was applied holds back its own change, and no other.
+	// The release web was unhealthy before this run. Its change stops in infra-test, and the change to db goes on.
 	s.ok("apply", "--env", "infra-test", "--wait=false")
 	s.fails("apply").has("unchanged, but not healthy")
 	team.runs("beta", "web=one db=two")
@@ -134,13 +137,15 @@ func TestANeedInALaterEnvironmentIsNotWaitedFor(t *testing.T) {
   - {name: hub, namespace: $NS, chart: ./charts/app, clusters: [beta]}`)
 	s.ok("validate").has("keelson.yaml:9: hub reaches production without passing through infra-test").lacks("agent reaches")
 	s.ok("apply").has("does not wait for beta/$NS/hub, whose environment comes later", "2 installed")
-	s.equal(s.ok("list", "--output", "matrix").stdout, `{"include":[{"environment":"infra-test","cluster":"alpha"},{"environment":"production","cluster":"beta"}]}`+"\n")
+	s.equal(s.ok("list", "--output", "matrix").stdout,
+		`{"include":[{"environment":"infra-test","cluster":"alpha"},{"environment":"production","cluster":"beta"}]}`+"\n")
 }
 
 func TestMaxParallelClusters(t *testing.T) {
 	s := newStory(t)
 	s.chart("app", deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
-	s.write("keelson.yaml", "clusters: {alpha: {}, beta: {}}\nenvironments:\n  live: {clusters: [alpha, beta], maxParallelClusters: 1}\nreleases:\n")
+	s.write("keelson.yaml",
+		"clusters: {alpha: {}, beta: {}}\nenvironments:\n  live: {clusters: [alpha, beta], maxParallelClusters: 1}\nreleases:\n")
 	s.add("web")
 	order := func(args ...string) (clusters []string) {
 		for line := range strings.Lines(s.ok(args...).stderr) {
@@ -166,7 +171,8 @@ environments:
   a: {clusters: [alpha], after: [b], branches: ["!main"]}
   b: {clusters: [alpha], after: [a, prodution], claimExpiry: 3d}
   production: {clusters: [alpha], branches: []}`)
-	s.fails("validate").has("keelson.yaml:1: defaultBranch takes", `keelson.yaml:4: "!main" can match no branch`, "after forms a cycle: a -> b -> a",
+	s.fails("validate").has("keelson.yaml:1: defaultBranch takes", `keelson.yaml:4: "!main" can match no branch`,
+		"after forms a cycle: a -> b -> a",
 		`did you mean "production"`, "claimExpiry must be a duration", "claimExpiry has no effect", "keelson.yaml:6: branches is empty")
 	s.ok("version", "--changed-since", "main").has("--changed-since has no effect on version")
 }
@@ -186,7 +192,8 @@ releases:
   - {name: other, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [replaced]}
   - {name: web, namespace: $NS, chart: ./charts/app, values: [{v: one}], clusters: [beta]}`)
 	out := s.fails("apply", "--timeout", "3").has("beta/$NS/web  starting")
-	if before, _, _ := strings.Cut(out.stderr, s.expand("beta/$NS/web  starting")); !strings.Contains(before, s.expand("alpha/$NS/slow  failed")) {
+	before, _, _ := strings.Cut(out.stderr, s.expand("beta/$NS/web  starting"))
+	if !strings.Contains(before, s.expand("alpha/$NS/slow  failed")) {
 		t.Fatalf("beta started before alpha had ended:\n%s", out)
 	}
 }
@@ -230,7 +237,8 @@ releases:
 
 func TestAClaimDoesNotLetAFailedChangeThroughToProduction(t *testing.T) {
 	team := newTeam(t, "web", "db")
-	team.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"), deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
+	team.chart("app", configMap("{{ .Release.Name }}", "v: {{ .Values.v }}"),
+		deployment("{{ .Release.Name }}", 1, "image: {{ .Values.v }}"))
 	team.ok("apply")
 	team.set("web", "never-ready")
 	team.push()

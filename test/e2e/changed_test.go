@@ -31,7 +31,8 @@ func TestChangedSinceSelectsByResolvedInputs(t *testing.T) {
 	s.write("charts/_shared.tpl", "")
 	s.check(os.Symlink("../../_shared.tpl", filepath.Join(s.dir, "charts/db/templates/_shared.tpl")))
 	for path, text := range map[string]string{
-		"keelson.yaml": monorepoState, "keelson.lock": lockOfProxy("1.0.0"), "shared.yaml": "a: one", "ignored.yaml": "a: one", ".gitignore": "ignored.yaml",
+		"keelson.yaml": monorepoState, "keelson.lock": lockOfProxy("1.0.0"), "shared.yaml": "a: one",
+		"ignored.yaml": "a: one", ".gitignore": "ignored.yaml",
 		"test.yaml": "{size: 1, unused: 1}", "live.yaml": "{size: 1, unused: 1}",
 		"web.yaml.gotmpl": "size: {{ .Values.size }}\ntoken: {{ .Values.token | quote }}\n",
 		"db.yaml.gotmpl":  "{{ if eq .Values.mode \"fast\" }}\ncache: 1\n{{ end }}\n",
@@ -141,7 +142,8 @@ func TestAChangeToAReleaseThatASecretDeclares(t *testing.T) {
 			s := newTeam(t).story
 			s.git("rm", "keelson.yaml")
 			s.encrypt("mode.sops.yaml", "mode: extended")
-			s.write("keelson.yaml.gotmpl", "clusters: {alpha: {}}\nenvironments:\n  test: {clusters: [alpha], secrets: [mode.sops.yaml]}\n---\nreleases:\n"+release)
+			s.write("keelson.yaml.gotmpl",
+				"clusters: {alpha: {}}\nenvironments:\n  test: {clusters: [alpha], secrets: [mode.sops.yaml]}\n---\nreleases:\n"+release)
 			s.set("extra", "one")
 			s.push()
 			s.ok("list", "--changed-since", "HEAD").lacks("extra")

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// faultyProxy stands before a chart server, and spoils the first try of every request.
+// faultyProxy is a proxy for a chart server that fails the first try of every request.
 func (s *story) faultyProxy(server string, f fault) (host string, spoilt *atomic.Int32) {
 	target, err := url.Parse(server)
 	s.check(err)
@@ -89,7 +89,8 @@ func TestASilentRegistryIsGivenUpOnOnce(t *testing.T) {
 	server := s.serveCharts(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	text := "clusters: {alpha: {}}\nreleases:\n"
 	for _, name := range []string{"a", "b", "c"} {
-		text += fmt.Sprintf("  - {name: %s, namespace: $NS, chart: 'oci://%s/%[1]s', version: 1.0.0, plainHttp: true}\n", name, server.Listener.Addr())
+		text += fmt.Sprintf("  - {name: %s, namespace: $NS, chart: 'oci://%s/%[1]s', version: 1.0.0, plainHttp: true}\n",
+			name, server.Listener.Addr())
 	}
 	s.write("keelson.yaml", text)
 	s.fails("template", "--concurrency", "1").has("keelson.yaml:5", "went silent for 25s", "check the address")
@@ -99,7 +100,7 @@ func TestASilentRegistryIsGivenUpOnOnce(t *testing.T) {
 func TestChartsComeThroughTheUsersProxy(t *testing.T) {
 	s := newStory(t)
 	s.packageChart("main", "1.0.0")
-	// A file server passes for a proxy, as it goes by the path alone. The host cannot exist.
+	// A file server can act as the proxy, since it looks only at the path. The host name cannot exist.
 	proxy := s.serveFolder("main", "")
 	s.setenv("HTTP_PROXY", proxy.URL)
 	s.remoteState("{name: main, url: 'http://charts.invalid'}", "chart: main/app")
@@ -117,7 +118,7 @@ func TestChartsComeThroughTheUsersProxy(t *testing.T) {
 	s.equal(tunnel.Load(), "CONNECT registry.invalid:443")
 }
 
-// onFullDisk runs Keelson with a limit on the size of files, which binds root too. A block is 512 bytes.
+// onFullDisk runs Keelson with a limit on the size of files, which applies to root too. A block is 512 bytes.
 func (s *story) onFullDisk(blocks int, args ...string) *result {
 	s.t.Helper()
 	script := fmt.Sprintf(`ulimit -f %d && exec "$0" "$@"`, blocks)
@@ -153,7 +154,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 
 	s.onFullDisk(0, "template", "--output-dir", "out").exits(1).has("file too large")
 	s.write("values.yaml", "from: before\n")
-	s.onFullDisk(0, "write-values", "--cluster", "alpha", "--output-file-template", "values.yaml").exits(1).has("values.yaml: ", "file too large")
+	s.onFullDisk(0, "write-values", "--cluster", "alpha", "--output-file-template", "values.yaml").exits(1).
+		has("values.yaml: ", "file too large")
 	s.equal(s.read("values.yaml"), "from: before\n")
 	for _, command := range []string{"list", "graph", "validate", "version", "diff", "diff --detailed-exitcode", "template"} {
 		s.startProgram("sh", "-c", `ulimit -f 0 && exec "$0" `+command+" > result", world.keelson).wait().exits(1).has("file too large")

@@ -74,7 +74,8 @@ func (s *story) serveRegistry() (address string, push func(version string)) {
 
 func (s *story) remoteState(repository, chart string) {
 	s.t.Helper()
-	s.write("keelson.yaml", "clusters: {alpha: {}, beta: {}}\nrepositories: ["+repository+"]\nreleases:\n  - {name: app, namespace: $NS, "+chart+"}\n")
+	s.write("keelson.yaml",
+		"clusters: {alpha: {}, beta: {}}\nrepositories: ["+repository+"]\nreleases:\n  - {name: app, namespace: $NS, "+chart+"}\n")
 }
 
 func (s *story) useColdCache() { s.setenv("KEELSON_CACHE_HOME", s.t.TempDir()) }
@@ -163,7 +164,6 @@ func TestArchivesAndURLsAreCharts(t *testing.T) {
 	}
 }
 
-// P16
 func TestAWarmAndAColdCacheAgreeOnARange(t *testing.T) {
 	s := newStory(t)
 	address, push := s.serveRegistry()
@@ -182,12 +182,12 @@ func TestAWarmAndAColdCacheAgreeOnARange(t *testing.T) {
 	agree("1.1.0")
 }
 
-// P17
 func TestEightRunsShareOneCache(t *testing.T) {
 	s := newStory(t)
 	address, push := s.serveRegistry()
 	push("1.0.0")
-	s.remoteState(`{name: hub, url: "`+strings.TrimPrefix(address, "oci://")+`", oci: true, plainHttp: true}`, "chart: hub/app, version: 1.0.0")
+	s.remoteState(`{name: hub, url: "`+strings.TrimPrefix(address, "oci://")+`", oci: true, plainHttp: true}`,
+		"chart: hub/app, version: 1.0.0")
 	var outputs []string
 	for range []string{"cold", "warm"} {
 		var running []*process

@@ -64,7 +64,13 @@ func TestVersionAndCompletionNeedNoState(t *testing.T) {
 	s.ok("version", "-o", "json").decode(&version)
 	s.ok("version").has(version.Keelson + " (Helm " + version.Helm + ", SOPS " + version.SOPS + ", " + version.Go + ")")
 	s.ok("--version").has(version.Keelson)
-	for shell, mark := range map[string]string{"bash": "__start_keelson", "zsh": "#compdef keelson", "fish": "complete -c keelson", "powershell": "Register-ArgumentCompleter"} {
+	marks := map[string]string{
+		"bash":       "__start_keelson",
+		"zsh":        "#compdef keelson",
+		"fish":       "complete -c keelson",
+		"powershell": "Register-ArgumentCompleter",
+	}
+	for shell, mark := range marks {
 		s.ok("completion", shell).has(mark)
 	}
 	s.ok("__complete", "list", "--output", "").has("text\njson\n")

@@ -18,14 +18,16 @@ func (s *story) useGateway(alphaUser, betaUser string) {
 	behind := map[string]http.Handler{"Bearer alpha": s.on("alpha").record().server, "Bearer beta": s.on("beta").record().server}
 	server := httptest.NewTLSServer(http.StripPrefix("/k8s/clusters/c", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cluster := behind[r.Header.Get("Authorization")]
-		if r.Header.Del("Authorization"); cluster == nil {
+		r.Header.Del("Authorization")
+		if cluster == nil {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		cluster.ServeHTTP(w, r)
 	})))
 	s.t.Cleanup(server.Close)
-	s.write("kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, clusters: [{name: c, cluster: {server: '%s/k8s/clusters/c', insecure-skip-tls-verify: true}}],
+	s.write("kubeconfig", fmt.Sprintf(
+		`{apiVersion: v1, kind: Config, clusters: [{name: c, cluster: {server: '%s/k8s/clusters/c', insecure-skip-tls-verify: true}}],
 contexts: [{name: alpha, context: {cluster: c, user: alpha}}, {name: beta, context: {cluster: c, user: beta}}],
 users: [{name: alpha, user: %s}, {name: beta, user: %s}]}`, server.URL, alphaUser, betaUser))
 	s.setenv("KUBECONFIG", filepath.Join(s.dir, "kubeconfig"))

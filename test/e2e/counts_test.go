@@ -42,11 +42,12 @@ func TestRequestsOfARunWithNoChange(t *testing.T) {
 		slices.Sort(got)
 		s.equal(got, []string{
 			"GET /api", "GET /api/v1/namespaces/kube-system", "GET /api/v1/namespaces/$NS/configmaps", "GET /api/v1/namespaces/$NS/secrets",
-			"GET /api/v1/namespaces/$NS/secrets/sh.helm.release.v1.app.v2", "GET /api/v1/secrets", "GET /apis", "GET /apis/apps/v1/namespaces/$NS/deployments/web", "GET /version",
+			"GET /api/v1/namespaces/$NS/secrets/sh.helm.release.v1.app.v2", "GET /api/v1/secrets", "GET /apis",
+			"GET /apis/apps/v1/namespaces/$NS/deployments/web", "GET /version",
 		})
 	}
 
-	// What the list does not bring is read by name.
+	// An object that is missing from the list is read by name.
 	k.edit("ConfigMap/part3", "{metadata: {labels: null}, data: {a: mine}}")
 	k.delete("ConfigMap/part4")
 	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{"drift ConfigMap/part3", "drift ConfigMap/part4"})
@@ -138,7 +139,8 @@ func TestALargeCRDIsFetchedOnlyWhenItHasChanged(t *testing.T) {
 	s.clean()
 	s.equal(fetches(), 1)
 
-	k.edit(name, "{spec: {names: {listKind: Edited}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}")
+	k.edit(name, "{spec: {names: {listKind: Edited}, "+
+		"versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}")
 	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{s.expand("drift " + name)})
 	s.write("charts/app/crds/widget.yaml", definition("second"))
 	s.ok("apply", "--overwrite-drift")

@@ -13,7 +13,6 @@ const (
 	widgetFields  = "spec versions 0 schema openAPIV3Schema properties spec properties"
 )
 
-// P10.
 func TestACRDAndItsInstanceOnAnEmptyCluster(t *testing.T) {
 	t.Parallel()
 	for _, place := range []string{"crds/widget.yaml", "templates/widget.yaml"} {
@@ -145,7 +144,8 @@ func TestAHandEditToACRDUnderCRDsSurvives(t *testing.T) {
 	s.app(configMap("settings", "a: one"))
 	s.write("charts/app/crds/widget.yaml", crd("Widget", sizeOnly))
 	s.ok("apply")
-	k.edit(widgets, "spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}")
+	k.edit(widgets, "spec: {versions: [{name: v1, served: true, storage: true, "+
+		"schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}")
 	s.chart("app", configMap("settings", "a: two"))
 	s.ok("apply").has("drift: spec.versions was changed by kubectl-edit")
 	k.is(widgets, widgetFields, "")

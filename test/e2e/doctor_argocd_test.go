@@ -34,7 +34,8 @@ func TestDoctorOnArgoCD(t *testing.T) {
 			s := newStoryOn(t, sandbox)
 			s.app(configMap("settings", "a: b"))
 			s.replace("keelson.yaml", "  alpha: {}\n", "  alpha: {}\n  beta: {}\n")
-			if k := s.alpha(); part.name != "a healthy estate has no finding" && !k.exists("CustomResourceDefinition/applications.argoproj.io") {
+			k := s.alpha()
+			if part.name != "a healthy estate has no finding" && !k.exists("CustomResourceDefinition/applications.argoproj.io") {
 				k.doctorCRDs()
 			}
 			part.tell(s)
@@ -42,11 +43,12 @@ func TestDoctorOnArgoCD(t *testing.T) {
 	}
 }
 
-// doctorCRDs has no status subresource on Application, as Argo CD's has none.
+// doctorCRDs creates the CRDs. As in Argo CD, Application has no status subresource.
 func (k *kube) doctorCRDs() {
 	k.t.Helper()
 	for _, kind := range []string{"Application", "ApplicationSet"} {
-		k.create(strings.NewReplacer("subresources: {status: {}}", "", "          properties:", "          x-kubernetes-preserve-unknown-fields: true\n          properties:").
+		k.create(strings.NewReplacer("subresources: {status: {}}", "",
+			"          properties:", "          x-kubernetes-preserve-unknown-fields: true\n          properties:").
 			Replace(crdIn("argoproj.io", "v1alpha1", kind, "")))
 	}
 	k.create(crdIn("s3.aws.upbound.io", "v1", "Bucket", ""))
@@ -57,11 +59,13 @@ func (k *kube) bucket(name, synced, annotations string) {
 	k.t.Helper()
 	k.create(fmt.Sprintf("{apiVersion: s3.aws.upbound.io/v1, kind: Bucket, metadata: {name: %s, annotations: {%s}}}", name, annotations))
 	k.edit("Bucket.s3.aws.upbound.io/v1/"+name,
-		fmt.Sprintf(`status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: %q, message: AccessDenied on update}]}`, synced), "status")
+		fmt.Sprintf(`status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: %q, message: AccessDenied on update}]}`,
+			synced), "status")
 }
 
 func argoSettings(data string) string {
-	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}, data: {" + data + "}}"
+	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}, " +
+		"data: {" + data + "}}"
 }
 
 // shippedSettings is an argocd-cm with the shipped checks for Applications and Buckets.
@@ -74,17 +78,19 @@ func (s *story) shippedSettings() string {
 		s.check(err)
 		return quoted
 	}
-	return argoSettings(fmt.Sprintf("resource.customizations.health.argoproj.io_Application: %s, resource.customizations.health.s3.aws.upbound.io_Bucket: %s",
+	return argoSettings(fmt.Sprintf(
+		"resource.customizations.health.argoproj.io_Application: %s, resource.customizations.health.s3.aws.upbound.io_Bucket: %s",
 		script("argocd/argoproj.io/Application"), script("crossplane/_.upbound.io/_")))
 }
 
 func argoSecret(name, kind, data string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {argocd.argoproj.io/secret-type: %s}}, stringData: {%s}}", name, kind, data)
+	return fmt.Sprintf("{apiVersion: v1, kind: Secret, "+
+		"metadata: {name: %s, labels: {argocd.argoproj.io/secret-type: %s}}, stringData: {%s}}", name, kind, data)
 }
 
 const argoApp = "Application.argoproj.io/v1alpha1/"
 
-// application creates one that has no fault, and then applies the patch.
+// application creates an Application that has no fault, and then applies the patch.
 func (k *kube) application(name, patch string) {
 	k.t.Helper()
 	k.create(fmt.Sprintf(`
@@ -106,20 +112,24 @@ status:
 }
 
 func owning(bucket string) string {
-	return "status: {resources: [{group: s3.aws.upbound.io, version: v1, kind: Bucket, namespace: $NS, name: " + bucket + ", status: Synced}]}"
+	return "status: {resources: [{group: s3.aws.upbound.io, version: v1, kind: Bucket, namespace: $NS, " +
+		"name: " + bucket + ", status: Synced}]}"
 }
 
 func doctorHealthyEstate(s *story) {
 	k := s.alpha()
 	s.chart("app", deployment("web", 1, "image: web"), claim("data"))
 	s.ok("apply")
-	s.ok("doctor").has("alpha, beta: Argo CD: it is not on this cluster", "No findings. Examined 2 releases and 0 Applications on 2 clusters.")
+	s.ok("doctor").has("alpha, beta: Argo CD: it is not on this cluster",
+		"No findings. Examined 2 releases and 0 Applications on 2 clusters.")
 
 	k.doctorCRDs()
 	k.create(s.shippedSettings(),
-		argoSecret("eks", "cluster", `name: eks, server: "arn:aws:eks:eu-west-1:123456789012:cluster/prod", config: '{"awsAuthConfig": {"clusterName": "prod"}}'`),
+		argoSecret("eks", "cluster",
+			`name: eks, server: "arn:aws:eks:eu-west-1:123456789012:cluster/prod", config: '{"awsAuthConfig": {"clusterName": "prod"}}'`),
 		argoSecret("git", "repository", `url: "git@git.example.org:shop.git", insecure: "false"`),
-		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: teams}, spec: {syncPolicy: {preserveResourcesOnDeletion: true}}}`)
+		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: teams}, `+
+			`spec: {syncPolicy: {preserveResourcesOnDeletion: true}}}`)
 	k.bucket("well", "True", "")
 	k.application("shop", owning("well")+`, metadata: {annotations: {argocd.argoproj.io/sync-wave: "1"}}`)
 	k.application("remote", "spec: {destination: {server: null, name: eks}}")
@@ -128,7 +138,7 @@ func doctorHealthyEstate(s *story) {
 	s.ok("doctor", "--output", "markdown").has("**No findings.")
 }
 
-// readyFirst is the fault of the widely copied Crossplane check.
+// readyFirst has the fault of a widely copied Crossplane check: it stops at the first condition that it knows.
 const readyFirst = `for _, c in ipairs(obj.status.conditions) do if c.type == 'Ready' then return {status = 'Healthy'} end ` +
 	`if c.status == 'False' then return {status = 'Degraded'} end end`
 
@@ -151,7 +161,8 @@ func doctorSettings(s *story) {
 	d.says("argocd-cm-ignored", "jsonPointer")
 	d.says("argocd-lua-syntax", "example.org/Widget:2", "resource.customizations.health.example.org_Widget")
 	d.says("argocd-wildcard-overlap", "*.upbound.io/* and iam.*/*")
-	d.says("argocd-lua-order", "Bucket $NS/refused has [Ready=True, Synced=False], which gives Healthy", "[Synced=False, Ready=True] gives Degraded")
+	d.says("argocd-lua-order", "Bucket $NS/refused has [Ready=True, Synced=False], which gives Healthy",
+		"[Synced=False, Ready=True] gives Degraded")
 	d.says("argocd-waves-unchecked", "Application $NS/second is in wave 2")
 
 	// The same object gives the shipped checks no trouble.
@@ -172,24 +183,28 @@ func doctorRegistrations(s *story) {
 		argoSecret("yaml", "cluster", `name: yaml, config: "bearerToken: abc"`),
 		argoSecret("twice", "cluster", `server: "https://c.example.org\n", config: '"{}"'`),
 		argoSecret("pem", "cluster", `server: "ftp://d.example.org", config: '{"tlsClientConfig": {"caData": "-----BEGIN"}}'`),
-		argoSecret("repo", "repository", `type: svn, enableOCI: "yes", webhookManifestCacheWarmDisabled: "no", githubAppID: one, sshPrivateKey: flattened`),
+		argoSecret("repo", "repository",
+			`type: svn, enableOCI: "yes", webhookManifestCacheWarmDisabled: "no", githubAppID: one, sshPrivateKey: flattened`),
 		argoSecret("typo", "repo", `url: "https://git.example.org"`))
 	k.application("known", `spec: {destination: {server: "https://good.example.org"}}`)
-	k.application("unknown", `spec: {destination: {server: null, name: staging}}, status: {conditions: [{type: InvalidSpecError, message: no such cluster}]}`)
+	k.application("unknown",
+		`spec: {destination: {server: null, name: staging}}, status: {conditions: [{type: InvalidSpecError, message: no such cluster}]}`)
 	k.application("ambiguous", `spec: {destination: {server: null, name: twin}}`)
 	k.application("both", `spec: {destination: {name: good}}`)
 	k.application("local", "")
 	k.application("renamed", `spec: {destination: {server: null, name: hub}}`)
 	k.application("moved", `spec: {destination: {server: null, name: good}}`)
 
-	d := s.doctor().findsAbout("$NS/", "argocd-cluster-secret Secret $NS/yaml", "argocd-cluster-secret Secret $NS/twice", "argocd-cluster-secret Secret $NS/pem",
+	d := s.doctor().findsAbout("$NS/", "argocd-cluster-secret Secret $NS/yaml",
+		"argocd-cluster-secret Secret $NS/twice", "argocd-cluster-secret Secret $NS/pem",
 		"argocd-repo-secret Secret $NS/repo", "argocd-repo-secret Secret $NS/typo", "app-destination Application $NS/unknown",
 		"app-destination Application $NS/ambiguous", "app-destination Application $NS/both", "app-destination Application $NS/local",
 		"app-destination Application $NS/renamed", "argocd-cluster-secret Secret $NS/hint")
 	d.says("argocd-cluster-secret", "server is missing", "config is not JSON")
 	d.says("argocd-cluster-secret", "line break", "encodes it twice")
 	d.says("argocd-cluster-secret", "neither an http(s) address", "not base64")
-	d.says("argocd-repo-secret", "url is missing", "type must be", "enableOCI must be true or false", "githubAppID must be a whole number", "sshPrivateKey is not in PEM form")
+	d.says("argocd-repo-secret", "url is missing", "type must be", "enableOCI must be true or false",
+		"githubAppID must be a whole number", "sshPrivateKey is not in PEM form")
 	d.says("argocd-repo-secret", "webhookManifestCacheWarmDisabled must be true or false")
 	d.says("app-destination", "$NS/renamed", "cluster.inClusterEnabled")
 	d.says("app-destination", "no cluster Secret in the namespace $NS registers staging")
@@ -214,8 +229,10 @@ func doctorFalseGreen(s *story) {
 	k.application("namesake", owning("there")+", spec: {destination: {server: null, name: beta}}")
 	k.application("far", owning("here")+", spec: {destination: {server: null, name: far}}")
 
-	d := s.doctor().findsAbout("$NS/", "false-green Application $NS/local", "false-green Application $NS/remote", "false-green Application $NS/named")
-	d.says("false-green", "Bucket $NS/there on beta is Degraded", "AccessDenied on update", "kubectl --context beta -n $NS describe bucket.s3.aws.upbound.io/there")
+	d := s.doctor().findsAbout("$NS/", "false-green Application $NS/local",
+		"false-green Application $NS/remote", "false-green Application $NS/named")
+	d.says("false-green", "Bucket $NS/there on beta is Degraded", "AccessDenied on update",
+		"kubectl --context beta -n $NS describe bucket.s3.aws.upbound.io/there")
 	d.has("the resources of Applications on far", "lack their tracking marks")
 	s.doctor("--cluster", "alpha").findsAbout("$NS/", "false-green Application $NS/local").has("the resources of Applications on spoke")
 
@@ -229,7 +246,8 @@ func doctorWithoutSettings(s *story) {
 	k.application("shop", `spec: {destination: {server: "https://unknown.example.org"}, source: {targetRevision: HEAD}}`)
 	k.application("odd", "spec: {syncPolicy: automated}")
 	s.doctor().findsAbout("$NS/", "app-head-revision Application $NS/shop").
-		has("the settings of the Argo CD for the namespace $NS", "it may run outside the cluster", "it does not have the form that Argo CD defines")
+		has("the settings of the Argo CD for the namespace $NS", "it may run outside the cluster",
+			"it does not have the form that Argo CD defines")
 	s.doctorOwn().finds().has("no selected release installs it")
 }
 

@@ -12,7 +12,8 @@ func TestDoctorSaysWhyObjectsAreStuck(t *testing.T) {
 	k := s.alpha()
 	unbound := strings.Replace(claim("data"), "spec: {", "spec: {storageClassName: absent, ", 1)
 	s.chart("app", deployment("well", 1, "image: web"), deployment("gone", 1, "image: web"),
-		deployment("pull", 1, "image: fail-pull"), deployment("crash", 1, "image: fail-crash"), deployment("probe", 1, "image: never-ready"),
+		deployment("pull", 1, "image: fail-pull"), deployment("crash", 1, "image: fail-crash"),
+		deployment("probe", 1, "image: never-ready"),
 		deployment("large", 1, "image: web, resources: {requests: {cpu: 100000}}"), unbound,
 		deployment("mount", 1, "image: web")+"\n      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]",
 		deployment("refused", 1, "image: web")+"\n      serviceAccountName: absent")
@@ -23,10 +24,13 @@ func TestDoctorSaysWhyObjectsAreStuck(t *testing.T) {
 	var d *diagnosis
 	s.eventually(func() bool {
 		d = s.doctorOwn("--stuck-after", "0")
-		return strings.Count(d.stdout, `"id": "object-unhealthy"`) == 2 && len(d.Findings) == 8 && strings.Contains(d.stdout, "CrashLoopBackOff") && strings.Contains(d.stdout, "FailedCreate")
+		return strings.Count(d.stdout, `"id": "object-unhealthy"`) == 2 && len(d.Findings) == 8 &&
+			strings.Contains(d.stdout, "CrashLoopBackOff") && strings.Contains(d.stdout, "FailedCreate")
 	}, "the pods to get their states")
-	d.finds("pod-image-pull Deployment $NS/pull", "pod-crash-loop Deployment $NS/crash", "pod-not-ready Deployment $NS/probe", "pod-no-capacity Deployment $NS/large",
-		"volume-unbound PersistentVolumeClaim $NS/data", "volume-unbound Deployment $NS/mount", "object-unhealthy Deployment $NS/gone", "object-unhealthy Deployment $NS/refused")
+	d.finds("pod-image-pull Deployment $NS/pull", "pod-crash-loop Deployment $NS/crash",
+		"pod-not-ready Deployment $NS/probe", "pod-no-capacity Deployment $NS/large",
+		"volume-unbound PersistentVolumeClaim $NS/data", "volume-unbound Deployment $NS/mount",
+		"object-unhealthy Deployment $NS/gone", "object-unhealthy Deployment $NS/refused")
 	d.lacks("log of")
 	d.says("pod-image-pull", "image fail-pull")
 	d.says("pod-crash-loop", "kubectl --context alpha -n $NS logs pod/crash-")
@@ -52,16 +56,19 @@ func TestDoctorFindsBrokenRevisionsAndLeases(t *testing.T) {
 	k.edit("Secret/sh.helm.release.v1.killed.v1", "metadata: {labels: {status: pending-install}}")
 	k.edit("Secret/sh.helm.release.v1.foreign.v1", "metadata: {labels: {status: pending-install, keelson.dev/revision: null}}")
 	for _, name := range []string{"keelson-killed", "keelson.claim.killed"} {
-		k.create(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s, labels: {app.kubernetes.io/managed-by: keelson}},
+		k.create(fmt.Sprintf(
+			`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s, labels: {app.kubernetes.io/managed-by: keelson}},
           spec: {holderIdentity: a laptop, leaseDurationSeconds: 15, renewTime: "2020-01-01T00:00:00.000000Z"}}`, name))
 	}
 
 	d := s.doctor("--stuck-after", "24h").findsAbout("$NS/",
-		"release-failed release $NS/failed", "release-pending release $NS/killed", "lease-stale Lease $NS/keelson-killed", "release-orphan release $NS/removed")
+		"release-failed release $NS/failed", "release-pending release $NS/killed",
+		"lease-stale Lease $NS/keelson-killed", "release-orphan release $NS/removed")
 	d.has("another tool may still be writing it")
 	d.says("release-failed", "migrate")
 	d.says("lease-stale", "a laptop", "kubectl --context alpha -n $NS delete lease.coordination.k8s.io/keelson-killed")
-	s.doctor("-l", "name=foreign", "--stuck-after", "0").finds("release-pending release $NS/foreign").says("release-pending", "another tool made it")
+	s.doctor("-l", "name=foreign", "--stuck-after", "0").finds("release-pending release $NS/foreign").
+		says("release-pending", "another tool made it")
 
 	k.delete("Lease/keelson-killed")
 	s.follow(d.says("release-pending", "pending-install"))
@@ -98,8 +105,10 @@ func TestDoctorFindsFinalizersAndSecondOwners(t *testing.T) {
 
 	s.doctorOwn("--stuck-after", "24h").finds("object-tracked-by-argocd ConfigMap $NS/tracked")
 	d := s.doctorOwn("--stuck-after", "0").finds(
-		"object-stuck-deleting ConfigMap $NS/held", "object-stuck-deleting ConfigMap $NS/dropped", "object-tracked-by-argocd ConfigMap $NS/tracked")
-	d.says("object-stuck-deleting", "the finalizer example.org/cleanup", `patch configmap/held --type=merge -p '{"metadata":{"finalizers":null}}'`)
+		"object-stuck-deleting ConfigMap $NS/held", "object-stuck-deleting ConfigMap $NS/dropped",
+		"object-tracked-by-argocd ConfigMap $NS/tracked")
+	d.says("object-stuck-deleting", "the finalizer example.org/cleanup",
+		`patch configmap/held --type=merge -p '{"metadata":{"finalizers":null}}'`)
 
 	k.edit("ConfigMap/held", "metadata: {finalizers: null}")
 	s.follow(d.says("object-tracked-by-argocd", "Application shop"))

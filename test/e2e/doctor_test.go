@@ -46,7 +46,7 @@ func (s *story) doctor(args ...string) *diagnosis {
 	return d
 }
 
-// doctorOwn leaves out Argo CD, whose objects on the shared clusters are other stories'.
+// doctorOwn leaves out Argo CD, whose objects on the shared clusters belong to other stories.
 func (s *story) doctorOwn(args ...string) *diagnosis {
 	s.t.Helper()
 	return s.doctor(append([]string{"-l", "namespace=$NS"}, args...)...)
@@ -71,7 +71,8 @@ func (d *diagnosis) findsAbout(text string, want ...string) *diagnosis {
 		want[i] = d.s.expand(want[i])
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		d.s.t.Fatalf("want the findings\n  %s\ngot\n  %s\n%s", strings.Join(want, "\n  "), strings.Join(got, "\n  "), d.result)
 	}
 	return d
@@ -90,7 +91,7 @@ func (d *diagnosis) says(id string, texts ...string) finding {
 	return finding{}
 }
 
-// follow runs the Keelson command that ends a fix.
+// follow runs the Keelson command at the end of a finding's fix.
 func (s *story) follow(f finding) {
 	s.t.Helper()
 	words := strings.Fields(f.Fix[strings.LastIndex(f.Fix, "\n")+1:])
@@ -126,7 +127,8 @@ func TestDoctorGoesOnPastBrokenClusters(t *testing.T) {
 	k := s.alpha()
 	s.app(configMap("settings", "a: b"))
 	s.ok("apply")
-	k.create("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: keelson-app}, spec: {holderIdentity: gone, leaseDurationSeconds: 3600}}")
+	k.create("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: keelson-app}, " +
+		"spec: {holderIdentity: gone, leaseDurationSeconds: 3600}}")
 
 	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	t.Cleanup(broken.Close)
@@ -149,7 +151,8 @@ contexts:
   expired: {kubeconfig: others.yaml}
   logged-out: {kubeconfig: others.yaml}
 `)
-	d := s.doctorOwn().finds("cluster-uid beta", "cluster-context misspelt", "cluster-unreachable dead", "cluster-credentials expired", "cluster-credentials logged-out")
+	d := s.doctorOwn().finds("cluster-uid beta", "cluster-context misspelt", "cluster-unreachable dead",
+		"cluster-credentials expired", "cluster-credentials logged-out")
 	d.lacks("an-expired-token").has("the cluster cannot be used", "it is being written by gone")
 	d.says("cluster-uid", "set uid: "+s.on("beta").field("Namespace/kube-system", "metadata uid"))
 	d.says("cluster-context", `did you mean "alpha"`)
@@ -168,7 +171,8 @@ func TestDoctorFindsMissingPermissions(t *testing.T) {
 
 	k.useRole("reader", `[{apiGroups: ["", apps], resources: [secrets, configmaps, deployments], verbs: [get, list]}]`)
 	d := s.doctor().finds("permission-write Namespace $NS")
-	d.says("permission-write", `- {apiGroups: ["apps"], resources: [deployments], verbs: [create, delete, patch, watch]}`, "may not create, delete, get, update leases")
+	d.says("permission-write", `- {apiGroups: ["apps"], resources: [deployments], verbs: [create, delete, patch, watch]}`,
+		"may not create, delete, get, update leases")
 	d.has("argocd-cm ConfigMaps outside $NS", "these credentials may not read them", "orphans were sought only")
 
 	k.useRole("blind", `[{apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list]}]`)
@@ -189,7 +193,8 @@ func TestDoctorKnowsWhatClaimsNeed(t *testing.T) {
 	s.doctorOwn().finds()
 
 	s.replace("keelson.yaml", "releases:", "environments: {test: {clusters: [alpha], branches: ['*']}}\nreleases:")
-	s.doctorOwn().finds("permission-write Namespace $NS").says("permission-write", `- {apiGroups: ["coordination.k8s.io"], resources: [leases], verbs: [list]}`)
+	s.doctorOwn().finds("permission-write Namespace $NS").
+		says("permission-write", `- {apiGroups: ["coordination.k8s.io"], resources: [leases], verbs: [list]}`)
 	s.ok("status").has("read the claims")
 	s.fails("claims", "list").has("read the claims")
 
@@ -229,7 +234,8 @@ func TestDoctorNeedsNeitherKeysNorInputs(t *testing.T) {
 	s.eventually(func() bool { return s.doctor("-l", "name=locked").lacks(password).code == 1 }, "the pull to fail")
 
 	s.unsetVariables("SOPS_AGE_KEY")
-	d := s.doctorOwn().finds("sops-key release $NS/locked", "pod-image-pull Deployment $NS/web", "input-invalid release $NS/unread", "plan-failed release $NS/broken")
+	d := s.doctorOwn().finds("sops-key release $NS/locked", "pod-image-pull Deployment $NS/web",
+		"input-invalid release $NS/unread", "plan-failed release $NS/broken")
 	d.lacks(password).has("whether apply could plan $NS/locked, $NS/unread, $NS/dependent")
 	d.says("sops-key", "secrets.yaml", s.key.Recipient().String(), "set SOPS_AGE_KEY_FILE")
 	d.says("input-invalid", "absent.yaml does not exist")

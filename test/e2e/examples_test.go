@@ -20,7 +20,8 @@ func TestTheExamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newStoryOn(t, sandbox)
-			s.dir, s.ns = filepath.Join(world.root, "examples", name), name+"-example"
+			s.dir = filepath.Join(world.root, "examples", name)
+			s.ns = name + "-example"
 			s.ok("validate").lacks("warning:")
 			tell(s.on("infra-test"))
 			s.clean()
@@ -52,7 +53,8 @@ func crossplaneExample(k *kube) {
 
 func opaExample(k *kube) {
 	k.setenv("POLICY", "broken")
-	broken := k.fails("apply", "--output", "json").has("has been Degraded for", "ConfigMap $NS/gateway-policy is Degraded", "rego_parse_error")
+	broken := k.fails("apply", "--output", "json").
+		has("has been Degraded for", "ConfigMap $NS/gateway-policy is Degraded", "rego_parse_error")
 	k.equal(broken.target("policy").Health.Status, "Degraded")
 	k.equal(broken.target("gateway").Result, "skipped")
 	k.hasNo("Deployment/gateway")
@@ -70,7 +72,8 @@ func kafkaExample(k *kube) {
 	billingCreated, shippingCreated := k.watchCreation("Deployment/billing"), k.watchCreation("Deployment/shipping")
 
 	k.setenv("TOOLS_TAG", "fail-crash")
-	broken := k.fails("apply", "--output", "json").has("waiting for Kafka $NS/events", "pre-install hook Job $NS/create-topics: the Job failed: BackoffLimitExceeded")
+	broken := k.fails("apply", "--output", "json").
+		has("waiting for Kafka $NS/events", "pre-install hook Job $NS/create-topics: the Job failed: BackoffLimitExceeded")
 	k.equal(broken.target("kafka").Health.Status, "Healthy")
 	k.equal([]string{broken.target("billing").Result, broken.target("shipping").Result}, []string{"skipped", "skipped"})
 	k.hasNo("ConfigMap/topics", "Deployment/billing", "Deployment/shipping")

@@ -5,7 +5,8 @@ import "testing"
 func (s *story) valuesFromEverywhere() {
 	s.t.Helper()
 	s.chart("app", configMap("settings", "a: one"))
-	s.write("charts/app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: redis, alias: cache, version: 2.0.0}]\n")
+	s.write("charts/app/Chart.yaml",
+		"apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: redis, alias: cache, version: 2.0.0}]\n")
 	s.write("charts/app/values.yaml", "image:\n  name: web\n  tag: latest\ncache:\n  size: 2\n")
 	s.write("charts/app/charts/redis/Chart.yaml", "apiVersion: v2\nname: redis\nversion: 2.0.0\n")
 	s.write("charts/app/charts/redis/values.yaml", "port: 6379\nsize: 1\n")

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// fault spoils one request. Pass sends it on, and gives the server's answer.
+// fault makes one request fail. Calling pass sends the request on, and returns the server's answer.
 type fault func(w http.ResponseWriter, pass func() *httptest.ResponseRecorder)
 
 func status(code int) fault {
@@ -23,7 +23,7 @@ func status(code int) fault {
 
 func reset(http.ResponseWriter, func() *httptest.ResponseRecorder) { panic(http.ErrAbortHandler) }
 
-// answerLost lets the server act first.
+// answerLost lets the server carry the request out, and then fails the answer.
 func answerLost(then fault) fault {
 	return func(w http.ResponseWriter, pass func() *httptest.ResponseRecorder) {
 		pass()
@@ -108,7 +108,8 @@ func (k *kube) converged(volume string) {
 	k.has("ConfigMap/arrives")
 	k.hasNo("ConfigMap/leaves", "ConfigMap/old")
 	k.equal(k.revisions("old"), "")
-	if revisions := k.revisions("app"); strings.Contains(revisions, "pending") || strings.Count(revisions, "deployed") != 1 || !strings.HasSuffix(revisions, "deployed") {
+	revisions := k.revisions("app")
+	if strings.Contains(revisions, "pending") || strings.Count(revisions, "deployed") != 1 || !strings.HasSuffix(revisions, "deployed") {
 		k.t.Fatalf("the revisions are %s", revisions)
 	}
 }
@@ -159,7 +160,8 @@ func interruptAt(s *story, n int64, kill, landed bool) (reached bool) {
 		p := s.start(args...)
 		running <- p
 		first := p.wait()
-		if requests.setIntercept(nil); !reached && writes.Load() >= n {
+		requests.setIntercept(nil)
+		if !reached && writes.Load() >= n {
 			reached = true
 			s.ok(args...)
 		} else {
@@ -171,7 +173,7 @@ func interruptAt(s *story, n int64, kill, landed bool) (reached bool) {
 	return reached
 }
 
-// writesOfThePhases is more than they make; the last case checks that it is.
+// writesOfThePhases is an upper bound on the number of writes. The last case checks the bound.
 const writesOfThePhases = 38
 
 // With KEELSON_FAULTS=all, as `make faults` sets it, every write is tried. Otherwise a seeded sample is.
@@ -199,7 +201,8 @@ func TestASilentServerIsGivenUpOnAndTheOthersFinish(t *testing.T) {
 	s.replace("keelson.yaml", "  alpha: {}", "  alpha: {}\n  beta: {}")
 	var silent atomic.Bool
 	s.alpha().record().setIntercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		if silent.CompareAndSwap(false, isWrite(r) && r.Header.Get("X-Name") == "settings"); silent.Load() {
+		silent.CompareAndSwap(false, isWrite(r) && r.Header.Get("X-Name") == "settings")
+		if silent.Load() {
 			<-r.Context().Done()
 		}
 		return silent.Load()
@@ -237,9 +240,11 @@ func TestAnExpiredWatchIsResumed(t *testing.T) {
 		if !r.URL.Query().Has("watch") {
 			return false
 		}
-		switch w.Header().Set("Content-Type", "application/json"); watches.Add(1) {
+		w.Header().Set("Content-Type", "application/json")
+		switch watches.Add(1) {
 		case 1:
-			fmt.Fprintln(w, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`)
+			fmt.Fprintln(w, `{"type": "ERROR", `+
+				`"object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`)
 		case 2:
 			fmt.Fprint(w, `{"type": "MODIFIED", "object": {"apiVer`)
 		case 3:
@@ -259,7 +264,8 @@ func TestATokenThatExpiresInTheMiddleOfARun(t *testing.T) {
 	requests := s.alpha().record()
 	var expired atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if expired.CompareAndSwap(false, isWrite(r)); expired.Load() && r.Header.Get("Authorization") != "Bearer 2" {
+		expired.CompareAndSwap(false, isWrite(r))
+		if expired.Load() && r.Header.Get("Authorization") != "Bearer 2" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -270,8 +276,9 @@ func TestATokenThatExpiresInTheMiddleOfARun(t *testing.T) {
 	s.script("login.sh", `echo >> "$0.count"
 echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "'$(($(wc -l < "$0.count")))'"}}'`)
 	useLogin := func(user string) {
-		s.write("kubeconfig", "{apiVersion: v1, kind: Config, clusters: [{name: c, cluster: {server: '"+server.URL+"', insecure-skip-tls-verify: true}}],\n"+
-			"contexts: [{name: alpha, context: {cluster: c, user: u}}], users: [{name: u, user: "+user+"}]}")
+		s.write("kubeconfig",
+			"{apiVersion: v1, kind: Config, clusters: [{name: c, cluster: {server: '"+server.URL+"', insecure-skip-tls-verify: true}}],\n"+
+				"contexts: [{name: alpha, context: {cluster: c, user: u}}], users: [{name: u, user: "+user+"}]}")
 		s.setenv("KUBECONFIG", filepath.Join(s.dir, "kubeconfig"))
 		expired.Store(false)
 	}

@@ -19,7 +19,7 @@ end
 return {status = "Progressing", message = "no word from the operator"}
 `
 
-// gatedWidgets defines Widget, and a bundle that checks it, for the state that is there.
+// gatedWidgets defines the kind Widget, and adds a bundle that checks it to the existing state.
 func (k *kube) gatedWidgets(bundleYAML string) {
 	k.t.Helper()
 	k.create(crd("Widget", ""))
@@ -45,7 +45,6 @@ func (k *kube) report(status string, generation int) {
 
 const shortGrace = "timeouts: [{group: $GROUP, kind: Widget, grace: 1s}]"
 
-// P13.
 func TestAGateWaitsForAHealthyStatusAtTheCurrentGeneration(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
@@ -87,7 +86,8 @@ func TestAStatusWithNoGenerationMustSettle(t *testing.T) {
 func TestAnOldFailureDoesNotFailItsOwnFix(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
-	s.chart("app", widget("db", "size: 1"), hook(job("before", "hook:1"), "pre-install,pre-upgrade"), hook(job("after", "hook:1"), "post-install"))
+	s.chart("app", widget("db", "size: 1"), hook(job("before", "hook:1"), "pre-install,pre-upgrade"),
+		hook(job("after", "hook:1"), "post-install"))
 	s.state("app")
 	k.gatedWidgets(shortGrace)
 	apply := s.start("apply")
@@ -146,12 +146,15 @@ func TestFailuresComeWithEvidence(t *testing.T) {
 		document string
 		want     []string
 	}{
-		"pull":     {deployment("web", 1, "image: fail-pull"), []string{"pod web-", "ImagePullBackOff", "image fail-pull"}},
-		"crash":    {deployment("web", 1, "image: fail-crash"), []string{"CrashLoopBackOff"}},
-		"probe":    {deployment("web", 1, "image: never-ready"), []string{"running but not ready"}},
-		"capacity": {deployment("web", 1, "image: web, resources: {requests: {cpu: 100000}}"), []string{"Unschedulable", "event on Pod web-", "FailedScheduling"}},
-		"no pods":  {deployment("web", 1, "image: web") + "\n      serviceAccountName: absent", []string{"FailedCreate", `"absent" not found`}},
-		"hook":     {hook(job("migrate", "fail-crash"), "pre-install"), []string{"BackoffLimitExceeded", "pod migrate-", "exit code 1", "log of main: relation users exists"}},
+		"pull":  {deployment("web", 1, "image: fail-pull"), []string{"pod web-", "ImagePullBackOff", "image fail-pull"}},
+		"crash": {deployment("web", 1, "image: fail-crash"), []string{"CrashLoopBackOff"}},
+		"probe": {deployment("web", 1, "image: never-ready"), []string{"running but not ready"}},
+		"capacity": {deployment("web", 1, "image: web, resources: {requests: {cpu: 100000}}"),
+			[]string{"Unschedulable", "event on Pod web-", "FailedScheduling"}},
+		"no pods": {deployment("web", 1, "image: web") + "\n      serviceAccountName: absent",
+			[]string{"FailedCreate", `"absent" not found`}},
+		"hook": {hook(job("migrate", "fail-crash"), "pre-install"),
+			[]string{"BackoffLimitExceeded", "pod migrate-", "exit code 1", "log of main: relation users exists"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t)
@@ -173,7 +176,8 @@ func TestPodsThatCannotPullFailTheGateEarly(t *testing.T) {
 	s.chart("app", deployment("web", 1, "image: fail-pull"))
 	s.state("app, timeout: 3600")
 	s.alpha().gatedWidgets("timeouts: [{group: apps, kind: Deployment, grace: 1s}]")
-	s.equal(s.fails("apply", "--output", "json").has("the new pods of Deployment $NS/web have been failing", "ImagePullBackOff").target("app").Health.Status, "Degraded")
+	failed := s.fails("apply", "--output", "json").has("the new pods of Deployment $NS/web have been failing", "ImagePullBackOff")
+	s.equal(failed.target("app").Health.Status, "Degraded")
 }
 
 func TestWhatHasNoCheckIsNotGated(t *testing.T) {
@@ -201,7 +205,8 @@ func TestAnUnchangedTargetThatIsUnhealthy(t *testing.T) {
 	s.chart("old", configMap("old", "v: two"))
 	s.replace("keelson.yaml", "health:", "  - {name: new, namespace: $NS, chart: ./charts/new, needs: [db]}\nhealth:")
 	out := s.fails("apply", "--output", "json").has("unchanged, but not healthy", "the operator says so")
-	s.equal([]string{out.target("db").Health.Status, out.target("old").Result, out.target("new").Result}, []string{"Degraded", "done", "skipped"})
+	s.equal([]string{out.target("db").Health.Status, out.target("old").Result, out.target("new").Result},
+		[]string{"Degraded", "done", "skipped"})
 	s.equal(k.revisions("db"), "deployed")
 
 	s.chart("db", widget("db", "size: 2"))
@@ -232,7 +237,8 @@ func TestABrokenBundleIsAnErrorBeforeAnyWrite(t *testing.T) {
 		"loop":    {map[string]string{script: "while true do end"}, "./checks", "example.org/Widget/health.lua"},
 		"unknown": {nil, "crosplane", `did you mean "crossplane"`},
 		"fixture": {map[string]string{
-			script: widgetCheck, "checks/example.org/Widget/health_test.yaml": "tests: [{inputPath: testdata/absent.yaml, healthStatus: {status: Healthy}}]",
+			script: widgetCheck,
+			"checks/example.org/Widget/health_test.yaml": "tests: [{inputPath: testdata/absent.yaml, healthStatus: {status: Healthy}}]",
 		}, "./checks", "absent.yaml"},
 		"overlap": {map[string]string{"checks/_.aws.upbound.io/_/health.lua": widgetCheck}, "crossplane, ./checks", "_.aws.upbound.io"},
 	} {
@@ -282,7 +288,8 @@ func BenchmarkDependentStart(b *testing.B) {
 		k.report("Healthy", generation)
 		apply.wait().exits(0)
 		took := (<-started).Sub(healthy)
-		total, worst = total+took, max(worst, took)
+		total += took
+		worst = max(worst, took)
 	}
 	b.ReportMetric(float64(total.Milliseconds())/float64(generation), "ms/start")
 	b.ReportMetric(float64(worst.Milliseconds()), "ms/worst")

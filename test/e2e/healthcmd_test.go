@@ -29,7 +29,8 @@ for _, c in ipairs(obj.status.conditions) do
 end
 return {status = "Healthy"}
 `)
-	s.write(gadgetFolder+"health_test.yaml", "tests:\n  - inputPath: testdata/failing.yaml\n    healthStatus: {status: Degraded, message: Synced}\n")
+	s.write(gadgetFolder+"health_test.yaml",
+		"tests:\n  - inputPath: testdata/failing.yaml\n    healthStatus: {status: Degraded, message: Synced}\n")
 	s.write(gadgetFolder+"testdata/failing.yaml", failingGadget)
 	return s
 }

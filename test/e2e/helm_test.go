@@ -11,7 +11,8 @@ func TestHelmWorksOnOurRecords(t *testing.T) {
 		t.Run(helm, func(t *testing.T) {
 			s := newStory(t)
 			k := s.alpha()
-			s.chart("app", configMap("settings", "colour: {{ .Values.colour }}"), hook(job("migrate", "migrate:1"), "pre-install,pre-upgrade"))
+			s.chart("app", configMap("settings", "colour: {{ .Values.colour }}"),
+				hook(job("migrate", "migrate:1"), "pre-install,pre-upgrade"))
 			s.write("charts/app/templates/NOTES.txt", "Painted {{ .Values.colour }}.")
 			s.state("app, values: [{colour: red}]")
 			s.ok("apply")
@@ -38,7 +39,8 @@ func TestHelmsReleasesAreAdoptedWithNoDiff(t *testing.T) {
 			s := newStory(t)
 			k := s.alpha()
 			s.chart("app", configMap("settings", "a: one, b: two"), secret("login", "user: someone"),
-				deployment("web", 1, `image: "web:1", resources: {requests: {cpu: 0.5}}`), hook(job("migrate", "migrate:1"), "post-install"))
+				deployment("web", 1, `image: "web:1", resources: {requests: {cpu: 0.5}}`),
+				hook(job("migrate", "migrate:1"), "post-install"))
 			s.state("app")
 			s.helm(helm, "install", "app", "./charts/app", "--create-namespace", "--wait", "--labels", "team=blue")
 

@@ -27,7 +27,9 @@ func TestHelmfileFilesRollOutInOrder(t *testing.T) {
 helmDefaults: {kubeContext: alpha, args: [--wait, --timeout 3s]}
 releases: [{name: first, namespace: $NS, chart: ../charts/app, set: [{name: image, value: never-ready}]}]
 -- helmfile.d/2.yaml --
-releases: [{name: second, namespace: $NS, chart: ../echo, kubeContext: alpha}, {name: apart, namespace: $NS, chart: ../echo, kubeContext: beta}]
+releases:
+  - {name: second, namespace: $NS, chart: ../echo, kubeContext: alpha}
+  - {name: apart, namespace: $NS, chart: ../echo, kubeContext: beta}
 -- helmfile.d/3.yaml --
 releases: [{name: third, namespace: $NS, chart: ../echo, kubeContext: alpha}]
 `)
@@ -40,7 +42,8 @@ releases: [{name: third, namespace: $NS, chart: ../echo, kubeContext: alpha}]
 	s.replace("helmfile.d/1.yaml", "3s", "3m")
 	s.equal(s.ok("diff", "--output", "json").target("third").Provisional, false)
 	s.ok("apply").inOrder("first  upgraded", "second  starting", "second  installed", "third  starting")
-	s.ok("destroy", "--yes", "--cluster", "alpha").inOrder("third  uninstalled", "second  starting", "second  uninstalled", "first  starting")
+	s.ok("destroy", "--yes", "--cluster", "alpha").
+		inOrder("third  uninstalled", "second  starting", "second  uninstalled", "first  starting")
 }
 
 func TestHelmfileLeavesWhatIsDisabledOrUnread(t *testing.T) {
@@ -129,7 +132,8 @@ file: one
 		s.git("commit", "--quiet", "--allow-empty", "--message", "before")
 		change()
 		var listed []struct{ Name string }
-		s.ok("list", "--changed-since", "HEAD", "--output", "json", "--state-values-set", "flag=1", "--state-values-file", "over.yaml").decode(&listed)
+		s.ok("list", "--changed-since", "HEAD", "--output", "json", "--state-values-set", "flag=1", "--state-values-file", "over.yaml").
+			decode(&listed)
 		s.equal(asJSON(listed), want)
 	}
 	changed(`[]`, func() {})

@@ -123,7 +123,8 @@ func TestHelmfileRandomLayerings(t *testing.T) {
 			entries := "helmfiles:\n"
 			for i := range states {
 				name, given := fmt.Sprint("r", i), "[]"
-				if l.steady = i%2 == 0; l.steady {
+				l.steady = i%2 == 0
+				if l.steady {
 					given = l.list()
 				}
 				s.write(name+".yaml", l.state(name))
@@ -132,7 +133,8 @@ func TestHelmfileRandomLayerings(t *testing.T) {
 			l.steady = true
 			s.write("helmfile.yaml", l.state("top")+entries)
 			s.write("over.yaml", asJSON(l.tree(3)))
-			build := []string{"build", "--state-values-file", "over.yaml", "--state-values-set", fmt.Sprintf("a[%d]=1,m.a=null,m.b[1].a=x", l.IntN(3))}
+			build := []string{"build", "--state-values-file", "over.yaml",
+				"--state-values-set", fmt.Sprintf("a[%d]=1,m.a=null,m.b[1].a=x", l.IntN(3))}
 			ours := s.run(build...).stateValues()
 			s.equal(ours, s.helmfile(build...).stateValues())
 			s.equal(len(ours), states+1)

@@ -15,7 +15,8 @@ releases:
     namespace: x
     chart: ./echo
     valuesPathPrefix: v/a-
-    set: [{name: g, value: set}, {name: h, value: set}, {name: comma, value: "a,{b}"}, {name: list, values: [1, b]}, {name: empty, value: ""}, {name: file, file: note}]
+    set: [{name: g, value: set}, {name: h, value: set}, {name: comma, value: "a,{b}"},
+          {name: list, values: [1, b]}, {name: empty, value: ""}, {name: file, file: note}]
     setString: [{name: i, value: "1"}]
     env: [{name: env, value: FROM_ENV}]
     setTemplate: [{name: f, value: "{{ .Release.Name }}"}, {name: g, value: template}]
@@ -146,7 +147,7 @@ func (s *story) contextsUsed(args ...string) (contexts []string) {
 	s.check(os.Chmod(script, 0o755))
 	s.helmfile(append(args, "--helm-binary", script, "sync", "--skip-deps", "--concurrency", "1")...).exits(0)
 	for line := range strings.Lines(s.read("calls")) {
-		// Of several, Helm takes the last.
+		// If the flag is given several times, Helm takes the last.
 		if at := strings.LastIndex(line, "--kube-context "); at >= 0 && strings.Contains(line, "upgrade") {
 			contexts = append(contexts, strings.Fields(line[at:])[1])
 		}
@@ -190,7 +191,8 @@ releases:
 }
 
 func TestHelmfileChartOverride(t *testing.T) {
-	s := newHelmfileStory(t, "-- helmfile.yaml --\napiVersions: [one/v1]\nreleases: [{name: a, namespace: x, chart: ./echo, apiVersions: [two/v1]}]")
+	s := newHelmfileStory(t,
+		"-- helmfile.yaml --\napiVersions: [one/v1]\nreleases: [{name: a, namespace: x, chart: ./echo, apiVersions: [two/v1]}]")
 	s.echoChart("other")
 	s.renderAlike("x/a {}", "--chart", "./other")
 	s.ok("template", "--chart", "./other").has("other-1.0.0", "false true")

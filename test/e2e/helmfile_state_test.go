@@ -47,7 +47,8 @@ releases:
   - name: a
     namespace: x
     chart: ./echo
-    values: [{env: {{ toJson .Environment.Values }}, context: {{ .Environment.KubeContext }}, flag: "{{ .Namespace }}", helper: {{ include "next" . }}}]
+    values: [{env: {{ toJson .Environment.Values }}, context: {{ .Environment.KubeContext }},
+              flag: "{{ .Namespace }}", helper: {{ include "next" . }}}]
 --- # the same part
 releases: [{name: b, namespace: x, chart: ./echo}]
 ---
@@ -214,8 +215,10 @@ saw: {{ .Values | get "only" "nothing" }}
 {{ toYaml .Values }}
 types: {{ range .Values | get "t" list }}{{ kindOf . }}-{{ end }}
 `)
-	s.agree("x/a {a:top,b:two,c:hidden-c,d:part,e:file,f:flag,g.h:1,kept:top,list:[1,9,7],only:two,saw:nothing,t:[1,1.5,007,true],types:int-string-string-bool-}",
-		"--state-values-file", "over.yaml", "--state-values-set", "f=flag,kept=null,list[2]=7,t[0]=1,t[1]=1.5,t[2]=007,t[3]=TRUE", "--state-values-set-string", `g\.h=1`)
+	s.agree("x/a {a:top,b:two,c:hidden-c,d:part,e:file,f:flag,g.h:1,kept:top,list:[1,9,7],"+
+		"only:two,saw:nothing,t:[1,1.5,007,true],types:int-string-string-bool-}",
+		"--state-values-file", "over.yaml", "--state-values-set", "f=flag,kept=null,list[2]=7,t[0]=1,t[1]=1.5,t[2]=007,t[3]=TRUE",
+		"--state-values-set-string", `g\.h=1`)
 	s.renderAlike("x/a {a:top,b:one,c:one,d:top,e:top,f:top,kept:top,list:[1,2,3],only:two,saw:two,types:null}", "-e", "first")
 
 	// Helmfile's manual describes defaults, and Helmfile refuses them.
@@ -276,7 +279,8 @@ top: "{{ .Namespace }}|{{ .Chart }}|{{ .KubeContext }}|{{ toJson .Environment.De
 -- values/files/sub/two --
 `)
 	s.agree("x/a {dir:[files/one],entries:one=false.sub=true.,exec:inw,helper:AA,is:truefalse," +
-		"release:{Chart:./echo,ChartVersion:1.0.0,KubeContext:,Labels:{chart:echo,l:m,name:a,namespace:x},Name:a,Namespace:x},set:{c:{d:1,e:1}},top:|||13}")
+		"release:{Chart:./echo,ChartVersion:1.0.0,KubeContext:,Labels:{chart:echo,l:m,name:a,namespace:x},Name:a,Namespace:x}," +
+		"set:{c:{d:1,e:1}},top:|||13}")
 	s.setenv("HELMFILE_DISABLE_INSECURE_FEATURES", "true")
 	s.bothExit(1, "template").has("values/all.gotmpl:1", "forbids reading files")
 }
@@ -313,7 +317,7 @@ func TestHelmfileExitCodes(t *testing.T) {
 	s.bothExit(3, "template", "--no-such-flag")
 	s.bothExit(3, "no-such-command")
 	s.run("template", "-l", "no selector", "--allow-no-matching-release").exits(3)
-	// Values from outside make any environment one of a state that has none.
+	// A state that declares no environment accepts any environment's name once it gets values from outside.
 	s.renderAlike("x/a {}", "-e", "prod", "--state-values-set", "a=1")
 }
 

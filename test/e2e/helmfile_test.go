@@ -88,7 +88,8 @@ func (r *result) echoes() (objects []echoed) {
 	r.s.t.Helper()
 	for document := range strings.SplitSeq("\n"+r.exits(0).stdout, "\n---\n") {
 		var object echoed
-		if r.s.check(yaml.Unmarshal([]byte(document), &object)); object.Metadata.Name != "" {
+		r.s.check(yaml.Unmarshal([]byte(document), &object))
+		if object.Metadata.Name != "" {
 			objects = append(objects, object)
 		}
 	}
@@ -126,7 +127,8 @@ func (s *story) ourRender(args ...string) []echoed {
 // agree checks that both programs list and render the same, and that it is what the story means.
 func (s *story) agree(want string, args ...string) {
 	s.t.Helper()
-	theirs, ours := s.helmfile(append(args, "list", "--skip-charts", "--output", "json")...), s.run(append(args, "list", "--output", "json")...)
+	theirs := s.helmfile(append(args, "list", "--skip-charts", "--output", "json")...)
+	ours := s.run(append(args, "list", "--output", "json")...)
 	if diff := cmp.Diff(theirs.listing(), ours.listing()); diff != "" {
 		s.t.Fatalf("list %v (-helmfile +keelson):\n%s", args, diff)
 	}

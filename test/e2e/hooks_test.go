@@ -33,7 +33,8 @@ releases:
   - name: app
     namespace: $NS
     chart: ./charts/app
-    hooks: [`+logHook("prepare, preapply, presync, preuninstall, postuninstall, postsync, cleanup", "{{ .Release.Name }} {{ .Environment.Name }}")+`]
+    hooks: [`+logHook("prepare, preapply, presync, preuninstall, postuninstall, postsync, cleanup",
+		"{{ .Release.Name }} {{ .Environment.Name }}")+`]
 `)
 	for _, command := range []string{"template", "lint", "sync"} {
 		s.helmfile(command).exits(0)
@@ -61,7 +62,9 @@ releases:
 	s.replace("helmfile.yaml", "    chart:", "    installed: false\n    chart:")
 	s.logged()
 	s.ok("apply")
-	s.equal(s.logged(), "prepare state apply, preapply app default, presync app default, preuninstall app default, postuninstall app default, postsync app default, cleanup state apply")
+	s.equal(s.logged(),
+		"prepare state apply, preapply app default, presync app default, preuninstall app default, "+
+			"postuninstall app default, postsync app default, cleanup state apply")
 }
 
 func TestAHookThatFails(t *testing.T) {
@@ -70,9 +73,11 @@ func TestAHookThatFails(t *testing.T) {
 	s.script("fail.sh", `echo "cannot use $1"; exit 7`)
 	s.encrypt("secrets.yaml", "token: correct-horse-battery")
 	s.chart("app", configMap("settings", "a: one"))
-	s.state(`app, hooks: [{name: check, events: [presync, presynk], command: ./fail.sh, args: ["{{ .Values.token }}"]}, ` + logHook("postsync", "{{ if .Event.Error }}failed{{ end }}") + "]")
+	s.state(`app, hooks: [{name: check, events: [presync, presynk], command: ./fail.sh, args: ["{{ .Values.token }}"]}, ` +
+		logHook("postsync", "{{ if .Event.Error }}failed{{ end }}") + "]")
 	s.write("keelson.yaml", s.read("keelson.yaml")+"environments: {default: {clusters: [alpha], secrets: [secrets.yaml]}}")
-	s.fails("apply").has("the presync hook check (keelson.yaml:5) failed: exit status 7", "cannot use", `did you mean "presync"`).lacks("horse")
+	s.fails("apply").has("the presync hook check (keelson.yaml:5) failed: exit status 7", "cannot use", `did you mean "presync"`).
+		lacks("horse")
 	s.equal(s.logged(), "postsync failed")
 	s.replace("keelson.yaml", "presync, presynk", "preapply")
 	s.fails("apply").has("the preapply hook check")
@@ -130,7 +135,8 @@ func TestRepositoriesThatHelmKnows(t *testing.T) {
 	s.ok("fetch", "--output-dir", "out").has("out/shop/web/1.0.0/web")
 	s.equal(s.read("out/shop/web/1.0.0/web/templates/all.yaml"), s.read("charts/web/templates/all.yaml"))
 
-	s.write("helmfile.yaml", "repositories:\n  - {name: open, url: '"+server.URL+"'}\n  - {name: known, url: '"+server.URL+"', username: me, password: repo-password}")
+	s.write("helmfile.yaml", "repositories:\n  - {name: open, url: '"+server.URL+"'}\n"+
+		"  - {name: known, url: '"+server.URL+"', username: me, password: repo-password}")
 	s.fails("repos").squeezed().has("known 1 chart", "open failed", "repository open:")
 }
 
@@ -138,8 +144,10 @@ func TestTheFlagsOfHelmfilesPipelines(t *testing.T) {
 	s := newStory(t)
 	s.chart("app", configMap("settings", "a: visible"), secret("keys", "k: v"))
 	s.write("helmfile.yaml", "helmDefaults: {kubeContext: alpha}\nreleases: [{name: app, namespace: $NS, chart: ./charts/app}]")
-	s.ok("--concurrency", "1", "--skip-deps", "diff", "--validate", "--suppress-secrets").has("a: visible", "Secret $NS/keys").lacks("k:", "warning")
-	s.ok("diff", "--skip-diff-on-install", "-b", "helm3", "--color").has("ConfigMap $NS/settings", "--helm-binary has no effect", "\x1b[").lacks("visible")
+	s.ok("--concurrency", "1", "--skip-deps", "diff", "--validate", "--suppress-secrets").
+		has("a: visible", "Secret $NS/keys").lacks("k:", "warning")
+	s.ok("diff", "--skip-diff-on-install", "-b", "helm3", "--color").
+		has("ConfigMap $NS/settings", "--helm-binary has no effect", "\x1b[").lacks("visible")
 	s.run("diff", "--args", "--force").exits(3).has("--args is not supported")
 	s.fails("apply", "-i").has("not confirmed")
 	s.equal(s.ok("-q", "apply", "--suppress-diff").lacks("visible").stderr, "")

@@ -22,10 +22,12 @@ func (s *story) installWithHelm(password string) *chartServer {
 		add = append(add, "--username", "ci", "--password", password)
 	}
 	s.tool("helm3", add...)
-	s.write("given.yaml", "password: "+importedPassword+"\ntag: '1.10'\nanswer: 'yes'\nsizes: [1, 2.5, 3000000]\nscript: |\n  {{ not a template }}\n")
+	s.write("given.yaml",
+		"password: "+importedPassword+"\ntag: '1.10'\nanswer: 'yes'\nsizes: [1, 2.5, 3000000]\nscript: |\n  {{ not a template }}\n")
 	s.helm("helm3", "install", "app", "main/app", "--create-namespace", "-f", "given.yaml")
 	s.helm("helm3", "install", "bare", "main/app")
-	s.tool("helm3", "install", "app", "main/app", "--create-namespace", "-f", "given.yaml", "--set", "site=beta", "--kube-context", "beta", "-n", "$NS")
+	s.tool("helm3", "install", "app", "main/app", "--create-namespace", "-f", "given.yaml",
+		"--set", "site=beta", "--kube-context", "beta", "-n", "$NS")
 	s.check(os.Remove(filepath.Join(s.dir, "given.yaml")))
 	server.asked()
 	return server
@@ -94,7 +96,8 @@ func TestInitFromClusterWithoutAKeyCannotBeAppliedUntilTheValuesAreThere(t *test
 	s := newStory(t)
 	s.installWithHelm("a-repository-password")
 	const command = "helm get values app --namespace $NS --kube-context alpha --revision 1 --output yaml"
-	s.ok(importing()...).has("cannot be applied until", "--age RECIPIENT", "values/alpha/$NS/app.sops.yaml: "+command).lacks(importedPassword)
+	s.ok(importing()...).has("cannot be applied until", "--age RECIPIENT", "values/alpha/$NS/app.sops.yaml: "+command).
+		lacks(importedPassword)
 	s.holdsNowhere(importedPassword)
 	s.holdsNowhere("a-repository-password")
 	s.fails("apply").has("values/alpha/$NS/app.sops.yaml does not exist")
@@ -142,7 +145,8 @@ func TestInitFromClusterTakesTheDeployedRevisionAndSaysWhatIsOdd(t *testing.T) {
 	s.app(configMap("{{ .Release.Name }}", "{{ .Values.key | default \"a\" }}: b"))
 	s.ok("apply")
 	s.helm("helm3", "install", "broken", "./charts/app", "--set", "key=good")
-	s.startProgram(tool(t, "helm3"), "upgrade", "broken", "./charts/app", "--set", "key=not/valid", "--kube-context", "alpha", "-n", "$NS").wait().exits(1)
+	s.startProgram(tool(t, "helm3"), "upgrade", "broken", "./charts/app", "--set", "key=not/valid",
+		"--kube-context", "alpha", "-n", "$NS").wait().exits(1)
 	s.ok(importing("new", "--name", "another", "--show-secrets")...).
 		has("revision 2 is failed; the state has the chart and values of revision 1", `alpha/$NS/app belongs to the state "$NS"`)
 	s.equal(s.read(s.expand("new/values/alpha/$NS/broken.yaml")), "key: good\n")

@@ -1,4 +1,5 @@
-// Package e2e tells stories through the command line, against real API servers.
+// Package e2e tests Keelson through its command line, against real API servers. Each test is a
+// story: a series of edits and commands, as a user would make them.
 package e2e
 
 import (
@@ -51,7 +52,8 @@ func setUp() (err error) {
 	if _, err := runGo(world.root, "build", "-o", world.keelson, "./cmd/keelson"); err != nil {
 		return err
 	}
-	if _, err := runIn(filepath.Join(world.root, "test/sandbox"), "go", "build", "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
+	sandboxModule := filepath.Join(world.root, "test/sandbox")
+	if _, err := runIn(sandboxModule, "go", "build", "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
 		return err
 	}
 	world.sandbox, err = startSandbox(filepath.Join(world.work, "clusters"), "--clusters", "alpha,beta")

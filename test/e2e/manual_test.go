@@ -105,11 +105,13 @@ func runManual(t *testing.T, sandbox *sandbox) {
 			if len(script) == 0 {
 				continue
 			}
-			kind, furnish := "estate", func(s *story) { s.copyEstate(pages) }
+			kind, prepare := "estate", func(s *story) { s.copyEstate(pages) }
 			if strings.HasPrefix(script[0], "keelson init") {
-				kind, furnish = "empty", (*story).useHelmsRepositories
+				kind = "empty"
+				prepare = (*story).useHelmsRepositories
 			} else if p.name == "helmfile.md" {
-				kind, furnish = "helmfile", (*story).installWithHelmfile
+				kind = "helmfile"
+				prepare = (*story).installWithHelmfile
 			}
 			key := kind + strings.Join(script, "\n")
 			if seen[key] {
@@ -118,7 +120,7 @@ func runManual(t *testing.T, sandbox *sandbox) {
 			seen[key] = true
 			t.Run(p.name+" "+script[0], func(t *testing.T) {
 				s := newReader(t, sandbox)
-				furnish(s)
+				prepare(s)
 				for _, command := range script {
 					t.Log("$", command)
 					s.startProgram("sh", "-c", command).wait().exits(0)
@@ -147,7 +149,8 @@ func newReader(t *testing.T, sandbox *sandbox) *story {
 // copyEstate makes a clone of the reference estate, with the bundles that the page on health checks speaks of.
 func (s *story) copyEstate(pages []page) {
 	s.t.Helper()
-	for from, to := range map[string]string{"environments": "", "releases": "", "values": "", "health/opa": "argo-cd/resource_customizations"} {
+	folders := map[string]string{"environments": "", "releases": "", "values": "", "health/opa": "argo-cd/resource_customizations"}
+	for from, to := range folders {
 		s.check(os.CopyFS(filepath.Join(s.dir, cmp.Or(to, from)), os.DirFS(filepath.Join(world.root, from))))
 	}
 	text, err := os.ReadFile(filepath.Join(world.root, "keelson.yaml"))
@@ -204,7 +207,8 @@ kubectl get pods && keelson status | less
 $ keelson list
 keelson apply is only output here
 ´´´`, "´", "`")}
-	s.equal(p.scripts(), [][]string{{"KEY=k keelson diff --env demo --allow-delete='a|b'", "keelson status"}, {"keelson list"}, {"keelson graph"}})
+	s.equal(p.scripts(),
+		[][]string{{"KEY=k keelson diff --env demo --allow-delete='a|b'", "keelson status"}, {"keelson list"}, {"keelson graph"}})
 	for command, runs := range map[string]bool{
 		"KEY=k keelson diff --changed-since HEAD": true, "keelson explain TARGET": false, "keelson status --watch": false,
 		"keelson list -f git::https://example.org/a.git": false, "KUBECONFIG=mine keelson diff": false,

@@ -31,7 +31,8 @@ func TestDiffApplyDiff(t *testing.T) {
 	s.equal(requests.writes(), []string(nil))
 
 	s.chart("app", configMap("settings", "a: one"), configMap("new", "a: one"), deployment("web", 1, `image: "web:2"`))
-	s.ok("diff").has("@@ spec.template.spec.containers[main]", "-       image: web:1", "+       image: web:2", "1 to create, 1 to update, 1 to delete").lacks("settings")
+	s.ok("diff").has("@@ spec.template.spec.containers[main]", "-       image: web:1", "+       image: web:2",
+		"1 to create, 1 to update, 1 to delete").lacks("settings")
 	want := []string{"create ConfigMap/new", "delete ConfigMap/old", "update Deployment/web"}
 	s.equal(s.ok("diff", "--output", "json").target("app").changes(), want)
 	s.equal(s.run("apply", "--output", "json", "--detailed-exitcode").exits(2).target("app").changes(), want)
@@ -47,14 +48,16 @@ func TestTheDiffIsShortWhereLittleChanges(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("    setting_%d = %d  ", i, i))
 	}
 	for i := range 8 {
-		documents = append(documents, strings.Replace(configMap(fmt.Sprint("c", i), "a: one"), "metadata: {", `metadata: {labels: {helm.sh/chart: "app-{{ .Chart.Version }}"}, `, 1))
+		documents = append(documents, strings.Replace(configMap(fmt.Sprint("c", i), "a: one"), "metadata: {",
+			`metadata: {labels: {helm.sh/chart: "app-{{ .Chart.Version }}"}, `, 1))
 	}
 	s.app(append(documents, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: long}\ndata:\n  app.ini: |\n"+strings.Join(lines, "\n"))...)
 	s.ok("apply").has("more lines; --full shows them").lacks("setting_399")
 	s.replace("charts/app/templates/all.yaml", "setting_200 = 200", "setting_200 = off")
 	s.replace("charts/app/Chart.yaml", "1.0.0", "1.0.1")
 
-	s.ok("diff").has("app 1.0.0 -> 1.0.1", `@@ data["app.ini"]`, "- setting_200 = 200", "+ setting_200 = off", "setting_203", "8 objects: only chart and version labels change").
+	s.ok("diff").has("app 1.0.0 -> 1.0.1", `@@ data["app.ini"]`, "- setting_200 = 200", "+ setting_200 = off",
+		"setting_203", "8 objects: only chart and version labels change").
 		lacks("setting_204", "ConfigMap $NS/c0", "\x1b[")
 	s.ok("diff", "--context", "5", "--full").has("setting_205", "helm.sh/chart: app-1.0.1")
 }
@@ -63,15 +66,18 @@ func TestTextFromChartsStaysText(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", `text: "one\n`+"```"+`\n</details><b>\n::error::forged\n\e[2J"`))
 	s.ok("diff").has(`\u001b[2J`).lacks("\x1b")
-	out := s.ok("diff", "--output", "markdown").has("**Plan: 1 to install.**", "| alpha | $NS/app | install |", "<details><summary>", "````diff\n").lacks("\x1b", "\n::error")
+	out := s.ok("diff", "--output", "markdown").has("**Plan: 1 to install.**", "| alpha | $NS/app | install |",
+		"<details><summary>", "````diff\n").lacks("\x1b", "\n::error")
 	s.equal(strings.Count(out.stdout, "\n````"), 2)
 }
 
 func TestTheServersSpellingIsNoChange(t *testing.T) {
 	s := newStory(t)
 	s.app(secret("login", "password: not-from-sops"),
-		deployment("web", 1, `image: "web:1", args: [], env: [{name: EMPTY, value: ""}], resources: {limits: {cpu: 0.5, memory: 1024Mi}}, securityContext: null`),
-		"apiVersion: v1\nkind: Service\nmetadata: {name: dns, annotations: null}\nspec: {clusterIP: '', ports: [{name: udp, port: 53, protocol: UDP}, {name: tcp, port: 53}]}",
+		deployment("web", 1, `image: "web:1", args: [], env: [{name: EMPTY, value: ""}], `+
+			`resources: {limits: {cpu: 0.5, memory: 1024Mi}}, securityContext: null`),
+		"apiVersion: v1\nkind: Service\nmetadata: {name: dns, annotations: null}\n"+
+			"spec: {clusterIP: '', ports: [{name: udp, port: 53, protocol: UDP}, {name: tcp, port: 53}]}",
 		"apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: listed}, data: {}}]")
 	s.ok("apply")
 	s.clean()
@@ -109,11 +115,13 @@ func (k *kube) mutateImages() {
 		}
 		_ = json.Unmarshal(review.Request.Object.Raw, &object)
 		containers := object.Spec.Template.Spec.Containers
-		patch := fmt.Sprintf(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "mirror/%s"}`, strings.TrimPrefix(containers[0].Image, "mirror/"))
+		patch := fmt.Sprintf(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "mirror/%s"}`,
+			strings.TrimPrefix(containers[0].Image, "mirror/"))
 		if len(containers) == 1 {
 			patch += `, {"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": "proxy", "image": "proxy:1"}}`
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: []byte(patch + "]"), PatchType: new(admissionv1.PatchTypeJSONPatch)}
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true,
+			Patch: []byte(patch + "]"), PatchType: new(admissionv1.PatchTypeJSONPatch)}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	k.t.Cleanup(server.Close)
@@ -156,7 +164,8 @@ func TestAMutatingWebhookCausesNoPhantomChange(t *testing.T) {
 
 // The two Roles of docs/permissions.md, for the kinds that these stories use.
 const (
-	readerRules = `[{apiGroups: [""], resources: [secrets], verbs: [get, list]}, {apiGroups: ["", apps], resources: [configmaps, deployments], verbs: [get]}]`
+	readerRules = `[{apiGroups: [""], resources: [secrets], verbs: [get, list]},
+    {apiGroups: ["", apps], resources: [configmaps, deployments], verbs: [get]}]`
 	writerRules = `[{apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, patch, delete]},
   {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]},
   {apiGroups: ["", apps], resources: [configmaps, deployments], verbs: [get, watch, create, patch, delete]}]`
@@ -165,7 +174,8 @@ const (
 func TestLeastPermissions(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
-	s.app(configMap("settings", "a: one"), configMap("old", "a: one"), deployment("web", 1, `image: "web:1", resources: {limits: {cpu: 0.5}}`))
+	s.app(configMap("settings", "a: one"), configMap("old", "a: one"),
+		deployment("web", 1, `image: "web:1", resources: {limits: {cpu: 0.5}}`))
 	k.useRole("writer", writerRules)
 	s.ok("apply")
 	s.clean()
@@ -213,7 +223,6 @@ func TestOneInvalidObjectStopsEverythingBeforeTheFirstWrite(t *testing.T) {
 	s.clean()
 }
 
-// P7.
 func TestALookedUpPasswordIsNoChange(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
@@ -232,7 +241,7 @@ data: {password: {{ dig "data" "password" (randAlphaNum 20 | b64enc) $old }} }`,
 	s.equal(k.secret("login", "password"), password)
 }
 
-// P8, and the other ways in which two renders differ.
+// Random values, the time and the revision number all make two renders of one chart differ.
 func TestUnstableFieldsCauseNoUpgrade(t *testing.T) {
 	t.Parallel()
 	for name, document := range map[string]string{
@@ -293,7 +302,7 @@ func TestAnImmutableFieldMakesAReplace(t *testing.T) {
 	k.is("Deployment/web", "spec selector matchLabels app", "site")
 	s.clean()
 
-	// Nothing is deleted for a successor that would be rejected.
+	// An object is not deleted if the server would reject its replacement.
 	s.chart("app", deployment("web", 1, `image: "web:1", ports: [{containerPort: 0}]`))
 	s.fails("apply", "--allow-delete")
 	k.has("Deployment/web")
@@ -308,7 +317,8 @@ func TestAStoredManifestIsReadAfterItsAPIVersionIsGone(t *testing.T) {
 	s.ok("apply")
 	schema := "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}"
 	k.edit("CustomResourceDefinition/widgets.$GROUP", fmt.Sprintf(
-		"spec: {versions: [{name: v1beta1, served: false, storage: false, %[1]s}, {name: v1, served: true, storage: true, %[1]s}]}", schema))
+		"spec: {versions: [{name: v1beta1, served: false, storage: false, %[1]s}, {name: v1, served: true, storage: true, %[1]s}]}",
+		schema))
 	s.eventually(func() bool { return strings.Contains(s.run("sync").stdout, "does not serve") }, "the old version to go")
 	s.fails("sync").has("does not serve Widget in $GROUP/v1beta1", "renders $GROUP/v1")
 

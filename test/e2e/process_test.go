@@ -43,7 +43,10 @@ func (s *story) startProgram(program string, args ...string) *process {
 	for _, arg := range args {
 		p.cmd.Args = append(p.cmd.Args, s.expand(arg))
 	}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, s.env, &p.stdout, &p.stderr
+	p.cmd.Dir = s.dir
+	p.cmd.Env = s.env
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
 	s.check(p.cmd.Start())
 	go func() {
 		p.err = p.cmd.Wait()

@@ -93,7 +93,8 @@ func (m *simulation) editByHand() {
 		patch = fmt.Sprintf("{%s: %s}", step, patch)
 	}
 	m.edit(name, patch)
-	if m.live[name][key] = value; value == "null" {
+	m.live[name][key] = value
+	if value == "null" {
 		delete(m.live[name], key)
 	}
 }
@@ -117,7 +118,7 @@ func (m *simulation) writeChart() {
 	m.chart("app", documents...)
 }
 
-// expect returns the cluster after an apply, by the design's rules, or false if it must be refused.
+// expect returns the cluster after an apply, by the rules of docs/diff.md, or false if it must be refused.
 func (m *simulation) expect(overwrite, allowDelete bool) (map[string]fields, bool) {
 	next, allowed := map[string]fields{}, true
 	for _, name := range m.names() {
@@ -132,18 +133,26 @@ func (m *simulation) expect(overwrite, allowDelete bool) (map[string]fields, boo
 		case is == nil:
 			next[name] = maps.Clone(want)
 		default:
-			next[name] = maps.Clone(is)
-			for _, key := range []string{"a", "b", "c"} {
-				changed, edited := want[key] != was[key], is[key] != was[key]
-				if changed || overwrite && was[key] != "" {
-					allowed = allowed && (overwrite || !edited || is[key] == want[key])
-					next[name][key] = want[key]
-				}
-			}
-			maps.DeleteFunc(next[name], func(_, value string) bool { return value == "" })
+			merged, conflict := mergeFields(want, was, is, overwrite)
+			next[name] = merged
+			allowed = allowed && (overwrite || !conflict)
 		}
 	}
 	return next, allowed
+}
+
+// mergeFields returns an object's fields after an update, and whether that overwrites a hand edit.
+func mergeFields(want, was, is fields, overwrite bool) (merged fields, conflict bool) {
+	merged = maps.Clone(is)
+	for _, key := range []string{"a", "b", "c"} {
+		changed := want[key] != was[key]
+		if changed || overwrite && was[key] != "" {
+			conflict = conflict || is[key] != was[key] && is[key] != want[key]
+			merged[key] = want[key]
+		}
+	}
+	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
+	return merged, conflict
 }
 
 func (m *simulation) apply() {
@@ -163,11 +172,13 @@ func (m *simulation) apply() {
 		return
 	}
 	m.ok(append([]string{"apply"}, flags...)...)
-	m.equal(m.written(), slices.DeleteFunc(append([]string{}, shown.changes()...), func(change string) bool { return strings.HasPrefix(change, "drift") }))
+	m.equal(m.written(),
+		slices.DeleteFunc(append([]string{}, shown.changes()...), func(change string) bool { return strings.HasPrefix(change, "drift") }))
 	if m.live[protectedClaim] != nil && next[protectedClaim] == nil {
 		m.eventually(func() bool { return m.get(protectedClaim) == nil }, "the claim to go")
 	}
-	m.live, m.applied = next, map[string]fields{}
+	m.live = next
+	m.applied = map[string]fields{}
 	for name, data := range m.state {
 		m.applied[name] = maps.Clone(data)
 	}

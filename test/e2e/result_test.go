@@ -17,7 +17,8 @@ type result struct {
 }
 
 func (r *result) String() string {
-	return fmt.Sprintf("$ %s %s\n--- exit %d, stdout:\n%s--- stderr:\n%s", filepath.Base(r.args[0]), strings.Join(r.args[1:], " "), r.code, r.stdout, r.stderr)
+	return fmt.Sprintf("$ %s %s\n--- exit %d, stdout:\n%s--- stderr:\n%s", filepath.Base(r.args[0]),
+		strings.Join(r.args[1:], " "), r.code, r.stdout, r.stderr)
 }
 
 func (r *result) exits(code int) *result {
@@ -106,7 +107,8 @@ func (r *result) inOrder(texts ...string) {
 	rest := r.stderr
 	for _, text := range texts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, r.s.expand(text)); !found {
+		_, rest, found = strings.Cut(rest, r.s.expand(text))
+		if !found {
 			r.s.t.Fatalf("want %q in this order in:\n%s", texts, r)
 		}
 	}

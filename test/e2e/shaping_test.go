@@ -21,7 +21,8 @@ func (r *result) manifests() map[string]any {
 	objects := map[string]any{}
 	for document := range strings.SplitSeq("\n"+r.stdout, "\n---") {
 		var object map[string]any
-		if r.s.check(yaml.Unmarshal([]byte(document+"\n"), &object)); object["kind"] != nil {
+		r.s.check(yaml.Unmarshal([]byte(document+"\n"), &object))
+		if object["kind"] != nil {
 			objects[fmt.Sprint(object["kind"], "/", object["metadata"].(map[string]any)["name"])] = object
 		}
 	}
@@ -32,7 +33,8 @@ func (r *result) manifests() map[string]any {
 func shapedEstate(t *testing.T) *story {
 	t.Helper()
 	s := newStory(t)
-	s.chart("web", deployment("{{ .Release.Name }}", 1, "image: web"), configMap("{{ .Release.Name }}", "v: {{ .Values.v | default \"one\" }}"),
+	s.chart("web", deployment("{{ .Release.Name }}", 1, "image: web"),
+		configMap("{{ .Release.Name }}", "v: {{ .Values.v | default \"one\" }}"),
 		hook(configMap("{{ .Release.Name }}-hook", "a: one"), "pre-install"))
 	s.chart("operator", crd("Widget", ""), configMap("operator", "a: one"))
 	s.chart("extra", configMap("{{ .Release.Name }}-{{ .Chart.Name }}", "v: {{ .Values.v | default \"one\" }}"))
@@ -55,7 +57,8 @@ releases:
       - target: {version: v1, kind: ConfigMap, name: patched-hook}
         patch: [{op: add, path: /data/b, value: two}]
     transformers:
-      - {apiVersion: builtin, kind: LabelTransformer, metadata: {name: team}, labels: {team: red}, fieldSpecs: [{path: metadata/labels, create: true}]}
+      - {apiVersion: builtin, kind: LabelTransformer, metadata: {name: team}, labels: {team: red}, `+
+		`fieldSpecs: [{path: metadata/labels, create: true}]}
   - name: operator
     namespace: $NS
     chart: ./charts/operator
@@ -76,7 +79,8 @@ releases:
 func TestShapedChartsRenderAsInHelmfile(t *testing.T) {
 	s := shapedEstate(t)
 	before := s.startProgram("find", ".").wait().stdout
-	ours := s.ok("template", "--include-crds").has("{{ $labels.job }}", "release: raw", "team: red", "v: piped", "extended-first", "image: web:2").lacks("extended-second")
+	ours := s.ok("template", "--include-crds").has("{{ $labels.job }}", "release: raw", "team: red",
+		"v: piped", "extended-first", "image: web:2").lacks("extended-second")
 	s.equal(s.startProgram("find", ".").wait().stdout, before)
 	s.equal(ours.manifests(), s.helmfile("template", "--include-crds").exits(0).manifests())
 	s.ok("lint").has("ok   alpha/$NS/raw")
@@ -153,7 +157,8 @@ func (s *story) serveGit(password string) string {
 	s.t.Helper()
 	program, err := exec.LookPath("git")
 	s.check(err)
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, given, _ := r.BasicAuth(); user != "me" || given != password {
 			w.Header().Set("WWW-Authenticate", "Basic")
@@ -181,7 +186,8 @@ func TestChartsFromGit(t *testing.T) {
 
 	host := upstream.serveGit("git-password")
 	s.chart("parent", configMap("parent", "a: one"))
-	s.write("charts/parent/Chart.yaml", s.read("charts/parent/Chart.yaml")+"dependencies: [{name: web, version: 1.0.0, repository: '@upstream'}]")
+	s.write("charts/parent/Chart.yaml",
+		s.read("charts/parent/Chart.yaml")+"dependencies: [{name: web, version: 1.0.0, repository: '@upstream'}]")
 	s.write("keelson.yaml", strings.NewReplacer("HOST", host, "COMMIT", commit, "SHORT", commit[:9]).Replace(`
 repositories: [{name: upstream, url: "git+http://HOST@charts?ref=v1", username: me, password: git-password}]
 releases:

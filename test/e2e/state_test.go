@@ -39,7 +39,8 @@ environments:
 commonLabels: {owner: platform}
 include: [releases/*.yaml]
 `)
-	s.write("releases/db.yaml", "releases:\n  - {name: db, namespace: $NS, chart: ../charts/app, labels: {layer: data}, values: [db/values.yaml]}\n")
+	s.write("releases/db.yaml",
+		"releases:\n  - {name: db, namespace: $NS, chart: ../charts/app, labels: {layer: data}, values: [db/values.yaml]}\n")
 	s.write("releases/db/values.yaml", "colour: grey\n")
 	s.write("releases/web.yaml", `
 releases:
@@ -63,7 +64,6 @@ func TestEnvironmentsClustersAndSelectorsNarrowARun(t *testing.T) {
 	s.ok("template", "-e", "test", "-l", "name=db").has(`colour: "grey"`)
 }
 
-// P14
 func TestASelectorLeavesNeedsValidAndOut(t *testing.T) {
 	s := newStory(t)
 	s.twoEnvironments()

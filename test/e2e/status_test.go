@@ -13,7 +13,8 @@ func TestStatusShowsTheFleet(t *testing.T) {
 	s.replace("keelson.yaml", "  alpha: {}", "  alpha: {}\n  beta: {}")
 	s.ok("status").squeezed().has("RELEASE alpha beta", "$NS/plain - not installed", "3 not installed")
 	s.ok("apply")
-	s.ok("status", "--detailed-exitcode").squeezed().has("$NS/web 1.0.0 in sync, Healthy 1.0.0 in sync, Healthy", "1.0.0 in sync, not gated", "3 releases on 2 clusters: 3 in sync.")
+	s.ok("status", "--detailed-exitcode").squeezed().has("$NS/web 1.0.0 in sync, Healthy 1.0.0 in sync, Healthy",
+		"1.0.0 in sync, not gated", "3 releases on 2 clusters: 3 in sync.")
 
 	s.replace("charts/web/Chart.yaml", "1.0.0", "1.1.0")
 	s.ok("apply", "--cluster", "alpha")

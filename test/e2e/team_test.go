@@ -89,7 +89,8 @@ func (s *story) branch(name string) {
 func (t *team) clone(flags ...string) *story {
 	t.t.Helper()
 	other := *t.story
-	other.dir, other.env = t.t.TempDir(), slices.Clone(t.env)
+	other.dir = t.t.TempDir()
+	other.env = slices.Clone(t.env)
 	other.git(slices.Concat([]string{"clone"}, flags, []string{"file://" + t.origin, "."})...)
 	other.introduce("Developer Two")
 	return &other
@@ -146,7 +147,8 @@ func (t *team) github(id, ref string, variables ...string) *result {
 	for _, job := range workflow.Jobs {
 		for _, step := range job.Steps {
 			if step.ID == id {
-				return t.job(ref, step.Run, append([]string{"CI=true", "GITHUB_ACTIONS=true", "GITHUB_REF=refs/heads/" + ref}, variables...)...)
+				return t.job(ref, step.Run,
+					append([]string{"CI=true", "GITHUB_ACTIONS=true", "GITHUB_REF=refs/heads/" + ref}, variables...)...)
 			}
 		}
 	}
@@ -163,5 +165,6 @@ func (t *team) gitlab(name, ref string, variables ...string) *result {
 		t.t.Fatalf("the pipeline has no job %s", name)
 	}
 	return t.job(ref, strings.Join(jobs[name].Script, "\n"),
-		append([]string{"CI=true", "GITLAB_CI=true", "CI_DEFAULT_BRANCH=main", "CI_COMMIT_BRANCH=" + ref, "CI_REPOSITORY_URL=" + t.origin}, variables...)...)
+		append([]string{"CI=true", "GITLAB_CI=true", "CI_DEFAULT_BRANCH=main", "CI_COMMIT_BRANCH=" + ref, "CI_REPOSITORY_URL=" + t.origin},
+			variables...)...)
 }

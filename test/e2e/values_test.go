@@ -25,7 +25,8 @@ func (s *story) useAnotherKey() {
 func (s *story) rendersAsHelm(ours []string, helms ...string) *result {
 	s.t.Helper()
 	out := s.ok(slices.Concat([]string{"template", "--kube-version", "1.31.2"}, ours)...)
-	s.equal(out.stdout, s.helm("helm3", slices.Concat([]string{"template", "app", "./charts/app", "--kube-version", "1.31.2"}, helms)...).stdout)
+	s.equal(out.stdout,
+		s.helm("helm3", slices.Concat([]string{"template", "app", "./charts/app", "--kube-version", "1.31.2"}, helms)...).stdout)
 	return out
 }
 
@@ -40,7 +41,6 @@ func (s *story) sourcesOfValues(flow string) map[string]string {
 	}
 }
 
-// P1
 func TestQuotedNumbersStayText(t *testing.T) {
 	s := newStory(t)
 	const flow = `{a: "0089", b: "01234567890123456789", c: "no", d: "1e3", e: "1:30", f: "2020-01-02", g: "0o17", h: "y"}`
@@ -49,11 +49,11 @@ func TestQuotedNumbersStayText(t *testing.T) {
 		t.Log(source)
 		s.state("app, " + keys)
 		s.replace("keelson.yaml", "releases:", "values: [plain.yaml]\nreleases:")
-		s.ok("template", "--show-secrets").has("string=0089 string=01234567890123456789 string=no string=1e3 string=1:30 string=2020-01-02 string=0o17 string=y ")
+		s.ok("template", "--show-secrets").
+			has("string=0089 string=01234567890123456789 string=no string=1e3 string=1:30 string=2020-01-02 string=0o17 string=y ")
 	}
 }
 
-// P2
 func TestLargeNumbersRenderAsInHelmWithAWarning(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", `id: "{{ .Values.id }}"`))
@@ -61,7 +61,8 @@ func TestLargeNumbersRenderAsInHelmWithAWarning(t *testing.T) {
 		t.Log(source)
 		s.state("app, " + keys)
 		s.replace("keelson.yaml", "releases:", "values: [plain.yaml]\nreleases:")
-		out := s.rendersAsHelm([]string{"--show-secrets"}, "-f", "plain.yaml").has(`id: "1.23456789e+08"`, "the value of id is rendered in exponent form", "quote it")
+		out := s.rendersAsHelm([]string{"--show-secrets"}, "-f", "plain.yaml").
+			has(`id: "1.23456789e+08"`, "the value of id is rendered in exponent form", "quote it")
 		s.equal(strings.Contains(out.stderr, "23456789"), source != "sops")
 	}
 	for key, flag := range map[string]string{"set": "--set", "setString": "--set-string"} {
@@ -77,7 +78,6 @@ func TestLargeNumbersRenderAsInHelmWithAWarning(t *testing.T) {
 	}
 }
 
-// P3
 func TestANullRemovesADefault(t *testing.T) {
 	s := newStory(t)
 	probe := configMap("{{ .Chart.Name }}", "probe: {{ toJson .Values.probe | squote }}")
@@ -96,11 +96,11 @@ func TestANullRemovesADefault(t *testing.T) {
 		  {name: sub.probe.httpGet, value: "null"}, {name: sub.probe.tcpSocket.port, value: 2}]`,
 	} {
 		s.state("app, " + strings.ReplaceAll(keys, "\n\t\t", ""))
-		s.rendersAsHelm(nil, "-f", "first.yaml", "-f", "last.yaml").has(`'{"tcpSocket":{"port":1}}'`, `'{"tcpSocket":{"port":2}}'`).lacks("httpGet")
+		s.rendersAsHelm(nil, "-f", "first.yaml", "-f", "last.yaml").
+			has(`'{"tcpSocket":{"port":1}}'`, `'{"tcpSocket":{"port":2}}'`).lacks("httpGet")
 	}
 }
 
-// P4
 func TestALaterListReplaces(t *testing.T) {
 	s := newStory(t)
 	s.chart("app", configMap("settings", "all: {{ toJson .Values | squote }}"))
@@ -113,7 +113,6 @@ releases: [{name: app, namespace: $NS, chart: ./charts/app, values: [values.yaml
 	s.ok("template").has(`{"ofRelease":["blue"],"ofState":["blue"]}`)
 }
 
-// P6
 func TestWithoutTheKeyNothingIsWritten(t *testing.T) {
 	s := newStory(t)
 	r := s.alpha().record()
@@ -133,7 +132,8 @@ func TestWithoutTheKeyNothingIsWritten(t *testing.T) {
 
 func TestTemplateEqualsHelmTemplate(t *testing.T) {
 	s := newStory(t)
-	s.chart("app", deployment("web", 1, `image: "web:1"`), hook(job("migrate", "migrate:1"), "pre-install"), hook(job("probe", "probe:1"), "test"),
+	s.chart("app", deployment("web", 1, `image: "web:1"`), hook(job("migrate", "migrate:1"), "pre-install"),
+		hook(job("probe", "probe:1"), "test"),
 		configMap("settings", `all: {{ toJson .Values | squote }}, kube: {{ .Capabilities.KubeVersion }}, `+
 			`extra: "{{ .Capabilities.APIVersions.Has "extra.example.org/v1" }}", release: {{ toJson .Release | squote }}`))
 	s.write("charts/app/crds/widgets.yaml", crd("Widget", "")+"\n")
@@ -165,7 +165,8 @@ releases:
 		"-f", "values.yaml", "--set-string", "c=1,d=1", "--set-file", "d=text.txt",
 		"--set", `c=2,b=true,items[1].k=3,list={1,b},dotted\.key=a\,\{b\},sub.version=1.10`,
 	}
-	s.rendersAsHelm(nil, flags...).has(`"a":"file","b":true,"c":"1","d":"two\nlines\n"`, "name: migrate", "kube: v1.31.2").lacks("kind: CustomResourceDefinition")
+	s.rendersAsHelm(nil, flags...).has(`"a":"file","b":true,"c":"1","d":"two\nlines\n"`, "name: migrate", "kube: v1.31.2").
+		lacks("kind: CustomResourceDefinition")
 	more := []string{"--include-crds", "--api-versions", "extra.example.org/v1"}
 	s.rendersAsHelm(more, slices.Concat(flags, more)...).has("widgets.$GROUP", "gadgets.$GROUP", `extra: "true"`)
 }
@@ -245,7 +246,8 @@ releases:
 				return err
 			}
 			data, err := os.ReadFile(path)
-			if strings.Contains(string(data), plaintext) || strings.Contains(string(data), base64.StdEncoding.EncodeToString([]byte(plaintext))) {
+			encoded := base64.StdEncoding.EncodeToString([]byte(plaintext))
+			if strings.Contains(string(data), plaintext) || strings.Contains(string(data), encoded) {
 				return fmt.Errorf("%s holds the plaintext", path)
 			}
 			return err

@@ -26,7 +26,8 @@ func (t *team) coexist(one, two *story) {
 	one.branch("web-tls")
 	one.set("web", "tls")
 	one.push()
-	t.github("apply", "web-tls").exits(0).has("claims it for branch web-tls", "may not write to production", "leaves out 1 release", "1 upgraded")
+	t.github("apply", "web-tls").exits(0).
+		has("claims it for branch web-tls", "may not write to production", "leaves out 1 release", "1 upgraded")
 	two.branch("db-size")
 	two.set("db", "big")
 	two.push()
@@ -163,20 +164,23 @@ func (t *team) abandon(one, two *story) {
 	t.claimed("")
 }
 
-// What cannot be known is never everything.
+// When Keelson cannot tell what a branch has changed, it fails and does not apply everything.
 func (t *team) loseTrack() {
 	shallow := t.clone("--depth=1", "--branch=abandoned")
-	shallow.fails("apply").has("does not have the default branch main", "`git fetch --unshallow origin +refs/heads/main:refs/remotes/origin/main`")
+	shallow.fails("apply").has("does not have the default branch main",
+		"`git fetch --unshallow origin +refs/heads/main:refs/remotes/origin/main`")
 	shallow.git("fetch", "--depth=1", "origin", "+refs/heads/main:refs/remotes/origin/main")
 	shallow.fails("diff").has("no commit that HEAD shares", "fetch-depth: 0")
 	shallow.git("fetch", "--unshallow", "origin", "+refs/heads/main:refs/remotes/origin/main")
 	shallow.ok("diff")
 	shallow.git("checkout", "--detach")
 	shallow.fails("apply").has("HEAD is detached", "--branch")
-	shallow.fails("apply", "--branch", "abandoned", "--env", "production", "--steal-claims").has("branch abandoned may not write to environment production, which admits main")
+	shallow.fails("apply", "--branch", "abandoned", "--env", "production", "--steal-claims").
+		has("branch abandoned may not write to environment production, which admits main")
 
 	// A pull request from a branch that is named main.
-	t.github("apply", "abandoned", "GITHUB_REF=refs/pull/9/merge", "GITHUB_HEAD_REF=main").exits(0).has("branch pull/9/main may not write to production")
+	t.github("apply", "abandoned", "GITHUB_REF=refs/pull/9/merge", "GITHUB_HEAD_REF=main").exits(0).
+		has("branch pull/9/main may not write to production")
 	t.runs("beta", "web=hotfix")
 	t.on("beta").edit("ConfigMap/web", "data: {v: by-hand}")
 	t.gitlab("drift", "main").exits(2).has("drift")

@@ -73,8 +73,10 @@ func deploymentBecomesAvailable(t *testing.T, u user) {
 
 func imagesFailByName(t *testing.T, u user) {
 	const (
-		pod      = `{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: fine, image: fine}, {name: main, image: "%s"}]}}`
-		withInit = `{apiVersion: v1, kind: Pod, metadata: {name: init}, spec: {initContainers: [{name: a, image: fail-crash}], containers: [{name: b, image: fine}]}}`
+		pod = `{apiVersion: v1, kind: Pod, metadata: {name: %s}, ` +
+			`spec: {containers: [{name: fine, image: fine}, {name: main, image: "%s"}]}}`
+		withInit = `{apiVersion: v1, kind: Pod, metadata: {name: init}, ` +
+			`spec: {initContainers: [{name: a, image: fail-crash}], containers: [{name: b, image: fine}]}}`
 		ready    = `"status":"True","type":"Ready"`
 		notReady = `"status":"False","type":"Ready"`
 	)
@@ -114,7 +116,8 @@ spec:
 }
 
 func claimsAreBound(t *testing.T, u user) {
-	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}`
+	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, ` +
+		`spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}`
 	u.apply(t, claim, "1Gi").await(t, `"phase":"Bound"`, "1Gi")
 	data := u.apply(t, claim, "2Gi")
 	data.await(t, `"phase":"Bound"`, "2Gi")
@@ -145,12 +148,15 @@ spec:
 func loadBalancersGetAnAddress(t *testing.T, u user) {
 	u.apply(t, `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}`).
 		await(t, `"ip":"192.0.2.`)
-	u.apply(t, `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`).
+	u.apply(t,
+		`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, `+
+			`spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`).
 		await(t, `"ip":"192.0.2.`)
 }
 
 func tokensAreSubjectToRBAC(t *testing.T, u user) {
-	token, err := u.CoreV1().ServiceAccounts(u.namespace).CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	token, err := u.CoreV1().ServiceAccounts(u.namespace).
+		CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	must(t, err)
 	config := rest.CopyConfig(u.config)
 	config.BearerToken = token.Status.Token
@@ -171,7 +177,7 @@ subjects: [{kind: ServiceAccount, name: default}]
 	eventually(t, list)
 }
 
-// stagesPlayOperators creates the stage first, the order that KWOK alone cannot handle.
+// stagesPlayOperators creates the stage before its CRD, which KWOK alone cannot handle.
 func stagesPlayOperators(t *testing.T, u user) {
 	u.apply(t, `
 apiVersion: kwok.x-k8s.io/v1alpha1

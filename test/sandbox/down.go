@@ -51,7 +51,8 @@ func stopHolder(ctx context.Context, dir workdir.Dir, pid int) error {
 			if err := process.Signal(signals[0]); err != nil && !errors.Is(err, os.ErrProcessDone) {
 				return err
 			}
-			signals, deadline = signals[1:], time.Now().Add(stopGrace)
+			signals = signals[1:]
+			deadline = time.Now().Add(stopGrace)
 		}
 		select {
 		case <-ctx.Done():

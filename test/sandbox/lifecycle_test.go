@@ -84,8 +84,8 @@ func TestUpAndDown(t *testing.T) {
 	}
 	wantContains(t, <-outputs+<-outputs, "is ready", "already running")
 
-	output, err := exec.Command("sh", "-c", `. "$0" && printenv KUBECONFIG && printenv SOPS_AGE_KEY_FILE && printenv KEELSON_BRANCH && printenv KEELSON_CHART_MIRROR`,
-		filepath.Join(dir, "env")).Output()
+	const script = `. "$0" && printenv KUBECONFIG && printenv SOPS_AGE_KEY_FILE && printenv KEELSON_BRANCH && printenv KEELSON_CHART_MIRROR`
+	output, err := exec.Command("sh", "-c", script, filepath.Join(dir, "env")).Output()
 	must(t, err)
 	values := strings.Split(string(output), "\n")
 	if want := []string{filepath.Join(dir, "kubeconfig"), key, "main"}; !slices.Equal(values[:3], want) {

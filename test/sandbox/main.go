@@ -102,7 +102,8 @@ func parse(args []string) (command string, options supervisor.Options, err error
 	if *dir == "" {
 		return "", options, errors.New("--dir is required")
 	}
-	if options.Dir, err = workdir.At(*dir); err != nil {
+	options.Dir, err = workdir.At(*dir)
+	if err != nil {
 		return "", options, err
 	}
 	options.Clusters = strings.Split(clusters, ",")

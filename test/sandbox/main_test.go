@@ -131,7 +131,8 @@ func (u user) apply(t *testing.T, format string, args ...any) object {
 	kind := desired.GroupVersionKind()
 	o := object{name: desired.GetName()}
 	eventually(t, func() error {
-		mapping, err := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(u.Discovery())).RESTMapping(kind.GroupKind(), kind.Version)
+		mapping, err := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(u.Discovery())).
+			RESTMapping(kind.GroupKind(), kind.Version)
 		if err != nil {
 			return err
 		}

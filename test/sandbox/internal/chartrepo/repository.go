@@ -74,12 +74,14 @@ func Load(dir string) (*Repository, error) {
 		if other, taken := sources[name]; taken {
 			return nil, fmt.Errorf("%s and %s are both %s %s; change one's version", other, path, c.Name, c.Version)
 		}
-		sources[name], files[name] = path, c.archive
+		sources[name] = path
+		files[name] = c.archive
 		digest := sha256.Sum256(c.archive)
 		// A relative URL keeps the index the same whatever the port.
 		listing.Entries[c.Name] = append(listing.Entries[c.Name], entry{c.metadata, hex.EncodeToString(digest[:]), []string{name}})
 	}
-	if files["index.yaml"], err = yaml.Marshal(listing); err != nil {
+	files["index.yaml"], err = yaml.Marshal(listing)
+	if err != nil {
 		return nil, err
 	}
 	return &Repository{files: files}, nil

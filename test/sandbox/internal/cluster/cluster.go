@@ -51,7 +51,8 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
-	if c.credentials, err = newCredentials(c.Name); err != nil {
+	c.credentials, err = newCredentials(c.Name)
+	if err != nil {
 		return fmt.Errorf("make keys: %w", err)
 	}
 	network, err := simulate.StartNetwork(c.credentials.servingCert, c.credentials.servingKey)

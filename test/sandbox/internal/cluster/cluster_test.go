@@ -40,7 +40,8 @@ func TestStartTriesAnotherPortWhenOneIsTaken(t *testing.T) {
 		Name: "one", Dir: dir, Programs: programs, EtcdURL: etcd.URL(),
 		Crashed: func(err error) { t.Error(err) },
 		PickPort: func() (int, error) {
-			if picks++; picks == 1 {
+			picks++
+			if picks == 1 {
 				return squatter.Listener.Addr().(*net.TCPAddr).Port, nil
 			}
 			return FreePort()

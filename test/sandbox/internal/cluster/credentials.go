@@ -29,14 +29,17 @@ func newCredentials(cluster string) (credentials, error) {
 		return c, err
 	}
 	authority := certificate("keelson sandbox " + cluster)
-	authority.IsCA, authority.BasicConstraintsValid = true, true
+	authority.IsCA = true
+	authority.BasicConstraintsValid = true
 	authority.KeyUsage = x509.KeyUsageCertSign
-	if c.authority, err = sign(authority, authorityKey, authority, authorityKey); err != nil {
+	c.authority, err = sign(authority, authorityKey, authority, authorityKey)
+	if err != nil {
 		return c, err
 	}
 
 	var servingKey *ecdsa.PrivateKey
-	if servingKey, c.servingKey, err = newKey(); err != nil {
+	servingKey, c.servingKey, err = newKey()
+	if err != nil {
 		return c, err
 	}
 	serving := certificate("kube-apiserver")
@@ -44,7 +47,8 @@ func newCredentials(cluster string) (credentials, error) {
 	serving.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	serving.DNSNames = []string{"localhost"}
 	serving.IPAddresses = []net.IP{net.ParseIP(loopback)}
-	if c.servingCert, err = sign(serving, servingKey, authority, authorityKey); err != nil {
+	c.servingCert, err = sign(serving, servingKey, authority, authorityKey)
+	if err != nil {
 		return c, err
 	}
 	_, c.signingKey, err = newKey()

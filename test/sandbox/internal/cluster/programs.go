@@ -127,7 +127,7 @@ func (c *Cluster) apiServerFlags(port int) []string {
 		"--endpoint-reconciler-type=none",
 		// Only the node lifecycle controller, which is off, would lift this plugin's taint.
 		"--disable-admission-plugins=TaintNodesByCondition",
-		// These cost CPU at rest, and a sandbox has no neighbours to be fair to.
+		// These use CPU while idle, and a sandbox needs no fairness between its clients.
 		"--enable-priority-and-fairness=false",
 		"--etcd-count-metric-poll-period=0",
 		"--etcd-db-metric-poll-interval=0",

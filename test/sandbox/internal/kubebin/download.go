@@ -21,7 +21,8 @@ func (f Finder) download(ctx context.Context, version, bin string) error {
 	tag := "v" + version
 	if strings.Count(version, ".") == 1 {
 		var err error
-		if tag, err = firstWord(ctx, f.ReleaseURL+"/stable-"+version+".txt"); err != nil {
+		tag, err = firstWord(ctx, f.ReleaseURL+"/stable-"+version+".txt")
+		if err != nil {
 			return err
 		}
 	}

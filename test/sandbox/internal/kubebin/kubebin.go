@@ -92,7 +92,8 @@ func (f Finder) Find(ctx context.Context) (Programs, error) {
 		return programs, nil
 	}
 	if err := f.install(ctx, version, dir); err != nil {
-		return Programs{}, fmt.Errorf("install Kubernetes %s: %w\nset KEELSON_KUBE_BIN to a directory with %s", version, err, strings.Join(names(), ", "))
+		return Programs{}, fmt.Errorf("install Kubernetes %s: %w\nset KEELSON_KUBE_BIN to a directory with %s",
+			version, err, strings.Join(names(), ", "))
 	}
 	return lookIn(dir)
 }

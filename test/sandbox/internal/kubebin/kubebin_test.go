@@ -92,7 +92,8 @@ func TestVersions(t *testing.T) {
 	wantError(t, f, "404")
 	f.Version = "latest"
 	wantError(t, f, "KEELSON_KUBE_VERSION")
-	f.Version, f.OS = "1.2.3", "darwin"
+	f.Version = "1.2.3"
+	f.OS = "darwin"
 	wantError(t, f, "linux only")
 }
 

@@ -28,7 +28,8 @@ func Start(log, program string, args ...string) (*Child, error) {
 	}
 	defer func() { _ = output.Close() }()
 	child := &Child{cmd: exec.Command(program, args...), log: log, done: make(chan struct{})}
-	child.cmd.Stdout, child.cmd.Stderr = output, output
+	child.cmd.Stdout = output
+	child.cmd.Stderr = output
 	child.cmd.SysProcAttr = attributes()
 
 	started := make(chan error)

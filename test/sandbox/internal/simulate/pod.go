@@ -42,7 +42,8 @@ func podPatch(object any, ip string) (string, error) {
 func podStatus(pod *corev1.Pod, ip string, now metav1.Time) corev1.PodStatus {
 	status := corev1.PodStatus{StartTime: pod.Status.StartTime, PodIP: pod.Status.PodIP}
 	if status.StartTime == nil {
-		status.StartTime, status.PodIP = &now, ip
+		status.StartTime = &now
+		status.PodIP = ip
 	}
 	restarts := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 
@@ -80,14 +81,16 @@ func containerStatus(container corev1.Container, finite, restarts bool, now meta
 		return waiting(container, "ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q", container.Image))
 	case strings.Contains(container.Image, failCrash) && restarts:
 		status = waiting(container, "CrashLoopBackOff", "back-off restarting failed container "+container.Name)
-		status.LastTerminationState.Terminated, status.RestartCount = crash, 3
+		status.LastTerminationState.Terminated = crash
+		status.RestartCount = 3
 	case strings.Contains(container.Image, failCrash):
 		status.State.Terminated = crash
 	case finite && !stuck:
 		status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}
 	default:
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: now}
-		status.Started, status.Ready = new(true), !stuck
+		status.Started = new(true)
+		status.Ready = !stuck
 	}
 	return status
 }
@@ -131,9 +134,11 @@ func conditions(pod *corev1.Pod, status corev1.PodStatus, initialized bool, now 
 	reason, message := "ContainersNotReady", fmt.Sprintf("containers with unready status: %v", unready)
 	switch status.Phase {
 	case corev1.PodSucceeded:
-		reason, message = "PodCompleted", ""
+		reason = "PodCompleted"
+		message = ""
 	case corev1.PodFailed:
-		reason, message = "PodFailed", ""
+		reason = "PodFailed"
+		message = ""
 	}
 	condition := func(kind corev1.PodConditionType, holds bool, reason, message string) corev1.PodCondition {
 		if holds {
