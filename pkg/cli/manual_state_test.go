@@ -11,11 +11,12 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
+	"github.com/keelson/keelson/pkg/internal/schemagen"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
 // mapUnder returns the schema of the map that a key holds, be it in a list or in a map by name, or nil.
-func mapUnder(root, s *state.JSONSchema) *state.JSONSchema {
+func mapUnder(root, s *schemagen.Schema) *schemagen.Schema {
 	switch {
 	case s == nil:
 		return nil
@@ -24,15 +25,15 @@ func mapUnder(root, s *state.JSONSchema) *state.JSONSchema {
 	case len(s.AnyOf) > 0:
 		return mapUnder(root, s.AnyOf[0])
 	}
-	others, _ := s.Others.(*state.JSONSchema)
+	others, _ := s.Others.(*schemagen.Schema)
 	return mapUnder(root, cmp.Or(s.Items, others))
 }
 
 // stateReference has the keys that docs/state.md gives each kind of map, under the first path that leads to it.
 type stateReference struct {
-	root  *state.JSONSchema
-	keys  map[*state.JSONSchema][]string
-	paths map[*state.JSONSchema]string
+	root  *schemagen.Schema
+	keys  map[*schemagen.Schema][]string
+	paths map[*schemagen.Schema]string
 }
 
 func (r stateReference) add(t *testing.T, path string, keys []string) {
@@ -66,7 +67,7 @@ func TestTheReferenceHasEveryKeyOfTheState(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reference := stateReference{root, map[*state.JSONSchema][]string{}, map[*state.JSONSchema]string{}}
+	reference := stateReference{root, map[*schemagen.Schema][]string{}, map[*schemagen.Schema]string{}}
 	sections := map[string][]string{
 		"Top level": {""}, "Clusters": {"clusters"}, "Environments": {"environments"}, "Releases": {"releases"},
 		"Settings": {"releases", "helmDefaults"}, "Nested states": {"helmfiles"},

@@ -5,12 +5,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	helmyaml "sigs.k8s.io/yaml"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 )
@@ -18,9 +22,10 @@ import (
 // Built is a release that Build prints.
 type Built struct {
 	Target *model.Target
-	// Version, if set, is the locked one, and Values stand in place of all the release's own.
+	// Version, if set, is the locked version of the chart.
 	Version string
-	Values  *Values
+	// Values, if set, are printed in place of the release's values, secrets and set entries.
+	Values *Values
 }
 
 // Build prints releases in the format of the state, with one document for each file and, where
@@ -34,7 +39,7 @@ func (s *State) Build(ctx context.Context, releases []Built) (text string, secre
 	members := map[page][]Built{}
 	for _, release := range releases {
 		at := page{doc: s.sources[release.Target].doc}
-		if len(at.doc.top.spec.Clusters) > 0 {
+		if at.doc.hasClusters() {
 			at.cluster = release.Target.ID.Cluster
 		}
 		if members[at] == nil {
@@ -50,31 +55,35 @@ func (s *State) Build(ctx context.Context, releases []Built) (text string, secre
 		if at.cluster != "" {
 			fmt.Fprintf(&out, "#  Environment: %s, cluster: %s\n", at.doc.environment, at.cluster)
 		}
-		text, holds, err := s.buildPage(ctx, members[at])
+		pageText, pageIsSecret, err := s.buildPage(ctx, members[at])
 		problems.Add(err)
-		out.WriteString("\n" + text)
-		secret = secret || holds
+		out.WriteString("\n" + pageText)
+		secret = secret || pageIsSecret
 	}
 	return out.String(), secret, problems.Err()
 }
 
+// buildPage prints releases of one file and cluster as one YAML document.
 func (s *State) buildPage(ctx context.Context, releases []Built) (out string, secret bool, err error) {
 	first := s.sources[releases[0].Target]
 	state, err := s.reader.stateValues(ctx, first.site.scope)
 	if err != nil {
 		return "", false, err
 	}
-	spec, rendered := first.doc.spec, &yaml.Node{}
-	if err := rendered.Encode(state.merged); err != nil {
+	renderedValues := &yaml.Node{}
+	if err := renderedValues.Encode(state.merged); err != nil {
 		return "", false, err
 	}
-	spec.Bases, spec.Helmfiles, spec.Include, spec.Templates, spec.DefaultInherit, spec.Releases = nil, nil, nil, nil, nil, nil
-	if !first.doc.namesContexts() {
-		// Helmfile takes no environments beside releases, and all that is still needed of them is the context.
-		spec.HelmDefaults.KubeContext = firstText(spec.HelmDefaults.KubeContext, text{value: first.site.scope.kubeContext})
-		spec.Values, spec.Environments = []valuesEntry{{inline: rendered}}, nil
+	spec := first.doc.spec
+	// What these keys bring is already part of the releases.
+	spec.Bases, spec.Helmfiles, spec.Include, spec.Templates, spec.DefaultInherit = nil, nil, nil, nil, nil
+	if !first.doc.showsActualContext() {
+		// Helmfile refuses environments beside releases, so their values and their context move to the top level.
+		spec.HelmDefaults.KubeContext = firstText(spec.HelmDefaults.KubeContext, strictyaml.Text{Value: first.site.scope.kubeContext})
+		spec.Values = []strictyaml.PathOrMap{{Inline: renderedValues}}
+		spec.Environments = nil
 	}
-	spec.Foreign.FilePath, spec.Foreign.RenderedValues = text{value: textfile.Display(first.doc.path)}, text{}
+	spec.Releases = nil
 	var problems errlist.List
 	for _, release := range releases {
 		built, err := s.buildRelease(ctx, release, state)
@@ -82,65 +91,101 @@ func (s *State) buildPage(ctx context.Context, releases []Built) (out string, se
 		spec.Releases = append(spec.Releases, built)
 		secret = secret || release.Values != nil && len(release.Values.Secrets) > 0
 	}
-	root := encode(spec)
-	root.Content = append(root.Content, scalar("renderedvalues"), rendered)
+	root := strictyaml.Encode(spec)
+	strictyaml.AddKey(root, "filepath", strictyaml.Encode(textfile.Display(first.doc.path)))
+	strictyaml.AddKey(root, "renderedvalues", renderedValues)
 	out, err = tmpl.ToYAML(root)
 	problems.Add(err)
-	secret = secret || len(state.secrets) > 0 || s.reader.secrets.known.Holds(out) && first.doc.sawSecrets() ||
-		slices.ContainsFunc(spec.Repositories, func(r repositorySpec) bool { return r.Password != "" })
-	return out, secret, problems.Err()
+
+	hasPassword := slices.ContainsFunc(spec.Repositories, func(r statefile.RepositorySpec) bool { return r.Password != "" })
+	renderedSecret := first.doc.sawSecrets() && s.reader.secrets.known.Holds(out)
+	return out, secret || len(state.secrets) > 0 || renderedSecret || hasPassword, problems.Err()
 }
 
 // buildRelease returns a release with its templated fields rendered.
-func (s *State) buildRelease(ctx context.Context, release Built, state stateValues) (releaseSpec, error) {
-	target := release.Target
-	src := s.sources[target]
-	spec := *src.spec
-	b := &valuesBuilder{reader: s.reader, src: src, data: src.site.scope.data().withValues(state)}
-	spec.Name.value, spec.Namespace.value, spec.Chart.value = src.release.Name, src.release.Namespace, src.release.Chart
-	spec.Version.value, spec.Needs, spec.Labels = cmp.Or(release.Version, src.release.ChartVersion), src.needs, map[string]text{}
-	for key, label := range target.Labels {
-		spec.Labels[key] = text{src.spec.place, label}
-	}
-	if len(src.doc.top.spec.Clusters) > 0 {
-		spec.Clusters = []text{{value: target.ID.Cluster}}
-	}
-	if spec.InstalledTemplate.value != "" {
-		spec.Installed = &target.Installed
-	}
-	if spec.WaitTemplate.value != "" {
-		spec.Settings.Wait = &target.Options.Wait
-	}
-	if spec.ConditionTemplate.value != "" {
-		spec.Condition = text{value: fmt.Sprint(!src.off)}
-	}
-	spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate, spec.VerifyTemplate = text{}, text{}, text{}, text{}
+func (s *State) buildRelease(ctx context.Context, release Built, state stateValues) (statefile.ReleaseSpec, error) {
+	src := s.sources[release.Target]
+	spec := src.resolvedSpec(release.Target)
+	spec.Version.Value = cmp.Or(release.Version, spec.Version.Value)
 
-	templated := len(spec.ValuesTemplate)
-	spec.Values, spec.Secrets = slices.Concat(spec.ValuesTemplate, spec.Values), slices.Clone(spec.Secrets)
-	spec.Set, spec.ValuesTemplate, spec.SetTemplate = slices.Concat(b.renderSets(ctx), spec.Set), nil, nil
+	b := &valuesBuilder{reader: s.reader, src: src, data: src.site.scope.data().withValues(state)}
+	spec.Set = slices.Concat(b.renderSets(ctx), spec.Set)
 	if release.Values != nil {
-		spec.Secrets, spec.Set, spec.SetString, spec.Env, spec.ValuesPathPrefix = nil, nil, nil, nil, ""
-		spec.Values = []valuesEntry{b.inline(release.Values.Final)}
-		return spec, b.problems.Err()
+		spec.Values = []strictyaml.PathOrMap{b.inlineEntry(release.Values.Final)}
+		spec.Secrets, spec.Set, spec.SetString, spec.Env = nil, nil, nil, nil
+		spec.ValuesPathPrefix = ""
+	} else {
+		spec.Values, spec.Secrets = b.renderEntries(ctx)
 	}
-	for i, entry := range spec.Values {
-		if entry.inline == nil {
-			spec.Values[i].value, _ = b.rendered(ctx, entry.text)
-		} else if i < templated {
-			b.out = Values{}
-			b.addRendered(ctx, entry)
-			spec.Values[i] = b.inline(b.out.Final)
-		}
-	}
-	for i, entry := range spec.Secrets {
-		spec.Secrets[i].value, _ = b.rendered(ctx, entry)
-	}
+	spec.ValuesTemplate, spec.SetTemplate = nil, nil
 	return spec, b.problems.Err()
 }
 
-func (b *valuesBuilder) inline(tree map[string]any) valuesEntry {
+// resolvedSpec returns the release with what its name, labels, needs and templated booleans came to for a target.
+func (src *source) resolvedSpec(target *model.Target) statefile.ReleaseSpec {
+	spec := *src.spec
+	spec.Name.Value = src.release.Name
+	spec.Namespace.Value = src.release.Namespace
+	spec.Chart.Value = src.release.Chart
+	spec.Version.Value = src.release.ChartVersion
+	spec.Needs = src.needs
+	spec.Labels = map[string]strictyaml.Text{}
+	for key, label := range target.Labels {
+		spec.Labels[key] = spec.WithValue(label)
+	}
+	if src.doc.hasClusters() {
+		spec.Clusters = []strictyaml.Text{{Value: target.ID.Cluster}}
+	}
+	if spec.InstalledTemplate.Value != "" {
+		spec.Installed = &target.Installed
+	}
+	if spec.WaitTemplate.Value != "" {
+		spec.Settings.Wait = &target.Options.Wait
+	}
+	if spec.ConditionTemplate.Value != "" {
+		spec.Condition = strictyaml.Text{Value: strconv.FormatBool(src.conditionHolds)}
+	}
+	for _, template := range []*strictyaml.Text{&spec.InstalledTemplate, &spec.WaitTemplate, &spec.ConditionTemplate, &spec.VerifyTemplate} {
+		*template = strictyaml.Text{}
+	}
+	return spec
+}
+
+// renderEntries returns the release's lists of values and secrets, with their paths and the maps of valuesTemplate rendered.
+func (b *valuesBuilder) renderEntries(ctx context.Context) (entries []strictyaml.PathOrMap, secretFiles []strictyaml.Text) {
+	spec := b.src.spec
+	for i, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
+		if entry.Inline == nil {
+			entry.Value, _ = b.renderField(ctx, entry.Text)
+		} else if i < len(spec.ValuesTemplate) {
+			b.out = Values{}
+			b.addTemplatedMap(ctx, entry)
+			entry = b.inlineEntry(b.out.Final)
+		}
+		entries = append(entries, entry)
+	}
+	secretFiles = slices.Clone(spec.Secrets)
+	for i, entry := range secretFiles {
+		secretFiles[i].Value, _ = b.renderField(ctx, entry)
+	}
+	return entries, secretFiles
+}
+
+func (b *valuesBuilder) inlineEntry(tree map[string]any) strictyaml.PathOrMap {
 	node, err := valuesNode(tree)
 	b.problems.Add(err)
-	return valuesEntry{inline: node}
+	return strictyaml.PathOrMap{Inline: node}
+}
+
+// valuesNode uses Helm's YAML writer, which writes a whole number without an exponent.
+func valuesNode(tree map[string]any) (*yaml.Node, error) {
+	document := &yaml.Node{}
+	data, err := helmyaml.Marshal(tree)
+	if err == nil {
+		err = yaml.Unmarshal(data, document)
+	}
+	if err != nil || tree == nil {
+		return &yaml.Node{Kind: yaml.MappingNode}, err
+	}
+	return document.Content[0], nil
 }

@@ -7,45 +7,46 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
-// applySwitches settles what a release's condition and its templated booleans make of a target.
-func (r *reader) applySwitches(ctx context.Context, src *source, target *model.Target) error {
+// applyConditions sets what a release's condition and its templated booleans decide about a target.
+func (r *reader) applyConditions(ctx context.Context, src *source, target *model.Target) error {
 	var problems errlist.List
 	spec := src.spec
-	render := func(key string, field text, otherwise bool) bool {
-		if field.value == "" {
+	render := func(key string, field strictyaml.Text, otherwise bool) bool {
+		if field.Value == "" {
 			return otherwise
 		}
-		on, err := r.boolean(ctx, src, key, field)
+		on, err := r.renderBool(ctx, src, key, field)
 		problems.Add(err)
 		return on
 	}
 	target.Installed = render("installedTemplate", spec.InstalledTemplate, target.Installed)
 	target.Options.Wait = render("waitTemplate", spec.WaitTemplate, target.Options.Wait) || target.Options.Atomic
-	if spec.ConditionTemplate.value != "" {
-		src.off = !render("conditionTemplate", spec.ConditionTemplate, true)
-	} else {
-		on, err := r.condition(ctx, src)
-		problems.Add(err)
-		src.off = !on
+	holds, err := r.condition(ctx, src)
+	problems.Add(err)
+	src.conditionHolds = holds
+	target.Disabled = !holds || !src.doc.filter.Selectors.Matches(target.Labels)
+	if target.Disabled || !target.Installed {
+		return problems.Err()
 	}
-	target.Disabled = src.off || !matchesAny(src.doc.picking.selectors, target.Labels)
-	if !target.Disabled && target.Installed {
-		foreign := src.settings.Foreign
-		if spec.VerifyTemplate.value != "" {
-			if foreign.Verify = spec.VerifyTemplate; !render("verifyTemplate", spec.VerifyTemplate, false) {
-				foreign.Verify = text{}
-			}
-		}
-		problems.Add(r.checkForeign(foreign), r.checkForeign(spec.Foreign))
+	unsupported := src.settings.Unsupported
+	if spec.VerifyTemplate.Value != "" {
+		unsupported.Verify = strictyaml.Text{}
 	}
+	if render("verifyTemplate", spec.VerifyTemplate, false) {
+		unsupported.Verify = spec.VerifyTemplate
+	}
+	problems.Add(helmfile.CheckRelease(spec.Unsupported, unsupported, r.warner))
 	return problems.Err()
 }
 
-func (r *reader) boolean(ctx context.Context, src *source, key string, field text) (bool, error) {
-	if key != "verifyTemplate" && r.readsPlaceholder(ctx, src, field.value) {
+func (r *reader) renderBool(ctx context.Context, src *source, key string, field strictyaml.Text) (bool, error) {
+	if key != "verifyTemplate" && r.readsPlaceholder(ctx, src, field.Value) {
 		return true, nil
 	}
 	rendered, err := r.releaseField(ctx, src, field)
@@ -59,51 +60,57 @@ func (r *reader) boolean(ctx context.Context, src *source, key string, field tex
 	return on, nil
 }
 
-// readsPlaceholder reports whether a template names a SOPS value that this reader cannot see. A
-// release that such a value may switch on counts as on, so that it is checked and its inputs compared.
+// readsPlaceholder reports whether a template names a SOPS value while this reader has no key. A release
+// that such a value may switch on counts as on, so that it is still validated and fingerprinted.
 func (r *reader) readsPlaceholder(ctx context.Context, src *source, template string) bool {
-	if r.keyless != nil || !src.site.scope.encrypted() || !mayReadValues(template) {
+	if r.keyless != nil || !src.site.scope.hasSecrets() || !mayReadValues(template) {
 		return false
 	}
-	state, _ := r.stateValues(ctx, src.site.scope) // rendering the template reports it
+	state, _ := r.stateValues(ctx, src.site.scope) // rendering the template reports the error
 	read, _ := secretsRead(template, state.encrypted)
 	return len(read) > 0
 }
 
-// conditionAction is a template that reads what the condition does.
-func (spec *releaseSpec) conditionAction() string {
-	if !strings.HasSuffix(spec.Condition.value, "enabled") {
+// conditionAsTemplate returns a template that reads the value that the release's condition names.
+func conditionAsTemplate(spec *statefile.ReleaseSpec) string {
+	if !strings.HasSuffix(spec.Condition.Value, "enabled") {
 		return ""
 	}
-	return `{{ if .Values | get "` + spec.Condition.value + `" }}`
+	return `{{ if .Values | get "` + spec.Condition.Value + `" }}`
 }
 
+// condition evaluates the release's conditionTemplate, or else its condition.
 func (r *reader) condition(ctx context.Context, src *source) (bool, error) {
+	if template := src.spec.ConditionTemplate; template.Value != "" {
+		return r.renderBool(ctx, src, "conditionTemplate", template)
+	}
 	condition := src.spec.Condition
-	keys := strings.Split(condition.value, ".")
-	switch literal := strings.ToLower(condition.value); {
+	keys := strings.Split(condition.Value, ".")
+	switch literal := strings.ToLower(condition.Value); {
 	case literal == "" || literal == "true" || literal == "false":
 		return literal != "false", nil
 	case keys[len(keys)-1] != "enabled":
-		return false, condition.Errorf("condition must be the path of a state value that ends in .enabled, not %q", condition.value)
-	case r.readsPlaceholder(ctx, src, src.spec.conditionAction()):
+		return false, condition.Errorf("condition must be the path of a state value that ends in .enabled, not %q", condition.Value)
+	case r.readsPlaceholder(ctx, src, conditionAsTemplate(src.spec)):
 		return true, nil
 	}
-	state, err := r.valuesFor(ctx, src.site.scope, src.spec.conditionAction())
+	state, err := r.valuesFor(ctx, src.site.scope, conditionAsTemplate(src.spec))
 	if err != nil {
 		return false, err
 	}
 	level := state.merged
 	for i, key := range keys[:len(keys)-1] {
-		var isMap bool
-		if level, isMap = level[key].(map[string]any); !isMap {
+		inner, isMap := level[key].(map[string]any)
+		if !isMap {
 			return false, condition.Errorf("condition %s: the state values of environment %s have no map %s; set %[1]s to true or false",
-				condition.value, src.doc.environment, strings.Join(keys[:i+1], "."))
+				condition.Value, src.doc.environment, strings.Join(keys[:i+1], "."))
 		}
+		level = inner
 	}
 	on, isBool := level["enabled"].(bool)
 	if !isBool && level["enabled"] != nil {
-		r.warn(condition.Errorf("%s is not a boolean, so it counts as false, as in Helmfile; write true or false, without quotes", condition.value).Error())
+		r.warner.At(condition.Place,
+			"%s is not a boolean, so it counts as false, as in Helmfile; write true or false, without quotes", condition.Value)
 	}
 	return on, nil
 }

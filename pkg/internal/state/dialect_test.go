@@ -2,7 +2,6 @@ package state
 
 import (
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -154,40 +153,4 @@ func TestAStateOnStandardInput(t *testing.T) {
 	values, err := l.Values(t.Context(), l.Targets[0])
 	check(t, err)
 	equal(t, values.Final, map[string]any{"a": 1.0})
-}
-
-// fill sets every key of a struct, so that a key which is added later is covered too.
-func fill(value reflect.Value) {
-	if scalar, ok := value.Addr().Interface().(*text); ok {
-		scalar.value = "x"
-		return
-	}
-	switch value.Kind() {
-	case reflect.Struct:
-		for field, item := range value.Fields() {
-			if field.Tag.Get("key") != "" {
-				fill(item)
-			}
-		}
-	case reflect.Pointer:
-		value.Set(reflect.New(value.Type().Elem()))
-	case reflect.Slice:
-		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
-	case reflect.Map:
-		value.Set(reflect.MakeMap(value.Type()))
-		value.SetMapIndex(reflect.ValueOf("x"), reflect.Zero(value.Type().Elem()))
-	case reflect.String:
-		value.SetString("x")
-	case reflect.Bool:
-		value.SetBool(true)
-	}
-}
-
-func TestEveryKeyOfAReleaseIsInherited(t *testing.T) {
-	var template releaseSpec
-	fill(reflect.ValueOf(&template).Elem())
-	merged := releaseSpec{faulty: true, Settings: settings{Drift: "keep"}}
-	extend(&merged, template)
-	merged.faulty = false
-	equal(t, reflect.DeepEqual(merged, template), true)
 }

@@ -91,7 +91,7 @@ func (r *reader) valuesFor(ctx context.Context, s *scope, template string) (stat
 	if err != nil && r.keyless != nil {
 		// Every release's fields are rendered, selected or not. A version that is kept beside
 		// production's secrets must not make a run on a test cluster need production's key.
-		if plain, plainErr := r.keyless.stateValues(ctx, s); plainErr == nil && !plain.mixed && readsOnlyPlain(template, plain.encrypted) {
+		if plain, plainErr := r.keyless.stateValues(ctx, s); plainErr == nil && !plain.tainted && readsOnlyPlain(template, plain.encrypted) {
 			v, err = plain, nil
 		}
 	}

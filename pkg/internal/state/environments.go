@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,11 +15,11 @@ import (
 
 const defaultEnvironment = "default"
 
-// warnUncovered points out a cluster that no release can ever go to.
+// warnUncovered warns of each cluster that is in no environment.
 func (s *State) warnUncovered(doc *document) {
 	for _, name := range slices.Sorted(maps.Keys(doc.spec.Clusters)) {
 		if _, covered := s.environmentsOf[name]; !covered {
-			s.options.Warn(fmt.Sprintf("%s: cluster %s is in no environment, so nothing is installed on it", doc.spec.Clusters[name].Position, name))
+			s.warnAt(doc.spec.Clusters[name].Position, "cluster %s is in no environment, so nothing is installed on it", name)
 		}
 	}
 }
@@ -28,28 +27,17 @@ func (s *State) warnUncovered(doc *document) {
 // EnvironmentsOf returns the environments of this run that cover a cluster.
 func (s *State) EnvironmentsOf(cluster string) []string { return s.environmentsOf[cluster] }
 
-// environmentNames are in the order of their declaration.
-func environmentNames(doc *document) []string {
-	return inOrder(doc.spec.Environments, func(e environmentSpec) place { return e.place })
-}
-
-func inOrder[T any](specs map[string]T, at func(T) place) []string {
-	names := slices.Sorted(maps.Keys(specs))
-	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Or(at(specs[a]).Line-at(specs[b]).Line, at(specs[a]).column-at(specs[b]).column)
-	})
-	return names
-}
-
+// chooseEnvironments sets the environments of this run, given those that the state declares.
 func (s *State) chooseEnvironments(t *tree, known []string) error {
-	hasClusters := len(t.top.spec.Clusters) > 0 && len(known) > 0
+	hasClusters := t.top.hasClusters() && len(known) > 0
 	switch asked := s.options.Environment; {
 	case asked == "" && len(known) > 0 && (s.options.Every || hasClusters && !slices.Contains(known, defaultEnvironment)):
-		s.Environments, s.Implicit = known, true
+		s.Environments = known
+		s.Implicit = true
 	case asked == "" || asked == defaultEnvironment && !hasClusters:
 		s.Environments = []string{defaultEnvironment}
 	// Helmfile runs a file without environments in any that is asked for, if it is given values.
-	case slices.Contains(known, asked) || !t.top.native && len(t.docs) > 0:
+	case slices.Contains(known, asked) || !t.top.dialect.ChecksEnvironment() && len(t.docs) > 0:
 		s.Environments = []string{asked}
 	default:
 		return &NoMatchError{Message: fmt.Sprintf("%s has no environment %q; %s", s.File, asked, suggest.Hint(asked, known)), Empty: true}
@@ -57,46 +45,58 @@ func (s *State) chooseEnvironments(t *tree, known []string) error {
 	return nil
 }
 
-// addEnvironment adds an environment that the run covers. Where its files are broken,
-// what is missing from them is not reported a second time.
+// addEnvironment adds the targets of an environment that the run covers. If its files are broken,
+// the errors that only follow from that are left out.
 func (s *State) addEnvironment(ctx context.Context, t *tree, broken bool) error {
 	var problems errlist.List
-	if name := t.top.spec.Name; name.value != "" {
-		s.Name = name.value
-		if len(validation.IsValidLabelValue(name.value)) > 0 {
-			problems.Add(name.Errorf("name %q cannot label releases; use up to 63 letters, digits, '-', '_' and '.'", name.value))
+	if name := t.top.spec.Name; name.Value != "" {
+		s.Name = name.Value
+		if len(validation.IsValidLabelValue(name.Value)) > 0 {
+			problems.Add(name.Errorf("name %q cannot label releases; use up to 63 letters, digits, '-', '_' and '.'", name.Value))
 		}
 	}
 	s.docs = append(s.docs, t.docs...)
 	for _, doc := range t.docs {
 		problems.Add(s.addRepositories(doc))
 		for _, ref := range bundleRefs(doc.spec.Health, &problems) {
-			if !slices.ContainsFunc(s.Bundles, func(have model.BundleRef) bool { return have.Name == ref.Name && have.Dir == ref.Dir }) {
+			same := func(have model.BundleRef) bool { return have.Name == ref.Name && have.Dir == ref.Dir }
+			if !slices.ContainsFunc(s.Bundles, same) {
 				s.Bundles = append(s.Bundles, ref)
 			}
 		}
 	}
 	targets, clusters, err := s.expandTree(ctx, s.reader, t, broken)
 	problems.Add(err)
-	s.Targets, s.disabled = append(s.Targets, enabled(targets, true)...), append(s.disabled, enabled(targets, false)...)
+	enabled, disabled := splitDisabled(targets)
+	s.Targets = append(s.Targets, enabled...)
+	s.disabled = append(s.disabled, disabled...)
 	for _, cluster := range clusters {
 		if !slices.Contains(s.Clusters, cluster) {
 			s.Clusters = append(s.Clusters, cluster)
 		}
 		s.environmentsOf[cluster.Name] = append(s.environmentsOf[cluster.Name], t.top.environment)
 	}
-	for _, t := range targets {
-		s.options.Redactor.Public(t.Environment, t.ID.Cluster)
-		s.options.Redactor.Add(passwordIn(s.sources[t].release.Chart))
-		if spec := s.sources[t].spec; spec.Name.value == t.ID.Name && spec.Namespace.value == t.ID.Namespace {
-			s.options.Redactor.Public(t.ID.Name, t.ID.Namespace)
-		}
+	for _, target := range targets {
+		s.informRedactor(target)
 	}
 	return problems.Err()
 }
 
-// expandTree makes the targets of every file, whose repositories have been read.
-func (s *State) expandTree(ctx context.Context, r *reader, t *tree, broken bool) (targets []*model.Target, clusters []*model.Cluster, err error) {
+// informRedactor tells the filter on the output which texts of a target are public, and which are secret.
+func (s *State) informRedactor(target *model.Target) {
+	src, redactor := s.sources[target], s.options.Redactor
+	redactor.Public(target.Environment, target.ID.Cluster)
+	redactor.Add(passwordIn(src.release.Chart))
+	// A name that a template made may hold a secret.
+	if src.spec.Name.Value == target.ID.Name && src.spec.Namespace.Value == target.ID.Namespace {
+		redactor.Public(target.ID.Name, target.ID.Namespace)
+	}
+}
+
+// expandTree makes the targets of every file. The files' repositories must have been read.
+func (s *State) expandTree(ctx context.Context, r *reader, t *tree, broken bool) ([]*model.Target, []*model.Cluster, error) {
+	var targets []*model.Target
+	var clusters []*model.Cluster
 	var problems errlist.List
 	t.shareRepositories()
 	for _, doc := range t.docs {
@@ -113,6 +113,7 @@ func (s *State) expandTree(ctx context.Context, r *reader, t *tree, broken bool)
 	return targets, clusters, problems.Err()
 }
 
+// readElsewhere reads the environments that the run does not cover, without a key.
 func (s *State) readElsewhere(ctx context.Context, known []string) {
 	var problems errlist.List
 	for _, name := range known {
@@ -122,7 +123,7 @@ func (s *State) readElsewhere(ctx context.Context, known []string) {
 		t, err := s.readTree(ctx, s.keyless, name)
 		if err == nil {
 			for _, doc := range t.docs {
-				doc.repositories, _ = repositories(doc) // a broken repository hides no target
+				doc.repositories, _ = repositories(doc) // the targets are known even if a repository is wrong
 			}
 			var targets []*model.Target
 			targets, _, err = s.expandTree(ctx, s.keyless, t, false)

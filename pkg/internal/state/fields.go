@@ -4,26 +4,27 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path"
 	"reflect"
 	"regexp"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 )
 
-// maxRounds is how often release fields that refer to each other are rendered again.
+// maxRounds limits how often release fields that refer to each other are rendered.
 const maxRounds = 6
 
 var fieldPosition = regexp.MustCompile(`^field:\d+(:\d+)?: `)
 
 // field renders one templated value of the state.
-func (r *reader) field(ctx context.Context, field text, data templateData) (string, error) {
-	if !strings.Contains(field.value, "{{") {
-		return field.value, nil
+func (r *reader) field(ctx context.Context, field strictyaml.Text, data templateData) (string, error) {
+	if !strings.Contains(field.Value, "{{") {
+		return field.Value, nil
 	}
-	out, err := r.render(ctx, tmpl.Source{Name: "field", Dir: field.dir, Text: field.value}, data.copy())
+	out, err := r.render(ctx, tmpl.Source{Name: "field", Dir: field.Dir, Text: field.Value}, data.copy())
 	if err != nil {
 		return "", field.Errorf("%s", fieldPosition.ReplaceAllString(err.Error(), ""))
 	}
@@ -31,117 +32,129 @@ func (r *reader) field(ctx context.Context, field text, data templateData) (stri
 }
 
 // entryPaths renders an entry of a values or secrets list, and finds its files.
-func (r *reader) entryPaths(ctx context.Context, entry text, what string, missing missing, data templateData) ([]string, error) {
-	var err error
-	if entry.value, err = r.field(ctx, entry, data); err != nil {
+func (r *reader) entryPaths(ctx context.Context, entry strictyaml.Text, what string, missing missingPolicy, data templateData) ([]string, error) {
+	path, err := r.field(ctx, entry, data)
+	if err != nil {
 		return nil, err
 	}
-	return r.paths(ctx, entry, what, missing)
+	return r.paths(ctx, entry.WithValue(path), what, missing)
 }
 
 // releaseField renders a field of a release on one cluster.
-func (r *reader) releaseField(ctx context.Context, src *source, field text) (string, error) {
-	if !strings.Contains(field.value, "{{") {
-		return field.value, nil
+func (r *reader) releaseField(ctx context.Context, src *source, field strictyaml.Text) (string, error) {
+	if !strings.Contains(field.Value, "{{") {
+		return field.Value, nil
 	}
-	data, err := r.data(ctx, src.site.scope, field.value)
+	data, err := r.data(ctx, src.site.scope, field.Value)
 	if err != nil {
 		return "", err
 	}
-	return r.field(ctx, field, src.declared(data))
+	return r.field(ctx, field, src.forFields(data))
 }
 
-// complete adds the release to the dot of a template.
-func (src *source) complete(data templateData) templateData {
-	top := &src.doc.spec
+// forFiles adds the release to the data of its values files and hooks.
+func (src *source) forFiles(data templateData) templateData {
+	file := &src.doc.spec
 	data.Release = &src.release
-	data.Namespace, data.Chart, data.KubeContext = top.Namespace.value, top.Chart.value, top.KubeContext.value
-	if src.doc.namesContexts() {
+	data.Namespace = file.Namespace.Value
+	data.Chart = file.Chart.Value
+	data.KubeContext = file.KubeContext.Value
+	if src.doc.showsActualContext() {
 		data.KubeContext = src.release.KubeContext
 	}
 	return data
 }
 
-// declared is complete for a release's own fields, which do not see the top-level overrides in .Release.
-func (src *source) declared(data templateData) templateData {
-	data = src.complete(data)
-	data.Release = &src.fields
+// forFields adds the release to the data of its own fields, where .Release lacks the top-level overrides.
+func (src *source) forFields(data templateData) templateData {
+	data = src.forFiles(data)
+	data.Release = &src.declared
 	return data
 }
 
-// namesContexts reports whether templates see the context that a release goes to. In Helmfile
-// they see only one that the state or the command line names.
-func (doc *document) namesContexts() bool { return doc.native || len(doc.top.spec.Clusters) > 0 }
+// showsActualContext reports whether templates see the context that a release goes to.
+func (doc *document) showsActualContext() bool {
+	return doc.dialect.ShowsActualContext() || doc.hasClusters()
+}
 
-// resolveRelease works out what .Release shows: in the release's fields, and then in its files.
+// resolveRelease works out what .Release shows, first in the release's fields and then in its files.
 func (r *reader) resolveRelease(ctx context.Context, src *source) error {
 	if err := r.resolveFields(ctx, src); err != nil {
 		return err
 	}
-	top, release := &src.doc.spec, src.fields
-	release.Namespace, release.KubeContext = cmp.Or(top.Namespace.value, release.Namespace), cmp.Or(top.KubeContext.value, release.KubeContext)
-	if release.Chart = cmp.Or(top.Chart.value, release.Chart); !src.doc.native {
+	file := &src.doc.spec
+	release := src.declared
+	release.Namespace = cmp.Or(file.Namespace.Value, release.Namespace)
+	release.KubeContext = cmp.Or(file.KubeContext.Value, release.KubeContext)
+	release.Chart = cmp.Or(file.Chart.Value, release.Chart)
+	if src.doc.dialect.ShowsAutomaticLabels() {
 		release.Labels = src.labels(release.Namespace)
 	}
 	src.release = release
 	return nil
 }
 
-// labels are the release's own and the automatic ones.
+// labels returns the release's own labels and the automatic ones.
 func (src *source) labels(namespace string) map[string]string {
-	labels := maps.Clone(src.fields.Labels)
-	labels["name"], labels["namespace"], labels["chart"] = src.fields.Name, namespace, src.fields.Chart[strings.LastIndex(src.fields.Chart, "/")+1:]
-	if src.doc.native {
-		labels["chart"] = path.Base(src.fields.Chart)
-	}
+	labels := maps.Clone(src.declared.Labels)
+	labels["name"] = src.declared.Name
+	labels["namespace"] = namespace
+	labels["chart"] = src.doc.dialect.ChartLabel(src.declared.Chart)
 	return labels
 }
 
 // resolveFields renders the fields that .Release shows. They may refer to each other,
-// so each round sees the results of the one before.
+// so they are rendered again with the results until nothing changes.
 func (r *reader) resolveFields(ctx context.Context, src *source) error {
 	spec := src.spec
-	src.fields = releaseData{
-		Name: spec.Name.value, Namespace: spec.Namespace.value, Chart: spec.Chart.value, ChartVersion: spec.Version.value,
-		KubeContext: firstText(spec.Settings.KubeContext, src.doc.spec.HelmDefaults.KubeContext).value, Labels: map[string]string{},
+	kubeContext := firstText(spec.Settings.KubeContext, src.doc.spec.HelmDefaults.KubeContext).Value
+	if src.doc.showsActualContext() {
+		kubeContext = src.site.cluster.Context
 	}
-	if src.doc.namesContexts() {
-		src.fields.KubeContext = src.site.cluster.Context
+	labels := helmfile.Labels(&src.doc.spec, spec)
+	src.declared = releaseData{
+		Name:         spec.Name.Value,
+		Namespace:    spec.Namespace.Value,
+		Chart:        spec.Chart.Value,
+		ChartVersion: spec.Version.Value,
+		KubeContext:  kubeContext,
+		Labels:       map[string]string{},
 	}
-	labels := maps.Clone(spec.Labels)
-	override(&labels, src.doc.spec.CommonLabels)
 	for key, label := range labels {
-		src.fields.Labels[key] = label.value
+		src.declared.Labels[key] = label.Value
 	}
 	for range maxRounds {
 		var problems errlist.List
-		render := func(field text) string {
+		render := func(field strictyaml.Text) string {
 			out, err := r.releaseField(ctx, src, field)
 			problems.Add(err)
 			return out
 		}
-		trimmed := func(field text) string { return strings.TrimSpace(render(field)) }
 		next := releaseData{
-			Name: trimmed(spec.Name), Namespace: trimmed(spec.Namespace), Chart: trimmed(spec.Chart), ChartVersion: trimmed(spec.Version),
-			KubeContext: src.fields.KubeContext, Labels: map[string]string{},
+			Name:         strings.TrimSpace(render(spec.Name)),
+			Namespace:    strings.TrimSpace(render(spec.Namespace)),
+			Chart:        strings.TrimSpace(render(spec.Chart)),
+			ChartVersion: strings.TrimSpace(render(spec.Version)),
+			KubeContext:  kubeContext,
+			Labels:       map[string]string{},
 		}
 		for key, label := range labels {
 			next.Labels[key] = render(label)
 		}
-		if problems.Len() > 0 || reflect.DeepEqual(next, src.fields) {
+		if problems.Len() > 0 || reflect.DeepEqual(next, src.declared) {
 			return problems.Err()
 		}
-		src.fields = next
+		src.declared = next
 	}
 	return spec.Errorf("the release's templated fields refer to each other in a circle")
 }
 
 // firstText returns the first that is not empty.
-func firstText(texts ...text) text {
+func firstText(texts ...strictyaml.Text) strictyaml.Text {
 	for _, t := range texts {
-		if t.value != "" {
+		if t.Value != "" {
 			return t
 		}
 	}
-	return text{}
+	return strictyaml.Text{}
 }

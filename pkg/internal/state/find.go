@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
@@ -17,10 +18,11 @@ import (
 // ErrNoState says that a folder has no state file.
 var ErrNoState = errors.New("no keelson.yaml or helmfile.yaml")
 
-// find returns the absolute path of the state: a file, or a folder with its state files. Where
-// path is empty, only the usual names are looked for, in dir or else the working directory.
+// find returns the absolute path of the state, and its files if it is a folder. If path is empty,
+// it looks for the usual names in dir, or else in the working directory.
 func find(path, dir string) (abs string, files []string, err error) {
-	if abs, err = filepath.Abs(cmp.Or(path, dir)); err != nil {
+	abs, err = filepath.Abs(cmp.Or(path, dir))
+	if err != nil {
 		return "", nil, err
 	}
 	info, err := os.Stat(abs)
@@ -31,20 +33,25 @@ func find(path, dir string) (abs string, files []string, err error) {
 		return abs, nil, err
 	}
 	found, err := usualState(abs)
+	isHelmfileYAML := err == nil && !strings.HasPrefix(filepath.Base(found), "keelson.") && !isDir(found)
 	// Helmfile reads every file of a folder that it is given.
-	if path != "" && !strings.HasPrefix(filepath.Base(found), "keelson.") && !isDir(found) && (err == nil || errors.Is(err, ErrNoState)) {
-		if files := stateFiles(abs); slices.ContainsFunc(files, func(file string) bool { return file != found && looksLikeState(file) }) {
+	if path != "" && (isHelmfileYAML || errors.Is(err, ErrNoState)) {
+		files := stateFiles(abs)
+		if slices.ContainsFunc(files, func(file string) bool { return file != found && looksLikeState(file) }) {
 			return abs, files, nil
 		}
 	}
-	if err == nil && isDir(found) {
-		if files = stateFiles(found); len(files) == 0 {
-			err = fmt.Errorf("%w: %s has no *.yaml or *.yaml.gotmpl files", ErrNoState, textfile.Display(found))
-		}
+	if err != nil || !isDir(found) {
+		return found, nil, err
 	}
-	return found, files, err
+	files = stateFiles(found)
+	if len(files) == 0 {
+		return found, nil, fmt.Errorf("%w: %s has no *.yaml or *.yaml.gotmpl files", ErrNoState, textfile.Display(found))
+	}
+	return found, files, nil
 }
 
+// usualState looks in a folder for Keelson's file names, and then for Helmfile's.
 func usualState(dir string) (string, error) {
 	for _, names := range [][]string{{"keelson.yaml", "keelson.yaml.gotmpl"}, {"helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"}} {
 		var found []string
@@ -94,7 +101,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// sameFile sees through links.
+// sameFile follows links.
 func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
@@ -106,14 +113,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// nearestFile ends an error about a missing file: with a neighbour that it may be a
-// misspelling of, else with the remedy.
+const missingFileRemedy = "create it, or correct the path, which is relative to the file that holds it"
+
+// nearestFile returns the remedy for a missing file, and adds the name of a file that it may be a misspelling of.
 func nearestFile(path, remedy string) string {
 	entries, _ := os.ReadDir(filepath.Dir(path)) // a missing folder has no neighbours
 	name := filepath.Base(path)
 	for _, entry := range entries {
-		// The bar is high, since a neighbour is often another cluster's file.
-		if other := entry.Name(); other != name && (suggest.Slip(name, other) || strings.TrimSuffix(name, ".gotmpl") == strings.TrimSuffix(other, ".gotmpl")) {
+		other := entry.Name()
+		sameStem := strings.TrimSuffix(name, ".gotmpl") == strings.TrimSuffix(other, ".gotmpl")
+		// Only a slip of the keyboard counts, since a similar name is often another cluster's file.
+		if other != name && (sameStem || suggest.Slip(name, other)) {
 			return fmt.Sprintf("%s (did you mean %q?)", remedy, other)
 		}
 	}
@@ -122,20 +132,20 @@ func nearestFile(path, remedy string) string {
 
 func isTemplateFile(path string) bool { return strings.HasSuffix(path, ".gotmpl") }
 
-// expand returns the files that a path or glob names, in order. It returns none when
-// there are none.
-func expand(at place, pattern string) ([]string, error) {
-	path := at.abs(pattern)
+// glob returns the files that a path or a pattern names, in order. It is no error if there are none.
+func glob(pattern strictyaml.Text) ([]string, error) {
+	path := pattern.Abs(pattern.Value)
 	if exists(path) {
 		return []string{path}, nil
 	}
-	if !filepath.IsAbs(pattern) {
+	if !filepath.IsAbs(pattern.Value) {
 		// The folder that holds the state is not a pattern, whatever its name.
-		path = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(at.dir), pattern)
+		escaped := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(pattern.Dir)
+		path = filepath.Join(escaped, pattern.Value)
 	}
 	paths, err := filepath.Glob(path)
 	if err != nil {
-		return nil, at.Errorf("%q is not a valid pattern: %w", pattern, err)
+		return nil, pattern.Errorf("%q is not a valid pattern: %w", pattern.Value, err)
 	}
 	return paths, nil
 }

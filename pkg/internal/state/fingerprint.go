@@ -10,6 +10,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/secrets"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -51,7 +53,7 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 		for _, path := range seen.secretFiles {
 			theirs = values.Merge(theirs, r.ciphertexts(path, &problems))
 		}
-		if read, decides := secretsRead(rendering.templates[0], theirs); len(theirs) > 0 && (len(read) > 0 || decides || seen.mixed) {
+		if read, decides := secretsRead(rendering.templates[0], theirs); len(theirs) > 0 && (len(read) > 0 || decides || seen.tainted) {
 			outer = slices.Concat(outer, rendering.templates, seen.templates)
 			out.Ciphertexts = append(out.Ciphertexts, theirs, seen.merged)
 		}
@@ -60,7 +62,7 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 		return out, errlist.Join(valuesErr, problems.Err())
 	}
 	// A template that fails on a placeholder may well work with the real value.
-	opaque := valuesErr != nil || state.mixed || len(outer) > 0
+	opaque := valuesErr != nil || state.tainted || len(outer) > 0
 	var templates []string
 	for _, rendering := range src.doc.renderings {
 		templates = append(templates, rendering.templates...)
@@ -82,7 +84,7 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 func (doc *document) outerRenderings(within *scope) (outer []rendering) {
 	for at := doc; at != nil; at = at.parent {
 		for _, rendering := range at.renderings {
-			if rendering.scope.encrypted() && (at != doc || !within.restsOn(rendering.scope)) {
+			if rendering.scope.hasSecrets() && (at != doc || !within.includes(rendering.scope)) {
 				outer = append(outer, rendering)
 			}
 		}
@@ -90,13 +92,9 @@ func (doc *document) outerRenderings(within *scope) (outer []rendering) {
 	return outer
 }
 
-func (s *scope) restsOn(other *scope) bool {
-	return s != nil && (s == other || s.parent.restsOn(other))
-}
-
 // sawSecrets reports whether a SOPS value may have been written into the document.
 func (doc *document) sawSecrets() bool {
-	return doc != nil && (slices.ContainsFunc(doc.renderings, func(r rendering) bool { return r.scope.encrypted() }) || doc.parent.sawSecrets())
+	return doc != nil && (slices.ContainsFunc(doc.renderings, func(r rendering) bool { return r.scope.hasSecrets() }) || doc.parent.sawSecrets())
 }
 
 func (r *reader) ciphertexts(path string, problems *errlist.List) map[string]any {
@@ -112,15 +110,15 @@ func (r *reader) ciphertexts(path string, problems *errlist.List) map[string]any
 }
 
 // fieldTemplates are the release's fields that are rendered with state values, other than its values.
-func (r *reader) fieldTemplates(spec *releaseSpec) (texts []string) {
-	fields := slices.Concat([]text{spec.Name, spec.Namespace, spec.Chart, spec.Version}, spec.Needs, spec.Secrets)
+func (r *reader) fieldTemplates(spec *statefile.ReleaseSpec) (texts []string) {
+	fields := slices.Concat([]strictyaml.Text{spec.Name, spec.Namespace, spec.Chart, spec.Version}, spec.Needs, spec.Secrets)
 	for _, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
-		fields = append(fields, entry.text)
+		fields = append(fields, entry.Text)
 	}
-	fields = append(fields, spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate, text{value: spec.conditionAction()})
+	fields = append(fields, spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate, strictyaml.Text{Value: conditionAsTemplate(spec)})
 	for _, field := range fields {
-		if mayReadValues(field.value) {
-			texts = append(texts, r.withHelpers(field.value, field.dir)...)
+		if mayReadValues(field.Value) {
+			texts = append(texts, r.withHelpers(field.Value, field.Dir)...)
 		}
 	}
 	return texts

@@ -8,24 +8,10 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
-
-type hookSpec struct {
-	place
-	Name         string       `key:"name"`
-	Events       []text       `key:"events"`
-	Command      text         `key:"command"`
-	Args         []text       `key:"args"`
-	ShowLogs     bool         `key:"showlogs"`
-	KubectlApply *kubectlSpec `key:"kubectlApply"`
-}
-
-type kubectlSpec struct {
-	place
-	Filename  text `key:"filename"`
-	Kustomize text `key:"kustomize"`
-}
 
 // eventData is .Event in a hook's command and arguments.
 type eventData struct {
@@ -33,49 +19,57 @@ type eventData struct {
 	Error error
 }
 
-func (h hookSpec) firesAt(moment model.HookEvent) bool {
-	return slices.ContainsFunc(h.Events, func(event text) bool { return event.value == string(moment) })
+func firesAt(hook statefile.HookSpec, events ...model.HookEvent) bool {
+	return slices.ContainsFunc(hook.Events, func(event strictyaml.Text) bool { return slices.Contains(events, model.HookEvent(event.Value)) })
 }
 
-// checkHooks warns of an event that never fires, which Helmfile passes over.
-func (s *State) checkHooks(hooks []hookSpec, ofRelease bool, problems *errlist.List) {
-	known := []string{string(model.Prepare), string(model.Cleanup)}
+// checkHooks refuses a hook that runs nothing. An unknown event is only a warning, since Helmfile ignores it.
+func (s *State) checkHooks(hooks []statefile.HookSpec, ofRelease bool, problems *errlist.List) {
+	events := []model.HookEvent{model.Prepare, model.Cleanup}
 	if ofRelease {
-		known = append(known, string(model.PreApply), string(model.PreSync), string(model.PreUninstall), string(model.PostUninstall), string(model.PostSync))
+		events = append(events, model.PreApply, model.PreSync, model.PreUninstall, model.PostUninstall, model.PostSync)
+	}
+	var known []string
+	for _, event := range events {
+		known = append(known, string(event))
 	}
 	for _, hook := range hooks {
-		if k := hook.KubectlApply; k == nil && hook.Command.value == "" || k != nil && (k.Filename.value == "") == (k.Kustomize.value == "") {
+		complete := hook.Command.Value != ""
+		if kubectl := hook.KubectlApply; kubectl != nil {
+			complete = (kubectl.Filename.Value == "") != (kubectl.Kustomize.Value == "")
+		}
+		if !complete {
 			problems.Add(hook.Errorf("a hook needs a command, or kubectlApply with one of filename and kustomize"))
 		}
 		for _, event := range hook.Events {
-			if !slices.Contains(known, event.value) {
-				s.options.Warn(event.Errorf("this hook never runs at %q; %s", event.value, suggest.Hint(event.value, known)).Error())
+			if !slices.Contains(known, event.Value) {
+				s.warnAt(event.Position, "this hook never runs at %q; %s", event.Value, suggest.Hint(event.Value, known))
 			}
 		}
 	}
 }
 
-// HookContext is a moment in a run.
+// HookContext is the event at which hooks run, and what their templates are told about it.
 type HookContext struct {
 	Event model.HookEvent
-	// Command is the user's, and Err what has gone wrong so far.
+	// Command is the Keelson command that is running, and Err is what has gone wrong so far.
 	Command string
 	Err     error
 }
 
-// HasHooks reports whether a release runs a program at any of the moments.
-func (s *State) HasHooks(target *model.Target, moments ...model.HookEvent) bool {
+// HasHooks reports whether a release runs a program at any of the events.
+func (s *State) HasHooks(target *model.Target, events ...model.HookEvent) bool {
 	src := s.sources[target]
-	return src != nil && slices.ContainsFunc(src.spec.Hooks, func(hook hookSpec) bool { return slices.ContainsFunc(moments, hook.firesAt) })
+	return src != nil && slices.ContainsFunc(src.spec.Hooks, func(hook statefile.HookSpec) bool { return firesAt(hook, events...) })
 }
 
-// Hooks returns the programs that a release runs on an occasion.
+// Hooks returns the programs that a release runs at an event.
 func (s *State) Hooks(ctx context.Context, target *model.Target, on HookContext) ([]model.Command, error) {
 	src := s.sources[target]
 	if src == nil { // an orphan
 		return nil, nil
 	}
-	return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.complete)
+	return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.forFiles)
 }
 
 // StateHooks returns the programs of the files that declare the targets or list such a file,
@@ -92,7 +86,8 @@ func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Hook
 			continue
 		}
 		more, err := s.commands(ctx, doc.spec.Hooks, on, doc.scope, func(data templateData) templateData {
-			data.Namespace, data.Chart = doc.spec.Namespace.value, doc.spec.Chart.value
+			data.Namespace = doc.spec.Namespace.Value
+			data.Chart = doc.spec.Chart.Value
 			return data
 		})
 		if err != nil {
@@ -103,48 +98,64 @@ func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on Hook
 	return commands, nil
 }
 
-func (s *State) commands(ctx context.Context, hooks []hookSpec, on HookContext, at *scope, complete func(templateData) templateData) (commands []model.Command, err error) {
+// commands renders the hooks that fire at an event. The function extend adds the release or the file to their data.
+func (s *State) commands(
+	ctx context.Context, hooks []statefile.HookSpec, on HookContext, visible *scope, extend func(templateData) templateData,
+) (commands []model.Command, err error) {
 	for _, hook := range hooks {
-		// At any moment, so that the run ends at its first, before a write.
+		// This is checked at every event, so that the run ends at its first one, before any write.
 		if s.Overrides.NoHooks {
 			return nil, hook.Errorf("HELMFILE_DISABLE_HOOKS forbids hooks; unset it, or remove the hook")
 		}
-		if !hook.firesAt(on.Event) {
+		if !firesAt(hook, on.Event) {
 			continue
 		}
-		words := append([]text{hook.Command}, hook.Args...)
-		switch k := hook.KubectlApply; {
-		case k != nil && k.Filename.value != "":
-			words = []text{{value: "kubectl"}, {value: "apply"}, {value: "-f"}, k.Filename}
-		case k != nil:
-			words = []text{{value: "kubectl"}, {value: "apply"}, {value: "-k"}, k.Kustomize}
-		}
-		rendered := make([]string, len(words))
-		for i, word := range words {
-			data, err := s.reader.data(ctx, at, word.value)
+		var words []string
+		for _, word := range commandLine(hook) {
+			data, err := s.reader.data(ctx, visible, word.Value)
 			if err != nil {
 				return nil, err
 			}
-			data.Event, data.HelmfileCommand = &eventData{string(on.Event), on.Err}, on.Command
-			if rendered[i], err = s.reader.field(ctx, word, complete(data)); err != nil {
+			data.Event = &eventData{Name: string(on.Event), Error: on.Err}
+			data.HelmfileCommand = on.Command
+			rendered, err := s.reader.field(ctx, word, extend(data))
+			if err != nil {
 				return nil, err
 			}
+			words = append(words, rendered)
 		}
 		commands = append(commands, model.Command{
-			Name: fmt.Sprintf("%s (%s)", cmp.Or(hook.Name, rendered[0]), hook.Position), Program: rendered[0], Args: rendered[1:], Dir: hook.dir, ShowOutput: hook.ShowLogs,
+			Name:       fmt.Sprintf("%s (%s)", cmp.Or(hook.Name, words[0]), hook.Position),
+			Program:    words[0],
+			Args:       words[1:],
+			Dir:        hook.Dir,
+			ShowOutput: hook.ShowLogs,
 		})
 	}
 	return commands, nil
 }
 
-func hookWords(hooks []hookSpec) (words []string) {
+// commandLine returns a hook's program and arguments, not yet rendered.
+func commandLine(hook statefile.HookSpec) []strictyaml.Text {
+	switch kubectl := hook.KubectlApply; {
+	case kubectl == nil:
+		return append([]strictyaml.Text{hook.Command}, hook.Args...)
+	case kubectl.Filename.Value != "":
+		return []strictyaml.Text{{Value: "kubectl"}, {Value: "apply"}, {Value: "-f"}, kubectl.Filename}
+	default:
+		return []strictyaml.Text{{Value: "kubectl"}, {Value: "apply"}, {Value: "-k"}, kubectl.Kustomize}
+	}
+}
+
+// hookWords returns all that is written in hooks, for a fingerprint.
+func hookWords(hooks []statefile.HookSpec) (words []string) {
 	for _, hook := range hooks {
-		fields := slices.Concat(hook.Events, []text{hook.Command}, hook.Args)
+		fields := slices.Concat(hook.Events, []strictyaml.Text{hook.Command}, hook.Args)
 		if k := hook.KubectlApply; k != nil {
 			fields = append(fields, k.Filename, k.Kustomize)
 		}
 		for _, field := range fields {
-			words = append(words, field.value)
+			words = append(words, field.Value)
 		}
 	}
 	return words

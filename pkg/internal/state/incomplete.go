@@ -10,13 +10,13 @@ import (
 
 // gap is a reason why releases that belong to the state may be missing from it.
 type gap struct {
-	// clusters is nil where any may be concerned.
+	// clusters are those that the releases may be on. If it is nil, they may be on any.
 	clusters []*model.Cluster
 	why      error
 }
 
 func (s *State) addGaps(t *tree, clusters []*model.Cluster) {
-	if len(t.top.spec.Clusters) == 0 {
+	if !t.top.hasClusters() {
 		clusters = nil // a file that was not read may name any context
 	}
 	for _, why := range t.unread {
@@ -24,8 +24,8 @@ func (s *State) addGaps(t *tree, clusters []*model.Cluster) {
 	}
 }
 
-// Incomplete says why a release on a cluster may be the state's although no target stands for
-// it, so that it must not be taken for an orphan. It returns nil where all are known.
+// Incomplete says why the state may have releases on a cluster that are not among its targets.
+// No release there may then be taken for an orphan. It returns nil if all targets are known.
 func (s *State) Incomplete(cluster string) error {
 	var problems errlist.List
 	problems.Add(s.Unknown)

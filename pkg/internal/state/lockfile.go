@@ -10,7 +10,7 @@ import (
 // LockFile returns the path of the lock file that covers a target.
 func (s *State) LockFile(target *model.Target) string { return s.sources[target].doc.lockFile() }
 
-// LockFiles returns those of this run's state files. The ones that came from git must not be written.
+// LockFiles returns the lock files of this run's state files. Those that came from git must not be written.
 func (s *State) LockFiles(fromGitToo bool) (paths []string) {
 	for _, doc := range s.docs {
 		if path := doc.lockFile(); (fromGitToo || !doc.remote) && !slices.Contains(paths, path) {
@@ -21,8 +21,8 @@ func (s *State) LockFiles(fromGitToo bool) (paths []string) {
 }
 
 func (doc *document) lockFile() string {
-	if path := doc.spec.LockFilePath; path.value != "" {
-		return path.abs(path.value)
+	if path := doc.spec.LockFilePath; path.Value != "" {
+		return path.Abs(path.Value)
 	}
 	return lockPath(doc.path)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
@@ -24,12 +26,13 @@ func parseNeed(need string, from model.ID) model.ID {
 	return id
 }
 
-// overrideNeed follows a need to where an override has put its release. A flag moves those of
-// every file, and a top-level key only those of its own.
+// overrideNeed adjusts a need whose release has been moved to another namespace or context.
+// A flag moves the releases of every file, and a top-level key only those of its own file.
 func (doc *document) overrideNeed(need, from model.ID) model.ID {
-	moves := func(override text) bool {
-		return override.value != "" && (override.Line == 0 ||
-			slices.ContainsFunc(doc.spec.Releases, func(spec releaseSpec) bool { return spec.Name.value == need.Name }))
+	moves := func(override strictyaml.Text) bool {
+		isFlag := override.Line == 0
+		isNeeded := func(spec statefile.ReleaseSpec) bool { return spec.Name.Value == need.Name }
+		return override.Value != "" && (isFlag || slices.ContainsFunc(doc.spec.Releases, isNeeded))
 	}
 	if need.Namespace != from.Namespace && moves(doc.spec.Namespace) {
 		need.Namespace = from.Namespace
@@ -40,6 +43,7 @@ func (doc *document) overrideNeed(need, from model.ID) model.ID {
 	return need
 }
 
+// index maps targets by their identity. Of several with one identity, the first counts.
 func index(targets ...[]*model.Target) map[model.ID]*model.Target {
 	byID := map[model.ID]*model.Target{}
 	for _, target := range slices.Backward(slices.Concat(targets...)) {
@@ -54,7 +58,7 @@ func (s *State) checkNeeds(broken bool) error {
 	var problems errlist.List
 	byID := index(s.Targets, s.Elsewhere)
 	// One line is one mistake, however many clusters its release goes to.
-	reported := map[text]bool{}
+	reported := map[strictyaml.Text]bool{}
 	last := lastStages(byID)
 	for _, target := range s.Targets {
 		for i, need := range target.Needs {
@@ -64,7 +68,7 @@ func (s *State) checkNeeds(broken bool) error {
 				problems.Add(written.Errorf("%s needs %s, whose file comes later (%s); change the order of the files, or remove the need",
 					target.ID.Name, last(needed).ID.Name, last(needed).Position))
 			case ok && target.Installed && !needed.Installed:
-				s.options.Warn(written.Errorf("%s needs %s, which has installed: false", target.ID.Name, written.value).Error())
+				s.warnAt(written.Position, "%s needs %s, which has installed: false", target.ID.Name, written.Value)
 			case ok || reported[written]:
 			case need.Cluster != target.ID.Cluster && (broken || s.Unknown != nil):
 			default:
@@ -97,10 +101,10 @@ func lastStages(byID map[model.ID]*model.Target) func(*model.Target) *model.Targ
 	return last
 }
 
-func (s *State) unknownNeed(target *model.Target, need model.ID, written text, broken bool) error {
-	if slices.ContainsFunc(s.sources[target].doc.spec.Releases, func(spec releaseSpec) bool {
-		return spec.faulty && spec.Name.value == need.Name
-	}) {
+// unknownNeed explains a need that names no target. It returns nil if the release may be one that could not be read.
+func (s *State) unknownNeed(target *model.Target, need model.ID, written strictyaml.Text, broken bool) error {
+	releases := s.sources[target].doc.spec.Releases
+	if slices.ContainsFunc(releases, func(spec statefile.ReleaseSpec) bool { return spec.Faulty && spec.Name.Value == need.Name }) {
 		return nil
 	}
 	var known []string
@@ -112,22 +116,24 @@ func (s *State) unknownNeed(target *model.Target, need model.ID, written text, b
 			case need.Cluster != target.ID.Cluster:
 				name = other.ID.String()
 			case other.ID.Name == need.Name:
-				return written.Errorf("%s needs %q, which is not in namespace %s; did you mean %q?", target.ID.Name, written.value, need.Namespace, name)
-			case !strings.Contains(written.value, "/") && other.ID.Namespace == need.Namespace:
+				return written.Errorf("%s needs %q, which is not in namespace %s; did you mean %q?",
+					target.ID.Name, written.Value, need.Namespace, name)
+			case !strings.Contains(written.Value, "/") && other.ID.Namespace == need.Namespace:
 				name = other.ID.Name
 			}
 			known = append(known, name)
 		case other.ID.Namespace == need.Namespace && other.ID.Name == need.Name:
 			return written.Errorf("%s needs %q, which does not run on cluster %s; add that cluster to it, or name its cluster: %q",
-				target.ID.Name, written.value, need.Cluster, other.ID)
+				target.ID.Name, written.Value, need.Cluster, other.ID)
 		}
 	}
-	if broken && slices.ContainsFunc(s.sources[target].doc.spec.Releases, func(spec releaseSpec) bool {
-		return spec.Name.value == "" || spec.Name.value == need.Name || strings.Contains(spec.Name.value, "{{")
-	}) {
+	mayBeNeeded := func(spec statefile.ReleaseSpec) bool {
+		return spec.Name.Value == "" || spec.Name.Value == need.Name || strings.Contains(spec.Name.Value, "{{")
+	}
+	if broken && slices.ContainsFunc(releases, mayBeNeeded) {
 		return nil
 	}
-	return written.Errorf("%s needs %q, which is not defined; %s", target.ID.Name, written.value, suggest.Hint(written.value, known))
+	return written.Errorf("%s needs %q, which is not defined; %s", target.ID.Name, written.Value, suggest.Hint(written.Value, known))
 }
 
 func (s *State) findCycles(byID map[model.ID]*model.Target) error {

@@ -10,7 +10,9 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
 )
 
 // Helm's and Helmfile's defaults.
@@ -19,50 +21,49 @@ const (
 	defaultHistoryMax = 10
 )
 
-func (doc *document) options(spec *releaseSpec, settings settings, problems *errlist.List) model.Options {
-	gated := len(doc.top.spec.Clusters) > 0 || doc.spec.Health != nil
+// options turns a release's keys into the options of its targets.
+func (doc *document) options(spec *statefile.ReleaseSpec, settings helmfile.Settings, problems *errlist.List) model.Options {
+	// A state that declares clusters or health bundles waits by default.
+	gated := doc.hasClusters() || doc.spec.Health != nil
 	options := model.Options{
 		// Rolling back needs a wait to fail first, so atomic implies wait, as in Helm.
-		Wait:            valueOr(settings.Wait, gated) || is(settings.Atomic),
+		Wait:            valueOr(settings.Wait, gated) || isTrue(settings.Atomic),
 		WaitForJobs:     valueOr(settings.WaitForJobs, gated),
 		Timeout:         cmp.Or(time.Duration(valueOr(settings.Timeout, 0))*time.Second, defaultTimeout),
-		Atomic:          is(settings.Atomic),
-		CleanupOnFail:   is(settings.CleanupOnFail),
+		Atomic:          isTrue(settings.Atomic),
+		CleanupOnFail:   isTrue(settings.CleanupOnFail),
 		CreateNamespace: valueOr(settings.CreateNamespace, true),
-		DeleteWait:      is(settings.DeleteWait),
+		DeleteWait:      isTrue(settings.DeleteWait),
 		HistoryMax:      valueOr(settings.HistoryMax, defaultHistoryMax),
 
-		DisableValidation:          is(settings.DisableValidation),
-		DisableValidationOnInstall: is(spec.DisableValidationOnInstall),
-		SkipSchemaValidation:       is(settings.SkipSchemaValidation),
-		APIVersions:                slices.Concat(doc.spec.APIVersions, spec.APIVersions),
+		DisableValidation:          isTrue(settings.DisableValidation),
+		DisableValidationOnInstall: isTrue(spec.DisableValidationOnInstall),
+		SkipSchemaValidation:       isTrue(settings.SkipSchemaValidation),
 
-		TakeOwnership:     is(settings.TakeOwnership),
+		APIVersions: slices.Concat(doc.dialect.APIVersions(doc.spec.APIVersions, spec.APIVersions), settings.APIVersions),
+
+		TakeOwnership:     isTrue(settings.TakeOwnership),
 		OverwriteDrift:    settings.Drift == "overwrite",
 		CRDs:              cmp.Or(model.CRDPolicy(settings.CRDs), model.CRDsUpgrade),
 		IgnoreDifferences: ignoreRules(spec.IgnoreDifferences, problems),
 		IgnoreHealth:      objectMatches(slices.Concat(doc.spec.IgnoreHealth, spec.IgnoreHealth), problems),
 		Bundles:           bundleRefs(doc.spec.Health, problems),
 	}
-	if !doc.native && len(spec.APIVersions) > 0 {
-		options.APIVersions = spec.APIVersions // in Helmfile they replace the state's
-	}
-	options.APIVersions = slices.Concat(options.APIVersions, settings.offline.apiVersions)
-	options.ArgoCD = spec.ArgoCD.resolve(options.Bundles, problems)
-	if version := firstText(settings.offline.kubeVersion, spec.KubeVersion, doc.spec.KubeVersion); version.value != "" {
-		options.KubeVersion = version.value
-		if _, err := chartutil.ParseKubeVersion(version.value); err != nil {
-			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.value))
+	options.ArgoCD = argoCD(spec.ArgoCD, options.Bundles, problems)
+	if version := firstText(settings.KubeVersion, spec.KubeVersion, doc.spec.KubeVersion); version.Value != "" {
+		options.KubeVersion = version.Value
+		if _, err := chartutil.ParseKubeVersion(version.Value); err != nil {
+			problems.Add(version.Errorf("kubeVersion %q is not a version such as 1.34.0", version.Value))
 		}
 	}
 	for _, entry := range spec.AllowDelete {
-		if parts := strings.Split(entry.value, "/"); len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
-			problems.Add(entry.Errorf("allowDelete takes Kind/name or Kind/namespace/name, not %q", entry.value))
+		if parts := strings.Split(entry.Value, "/"); len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+			problems.Add(entry.Errorf("allowDelete takes Kind/name or Kind/namespace/name, not %q", entry.Value))
 		}
-		options.AllowDelete = append(options.AllowDelete, entry.value)
+		options.AllowDelete = append(options.AllowDelete, entry.Value)
 	}
 	for _, set := range slices.Concat(spec.SetTemplate, spec.Set, spec.SetString, spec.Env) {
-		problems.Add(set.check())
+		problems.Add(checkSet(set))
 	}
 	return options
 }
@@ -74,10 +75,16 @@ func valueOr[T any](value *T, fallback T) T {
 	return *value
 }
 
-func ignoreRules(specs []ignoreSpec, problems *errlist.List) []model.IgnoreRule {
+func ignoreRules(specs []statefile.IgnoreSpec, problems *errlist.List) []model.IgnoreRule {
 	var rules []model.IgnoreRule
 	for _, spec := range specs {
-		rule := model.IgnoreRule{Group: spec.Group, Kind: spec.Kind, Name: spec.Name, Namespace: spec.Namespace, ManagedFieldsManagers: spec.ManagedFieldsManagers}
+		rule := model.IgnoreRule{
+			Group:                 spec.Group,
+			Kind:                  spec.Kind,
+			Name:                  spec.Name,
+			Namespace:             spec.Namespace,
+			ManagedFieldsManagers: spec.ManagedFieldsManagers,
+		}
 		if spec.Kind == "" {
 			problems.Add(spec.Errorf(`an ignoreDifferences rule needs a kind; "*" stands for all`))
 		}
@@ -85,24 +92,24 @@ func ignoreRules(specs []ignoreSpec, problems *errlist.List) []model.IgnoreRule 
 			problems.Add(spec.Errorf("an ignoreDifferences rule needs jsonPointers, jqPathExpressions or managedFieldsManagers"))
 		}
 		for _, pointer := range spec.JSONPointers {
-			if !strings.HasPrefix(pointer.value, "/") {
-				problems.Add(pointer.Errorf("the JSON pointer %q must start with a slash, as /spec/replicas does", pointer.value))
+			if !strings.HasPrefix(pointer.Value, "/") {
+				problems.Add(pointer.Errorf("the JSON pointer %q must start with a slash, as /spec/replicas does", pointer.Value))
 			}
-			rule.JSONPointers = append(rule.JSONPointers, pointer.value)
+			rule.JSONPointers = append(rule.JSONPointers, pointer.Value)
 		}
 		for _, expression := range spec.JQPathExpressions {
-			query, err := gojq.Parse(expression.value)
+			query, err := gojq.Parse(expression.Value)
 			if err == nil {
 				_, err = gojq.Compile(query)
 			}
 			if err != nil {
-				problems.Add(expression.Errorf("%q is not a jq path: %w", expression.value, err))
+				problems.Add(expression.Errorf("%q is not a jq path: %w", expression.Value, err))
 			}
-			rule.JQPathExpressions = append(rule.JQPathExpressions, expression.value)
+			rule.JQPathExpressions = append(rule.JQPathExpressions, expression.Value)
 		}
 		rules = append(rules, rule)
 	}
 	return rules
 }
 
-func is(flag *bool) bool { return flag != nil && *flag }
+func isTrue(flag *bool) bool { return flag != nil && *flag }

@@ -3,12 +3,13 @@ package state
 import (
 	"cmp"
 	"context"
-	"crypto/sha1" //nolint:gosec // Helmfile names the folder by it
+	"crypto/sha1"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 )
 
@@ -17,7 +18,12 @@ type stateFileData struct{ BaseName, Path, AbsPath, AbsPathSHA1 string }
 
 func (doc *document) fileData() stateFileData {
 	name := filepath.Base(doc.path)
-	return stateFileData{strings.TrimSuffix(name, filepath.Ext(name)), name, doc.path, fmt.Sprintf("%.4x", sha1.Sum([]byte(doc.path)))} //nolint:gosec // as above
+	return stateFileData{
+		BaseName:    strings.TrimSuffix(name, filepath.Ext(name)),
+		Path:        name,
+		AbsPath:     doc.path,
+		AbsPathSHA1: fmt.Sprintf("%.4x", sha1.Sum([]byte(doc.path))),
+	}
 }
 
 // OutputDir returns the folder for a target's manifests, from a template as Helmfile's
@@ -28,7 +34,7 @@ func (s *State) OutputDir(ctx context.Context, target *model.Target, dir, templa
 		templateData
 		OutputDir string
 		State     stateFileData
-	}{src.complete(src.site.scope.data()), cmp.Or(dir, "."), src.doc.fileData()}
+	}{src.forFiles(src.site.scope.data()), cmp.Or(dir, "."), src.doc.fileData()}
 	fallback := "{{ .OutputDir }}/{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}-{{ .Release.Name }}"
 	if target.Cluster.Declared {
 		fallback = "{{ .OutputDir }}/" + target.ID.String()
@@ -50,21 +56,23 @@ func (s *State) ValuesPath(ctx context.Context, target *model.Target, template s
 	src := s.sources[target]
 	if template == "" {
 		template = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml"
-		if len(src.doc.top.spec.Clusters) > 0 {
+		if src.doc.hasClusters() {
 			template = strings.Replace(template, "/", "/{{ .Cluster.Name }}/", 1)
 		}
 	}
 	dir := filepath.Dir(src.doc.path)
 	if src.doc.remote {
-		dir = "." // the cache is not the place for it
+		dir = "." // the file must not go into the git cache
 	}
 	data := pathData{
-		State:   src.doc.fileData(),
-		Release: src.release, Environment: src.site.scope.data().Environment, Cluster: src.site.scope.cluster,
+		State:       src.doc.fileData(),
+		Release:     src.release,
+		Environment: src.site.scope.data().Environment,
+		Cluster:     src.site.scope.cluster,
 	}
 	path, err := s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-file-template", Dir: dir, Text: template}, data)
 	if err != nil {
 		return "", fmt.Errorf("%w; it has .State, .Release, .Environment and .Cluster", err)
 	}
-	return filepath.Abs(place{dir: dir}.abs(path))
+	return filepath.Abs(strictyaml.Place{Dir: dir}.Abs(path))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -25,9 +26,11 @@ type Overrides struct {
 	RenderYAML *bool
 	// ExplicitSelectors keeps -l from nested states that do not ask for it.
 	ExplicitSelectors bool
-	// NoFiles forbids templates to read files and to run programs, and NoRemote the state to fetch any.
-	NoFiles, NoRemote bool
-	// NoHooks makes it an error to come upon a hook.
+	// NoFiles forbids templates to read files and to run programs.
+	NoFiles bool
+	// NoRemote forbids the state to fetch files.
+	NoRemote bool
+	// NoHooks makes it an error to have a hook.
 	NoHooks bool
 }
 
@@ -36,8 +39,8 @@ func (o Overrides) WithFiles(f func(path string) string) Overrides {
 	for _, list := range []*[]string{&o.StateFiles, &o.Files} {
 		var paths []string
 		for _, path := range *list {
-			if path = f(path); path != "" {
-				paths = append(paths, path)
+			if replaced := f(path); replaced != "" {
+				paths = append(paths, replaced)
 			}
 		}
 		*list = paths
@@ -45,13 +48,14 @@ func (o Overrides) WithFiles(f func(path string) string) Overrides {
 	return o
 }
 
-func flagText(flag, value, dir string) text {
-	return text{place{Position: model.Position{File: flag}, dir: dir}, value}
+// flagText returns a flag's value as a text whose errors name the flag.
+func flagText(flag, value, dir string) strictyaml.Text {
+	return strictyaml.Place{Position: model.Position{File: flag}, Dir: dir}.WithValue(value)
 }
 
 // readOverrides checks the overrides, and finds their files.
 func (s *State) readOverrides() error {
-	// As in Helmfile, a path is relative to the state. People also mean the working directory.
+	// As in Helmfile, a path is relative to the state. If no file is there, the working directory is tried.
 	s.Overrides = s.options.Overrides.WithFiles(func(path string) string {
 		if filepath.IsAbs(path) || isRemote(path) {
 			return path
@@ -63,7 +67,7 @@ func (s *State) readOverrides() error {
 		return beside
 	})
 	for _, path := range s.Overrides.StateFiles {
-		s.valuesFiles = append(s.valuesFiles, valuesEntry{text: flagText("--state-values-file", path, s.Dir)})
+		s.valuesFiles = append(s.valuesFiles, strictyaml.PathOrMap{Text: flagText("--state-values-file", path, s.Dir)})
 	}
 	texts, err := values.ParseAssignments(s.Overrides.StateSetString, true)
 	if err != nil {
@@ -80,32 +84,31 @@ func (s *State) readOverrides() error {
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("--kubeconfig: %s does not exist; %s", path, nearestFile(path, "correct the path"))
 		}
-		if s.Overrides.Kubeconfig, err = filepath.Abs(path); err != nil {
+		s.Overrides.Kubeconfig, err = filepath.Abs(path)
+		if err != nil {
 			return err
 		}
 	}
-	s.reader.overrides, s.keyless.overrides = s.Overrides, s.Overrides
+	s.reader.overrides = s.Overrides
+	s.keyless.overrides = s.Overrides
 	return values.RefuseMisreads(s.assigned, model.Position{File: "--state-values-set"})
 }
 
-// applyOverrides puts the flags in the place of the top-level keys that mean the same.
+// applyOverrides sets the top-level keys that a flag stands for.
 func (r *reader) applyOverrides(doc *document) error {
-	var problems errlist.List
-	for _, o := range []struct {
-		flag, key, value string
-		into             *text
-	}{
-		{"--namespace", "namespace", r.overrides.Namespace, &doc.spec.Namespace},
-		{"--kube-context", "kubeContext", r.overrides.KubeContext, &doc.spec.KubeContext},
-		{"--chart", "chart", r.overrides.Chart, &doc.spec.Chart},
-	} {
-		switch {
-		case o.value == "":
-		case o.into.value != "":
-			problems.Add(o.into.Errorf("%s and %s cannot both be given; remove one", o.key, o.flag))
-		default:
-			*o.into = flagText(o.flag, o.value, filepath.Dir(doc.path))
+	set := func(into *strictyaml.Text, key, flag, value string) error {
+		if value == "" {
+			return nil
 		}
+		if into.Value != "" {
+			return into.Errorf("%s and %s cannot both be given; remove one", key, flag)
+		}
+		*into = flagText(flag, value, filepath.Dir(doc.path))
+		return nil
 	}
-	return problems.Err()
+	return errlist.Join(
+		set(&doc.spec.Namespace, "namespace", "--namespace", r.overrides.Namespace),
+		set(&doc.spec.KubeContext, "kubeContext", "--kube-context", r.overrides.KubeContext),
+		set(&doc.spec.Chart, "chart", "--chart", r.overrides.Chart),
+	)
 }

@@ -3,75 +3,116 @@ package state
 import (
 	"context"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
-	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
-// part is the text between two `---` lines.
-type part struct {
-	start place
-	text  string
-}
-
-// splitParts divides a file, whose paths are relative to dir.
-func splitParts(data []byte, path, dir string) []part {
-	start := place{Position: model.Position{File: textfile.Display(path)}, dir: dir}
-	var parts []part
-	for text := range strings.SplitSeq(string(data), "\n---\n") {
-		parts = append(parts, part{start, text + "\n"})
-		start.Line += strings.Count(text, "\n") + 2
+// isTemplate reports whether a state file is rendered before it is read.
+func (r *reader) isTemplate(path string, data []byte, parts []helmfile.Part) bool {
+	switch {
+	case isTemplateFile(path):
+		return true
+	case !helmfile.MayBeOldTemplate(path, data):
+		return false
+	case r.overrides.RenderYAML != nil:
+		return *r.overrides.RenderYAML
 	}
-	// The last part ends as the file does.
-	last := &parts[len(parts)-1]
-	last.text = strings.TrimSuffix(strings.TrimSuffix(last.text, "\n"), "\n") + "\n"
-	return parts
+	needed, _ := r.needsRendering.Do(path, func() (bool, error) { return helmfile.NeedsRendering(parts), nil })
+	if needed {
+		r.warner.Once("rendered", textfile.Display(path)+" is rendered as a template, as before Helmfile 1, "+
+			"and so is any other state file that is not plain YAML; end their names with .gotmpl, or set HELMFILE_RENDER_YAML to true or false")
+	}
+	return needed
 }
 
-var nativeKey = regexp.MustCompile(`(?m)^(name|clusters|health|include|defaultBranch):`)
-
-// isNative reports whether a file was written for Keelson, so that Helmfile's quirks need not hold for it.
-func isNative(path string, data []byte) bool {
-	return strings.HasPrefix(filepath.Base(path), "keelson.") || nativeKey.Match(data)
-}
-
-func (r *reader) renderPart(ctx context.Context, p part, doc *document, values *scope) (part, error) {
-	data, err := r.data(ctx, values, p.text)
+// renderPart renders a part with the values of a scope.
+func (r *reader) renderPart(ctx context.Context, p helmfile.Part, doc *document, visible *scope) (helmfile.Part, error) {
+	data, err := r.data(ctx, visible, p.Text)
 	if err != nil {
 		return p, err
 	}
-	if mayReadValues(p.text) {
-		doc.renderings = append(doc.renderings, rendering{values, r.withHelpers(p.text, p.start.dir)})
+	if mayReadValues(p.Text) {
+		doc.renderings = append(doc.renderings, rendering{visible, r.withHelpers(p.Text, p.Start.Dir)})
 	}
 	data.Namespace = r.overrides.Namespace
-	// The padding is a comment, so template errors count lines from the top of the file.
-	padding := "{{/*" + strings.Repeat("\n", p.start.Line) + "*/}}"
-	rendered, err := r.render(ctx, tmpl.Source{Name: p.start.File, Dir: p.start.dir, Text: padding + p.text}, data)
-	if strings.Count(rendered, "\n") != strings.Count(p.text, "\n") {
-		p.start.File += " (as rendered)"
+	// A comment stands in for the earlier parts, so that errors count lines from the top of the file.
+	padding := "{{/*" + strings.Repeat("\n", p.Start.Line) + "*/}}"
+	rendered, err := r.render(ctx, tmpl.Source{Name: p.Start.File, Dir: p.Start.Dir, Text: padding + p.Text}, data)
+	if strings.Count(rendered, "\n") != strings.Count(p.Text, "\n") {
+		p.Start.File += " (as rendered)"
 	}
-	p.text = rendered
+	p.Text = rendered
 	return p, err
 }
 
-// decodePart decodes a part's documents, of which there are several where a separator
-// has a comment or a space after it.
-func decodePart[T any](p part, add func(into *T, more T)) (T, error) {
-	var all T
-	roots, err := yamlfile.Documents([]byte(p.text), p.start.Position)
+// oldLayoutScope returns the scope for a part that has both environments and releases. Before
+// Helmfile 1 such a part saw its own values. If they cannot be read apart from the rest of it,
+// it sees only those of the earlier parts.
+func (r *reader) oldLayoutScope(ctx context.Context, p helmfile.Part, doc *document, before *scope) *scope {
+	for _, blocks := range p.ValueBlocks() {
+		rendered, err := r.renderPart(ctx, blocks, doc, before)
+		if err != nil {
+			continue
+		}
+		if spec, err := rendered.DecodeState(); err == nil {
+			return before.withPart(spec).withOverrides(doc.overrides)
+		}
+	}
+	return before
+}
+
+// include adds the files that a pattern matches, except those that were seen already.
+func (r *reader) include(ctx context.Context, doc *document, pattern strictyaml.Text, seen map[string]bool) error {
+	if strings.Contains(pattern.Value, "**") {
+		// It would act as one *, and leave out the files of every other depth.
+		return pattern.Errorf("include %q: ** is not supported; give one pattern for each depth, such as a/*.yaml and a/*/*.yaml", pattern.Value)
+	}
+	paths, err := glob(pattern)
 	if err != nil {
-		return all, err
+		return err
+	}
+	if len(paths) == 0 {
+		// Going on would make orphans of every release that the files held.
+		return pattern.Errorf("include %q matches no file; correct it or remove it", pattern.Value)
 	}
 	var problems errlist.List
-	for _, root := range roots {
-		var one T
-		decode(root, &one, p.start, &problems)
-		add(&all, one)
+	for _, path := range paths {
+		switch {
+		case seen[path]:
+		case isDir(path):
+			problems.Add(pattern.Errorf("include takes files, and %s is a folder; match its files with *.yaml", textfile.Display(path)))
+		default:
+			problems.Add(r.includeFile(ctx, doc, path))
+		}
+		seen[path] = true
 	}
-	return all, problems.Err()
+	return problems.Err()
+}
+
+func (r *reader) includeFile(ctx context.Context, doc *document, path string) error {
+	data, err := r.read(path)
+	if err != nil {
+		return err
+	}
+	var problems errlist.List
+	for _, part := range helmfile.SplitParts(data, path, filepath.Dir(path)) {
+		if isTemplateFile(path) {
+			part, err = r.renderPart(ctx, part, doc, doc.scope)
+			if err != nil {
+				problems.Add(err)
+				break
+			}
+		}
+		spec, err := r.included.Do(part, part.DecodeInclude)
+		problems.Add(err)
+		doc.spec.Releases = slices.Concat(doc.spec.Releases, spec.Releases)
+		doc.spec.Repositories = slices.Concat(doc.spec.Repositories, spec.Repositories)
+	}
+	return problems.Err()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
@@ -16,11 +17,11 @@ const (
 	defaultClaimExpiry = 72 * time.Hour
 )
 
-// readPipeline returns the environments in an order of promotion, and otherwise as declared.
+// readPipeline returns the environments in the order of their declaration, except that each follows those that it is after.
 func readPipeline(doc *document) (model.Pipeline, error) {
 	var problems errlist.List
-	known := environmentNames(doc)
-	pipeline := model.Pipeline{DefaultBranch: cmp.Or(doc.spec.DefaultBranch.value, defaultBranch)}
+	known := doc.spec.EnvironmentNames()
+	pipeline := model.Pipeline{DefaultBranch: cmp.Or(doc.spec.DefaultBranch.Value, defaultBranch)}
 	if strings.ContainsAny(pipeline.DefaultBranch, "* ") || strings.HasPrefix(pipeline.DefaultBranch, "refs/") {
 		problems.Add(doc.spec.DefaultBranch.Errorf("defaultBranch takes the name of one branch, such as main, not %q", pipeline.DefaultBranch))
 	}
@@ -31,45 +32,47 @@ func readPipeline(doc *document) (model.Pipeline, error) {
 			return
 		}
 		spec := doc.spec.Environments[name]
-		environment := spec.resolve(name, &problems)
+		environment := readEnvironment(name, spec, &problems)
 		trail = append(slices.Clip(trail), name)
 		for _, after := range spec.After {
-			switch at := slices.Index(trail, after.value); {
-			case !slices.Contains(known, after.value):
-				problems.Add(after.Errorf("%s is after %q, which is not an environment; %s", name, after.value, suggest.Hint(after.value, known)))
+			switch at := slices.Index(trail, after.Value); {
+			case !slices.Contains(known, after.Value):
+				problems.Add(after.Errorf("%s is after %q, which is not an environment; %s", name, after.Value, suggest.Hint(after.Value, known)))
 			case at >= 0:
-				problems.Add(after.Errorf("after forms a cycle: %s -> %s; remove one of them", strings.Join(trail[at:], " -> "), after.value))
+				problems.Add(after.Errorf("after forms a cycle: %s -> %s; remove one of them", strings.Join(trail[at:], " -> "), after.Value))
 			default:
-				visit(after.value, trail)
-				environment.After = append(environment.After, after.value)
+				visit(after.Value, trail)
+				environment.After = append(environment.After, after.Value)
 			}
 		}
-		done[name], pipeline.Environments = true, append(pipeline.Environments, environment)
+		done[name] = true
+		pipeline.Environments = append(pipeline.Environments, environment)
 	}
 	for _, name := range known {
 		visit(name, nil)
 	}
 	for _, name := range known {
-		if expiry := doc.spec.Environments[name].ClaimExpiry; expiry.value != "" && !pipeline.Shared(name) {
+		if expiry := doc.spec.Environments[name].ClaimExpiry; expiry.Value != "" && !pipeline.Shared(name) {
 			problems.Add(expiry.Errorf("claimExpiry has no effect, since only one branch may write to %s; remove it, or add branches", name))
 		}
 	}
 	return pipeline, problems.Err()
 }
 
-func (spec environmentSpec) resolve(name string, problems *errlist.List) model.Environment {
+func readEnvironment(name string, spec statefile.EnvironmentSpec, problems *errlist.List) model.Environment {
 	environment := model.Environment{Name: name, MaxParallelClusters: spec.MaxParallelClusters, ClaimExpiry: defaultClaimExpiry}
 	for _, pattern := range spec.Branches {
-		if pattern.value == "" || strings.ContainsAny(pattern.value, "?[^ ") || strings.HasPrefix(pattern.value, "!") {
-			problems.Add(pattern.Errorf("%q can match no branch; write a name, in which * stands for any text", pattern.value))
+		if pattern.Value == "" || strings.ContainsAny(pattern.Value, "?[^ ") || strings.HasPrefix(pattern.Value, "!") {
+			problems.Add(pattern.Errorf("%q can match no branch; write a name, in which * stands for any text", pattern.Value))
 		}
-		environment.Branches = append(environment.Branches, strings.TrimPrefix(pattern.value, "refs/heads/"))
+		environment.Branches = append(environment.Branches, strings.TrimPrefix(pattern.Value, "refs/heads/"))
 	}
-	if text := spec.ClaimExpiry; text.value != "" {
-		var err error
-		if environment.ClaimExpiry, err = time.ParseDuration(text.value); err != nil || environment.ClaimExpiry <= 0 {
-			problems.Add(text.Errorf("claimExpiry must be a duration such as 72h or 90m, not %q", text.value))
+	if written := spec.ClaimExpiry; written.Value != "" {
+		expiry, err := time.ParseDuration(written.Value)
+		if err != nil || expiry <= 0 {
+			problems.Add(written.Errorf("claimExpiry must be a duration such as 72h or 90m, not %q", written.Value))
 		}
+		environment.ClaimExpiry = expiry
 	}
 	return environment
 }
@@ -85,9 +88,11 @@ func (s *State) warnUntested() {
 	}
 	for _, target := range s.Targets {
 		before := s.Pipeline.Before(target.Environment)
-		if target.Installed && len(before) > 0 && !slices.ContainsFunc(before, func(earlier string) bool { return present[presence{earlier, target.ID.Name}] }) {
-			s.options.Warn(target.Position.Errorf("%s reaches %s without passing through %s, so its changes are tried nowhere first; add it to a cluster there",
-				target.ID.Name, target.Environment, strings.Join(before, " or ")).Error())
+		runsIn := func(environment string) bool { return present[presence{environment, target.ID.Name}] }
+		if target.Installed && len(before) > 0 && !slices.ContainsFunc(before, runsIn) {
+			s.warnAt(target.Position,
+				"%s reaches %s without passing through %s, so its changes are tried nowhere first; add it to a cluster there",
+				target.ID.Name, target.Environment, strings.Join(before, " or "))
 		}
 	}
 }

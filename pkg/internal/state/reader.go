@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/gitsource"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/secrets"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -20,42 +22,39 @@ import (
 
 // reader reads, renders and decrypts the files of a state, each once.
 type reader struct {
-	engine  *tmpl.Engine
-	decrypt func(ctx context.Context, path string) (*secrets.File, error)
-	secrets *secretTrail
-	warn    func(string)
-	log     *slog.Logger
-	// keyless, if set, is asked for the state values that this reader has no key for.
-	keyless   *reader
+	engine    *tmpl.Engine
+	decrypt   func(ctx context.Context, path string) (*secrets.File, error)
+	secrets   *secretTracker
+	warner    *helmfile.Warner
+	log       *slog.Logger
 	overrides Overrides
 	git       *gitsource.Cache
-	// idle has the keys of the warnings that are given only once.
-	idle sync.Map
+	// keyless is the reader that puts placeholders in place of SOPS values. It is nil if this is such a reader.
+	keyless *reader
 
-	oldStyle  memo.Map[string, bool]
-	parts     memo.Map[part, stateSpec]
-	included  memo.Map[part, includeSpec]
-	files     memo.Map[string, []byte]
-	layers    memo.Map[layerKey, *values.Layer]
-	scopes    memo.Map[*scope, stateValues]
-	encrypted memo.Map[string, map[string]any]
+	needsRendering memo.Map[string, bool]
+	parts          memo.Map[helmfile.Part, statefile.StateSpec]
+	included       memo.Map[helmfile.Part, statefile.IncludeSpec]
+	files          memo.Map[string, []byte]
+	layers         memo.Map[layerKey, *values.Layer]
+	scopes         memo.Map[*scope, stateValues]
+	encrypted      memo.Map[string, map[string]any]
 }
 
 type layerKey struct{ name, text string }
 
-// missing says what to do about a file that is not there.
-type missing struct {
+// missingPolicy says what to do about a file that is not there.
+type missingPolicy struct {
 	handler string
-	config  *missingSpec
+	config  *statefile.MissingSpec
 }
 
-// paths resolves an entry of a list of files. A missing file is an error, or is
-// passed over, as the handler says.
-func (r *reader) paths(ctx context.Context, entry text, what string, missing missing) ([]string, error) {
-	if entry.value == "" {
+// paths returns the files of an entry in a list. The policy says whether a missing file is an error.
+func (r *reader) paths(ctx context.Context, entry strictyaml.Text, what string, missing missingPolicy) ([]string, error) {
+	if entry.Value == "" {
 		return nil, entry.Errorf("the path of a %s file is empty", what)
 	}
-	if strings.HasSuffix(entry.value, ".hcl") {
+	if strings.HasSuffix(entry.Value, ".hcl") {
 		return nil, refuseHCL(entry)
 	}
 	name, paths, err := r.find(ctx, entry, missing.config)
@@ -69,33 +68,33 @@ func (r *reader) paths(ctx context.Context, entry text, what string, missing mis
 	err = entry.Errorf("the %s file %s does not exist", what, name)
 	switch missing.handler {
 	case "Warn", "Info":
-		r.warn(err.Error() + "; going on without it")
+		r.warner.Warn(err.Error() + "; going on without it")
 	case "Debug":
 		r.log.Debug(err.Error())
 	default:
-		return nil, fmt.Errorf("%w; %s", err, nearestFile(entry.abs(entry.value), "create it, or correct the path, which is relative to the file that holds it"))
+		return nil, fmt.Errorf("%w; %s", err, nearestFile(entry.Abs(entry.Value), missingFileRemedy))
 	}
 	return nil, nil
 }
 
 // find returns the files of an entry, and what to call it where there are none.
-func (r *reader) find(ctx context.Context, entry text, config *missingSpec) (name string, paths []string, err error) {
-	if !isRemote(entry.value) {
-		paths, err = expand(entry.place, entry.value)
-		return textfile.Display(entry.abs(entry.value)), paths, err
+func (r *reader) find(ctx context.Context, entry strictyaml.Text, config *statefile.MissingSpec) (name string, paths []string, err error) {
+	if !isRemote(entry.Value) {
+		paths, err = glob(entry)
+		return textfile.Display(entry.Abs(entry.Value)), paths, err
 	}
-	address, _ := gitsource.Parse(entry.value) // locate refuses any other
+	address, _ := gitsource.Parse(entry.Value) // locate refuses an address that is not git's
 	path, err := r.locate(ctx, entry)
 	if err == nil {
-		paths, err = expand(entry.place, path)
+		paths, err = glob(entry.WithValue(path))
 	} else if config != nil && config.IgnoreMissingGitBranch && errors.Is(err, gitsource.ErrNoRef) {
 		err = nil
 	}
 	return address.String(), paths, err
 }
 
-func refuseHCL(entry text) error {
-	return entry.Errorf("%s: HCL is not supported; write the values as YAML", entry.value)
+func refuseHCL(entry strictyaml.Text) error {
+	return entry.Errorf("%s: HCL is not supported; write the values as YAML", entry.Value)
 }
 
 func (r *reader) read(path string) ([]byte, error) {
@@ -103,7 +102,7 @@ func (r *reader) read(path string) ([]byte, error) {
 }
 
 // plainFile reads a values file, and renders it if it is a template.
-func (r *reader) plainFile(ctx context.Context, entry text, path string, data templateData) (values.File, error) {
+func (r *reader) plainFile(ctx context.Context, entry strictyaml.Text, path string, data templateData) (values.File, error) {
 	written, err := r.read(path)
 	file := values.File{Name: textfile.Display(path), Text: written, Written: written}
 	switch {
@@ -119,7 +118,7 @@ func (r *reader) plainFile(ctx context.Context, entry text, path string, data te
 	return file, err
 }
 
-// revealed is what decrypting some SOPS files has made known. It is empty for a read without a key.
+// revealed is the secrets and the key digests of some decrypted SOPS files. It is empty for a read without a key.
 type revealed struct{ secrets, keyDigests []string }
 
 func (r revealed) and(more revealed) revealed {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/gitsource"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
 var remoteAddress = regexp.MustCompile(`^(\w+::|[\w+]+://)`)
@@ -14,16 +15,16 @@ var remoteAddress = regexp.MustCompile(`^(\w+::|[\w+]+://)`)
 func isRemote(path string) bool { return remoteAddress.MatchString(path) }
 
 // locate returns the place on this machine of a file that the state names, fetching it if need be.
-func (r *reader) locate(ctx context.Context, entry text) (string, error) {
-	if !isRemote(entry.value) {
-		return entry.abs(entry.value), nil
+func (r *reader) locate(ctx context.Context, entry strictyaml.Text) (string, error) {
+	if !isRemote(entry.Value) {
+		return entry.Abs(entry.Value), nil
 	}
-	r.secrets.output.Add(passwordIn(entry.value))
-	address, isGit := gitsource.Parse(entry.value)
+	r.secrets.output.Add(passwordIn(entry.Value))
+	address, isGit := gitsource.Parse(entry.Value)
 	switch {
 	case !isGit:
-		return "", entry.Errorf("a file from %s is not supported; keep a copy beside the state, or write git::https://host/repo.git@path?ref=REF",
-			remoteAddress.FindString(entry.value))
+		return "", entry.Errorf("a file from %s is not supported; "+
+			"keep a copy beside the state, or write git::https://host/repo.git@path?ref=REF", remoteAddress.FindString(entry.Value))
 	case r.overrides.NoRemote:
 		return "", entry.Errorf("HELMFILE_DISABLE_INSECURE_FEATURES forbids fetching %s; unset it, or keep a copy beside the state", address)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
 )
 
 func (s *State) addRepositories(doc *document) (err error) {
@@ -25,32 +26,39 @@ func (s *State) addRepositories(doc *document) (err error) {
 	return err
 }
 
-// repositories allows two included files to declare the same repository in the same way.
+// repositories returns a document's repositories by name. One may be declared twice, if in the same way.
 func repositories(doc *document) (map[string]model.Repository, error) {
 	var problems errlist.List
 	found := map[string]model.Repository{}
 	first := map[string]model.Position{}
 	for _, spec := range doc.spec.Repositories {
-		repository, err := spec.resolve()
+		repository, err := readRepository(spec)
 		problems.Add(err)
 		if earlier, ok := found[spec.Name]; ok && earlier != repository {
 			problems.Add(spec.Errorf("repository %q is declared differently at %s; give each its own name", spec.Name, first[spec.Name]))
 			continue
 		}
-		found[spec.Name], first[spec.Name] = repository, spec.Position
+		found[spec.Name] = repository
+		first[spec.Name] = spec.Position
 	}
 	return found, problems.Err()
 }
 
-func (spec repositorySpec) resolve() (model.Repository, error) {
+func readRepository(spec statefile.RepositorySpec) (model.Repository, error) {
 	variable := strings.ToUpper(strings.ReplaceAll(spec.Name, "-", "_"))
 	address, isOCI := strings.CutPrefix(spec.URL, "oci://")
 	repository := model.Repository{
-		Name: spec.Name, URL: address, OCI: spec.OCI || isOCI,
-		Username: cmp.Or(spec.Username, os.Getenv(variable+"_USERNAME")),
-		Password: cmp.Or(spec.Password, os.Getenv(variable+"_PASSWORD")),
-		CAFile:   spec.abs(spec.CAFile), CertFile: spec.abs(spec.CertFile), KeyFile: spec.abs(spec.KeyFile),
-		PassCredentials: spec.PassCredentials, SkipTLSVerify: spec.SkipTLSVerify, PlainHTTP: spec.PlainHTTP,
+		Name:            spec.Name,
+		URL:             address,
+		OCI:             spec.OCI || isOCI,
+		Username:        cmp.Or(spec.Username, os.Getenv(variable+"_USERNAME")),
+		Password:        cmp.Or(spec.Password, os.Getenv(variable+"_PASSWORD")),
+		CAFile:          spec.Abs(spec.CAFile),
+		CertFile:        spec.Abs(spec.CertFile),
+		KeyFile:         spec.Abs(spec.KeyFile),
+		PassCredentials: spec.PassCredentials,
+		SkipTLSVerify:   spec.SkipTLSVerify,
+		PlainHTTP:       spec.PlainHTTP,
 	}
 	if spec.Name == "" || spec.URL == "" {
 		return repository, spec.Errorf("a repository needs a name and a url")
@@ -63,10 +71,12 @@ func (spec repositorySpec) resolve() (model.Repository, error) {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" && !gitsource.Is(address) {
-		return repository, spec.Errorf("the url of repository %q must start with https://, http:// or git+https://; for a registry, set oci: true", spec.Name)
+		return repository, spec.Errorf("the url of repository %q must start with https://, http:// or git+https://; "+
+			"for a registry, set oci: true", spec.Name)
 	}
 	if password, ok := parsed.User.Password(); ok {
-		repository.Username, repository.Password = parsed.User.Username(), password
+		repository.Username = parsed.User.Username()
+		repository.Password = password
 		parsed.User = nil
 		repository.URL = parsed.String()
 	}

@@ -8,55 +8,63 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// scope says where state values come from: a part of the state or a cluster, on top of
-// a parent. Nothing is read until a template or a selected target asks.
+// scope says where state values come from: a part of a state file or a cluster, on top of a parent scope.
+// Its files are not read until a template or a selected target needs them.
 type scope struct {
 	parent      *scope
 	environment string
 	cluster     *clusterData
 	kubeContext string
 
-	// defaults are the top-level values. With nullDefaults, a null among them replaces an earlier part's value.
-	defaults     []valuesEntry
-	nullDefaults bool
-	// beneath are the environment's defaults. With firstWins, its values apply in reverse.
-	beneath, values []valuesEntry
-	firstWins       bool
-	secrets         []text
+	// topValues are the top-level values. With nullReplaces, a null among them replaces an earlier part's value.
+	topValues    []strictyaml.PathOrMap
+	nullReplaces bool
+	// defaults, values and secrets are those of the environment or the cluster.
+	defaults []strictyaml.PathOrMap
+	values   []strictyaml.PathOrMap
+	secrets  []strictyaml.Text
+	// firstWins lets an earlier entry of values win over a later one.
+	firstWins bool
 
-	missingValues, missingSecrets missing
+	missingValues, missingSecrets missingPolicy
 
-	// overrides, if set, has the values of this scope, which come from outside the file.
-	// yieldsTo is the environment, if any, that Helmfile lets win over them.
+	// overrides, if set, has values from outside the file. Such a scope has no values of its own.
 	overrides *scope
-	yieldsTo  model.Position
+	// overruledBy is the environment, if any, that wins over the overrides, as it does in Helmfile.
+	overruledBy model.Position
 	// assigned is --state-values-set, which stays on top of all later scopes.
 	assigned map[string]any
 }
-
-const fallback = "fallback"
 
 func (s *scope) child() *scope {
 	return &scope{parent: s, environment: s.environment, cluster: s.cluster, kubeContext: s.kubeContext}
 }
 
-func (s *scope) withPart(spec stateSpec) *scope {
-	env, child := spec.Environments[s.environment], s.child()
-	child.kubeContext = cmp.Or(env.KubeContext.value, s.kubeContext)
-	child.defaults, child.beneath, child.values, child.secrets = spec.Values, env.Defaults, env.Values, env.Secrets
-	child.firstWins = env.MergeStrategy == fallback
-	config := cmp.Or(env.MissingFiles, spec.MissingFiles)
-	child.missingValues = missing{env.MissingFileHandler, config}
-	child.missingSecrets = missing{cmp.Or(env.MissingFileHandler, spec.MissingFileHandler), config}
+func (s *scope) withPart(spec statefile.StateSpec) *scope {
+	env := spec.Environments[s.environment]
+	missingFiles := cmp.Or(env.MissingFiles, spec.MissingFiles)
+	child := s.child()
+	child.kubeContext = cmp.Or(env.KubeContext.Value, s.kubeContext)
+	child.topValues = spec.Values
+	child.defaults = env.Defaults
+	child.values = env.Values
+	child.secrets = env.Secrets
+	child.firstWins = env.FirstValueWins()
+	child.missingValues = missingPolicy{env.MissingFileHandler, missingFiles}
+	child.missingSecrets = missingPolicy{cmp.Or(env.MissingFileHandler, spec.MissingFileHandler), missingFiles}
 	return child
 }
 
-func (s *scope) withCluster(name string, spec clusterSpec) *scope {
+func (s *scope) withCluster(name string, spec statefile.ClusterSpec) *scope {
 	child := s.child()
-	child.cluster, child.values, child.secrets = &clusterData{Name: name, Labels: spec.Labels}, spec.Values, spec.Secrets
+	child.cluster = &clusterData{Name: name, Labels: spec.Labels}
+	child.values = spec.Values
+	child.secrets = spec.Secrets
 	return child
 }
 
@@ -69,16 +77,33 @@ func (s *scope) withOverrides(overrides *scope) *scope {
 	return child
 }
 
+// hasSecrets reports whether the scope or one of its ancestors lists a SOPS file.
+func (s *scope) hasSecrets() bool { return s != nil && (len(s.secrets) > 0 || s.parent.hasSecrets()) }
+
+// includes reports whether other is the scope itself or one of its ancestors.
+func (s *scope) includes(other *scope) bool {
+	return s != nil && (s == other || s.parent.includes(other))
+}
+
+// readsParent reports whether the scope's own entries can depend on its parent's values.
+func (s *scope) readsParent() bool {
+	paths := slices.Clone(s.secrets)
+	for _, entry := range slices.Concat(s.topValues, s.defaults, s.values) {
+		paths = append(paths, entry.Text)
+	}
+	return slices.ContainsFunc(paths, func(path strictyaml.Text) bool { return isTemplateFile(path.Value) || mayReadValues(path.Value) })
+}
+
 // stateValues are a scope's values. They are shared, and never changed.
 type stateValues struct {
-	// merged is the three layers before it in one.
+	// merged is defaults, environment and assigned, of which each wins over those before it.
 	defaults, environment, assigned, merged map[string]any
 
 	revealed
-	// encrypted is what came from SOPS files. Once a template has seen those, any value may
-	// have been made from them, and mixed is set.
+	// encrypted has the values that came from SOPS files.
 	encrypted map[string]any
-	mixed     bool
+	// tainted is set once a values template has seen those, so that any value may have been made from them.
+	tainted bool
 	// secretFiles and templates are those that the values came from, for fingerprints.
 	secretFiles, templates []string
 }
@@ -92,11 +117,13 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 		if err != nil {
 			return out, err
 		}
-		out.secretFiles, out.templates = slices.Clip(out.secretFiles), slices.Clip(out.templates)
+		// Appending must not write into the parent's lists.
+		out.secretFiles = slices.Clip(out.secretFiles)
+		out.templates = slices.Clip(out.templates)
 		if s.overrides != nil {
 			err = r.addOverrides(ctx, s, &out)
 		} else {
-			err = r.addOwn(ctx, s, &out)
+			err = r.addOwnValues(ctx, s, &out)
 		}
 		if s.assigned != nil {
 			out.assigned = s.assigned
@@ -110,34 +137,38 @@ func (r *reader) addOverrides(ctx context.Context, s *scope, out *stateValues) e
 	overrides, err := r.stateValues(ctx, s.overrides)
 	out.templates = append(out.templates, overrides.templates...)
 	overridden := values.Overlay(out.environment, overrides.environment)
-	if s.yieldsTo == (model.Position{}) {
+	if s.overruledBy == (model.Position{}) {
 		out.environment = overridden
 	} else if !reflect.DeepEqual(overridden, out.environment) {
-		r.warn(s.yieldsTo.Errorf("these values win over those from %s, as in Helmfile, since the state's last part brings them; "+
-			"to turn that round, put --- after the environments or bases", s.overrides.values[0].Position).Error())
+		r.warner.At(strictyaml.Place{Position: s.overruledBy},
+			"these values win over those from %s, as in Helmfile, since the state's last part brings them; "+
+				"to turn that round, put --- after the environments or bases", s.overrides.values[0].Position)
 	}
 	return err
 }
 
-func (r *reader) addOwn(ctx context.Context, s *scope, out *stateValues) error {
-	var problems errlist.List
-	// A file's templates see what lies beneath its scope.
-	data := s.data().withValues(*out)
-	lists := &listReader{reader: r, data: data, out: out, problems: &problems}
-	if defaults := lists.merge(ctx, s.defaults, missing{}, false); s.nullDefaults {
-		out.defaults = values.Merge(out.defaults, defaults)
+func (r *reader) addOwnValues(ctx context.Context, s *scope, out *stateValues) error {
+	// The templates among a scope's files see its parent's values.
+	files := &scopeReader{reader: r, data: s.data().withValues(*out), out: out}
+	top := files.merge(ctx, s.topValues, missingPolicy{}, false)
+	if s.nullReplaces {
+		out.defaults = values.Merge(out.defaults, top)
 	} else {
-		out.defaults = values.Overlay(out.defaults, defaults)
+		out.defaults = values.Overlay(out.defaults, top)
 	}
-	own := values.Merge(lists.merge(ctx, s.beneath, s.missingValues, false), lists.merge(ctx, s.values, s.missingValues, s.firstWins))
-	out.mixed = out.mixed || len(out.encrypted) > 0 && s.readsValues()
+	own := files.merge(ctx, s.defaults, s.missingValues, false)
+	own = values.Merge(own, files.merge(ctx, s.values, s.missingValues, s.firstWins))
+	if len(out.encrypted) > 0 && s.readsParent() {
+		out.tainted = true
+	}
 	for _, entry := range s.secrets {
-		paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, data)
-		problems.Add(err)
+		paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, files.data)
+		files.problems.Add(err)
 		for _, path := range paths {
 			file, found, err := r.secretFile(ctx, path)
-			decrypted := decodeFile(file, err, &problems)
-			own, out.encrypted = values.Merge(own, decrypted), values.Merge(out.encrypted, decrypted)
+			decrypted := files.decode(file, err)
+			own = values.Merge(own, decrypted)
+			out.encrypted = values.Merge(out.encrypted, decrypted)
 			out.revealed = out.and(found)
 			out.secretFiles = append(out.secretFiles, path)
 		}
@@ -147,26 +178,19 @@ func (r *reader) addOwn(ctx context.Context, s *scope, out *stateValues) error {
 	} else {
 		out.environment = values.Overlay(out.environment, own)
 	}
-	return problems.Err()
+	return files.problems.Err()
 }
 
-// readsValues reports whether the scope's own entries can depend on the values beneath it.
-func (s *scope) readsValues() bool {
-	reads := func(path text) bool { return isTemplateFile(path.value) || mayReadValues(path.value) }
-	return slices.ContainsFunc(s.secrets, reads) ||
-		slices.ContainsFunc(slices.Concat(s.defaults, s.beneath, s.values), func(entry valuesEntry) bool { return reads(entry.text) })
-}
-
-// listReader reads a scope's lists of values.
-type listReader struct {
+// scopeReader reads the lists of values of one scope, and gathers their errors.
+type scopeReader struct {
 	*reader
 	data     templateData
 	out      *stateValues
-	problems *errlist.List
+	problems errlist.List
 }
 
-func (l *listReader) merge(ctx context.Context, entries []valuesEntry, missing missing, firstWins bool) (merged map[string]any) {
-	data := l.data
+func (r *scopeReader) merge(ctx context.Context, entries []strictyaml.PathOrMap, missing missingPolicy, firstWins bool) (merged map[string]any) {
+	data := r.data
 	add := func(more map[string]any) {
 		if !firstWins {
 			merged = values.Merge(merged, more)
@@ -174,30 +198,31 @@ func (l *listReader) merge(ctx context.Context, entries []valuesEntry, missing m
 		}
 		// A later file only fills gaps, and may build on the earlier ones.
 		merged = values.Overlay(more, merged)
-		data.Values = values.Merge(merged, l.data.Values)
+		data.Values = values.Merge(merged, r.data.Values)
 	}
 	for _, entry := range entries {
-		if entry.inline != nil {
-			inline, err := values.Decode(entry.inline, entry.Position)
-			l.problems.Add(err)
+		if entry.Inline != nil {
+			inline, err := values.Decode(entry.Inline, entry.Position)
+			r.problems.Add(err)
 			add(inline)
 			continue
 		}
-		paths, err := l.entryPaths(ctx, entry.text, "values", missing, data)
-		l.problems.Add(err)
+		paths, err := r.entryPaths(ctx, entry.Text, "values", missing, data)
+		r.problems.Add(err)
 		for _, path := range paths {
-			file, err := l.plainFile(ctx, entry.text, path, data)
-			add(decodeFile(file, err, l.problems))
-			l.out.templates = append(l.out.templates, l.templateOf(path, file)...)
+			file, err := r.plainFile(ctx, entry.Text, path, data)
+			add(r.decode(file, err))
+			r.out.templates = append(r.out.templates, r.templateOf(path, file)...)
 		}
 	}
 	return merged
 }
 
-func decodeFile(file values.File, err error, problems *errlist.List) (data map[string]any) {
+// decode returns the values of a file, unless reading it gave an error.
+func (r *scopeReader) decode(file values.File, err error) (data map[string]any) {
 	if err == nil {
 		data, err = values.DecodeFile(file)
 	}
-	problems.Add(err)
+	r.problems.Add(err)
 	return data
 }

@@ -1,45 +1,16 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/selector"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
-
-func noMatch(format string, args ...any) error {
-	return &NoMatchError{Message: fmt.Sprintf(format, args...)}
-}
-
-// selector is Helmfile's: every term must hold.
-type selector []term
-
-type term struct {
-	key, value string
-	negated    bool
-}
-
-var termPattern = regexp.MustCompile(`^\s*([\w./+-]+)\s*(!?=)\s*([\w./+-]+)\s*$`)
-
-func parseSelector(text string) (selector, error) {
-	var s selector
-	for part := range strings.SplitSeq(text, ",") {
-		m := termPattern.FindStringSubmatch(part)
-		if m == nil {
-			return nil, noMatch("%q is not a selector; write key=value or key!=value, with commas between terms", text)
-		}
-		s = append(s, term{key: m[1], negated: m[2] == "!=", value: m[3]})
-	}
-	return s, nil
-}
-
-func (s selector) matches(labels map[string]string) bool {
-	return !slices.ContainsFunc(s, func(t term) bool { return (labels[t.key] == t.value) == t.negated })
-}
 
 // Needs says which of the selected targets' needs are selected with them.
 type Needs int
@@ -59,7 +30,7 @@ type Selection struct {
 	Clusters  []string
 	Selectors []string
 	Needs     Needs
-	// Only, if set, is a further condition, which does not hold for needs.
+	// Only, if set, is a further condition. It does not apply to the targets that Needs adds.
 	Only func(*model.Target) bool
 }
 
@@ -67,53 +38,71 @@ type Selection struct {
 type Selected struct {
 	Clusters []*model.Cluster
 	Targets  []*model.Target
-	// Disabled are those whose condition is false, where no selector applies.
+	// Disabled are the targets whose condition is false. Those that a selector applies to are left out.
 	Disabled  []*model.Target
-	selectors []selector
+	selectors selector.List
 }
 
-func matchesAny(selectors []selector, labels map[string]string) bool {
-	return len(selectors) == 0 || slices.ContainsFunc(selectors, func(s selector) bool { return s.matches(labels) })
-}
-
-// picks applies -l, unless an entry of helmfiles has put its own selectors in its place.
-func (s *State) picks(selectors []selector, target *model.Target) bool {
-	picking, matches := s.sources[target].doc.picking, matchesAny(selectors, target.Labels)
-	if picking.isPlain() {
-		return matches
-	}
-	admitted := picking.admits(selectors)
-	if admitted && !matches {
-		s.options.Warn(picking.by.Errorf("this entry's selectors replace -l, as in Helmfile, so releases that -l does not match are selected").Error())
-	}
-	return admitted
-}
-
-// MatchesOrphan reports whether the selectors pick a release that is no longer declared. Its
-// own labels went with its declaration, so a selector that asks about them never picks it.
+// MatchesOrphan reports whether the selectors pick a release that is no longer declared. Only its
+// name, namespace and chart are still known, so a selector that asks about another label never picks it.
 func (s *Selected) MatchesOrphan(id model.ID, chart string) bool {
-	labels := map[string]string{"name": id.Name, "namespace": id.Namespace, "chart": chart}
-	return len(s.selectors) == 0 || slices.ContainsFunc(s.selectors, func(s selector) bool {
-		return s.matches(labels) && !slices.ContainsFunc(s, func(t term) bool { return labels[t.key] == "" })
-	})
+	return s.selectors.MatchesKnown(map[string]string{"name": id.Name, "namespace": id.Namespace, "chart": chart})
 }
 
 // Select applies a selection. It may pick no target: see NothingSelected.
 func (s *State) Select(selection Selection) (*Selected, error) {
-	out := &Selected{}
-	for _, text := range selection.Selectors {
-		parsed, err := parseSelector(text)
-		if err != nil {
-			return nil, err
-		}
-		out.selectors = append(out.selectors, parsed)
-	}
-	var err error
-	if out.Clusters, err = s.selectClusters(selection.Clusters); err != nil {
+	clusters, clustersErr := s.selectClusters(selection.Clusters)
+	selectors, selectorsErr := parseSelectors(selection.Selectors)
+	if err := cmp.Or(selectorsErr, clustersErr); err != nil {
 		return nil, err
 	}
-	picked := map[*model.Target]bool{}
+	out := &Selected{Clusters: clusters, selectors: selectors}
+	var matched []*model.Target
+	for _, target := range s.Targets {
+		if slices.Contains(clusters, target.Cluster) && s.matches(selectors, target) && (selection.Only == nil || selection.Only(target)) {
+			matched = append(matched, target)
+		}
+	}
+	out.Targets = s.withNeeds(matched, selection.Needs)
+	for _, target := range s.disabled {
+		if selection.Only == nil && slices.Contains(clusters, target.Cluster) && s.sources[target].doc.filter.TakesAll(selectors) {
+			out.Disabled = append(out.Disabled, target)
+		}
+	}
+	if selection.Needs == RequiredNeeds {
+		return out, s.requireNeeds(out.Targets)
+	}
+	return out, nil
+}
+
+func parseSelectors(texts []string) (selectors selector.List, err error) {
+	for _, text := range texts {
+		parsed, err := selector.Parse(text)
+		if err != nil {
+			return nil, &NoMatchError{Message: err.Error()}
+		}
+		selectors = append(selectors, parsed)
+	}
+	return selectors, nil
+}
+
+// matches applies -l, unless an entry of helmfiles has put its own selectors in its place.
+func (s *State) matches(selectors selector.List, target *model.Target) bool {
+	filter := s.sources[target].doc.filter
+	if filter.Entry == nil {
+		return selectors.Matches(target.Labels)
+	}
+	admitted := filter.Admits(selectors)
+	if admitted && !selectors.Matches(target.Labels) {
+		s.warnAt(filter.Entry.Position, "this entry's selectors replace -l, as in Helmfile, so releases that -l does not match are selected")
+	}
+	return admitted
+}
+
+// withNeeds returns the targets and those of their needs that were asked for, in the state's order.
+func (s *State) withNeeds(targets []*model.Target, needs Needs) []*model.Target {
 	byID := index(s.Targets)
+	picked := map[*model.Target]bool{}
 	var pick func(target *model.Target, needs Needs)
 	pick = func(target *model.Target, needs Needs) {
 		if target == nil || picked[target] && needs == TransitiveNeeds {
@@ -129,23 +118,10 @@ func (s *State) Select(selection Selection) (*Selected, error) {
 			}
 		}
 	}
-	for _, target := range s.Targets {
-		if slices.Contains(out.Clusters, target.Cluster) && s.picks(out.selectors, target) && (selection.Only == nil || selection.Only(target)) {
-			pick(target, selection.Needs)
-		}
+	for _, target := range targets {
+		pick(target, needs)
 	}
-	out.Targets = slices.DeleteFunc(slices.Clone(s.Targets), func(t *model.Target) bool { return !picked[t] })
-	for _, target := range s.disabled {
-		picking := s.sources[target].doc.picking
-		unselective := len(picking.selectors) == 0 && (len(out.selectors) == 0 || !picking.isPlain() && picking.admits(out.selectors))
-		if unselective && selection.Only == nil && slices.Contains(out.Clusters, target.Cluster) {
-			out.Disabled = append(out.Disabled, target)
-		}
-	}
-	if selection.Needs == RequiredNeeds {
-		return out, s.requireNeeds(out.Targets)
-	}
-	return out, nil
+	return slices.DeleteFunc(slices.Clone(s.Targets), func(t *model.Target) bool { return !picked[t] })
 }
 
 func (s *State) requireNeeds(selected []*model.Target) error {
@@ -154,7 +130,8 @@ func (s *State) requireNeeds(selected []*model.Target) error {
 	for _, target := range selected {
 		for i, need := range target.Needs {
 			if written := s.sources[target].needs[i]; chosen[need] == nil {
-				problems.Add(written.Errorf("%s needs %s, which is not selected; add --include-needs, or leave out --skip-needs=false", target.ID.Name, written.value))
+				problems.Add(written.Errorf("%s needs %s, which is not selected; add --include-needs, or leave out --skip-needs=false",
+					target.ID.Name, written.Value))
 			}
 		}
 	}
@@ -171,11 +148,12 @@ func (s *State) selectClusters(entries []string) ([]*model.Cluster, error) {
 	}
 	for _, entry := range entries {
 		if _, declared := s.clusters[entry]; declared && !slices.Contains(names, entry) {
-			return nil, noMatch("cluster %s is not in environment %s, which has %s", entry, strings.Join(s.Environments, ", "), strings.Join(names, ", "))
+			return nil, &NoMatchError{Message: fmt.Sprintf("cluster %s is not in environment %s, which has %s",
+				entry, strings.Join(s.Environments, ", "), strings.Join(names, ", "))}
 		}
-		matched, err := pickClusters(entry, names, func(name string) map[string]string { return s.clusters[name].Labels })
+		matched, err := selector.Clusters(entry, names, func(name string) map[string]string { return s.clusters[name].Labels })
 		if err != nil {
-			return nil, fmt.Errorf("--cluster: %w", err)
+			return nil, &NoMatchError{Message: "--cluster: " + err.Error()}
 		}
 		picked = append(picked, matched...)
 	}

@@ -10,22 +10,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-func TestSelectors(t *testing.T) {
-	labels := map[string]string{"name": "web", "example.org/tier": "front"}
-	for text, want := range map[string]bool{
-		"name=web": true, "name!=web": false, "absent!=x": true, "absent=x": false, "name=we": false,
-		"name=web, example.org/tier=front": true, "name=web,example.org/tier!=front": false,
-	} {
-		s, err := parseSelector(text)
-		check(t, err)
-		equal(t, []any{text, s.matches(labels)}, []any{text, want})
-	}
-	for _, text := range []string{"", "web", "name=", "name==web", "name=web,", "name=w*", "name in (web)"} {
-		_, err := parseSelector(text)
-		onlyError(t, err, "is not a selector")
-	}
-}
-
 func TestAnOrphanIsPickedOnlyByWhatIsKnownOfIt(t *testing.T) {
 	l := loadSound(t, "clusters: {a: {}}")
 	for text, want := range map[string]bool{"name=old": true, "chart=c,name!=web": true, "name=web": false, "tier!=db": false} {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
@@ -15,7 +16,7 @@ import (
 func (b *valuesBuilder) addSets(ctx context.Context) {
 	spec := b.src.spec
 	sets := slices.Concat(b.renderSets(ctx), spec.Set)
-	b.addSingles(sets, false)
+	b.addLiterals(sets, false)
 	for _, set := range spec.Env {
 		value, isSet := os.LookupEnv(set.Value)
 		if !isSet {
@@ -27,55 +28,60 @@ func (b *valuesBuilder) addSets(ctx context.Context) {
 	for _, argument := range b.overrides.Set {
 		b.problems.Add(b.out.Set(argument, false, model.Position{File: "--set"}))
 	}
-	b.addSingles(spec.SetString, true)
+	b.addLiterals(spec.SetString, true)
 	for _, set := range slices.Concat(sets, spec.SetString) {
 		if set.File == "" {
 			continue
 		}
-		content, err := textfile.ReadRaw(set.abs(set.File))
+		path := set.Abs(set.File)
+		content, err := textfile.ReadRaw(path)
 		if errors.Is(err, textfile.ErrTooLarge) {
 			b.problems.Add(set.Errorf("%w", err))
 			continue
-		} else if err != nil {
-			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it", textfile.Display(set.abs(set.File)), set.Name))
+		}
+		if err != nil {
+			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it", textfile.Display(path), set.Name))
 			continue
 		}
 		b.problems.Add(b.out.SetText(escapeSet(set.Name), string(content), set.Position))
 	}
 }
 
-func (b *valuesBuilder) addSingles(sets []setSpec, asString bool) {
+// addLiterals adds the entries that have a value or values, and no file.
+func (b *valuesBuilder) addLiterals(sets []statefile.SetSpec, asString bool) {
 	for _, set := range sets {
 		switch {
-		case set.File != "" || set.check() != nil:
-		case set.Value == "" && (set.Values == nil || len(set.Values) == 0 && !b.src.doc.native):
-			b.warn(set.Errorf("%s has an empty value and is not set, as in Helmfile; to set an empty string, use values", set.Name).Error())
+		case set.File != "" || checkSet(set) != nil:
+		case b.src.doc.dialect.SkipsSet(set):
+			b.warner.At(set.Place, "%s has an empty value and is not set, as in Helmfile; to set an empty string, use values", set.Name)
 		default:
-			b.problems.Add(b.out.Set(set.argument(), asString, set.Position))
+			b.problems.Add(b.out.Set(setArgument(set), asString, set.Position))
 		}
 	}
 }
 
 // renderSets returns the entries of setTemplate that could be rendered.
-func (b *valuesBuilder) renderSets(ctx context.Context) (sets []setSpec) {
+func (b *valuesBuilder) renderSets(ctx context.Context) (sets []statefile.SetSpec) {
 	for _, set := range b.src.spec.SetTemplate {
 		set.Values = slices.Clone(set.Values)
 		fields := []*string{&set.Name, &set.Value, &set.File}
 		for i := range set.Values {
 			fields = append(fields, &set.Values[i])
 		}
-		if !slices.ContainsFunc(fields, func(field *string) bool {
-			out, ok := b.renderedValue(ctx, text{set.place, *field})
-			*field = out
-			return !ok
-		}) {
+		ok := true
+		for _, field := range fields {
+			if ok {
+				*field, ok = b.renderValue(ctx, set.WithValue(*field))
+			}
+		}
+		if ok {
 			sets = append(sets, set)
 		}
 	}
 	return sets
 }
 
-func (set setSpec) check() error {
+func checkSet(set statefile.SetSpec) error {
 	given := 0
 	for _, isGiven := range []bool{set.Value != "", set.Values != nil, set.File != ""} {
 		if isGiven {
@@ -92,7 +98,8 @@ func escapeSet(text string) string {
 	return strings.NewReplacer(",", `\,`, "{", `\{`, "}", `\}`).Replace(text)
 }
 
-func (set setSpec) argument() string {
+// setArgument spells an entry as an argument of Helm's --set.
+func setArgument(set statefile.SetSpec) string {
 	if set.Values == nil {
 		return escapeSet(set.Name) + "=" + escapeSet(set.Value)
 	}

@@ -11,97 +11,74 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-type dependencySpec struct {
-	place
-	Chart   text   `key:"chart"`
-	Version text   `key:"version"`
-	Alias   string `key:"alias"`
-}
-
-// Dependencies returns the charts that a release adds to its own.
-func (s *State) Dependencies(target *model.Target) (dependencies []model.Dependency, err error) {
-	src := s.sources[target]
-	var problems errlist.List
-	for _, spec := range src.spec.Dependencies {
-		if spec.Chart.value == "" {
-			problems.Add(spec.Errorf("a dependency needs a chart"))
-			continue
-		}
-		ref, err := s.resolveChart(src, spec.Chart, spec.Version.value)
-		ref.Unlocked = true
-		dependencies = append(dependencies, model.Dependency{Chart: ref, Alias: spec.Alias})
-		problems.Add(err)
-	}
-	return dependencies, problems.Err()
-}
-
-// addShape reads the release's patches and the like. Their templates see the release's own
-// values over the state's.
+// addShape reads what changes a chart's output: patches, transformers and the post-renderer.
+// The templates among them see the release's own values over the state's.
 func (b *valuesBuilder) addShape(ctx context.Context) {
 	spec, shape := b.src.spec, &b.out.Shape
-	shape.Namespace, shape.DeclaredNamespace = spec.ForceNamespace, b.src.release.Namespace
+	shape.Namespace = spec.ForceNamespace
+	shape.DeclaredNamespace = b.src.release.Namespace
 	if b.stateErr != nil {
 		return
 	}
 	b.addManifestTemplates(ctx)
 	for _, entry := range spec.JSONPatches {
-		if text, ok := b.document(ctx, entry, "jsonPatches"); ok {
-			b.addJSONPatch(entry.place, text)
+		if text, ok := b.shapeText(ctx, entry, "jsonPatches"); ok {
+			b.addJSONPatch(entry.Place, text)
 		}
 	}
 	for _, entry := range spec.StrategicMergePatches {
-		if text, ok := b.document(ctx, entry, "strategicMergePatches"); ok {
+		if text, ok := b.shapeText(ctx, entry, "strategicMergePatches"); ok {
 			shape.Patches = append(shape.Patches, model.Patch{Text: text})
 		}
 	}
 	for _, entry := range spec.Transformers {
-		if text, ok := b.document(ctx, entry, "transformers"); ok {
+		if text, ok := b.shapeText(ctx, entry, "transformers"); ok {
 			shape.Transformers = append(shape.Transformers, text)
 		}
 	}
 	settings := b.src.settings
-	if program := settings.PostRenderer; program.value != "" {
-		shape.PostRenderer = &model.Command{Name: program.value, Program: program.value, Dir: program.dir}
+	if program := settings.PostRenderer; program.Value != "" {
+		shape.PostRenderer = &model.Command{Name: program.Value, Program: program.Value, Dir: program.Dir}
 		for _, arg := range settings.PostRendererArgs {
-			rendered, err := b.field(ctx, arg, b.src.declared(b.data))
+			rendered, err := b.field(ctx, arg, b.src.forFields(b.data))
 			shape.PostRenderer.Args = append(shape.PostRenderer.Args, rendered)
 			b.problems.Add(err)
 		}
 	}
 }
 
-// document returns an inline map or a file as YAML. One that is missing or empty is left out.
-func (b *valuesBuilder) document(ctx context.Context, entry valuesEntry, what string) (string, bool) {
-	if entry.inline != nil {
-		tree, err := values.Decode(entry.inline, entry.Position)
+// shapeText returns an inline map or a file as YAML. One that is missing or empty is left out.
+func (b *valuesBuilder) shapeText(ctx context.Context, entry strictyaml.PathOrMap, what string) (string, bool) {
+	if entry.Inline != nil {
+		tree, err := values.Decode(entry.Inline, entry.Position)
 		text, _ := yaml.Marshal(tree) // it was read from YAML
 		b.problems.Add(err)
 		return string(text), err == nil
 	}
-	path := b.path(ctx, "", entry.text, what, b.src.missing())
+	path := b.path(ctx, "", entry.Text, what, b.src.missing())
 	if path == "" {
 		return "", false
 	}
 	data := b.data
 	data.Values = values.Merge(data.Values, b.out.Final)
-	return b.shapeFile(ctx, entry.text, path, data)
+	return b.shapeFile(ctx, entry.Text, path, data)
 }
 
-func (b *valuesBuilder) shapeFile(ctx context.Context, entry text, path string, data templateData) (string, bool) {
+func (b *valuesBuilder) shapeFile(ctx context.Context, entry strictyaml.Text, path string, data templateData) (string, bool) {
 	file, err := b.plainFile(ctx, entry, path, data)
 	b.out.templates = append(b.out.templates, b.templateOf(path, file)...)
-	b.out.Encrypted = b.out.Encrypted || isTemplateFile(path) && b.src.site.scope.encrypted()
+	b.out.Encrypted = b.out.Encrypted || isTemplateFile(path) && b.src.site.scope.hasSecrets()
 	b.problems.Add(err)
 	return string(file.Text), err == nil && strings.TrimSpace(string(file.Text)) != ""
 }
 
-func (b *valuesBuilder) addJSONPatch(at place, text string) {
+func (b *valuesBuilder) addJSONPatch(at strictyaml.Place, text string) {
 	var spec struct {
 		Target map[string]string
 		Patch  []map[string]any
@@ -113,7 +90,7 @@ func (b *valuesBuilder) addJSONPatch(at place, text string) {
 	}
 	operations, err := yaml.Marshal(spec.Patch)
 	if spec.Path != "" {
-		operations, err = textfile.Read(at.abs(spec.Path))
+		operations, err = textfile.Read(at.Abs(spec.Path))
 	}
 	if err != nil {
 		b.problems.Add(at.Errorf("%w", err))
@@ -124,11 +101,12 @@ func (b *valuesBuilder) addJSONPatch(at place, text string) {
 // addManifestTemplates renders the .gotmpl files of a chart that is a folder of manifests.
 func (b *valuesBuilder) addManifestTemplates(ctx context.Context) {
 	chart := b.src.spec.Chart
-	dir := chart.abs(b.src.release.Chart)
+	dir := chart.Abs(b.src.release.Chart)
 	if !exists(filepath.Join(dir, ".")) || exists(filepath.Join(dir, "Chart.yaml")) || exists(filepath.Join(dir, "kustomization.yaml")) {
 		return
 	}
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error { // loading the chart reports what cannot be read
+	// Loading the chart reports what cannot be read.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
 		plain, isTemplate := strings.CutSuffix(name, ".gotmpl")
 		if !isTemplate || !strings.HasSuffix(plain, ".yaml") && !strings.HasSuffix(plain, ".yml") {
 			return nil

@@ -2,20 +2,21 @@ package state
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/suggest"
+	"github.com/keelson/keelson/pkg/internal/selector"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
 // site is a cluster in one environment.
 type site struct {
 	cluster *model.Cluster
 	scope   *scope
-	// namespace is the context's, for releases that name none.
+	// namespace returns the context's default namespace, for releases that name none.
 	namespace func() string
 }
 
@@ -30,49 +31,60 @@ type placement struct {
 
 func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 	clusters := doc.top.spec.Clusters
-	p := &placement{state: s, doc: doc, names: inOrder(clusters, func(c clusterSpec) place { return c.place })}
+	p := &placement{state: s, doc: doc, names: doc.top.spec.ClusterNames()}
 	env, declared := doc.top.spec.Environments[doc.environment]
 	if len(p.names) == 0 {
 		problems.Add(refuseClusters(env.Clusters))
 		return p
 	}
-	for _, context := range []text{doc.spec.KubeContext, doc.spec.HelmDefaults.KubeContext, doc.spec.Environments[doc.environment].KubeContext} {
-		problems.Add(refuseContext(context))
-	}
+	problems.Add(
+		refuseContext(doc.spec.KubeContext),
+		refuseContext(doc.spec.HelmDefaults.KubeContext),
+		refuseContext(doc.spec.Environments[doc.environment].KubeContext),
+	)
 	for _, name := range p.names {
 		if name == "" || strings.ContainsAny(name, "/=,!* ") {
-			problems.Add(clusters[name].Errorf("%q cannot name a cluster; use letters, digits and '-', and put the kubeconfig's name under context", name))
+			problems.Add(clusters[name].Errorf("%q cannot name a cluster; "+
+				"use letters, digits and '-', and put the kubeconfig's name under context", name))
 		}
 	}
 	chosen := p.names
 	if declared {
 		if env.Clusters == nil {
-			problems.Add(env.Errorf("environment %q does not say which clusters it covers; add clusters: with names or selectors", doc.environment))
+			problems.Add(env.Errorf("environment %q does not say which clusters it covers; "+
+				"add clusters: with names or selectors", doc.environment))
 		}
 		chosen = p.match(env.Clusters, problems)
 	}
 	for _, name := range chosen {
 		spec := clusters[name]
 		cluster := model.Cluster{
-			Name: name, Context: cmp.Or(spec.Context, name), Kubeconfig: spec.abs(spec.Kubeconfig),
-			Declared: true, UID: spec.UID, Labels: spec.Labels, Position: spec.Position,
+			Name:       name,
+			Context:    cmp.Or(spec.Context, name),
+			Kubeconfig: spec.Abs(spec.Kubeconfig),
+			Declared:   true,
+			UID:        spec.UID,
+			Labels:     spec.Labels,
+			Position:   spec.Position,
 		}
 		p.addSite(cluster, spec)
 	}
 	return p
 }
 
-func (p *placement) addSite(cluster model.Cluster, spec clusterSpec) *site {
+func (p *placement) addSite(cluster model.Cluster, spec statefile.ClusterSpec) *site {
 	cluster.Kubeconfig = cmp.Or(cluster.Kubeconfig, p.state.Overrides.Kubeconfig)
 	shared, ok := p.state.clusters[cluster.Name]
 	if !ok {
 		shared = &cluster
 		p.state.clusters[cluster.Name] = shared
 	}
-	at := &site{cluster: shared, scope: p.doc.scope.withCluster(cluster.Name, spec), namespace: func() string {
+	at := &site{cluster: shared, scope: p.doc.scope.withCluster(cluster.Name, spec)}
+	at.namespace = func() string {
 		_, namespace := p.state.options.Kubeconfig(cluster)
 		return namespace
-	}}
+	}
+	// Values from outside the file win over the cluster's too.
 	if len(spec.Values)+len(spec.Secrets) > 0 {
 		at.scope = at.scope.withOverrides(p.doc.overrides)
 	}
@@ -80,17 +92,17 @@ func (p *placement) addSite(cluster model.Cluster, spec clusterSpec) *site {
 	return at
 }
 
-func refuseContext(context text) error {
-	if context.value == "" {
+func refuseContext(context strictyaml.Text) error {
+	if context.Value == "" {
 		return nil
 	}
-	if context.Line == 0 {
+	if context.Line == 0 { // it is --kube-context
 		return context.Errorf("a state that declares clusters names their contexts itself; choose among them with --cluster")
 	}
 	return context.Errorf("kubeContext cannot be used in a state that declares clusters; set context on the cluster")
 }
 
-func refuseClusters(entries []text) error {
+func refuseClusters(entries []strictyaml.Text) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -99,12 +111,13 @@ func refuseClusters(entries []text) error {
 
 // match returns the declared clusters that any of the names and selectors picks. One that
 // picks none is a mistake that would quietly drop releases, so it is an error.
-func (p *placement) match(entries []text, problems *errlist.List) []string {
+func (p *placement) match(entries []strictyaml.Text, problems *errlist.List) []string {
+	labelsOf := func(name string) map[string]string { return p.doc.top.spec.Clusters[name].Labels }
 	picked := map[string]bool{}
 	for _, entry := range entries {
-		names, err := pickClusters(entry.value, p.names, func(name string) map[string]string { return p.doc.top.spec.Clusters[name].Labels })
+		names, err := selector.Clusters(entry.Value, p.names, labelsOf)
 		if err != nil {
-			problems.Add(entry.Errorf("%s", err.Error())) // a fault of the state, not of the command line
+			problems.Add(entry.Errorf("%w", err))
 		}
 		for _, name := range names {
 			picked[name] = true
@@ -113,37 +126,8 @@ func (p *placement) match(entries []text, problems *errlist.List) []string {
 	return slices.DeleteFunc(slices.Clone(p.names), func(name string) bool { return !picked[name] })
 }
 
-// pickClusters resolves one name or selector.
-func pickClusters(entry string, names []string, labelsOf func(name string) map[string]string) ([]string, error) {
-	if slices.Contains(names, entry) {
-		return []string{entry}, nil
-	}
-	if !strings.Contains(entry, "=") {
-		return nil, noMatch("unknown cluster %q; %s", entry, suggest.Hint(entry, names))
-	}
-	selector, err := parseSelector(entry)
-	if err != nil {
-		return nil, err
-	}
-	var picked, known []string
-	for _, name := range names {
-		labels := map[string]string{"name": name}
-		maps.Copy(labels, labelsOf(name))
-		if selector.matches(labels) {
-			picked = append(picked, name)
-		}
-		for key, value := range labelsOf(name) {
-			known = append(known, key+"="+value)
-		}
-	}
-	if len(picked) == 0 {
-		return nil, noMatch("no cluster has the labels %s; %s", entry, suggest.Hint(entry, known))
-	}
-	return picked, nil
-}
-
 // sitesOf returns where a release goes in this environment.
-func (p *placement) sitesOf(spec *releaseSpec, context text, problems *errlist.List) []*site {
+func (p *placement) sitesOf(spec *statefile.ReleaseSpec, context strictyaml.Text, problems *errlist.List) []*site {
 	if len(p.names) == 0 {
 		problems.Add(refuseClusters(spec.Clusters))
 		return []*site{p.contextSite(context)}
@@ -156,13 +140,13 @@ func (p *placement) sitesOf(spec *releaseSpec, context text, problems *errlist.L
 	return slices.DeleteFunc(slices.Clone(p.sites), func(at *site) bool { return !slices.Contains(chosen, at.cluster.Name) })
 }
 
-// contextSite is a release's cluster in a Helmfile state, which is named after its context.
-func (p *placement) contextSite(own text) *site {
+// contextSite returns a release's site in a state that declares no clusters. The cluster is named after its context.
+func (p *placement) contextSite(own strictyaml.Text) *site {
 	state := &p.doc.spec
 	// An environment that is inherited has its context in the scope only.
-	inherited := text{state.place, p.doc.scope.kubeContext}
+	inherited := state.WithValue(p.doc.scope.kubeContext)
 	context := firstText(state.KubeContext, own, state.HelmDefaults.KubeContext, state.Environments[p.doc.environment].KubeContext, inherited)
-	name := context.value
+	name := context.Value
 	if name == "" {
 		name, _ = p.state.options.Kubeconfig(model.Cluster{Kubeconfig: p.state.Overrides.Kubeconfig})
 		context.Position = model.Position{File: p.state.File}
@@ -172,5 +156,5 @@ func (p *placement) contextSite(own text) *site {
 			return at
 		}
 	}
-	return p.addSite(model.Cluster{Name: name, Context: name, Position: context.Position}, clusterSpec{})
+	return p.addSite(model.Cluster{Name: name, Context: name, Position: context.Position}, statefile.ClusterSpec{})
 }

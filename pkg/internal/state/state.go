@@ -1,3 +1,10 @@
+// Package state turns a state file, and the files that it names, into validated targets and their values.
+//
+// Load reads the tree of files once for each environment (tree.go, document.go), places each release on
+// its clusters (sites.go) and makes a target of each pair (targets.go). Values are read later, and only
+// for the targets that are asked for (scope.go, values.go).
+//
+// The format is in package statefile, and the rules that come from Helmfile are in package helmfile.
 package state
 
 import (
@@ -5,13 +12,18 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/gitsource"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/schemagen"
 	"github.com/keelson/keelson/pkg/internal/secrets"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 )
@@ -28,14 +40,15 @@ type Options struct {
 	Environment string
 	// Every covers all environments when none was asked for, in a Helmfile state too.
 	Every bool
-	// Narrow, if set, chooses among all the environments where none was asked for. Those that it
-	// leaves out are not read with a key.
+	// Narrow, if set, chooses the environments of the run when none was asked for. Those that it
+	// leaves out need no key.
 	Narrow func(*State) ([]string, error)
-	// Elsewhere reads the other environments even where nothing in the state calls for it.
+	// Elsewhere reads the other environments even if the state has neither a name nor clusters.
 	Elsewhere bool
 	// Keyless puts placeholders in place of SOPS values.
 	Keyless bool
-	NoExec  bool
+	// NoExec forbids templates to run programs.
+	NoExec bool
 	// Kubeconfig gives the name and default namespace of a cluster's context, which is the
 	// current one where the cluster names none.
 	Kubeconfig func(model.Cluster) (context, namespace string)
@@ -52,8 +65,8 @@ type Options struct {
 type State struct {
 	// Name marks the state's releases. It may be empty.
 	Name string
-	// File is spelt for people, and Path is absolute. Dir is the folder that holds the file, or
-	// Path itself where the state is a folder of files.
+	// File is the state's path as messages show it, and Path is absolute. Dir is the folder that
+	// holds the file, or Path itself if the state is a folder of files.
 	File, Path, Dir string
 	// Overrides are those of the options, with absolute paths.
 	Overrides Overrides
@@ -68,17 +81,17 @@ type State struct {
 	// Clusters and Targets are those of Environments, in the order of their declaration.
 	Clusters []*model.Cluster
 	Targets  []*model.Target
-	// Elsewhere are the targets of the other environments, where the state has a name or
-	// declares clusters, and the disabled ones of all. Unknown says why some of them could not be read.
+	// Elsewhere are the disabled targets, and the targets of the other environments if those were read.
 	Elsewhere []*model.Target
-	Unknown   error
+	// Unknown says why some of the other environments could not be read.
+	Unknown error
 
 	options Options
 	// files are those of a folder, and remote is set for a state that was fetched.
 	files  []string
 	remote bool
 	// valuesFiles and assigned are the state values of the command line.
-	valuesFiles []valuesEntry
+	valuesFiles []strictyaml.PathOrMap
 	assigned    map[string]any
 	// docs and disabled are those of Environments.
 	docs     []*document
@@ -112,22 +125,22 @@ func Load(ctx context.Context, options Options) (*State, error) {
 	if err := s.readOverrides(); err != nil {
 		return nil, err
 	}
+	// The first reading tells which environments there are.
 	first, firstErr := s.readTree(ctx, s.reader, cmp.Or(options.Environment, defaultEnvironment))
-	var pipelineErr, err error
-	var known []string
-	s.Pipeline, pipelineErr = readPipeline(first.top)
-	for _, environment := range s.Pipeline.Environments {
-		known = append(known, environment.Name)
-	}
-	if err := s.chooseEnvironments(first, known); err != nil {
+	pipeline, pipelineErr := readPipeline(first.top)
+	s.Pipeline = pipeline
+	if err := s.chooseEnvironments(first, s.declaredEnvironments()); err != nil {
 		return nil, cmp.Or(firstErr, err)
 	}
 	if s.Implicit && options.Narrow != nil && pipelineErr == nil {
-		if s.Environments, err = options.Narrow(s); err != nil {
+		narrowed, err := options.Narrow(s)
+		if err != nil {
 			return nil, err
 		}
+		s.Environments = narrowed
 	}
 	var problems errlist.List
+	// If the run covers the declared environments, the first reading was for one that may not exist.
 	if !s.Implicit || len(s.Environments) == 0 {
 		problems.Add(firstErr)
 	}
@@ -139,45 +152,82 @@ func Load(ctx context.Context, options Options) (*State, error) {
 		}
 		problems.Add(err, s.addEnvironment(ctx, t, err != nil))
 	}
-	hasClusters := len(first.top.spec.Clusters) > 0
-	if problems.Len() == 0 && (options.Elsewhere || s.Name != "" || hasClusters) {
-		s.readElsewhere(ctx, known)
+	problems.Add(s.checkWhole(ctx, first.top, problems.Len() > 0))
+	return s, problems.Err()
+}
+
+// checkWhole reads the other environments if they matter, and makes the checks that span all targets.
+func (s *State) checkWhole(ctx context.Context, top *document, broken bool) error {
+	if !broken && (s.options.Elsewhere || s.Name != "" || top.hasClusters()) {
+		s.readElsewhere(ctx, s.declaredEnvironments())
 	}
-	// Of several releases with one identity, the one that is enabled counts, so it comes first.
-	s.Elsewhere = slices.Concat(enabled(s.Elsewhere, true), s.disabled, enabled(s.Elsewhere, false))
-	if problems.Len() == 0 && options.Every {
-		if s.warnUntested(); s.Implicit {
-			s.warnUncovered(first.top)
+	// Of several targets with one identity the first counts, so the enabled ones come first.
+	enabled, disabled := splitDisabled(s.Elsewhere)
+	s.Elsewhere = slices.Concat(enabled, s.disabled, disabled)
+	if !broken && s.options.Every {
+		s.warnUntested()
+		if s.Implicit {
+			s.warnUncovered(top)
 		}
 	}
-	problems.Add(s.checkDuplicates(hasClusters), s.checkNeeds(problems.Len() > 0))
-	return s, problems.Err()
+	return errlist.Join(s.checkDuplicates(top.hasClusters()), s.checkNeeds(broken))
+}
+
+func (s *State) declaredEnvironments() (names []string) {
+	for _, environment := range s.Pipeline.Environments {
+		names = append(names, environment.Name)
+	}
+	return names
+}
+
+// Schema returns the JSON Schema of a state file. It also fits the files that a state includes.
+func Schema() (*schemagen.Schema, error) {
+	return schemagen.For(reflect.TypeFor[statefile.StateSpec](), "Keelson state")
 }
 
 // All returns the targets of every environment that was read.
 func (s *State) All() []*model.Target { return slices.Concat(s.Targets, s.Elsewhere) }
 
-func enabled(targets []*model.Target, want bool) []*model.Target {
-	return slices.DeleteFunc(slices.Clone(targets), func(t *model.Target) bool { return t.Disabled == want })
+func splitDisabled(targets []*model.Target) (enabled, disabled []*model.Target) {
+	for _, target := range targets {
+		if target.Disabled {
+			disabled = append(disabled, target)
+		} else {
+			enabled = append(enabled, target)
+		}
+	}
+	return enabled, disabled
+}
+
+func (s *State) warnAt(at model.Position, format string, args ...any) {
+	s.options.Warn(at.Errorf(format, args...).Error())
 }
 
 func newState(options Options) *State {
 	engine := tmpl.New(options.NoExec)
 	engine.NoFiles = options.Overrides.NoFiles
-	newReader := func(warn func(string)) *reader {
+	newKeylessReader := func(warn func(string)) *reader {
 		return &reader{
-			engine: engine, secrets: &secretTrail{known: redact.New(), output: options.Redactor}, warn: warn, log: options.Log,
+			engine:    engine,
 			decrypt:   func(_ context.Context, path string) (*secrets.File, error) { return secrets.Placeholders(path) },
-			overrides: options.Overrides, git: options.Git,
+			secrets:   &secretTracker{known: redact.New(), output: options.Redactor},
+			warner:    &helmfile.Warner{Warn: warn},
+			log:       options.Log,
+			overrides: options.Overrides,
+			git:       options.Git,
 		}
 	}
 	s := &State{
-		options: options,
-		sources: map[*model.Target]*source{}, clusters: map[string]*model.Cluster{}, environmentsOf: map[string][]string{},
-		reader: newReader(options.Warn), keyless: newReader(func(string) {}),
+		options:        options,
+		sources:        map[*model.Target]*source{},
+		clusters:       map[string]*model.Cluster{},
+		environmentsOf: map[string][]string{},
+		reader:         newKeylessReader(options.Warn),
+		keyless:        newKeylessReader(func(string) {}),
 	}
 	if !options.Keyless {
-		s.reader.decrypt, s.reader.keyless = secrets.NewStore().Decrypt, s.keyless
+		s.reader.decrypt = secrets.NewStore().Decrypt
+		s.reader.keyless = s.keyless
 	}
 	return s
 }
@@ -185,20 +235,34 @@ func newState(options Options) *State {
 // findFiles works out where the state is.
 func (s *State) findFiles(ctx context.Context) (err error) {
 	file := s.options.File
-	if s.remote = isRemote(file); s.remote {
-		if file, err = s.reader.locate(ctx, flagText("--file", file, "")); err != nil {
+	s.remote = isRemote(file)
+	if s.remote {
+		file, err = s.reader.locate(ctx, flagText("--file", file, ""))
+		if err != nil {
 			return err
 		}
 	}
 	if s.options.Text == nil {
 		s.Path, s.files, err = find(file, s.options.Dir)
-	} else if s.Path, err = filepath.Abs(file); err == nil {
-		for _, r := range []*reader{s.reader, s.keyless} {
-			_, err = r.files.Do(s.Path, func() ([]byte, error) { return textfile.Clean(s.options.Text) })
-		}
+	} else {
+		s.Path, err = s.useText(file)
 	}
-	if s.File, s.Dir = textfile.Display(s.Path), s.Path; s.files == nil {
+	s.File = textfile.Display(s.Path)
+	s.Dir = s.Path
+	if s.files == nil {
 		s.Dir = filepath.Dir(s.Path)
 	}
 	return err
+}
+
+// useText makes both readers take Options.Text for the content of a file, and returns the file's absolute path.
+func (s *State) useText(file string) (string, error) {
+	path, err := filepath.Abs(file)
+	if err != nil {
+		return "", err
+	}
+	for _, r := range []*reader{s.reader, s.keyless} {
+		_, err = r.files.Do(path, func() ([]byte, error) { return textfile.Clean(s.options.Text) })
+	}
+	return path, err
 }

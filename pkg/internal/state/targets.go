@@ -8,22 +8,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
 // source is what a target was made from.
 type source struct {
 	doc      *document
-	spec     *releaseSpec
+	spec     *statefile.ReleaseSpec
 	site     *site
-	settings settings
-	// fields is the release as it is declared, and release with the top-level overrides.
-	fields, release releaseData
-	// off is set when the release's condition is false.
-	off bool
+	settings helmfile.Settings
+	// declared is the release with its fields rendered, and release is that with the top-level overrides.
+	declared, release releaseData
+	conditionHolds    bool
 
 	// needs are where each of the target's Needs is written.
-	needs []text
+	needs []strictyaml.Text
 }
 
 // expand makes a target of each release on each of its clusters.
@@ -35,14 +37,14 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 	var targets []*model.Target
 	for i := range doc.spec.Releases {
 		spec := &doc.spec.Releases[i]
-		if spec.Name.value == "" || spec.Chart.value == "" {
-			problems.Add(spec.incomplete())
+		if spec.Name.Value == "" || spec.Chart.Value == "" {
+			problems.Add(incompleteRelease(spec))
 			continue
 		}
-		settings, err := r.settingsOf(doc, spec)
+		settings, err := helmfile.MergeSettings(doc.spec.HelmDefaults, spec.Settings, r.warner)
 		problems.Add(err)
-		if doc.spec.Chart.value != "" {
-			spec.Chart.place = doc.spec.Chart.place
+		if doc.spec.Chart.Value != "" {
+			spec.Chart.Place = doc.spec.Chart.Place
 		}
 		options := doc.options(spec, settings, &problems)
 		s.checkHooks(spec.Hooks, true, &problems)
@@ -50,14 +52,16 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placing) {
 			src := &source{doc: doc, spec: spec, site: site, settings: settings}
 			target, err := r.newTarget(ctx, src)
-			if problems.Add(err); target != nil {
+			problems.Add(err)
+			if target != nil {
 				target.Options = options
-				problems.Add(r.applySwitches(ctx, src, target))
+				problems.Add(r.applyConditions(ctx, src, target))
 				s.sources[target] = src
 				targets = append(targets, target)
 			}
 		}
 	}
+	// In a broken file the clusters may be what could not be read.
 	if !broken || len(placement.names) > 0 && len(placement.sites) > 0 {
 		problems.Add(placing.Err())
 	}
@@ -68,14 +72,14 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 	return targets, clusters, problems.Err()
 }
 
-func (spec *releaseSpec) incomplete() error {
+func incompleteRelease(spec *statefile.ReleaseSpec) error {
 	switch {
-	case spec.faulty:
+	case spec.Faulty:
 		return nil
-	case spec.Name.value == "":
+	case spec.Name.Value == "":
 		return spec.Errorf("this release has no name; add name:")
 	default:
-		return spec.Errorf("release %s has no chart; add chart: with repository/name or a folder", spec.Name.value)
+		return spec.Errorf("release %s has no chart; add chart: with repository/name or a folder", spec.Name.Value)
 	}
 }
 
@@ -89,8 +93,13 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 		id.Namespace = src.site.namespace()
 	}
 	target := &model.Target{
-		ID: id, Environment: src.doc.environment, Cluster: src.site.cluster, Position: spec.Position,
-		Labels: src.labels(release.Namespace), Installed: spec.Installed == nil || *spec.Installed, Stage: src.doc.stage,
+		ID:          id,
+		Environment: src.doc.environment,
+		Cluster:     src.site.cluster,
+		Position:    spec.Position,
+		Labels:      src.labels(release.Namespace),
+		Installed:   valueOr(spec.Installed, true),
+		Stage:       src.doc.stage,
 	}
 
 	var problems errlist.List
@@ -98,16 +107,17 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
 	}
 	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {
-		problems.Add(firstText(src.doc.spec.Namespace, spec.Namespace, spec.Name).Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
+		written := firstText(src.doc.spec.Namespace, spec.Namespace, spec.Name)
+		problems.Add(written.Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
 	}
 	for _, need := range spec.Needs {
-		var err error
-		if need.value, err = r.releaseField(ctx, src, need); err != nil {
+		rendered, err := r.releaseField(ctx, src, need)
+		if err != nil {
 			problems.Add(err)
 			continue
 		}
-		target.Needs = append(target.Needs, src.doc.overrideNeed(parseNeed(need.value, id), id))
-		src.needs = append(src.needs, need)
+		target.Needs = append(target.Needs, src.doc.overrideNeed(parseNeed(rendered, id), id))
+		src.needs = append(src.needs, need.WithValue(rendered))
 	}
 	return target, problems.Err()
 }
@@ -115,8 +125,10 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 // Orphan returns a target for a release that the state no longer declares.
 func (s *State) Orphan(id model.ID) *model.Target {
 	return &model.Target{
-		ID: id, Environment: s.environmentsOf[id.Cluster][0], Cluster: s.clusters[id.Cluster],
-		Options: model.Options{Wait: true, Timeout: defaultTimeout, Bundles: s.Bundles},
+		ID:          id,
+		Environment: s.environmentsOf[id.Cluster][0],
+		Cluster:     s.clusters[id.Cluster],
+		Options:     model.Options{Wait: true, Timeout: defaultTimeout, Bundles: s.Bundles},
 	}
 }
 
@@ -141,7 +153,8 @@ func (s *State) checkDuplicates(acrossEnvironments bool) error {
 			first[k] = target
 		case !ok:
 		case earlier.Environment != target.Environment:
-			problems.Add(target.Position.Errorf("%s is defined twice, by environment %s (%s) and by environment %s; give the cluster to one of them, or the releases different namespaces",
+			problems.Add(target.Position.Errorf("%s is defined twice, by environment %s (%s) and by environment %s; "+
+				"give the cluster to one of them, or the releases different namespaces",
 				target.ID, earlier.Environment, earlier.Position, target.Environment))
 		default:
 			problems.Add(target.Position.Errorf("%s/%s is defined twice for one cluster, here and at %s; rename one, or give them different clusters",

@@ -4,41 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
-// The limits of helmfiles. A few files that each list the next one twice are millions.
+// These limit the key helmfiles. Twenty files that each list the next one twice would lead to a million.
 const (
 	maxNesting    = 50
 	maxStateFiles = 5000
 )
 
-// helmfileSpec is an entry of helmfiles.
-type helmfileSpec struct {
-	place
-	Path               string        `key:"path"`
-	Values             []valuesEntry `key:"values"`
-	Selectors          []text        `key:"selectors"`
-	SelectorsInherited bool          `key:"selectorsInherited"`
-	Inherits           []text        `key:"inherits"`
-}
-
-func (h *helmfileSpec) setName(path string) { h.Path = path }
-
 // tree is all the state files of one environment.
 type tree struct {
-	// top is the file that was asked for. For a folder it stands in for one, and has only the
-	// names of the files' environments.
+	// top is the file that was asked for. If that is a folder, top is an empty document with
+	// the names of its files' environments.
 	top *document
 	// docs are in the order of their rollout: each after those that it lists.
 	docs []*document
 	// unread says which files were passed over, whose releases are therefore unknown.
 	unread []error
-	// plain has the files that were read with nothing from outside.
+	// plain has the files that were read with no values, selectors or keys from outside.
 	plain map[string]bool
 	// nested counts the files that entries of helmfiles have led to.
 	nested int
@@ -47,7 +39,8 @@ type tree struct {
 // readTree returns what it could read even when there are errors.
 func (s *State) readTree(ctx context.Context, r *reader, environment string) (*tree, error) {
 	newDocument := func(path string) *document {
-		doc := &document{path: path, environment: environment, remote: s.remote, scope: &scope{environment: environment, assigned: s.assigned}}
+		doc := &document{path: path, environment: environment, remote: s.remote}
+		doc.scope = &scope{environment: environment, assigned: s.assigned}
 		if len(s.valuesFiles) > 0 {
 			doc.overrides = &scope{environment: environment, values: s.valuesFiles}
 		}
@@ -57,23 +50,24 @@ func (s *State) readTree(ctx context.Context, r *reader, environment string) (*t
 	t.top.top = t.top
 	var problems errlist.List
 	if s.files == nil {
-		problems.Add(r.visit(ctx, t, t.top, helmfileSpec{}))
+		problems.Add(r.visit(ctx, t, t.top, statefile.HelmfileSpec{}))
 	} else {
-		t.top.spec.Environments = map[string]environmentSpec{}
+		t.top.spec.Environments = map[string]statefile.EnvironmentSpec{}
 	}
 	for _, path := range s.files {
 		doc := newDocument(path)
 		doc.top = t.top
-		problems.Add(r.visit(ctx, t, doc, helmfileSpec{}))
-		names := environmentNames(doc)
+		problems.Add(r.visit(ctx, t, doc, statefile.HelmfileSpec{}))
+		names := doc.spec.EnvironmentNames()
 		if len(names) == 0 {
 			names = []string{defaultEnvironment}
 		}
 		for _, name := range names {
 			if _, known := t.top.spec.Environments[name]; !known {
-				order := place{}
+				// Environments are ordered by line, so each gets the next one.
+				order := strictyaml.Place{}
 				order.Line = len(t.top.spec.Environments)
-				t.top.spec.Environments[name] = environmentSpec{place: order}
+				t.top.spec.Environments[name] = statefile.EnvironmentSpec{Place: order}
 			}
 		}
 	}
@@ -82,9 +76,9 @@ func (s *State) readTree(ctx context.Context, r *reader, environment string) (*t
 }
 
 // visit reads a file, and then those that it lists.
-func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry helmfileSpec) error {
+func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry statefile.HelmfileSpec) error {
 	// A file that two others list in the same way is one set of releases, not two.
-	if doc.overrides == nil && doc.scope.assigned == nil && entry.Inherits == nil && doc.picking.isPlain() {
+	if doc.overrides == nil && doc.scope.assigned == nil && entry.Inherits == nil && doc.filter.Entry == nil {
 		if t.plain[doc.path] {
 			return nil
 		}
@@ -97,14 +91,16 @@ func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry helmfi
 		return problems.Err()
 	}
 	if doc != doc.top {
-		problems.Add(doc.nest(entry))
+		problems.Add(helmfile.RefuseTopKeys(&doc.spec, &doc.top.spec))
 	}
-	problems.Add(r.applyOverrides(doc), r.checkForeign(doc.spec.Foreign))
-	for _, repository := range doc.spec.Repositories {
-		problems.Add(r.checkForeign(repository.Foreign), repository.refuseRefs())
+	if doc.parent != nil {
+		problems.Add(helmfile.Nest(&doc.spec, &doc.parent.spec, entry, filepath.Dir(doc.path)))
 	}
-	// The templates of a broken file may be among what is missing from it.
-	if broken, err := problems.Len() > 0, r.inheritAll(doc); !broken {
+	problems.Add(r.applyOverrides(doc), helmfile.CheckFile(&doc.spec, r.warner))
+	releases, err := helmfile.Releases(&doc.spec, r.warner)
+	doc.spec.Releases = releases
+	// In a broken file, a template may be unknown only because it could not be read.
+	if problems.Len() == 0 {
 		problems.Add(err)
 	}
 	for _, entry := range doc.spec.Helmfiles {
@@ -117,16 +113,16 @@ func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry helmfi
 func (r *reader) noteSkipped(t *tree, doc *document) {
 	why := fmt.Sprintf("%s is passed over, since it has no environment %q", textfile.Display(doc.path), doc.environment)
 	t.unread = append(t.unread, errors.New(why+"; declare it there, or list the file only for the environments that it has"))
-	// A file that has other environments means it. One that has none was more likely forgotten.
+	// A file with other environments leaves this one out on purpose. A file with none is more likely a mistake.
 	if len(doc.spec.Environments) == 0 && doc != doc.top {
-		r.warn(why + "; declare it there to include its releases")
+		r.warner.Warn(why + "; declare it there to include its releases")
 	} else {
 		r.log.Debug(why)
 	}
 }
 
-func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entry helmfileSpec) error {
-	picking, err := parent.picking.within(entry, r.overrides.ExplicitSelectors)
+func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entry statefile.HelmfileSpec) error {
+	filter, err := parent.filter.Nested(entry, r.overrides.ExplicitSelectors)
 	if err != nil {
 		return err
 	}
@@ -137,12 +133,15 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 	var problems errlist.List
 	for _, path := range paths {
 		if trail := parent.trailFrom(path); trail != nil {
-			problems.Add(entry.Errorf("helmfiles form a cycle: %s -> %s; narrow the path, or remove the entry", strings.Join(trail, " -> "), trail[0]))
+			problems.Add(entry.Errorf("helmfiles form a cycle: %s -> %s; narrow the path, or remove the entry",
+				strings.Join(trail, " -> "), trail[0]))
 			continue
 		}
-		if t.nested++; t.nested > maxStateFiles {
+		t.nested++
+		if t.nested > maxStateFiles {
 			// The top file is named so that every entry gives the same error.
-			problems.Add(fmt.Errorf("%s: helmfiles lead to more than the limit of %d files; list each file once", textfile.Display(t.top.path), maxStateFiles))
+			problems.Add(fmt.Errorf("%s: helmfiles lead to more than the limit of %d files; list each file once",
+				textfile.Display(t.top.path), maxStateFiles))
 			break
 		}
 		if parent.depth == maxNesting {
@@ -150,14 +149,21 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 			break
 		}
 		doc := &document{
-			path: path, environment: parent.environment, top: parent.top, parent: parent, depth: parent.depth + 1, picking: picking,
-			remote: parent.remote || isRemote(entry.Path), scope: &scope{environment: parent.environment},
+			path:        path,
+			environment: parent.environment,
+			remote:      parent.remote || isRemote(entry.Path),
+			top:         parent.top,
+			parent:      parent,
+			depth:       parent.depth + 1,
+			filter:      filter,
+			scope:       &scope{environment: parent.environment},
 		}
 		if len(entry.Values) > 0 {
 			doc.overrides = &scope{environment: doc.environment, values: entry.Values}
 		}
-		if slices.ContainsFunc(entry.Inherits, func(key text) bool { return key.value == "environments" }) {
-			doc.scope.parent, doc.scope.kubeContext = parent.scope, parent.scope.kubeContext
+		if helmfile.InheritsEnvironments(entry) {
+			doc.scope.parent = parent.scope
+			doc.scope.kubeContext = parent.scope.kubeContext
 		}
 		problems.Add(r.visit(ctx, t, doc, entry))
 	}
@@ -165,11 +171,12 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 }
 
 // entryFiles returns the state files of a path, a glob or a folder.
-func (r *reader) entryFiles(ctx context.Context, t *tree, parent *document, entry helmfileSpec) ([]string, error) {
+func (r *reader) entryFiles(ctx context.Context, t *tree, parent *document, entry statefile.HelmfileSpec) ([]string, error) {
 	if entry.Path == "" {
 		return nil, entry.Errorf("an entry of helmfiles needs a path")
 	}
-	matches, err := r.paths(ctx, text{entry.place, entry.Path}, "state", missing{parent.spec.MissingFileHandler, parent.spec.MissingFiles})
+	missing := missingPolicy{parent.spec.MissingFileHandler, parent.spec.MissingFiles}
+	matches, err := r.paths(ctx, entry.WithValue(entry.Path), "state", missing)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +208,7 @@ func (doc *document) trailFrom(path string) []string {
 	return nil
 }
 
-// numberStages leaves a state whose releases are all in one file without stages.
+// numberStages gives each file with releases its turn in the rollout, unless there is only one.
 func (t *tree) numberStages() {
 	withReleases := slices.DeleteFunc(slices.Clone(t.docs), func(doc *document) bool { return len(doc.spec.Releases) == 0 })
 	if len(withReleases) > 1 {
@@ -211,8 +218,8 @@ func (t *tree) numberStages() {
 	}
 }
 
-// shareRepositories lets each file use the repositories of the others, the nearest parent's
-// first, as it can in Helmfile through Helm's own list.
+// shareRepositories lets each file use the repositories of the others, the nearest parent's first.
+// Helmfile has this effect because it adds them all to Helm's own list.
 func (t *tree) shareRepositories() {
 	for _, doc := range t.docs {
 		var others []*document

@@ -7,9 +7,9 @@ import (
 	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
-// secretTrail knows the secrets that a reader has decrypted, and what templates made of them:
+// secretTracker knows the secrets that a reader has decrypted, and what templates made of them:
 // a hash, say, or a password in upper case.
-type secretTrail struct {
+type secretTracker struct {
 	known *redact.Redactor
 	// output is the filter on all that is printed.
 	output *redact.Redactor
@@ -18,12 +18,13 @@ type secretTrail struct {
 	derived []string
 }
 
-func (t *secretTrail) add(secrets ...string) {
+func (t *secretTracker) add(secrets ...string) {
 	t.known.Add(secrets...)
 	t.output.Add(secrets...)
 }
 
-func (t *secretTrail) follow(arguments []string, result string) {
+// follow is told of each call of a template function. What a function makes from a secret is a secret too.
+func (t *secretTracker) follow(arguments []string, result string) {
 	if !slices.ContainsFunc(arguments, t.known.Holds) || t.known.Holds(result) {
 		return
 	}
@@ -33,7 +34,7 @@ func (t *secretTrail) follow(arguments []string, result string) {
 	t.derived = append(t.derived, result)
 }
 
-func (t *secretTrail) allDerived() []string {
+func (t *secretTracker) allDerived() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.derived)

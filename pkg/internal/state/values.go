@@ -10,6 +10,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
@@ -52,32 +53,35 @@ type valuesBuilder struct {
 	problems errlist.List
 }
 
+// values layers a target's values in order of precedence: values, secrets, --values, and then the set entries.
 func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	b := &valuesBuilder{reader: r, src: src, out: Values{Stack: values.Stack{Final: map[string]any{}}}}
 	b.state, b.stateErr = r.stateValues(ctx, src.site.scope)
 	b.problems.Add(b.stateErr)
-	b.data = src.complete(src.site.scope.data().withValues(b.state))
+	b.data = src.forFiles(src.site.scope.data().withValues(b.state))
 	spec := src.spec
 	for i, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
 		switch {
-		case entry.inline == nil:
-			if path := b.path(ctx, spec.ValuesPathPrefix, entry.text, "values", src.missing()); path != "" {
-				b.addPlain(ctx, entry.text, path)
+		case entry.Inline == nil:
+			if path := b.path(ctx, spec.ValuesPathPrefix, entry.Text, "values", src.missing()); path != "" {
+				b.addPlain(ctx, entry.Text, path)
 			}
 		case i < len(spec.ValuesTemplate):
-			b.addRendered(ctx, entry)
+			b.addTemplatedMap(ctx, entry)
 		default:
-			b.add(values.InlineLayer(entry.inline, entry.Position))
+			b.add(values.InlineLayer(entry.Inline, entry.Position))
 		}
 	}
 	for _, entry := range spec.Secrets {
-		if path := b.path(ctx, spec.ValuesPathPrefix, entry, "secrets", missing{spec.MissingFileHandler, src.missing().config}); path != "" {
+		// The file's missingFileHandler does not cover a release's secrets.
+		missing := missingPolicy{spec.MissingFileHandler, src.missing().config}
+		if path := b.path(ctx, spec.ValuesPathPrefix, entry, "secrets", missing); path != "" {
 			b.addSecret(ctx, path)
 		}
 	}
 	for _, path := range r.overrides.Files {
 		entry := flagText("--values", path, "")
-		if path := b.onlyPath(ctx, entry, "values", missing{}); path != "" {
+		if path := b.onlyPath(ctx, entry, "values", missingPolicy{}); path != "" {
 			b.addPlain(ctx, entry, path)
 		}
 	}
@@ -88,69 +92,75 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	b.out.KeyDigests = append(b.out.KeyDigests, fromState.keyDigests...)
 	slices.Sort(b.out.KeyDigests)
 	b.out.KeyDigests = slices.Compact(b.out.KeyDigests)
-	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.encrypted() || src.doc.sawSecrets() {
+	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.hasSecrets() || src.doc.sawSecrets() {
 		b.out.Encrypted = true
 	}
 	return &b.out, b.problems.Err()
 }
 
-func (src *source) missing() missing {
-	spec, top := src.spec, &src.doc.spec
-	return missing{cmp.Or(spec.MissingFileHandler, top.MissingFileHandler), cmp.Or(spec.MissingFiles, top.MissingFiles)}
+func (src *source) missing() missingPolicy {
+	spec, file := src.spec, &src.doc.spec
+	return missingPolicy{cmp.Or(spec.MissingFileHandler, file.MissingFileHandler), cmp.Or(spec.MissingFiles, file.MissingFiles)}
 }
 
 func (b *valuesBuilder) add(layer *values.Layer, err error) {
-	if b.problems.Add(err); err == nil {
+	b.problems.Add(err)
+	if err == nil {
 		b.out.Add(layer)
 	}
 }
 
-// rendered renders one of the release's fields, and reports whether it could.
-func (b *valuesBuilder) rendered(ctx context.Context, field text) (string, bool) {
-	if b.stateErr != nil && mayReadValues(field.value) {
+// renderField renders one of the release's fields, and reports whether it could.
+func (b *valuesBuilder) renderField(ctx context.Context, field strictyaml.Text) (string, bool) {
+	if b.stateErr != nil && mayReadValues(field.Value) {
 		return "", false // it would only fail on the values that could not be read
 	}
-	out, err := b.field(ctx, field, b.src.declared(b.data))
+	out, err := b.field(ctx, field, b.src.forFields(b.data))
 	b.problems.Add(err)
 	return out, err == nil
 }
 
-// renderedValue is rendered for a field that becomes part of the values.
-func (b *valuesBuilder) renderedValue(ctx context.Context, field text) (string, bool) {
-	if mayReadValues(field.value) {
-		b.out.templates = append(b.out.templates, b.withHelpers(field.value, field.dir)...)
-		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.encrypted()
+// renderValue is renderField for a field that becomes part of the values.
+func (b *valuesBuilder) renderValue(ctx context.Context, field strictyaml.Text) (string, bool) {
+	if mayReadValues(field.Value) {
+		b.out.templates = append(b.out.templates, b.withHelpers(field.Value, field.Dir)...)
+		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.hasSecrets()
 	}
-	return b.rendered(ctx, field)
+	return b.renderField(ctx, field)
 }
 
-// addRendered adds a map of valuesTemplate. As in Helmfile, its YAML is rendered as a whole.
-func (b *valuesBuilder) addRendered(ctx context.Context, entry valuesEntry) {
-	data, err := values.Decode(entry.inline, entry.Position)
-	if err == nil {
-		entry.value, err = tmpl.ToYAML(data)
-	}
+// addTemplatedMap adds a map of valuesTemplate. As in Helmfile, its YAML is rendered as a whole.
+func (b *valuesBuilder) addTemplatedMap(ctx context.Context, entry strictyaml.PathOrMap) {
+	data, err := values.Decode(entry.Inline, entry.Position)
 	if err != nil {
 		b.problems.Add(err)
-	} else if out, ok := b.renderedValue(ctx, entry.text); ok {
-		b.add(values.RenderedLayer(out, entry.inline, entry.Position))
+		return
+	}
+	template, err := tmpl.ToYAML(data)
+	if err != nil {
+		b.problems.Add(err)
+		return
+	}
+	if out, ok := b.renderValue(ctx, entry.WithValue(template)); ok {
+		b.add(values.RenderedLayer(out, entry.Inline, entry.Position))
 	}
 }
 
 // path returns the file of an entry of the release, or "" when there is none to read.
-func (b *valuesBuilder) path(ctx context.Context, prefix string, entry text, what string, missing missing) string {
-	path, ok := b.rendered(ctx, entry)
+func (b *valuesBuilder) path(ctx context.Context, prefix string, entry strictyaml.Text, what string, missing missingPolicy) string {
+	path, ok := b.renderField(ctx, entry)
 	if !ok {
 		return ""
 	}
-	return b.onlyPath(ctx, text{entry.place, prefix + path}, what, missing)
+	return b.onlyPath(ctx, entry.WithValue(prefix+path), what, missing)
 }
 
-func (b *valuesBuilder) onlyPath(ctx context.Context, entry text, what string, missing missing) string {
+// onlyPath is path for an entry that needs no rendering. A pattern may match one file at most.
+func (b *valuesBuilder) onlyPath(ctx context.Context, entry strictyaml.Text, what string, missing missingPolicy) string {
 	paths, err := b.paths(ctx, entry, what, missing)
 	b.problems.Add(err)
 	if len(paths) > 1 {
-		b.problems.Add(entry.Errorf("%q matches %d files; list them one by one, in the order in which they apply", entry.value, len(paths)))
+		b.problems.Add(entry.Errorf("%q matches %d files; list them one by one, in the order in which they apply", entry.Value, len(paths)))
 	}
 	if len(paths) != 1 {
 		return ""
@@ -158,7 +168,7 @@ func (b *valuesBuilder) onlyPath(ctx context.Context, entry text, what string, m
 	return paths[0]
 }
 
-func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
+func (b *valuesBuilder) addPlain(ctx context.Context, entry strictyaml.Text, path string) {
 	if isTemplateFile(path) && b.stateErr != nil {
 		return // it would only fail on the values that could not be read
 	}
@@ -169,12 +179,10 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry text, path string) {
 		return
 	}
 	if !bytes.Equal(file.Text, file.Written) {
-		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.encrypted()
+		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.hasSecrets()
 	}
 	b.add(b.layer(file))
 }
-
-func (s *scope) encrypted() bool { return s != nil && (len(s.secrets) > 0 || s.parent.encrypted()) }
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.out.secretFiles = append(b.out.secretFiles, path)
@@ -189,17 +197,17 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.add(b.layer(file))
 }
 
-// revealedByState covers the release's state values, and those that the files above its own were rendered with.
+// revealedByState returns what was decrypted for the release's state values, and for rendering the files above its own.
 func (b *valuesBuilder) revealedByState(ctx context.Context) revealed {
 	all := b.state.revealed
 	for _, rendering := range b.src.doc.outerRenderings(b.src.site.scope) {
-		seen, _ := b.stateValues(ctx, rendering.scope) // without the key, the template has seen no secret
+		seen, _ := b.stateValues(ctx, rendering.scope) // if that failed, the template saw no secret
 		all = all.and(seen.revealed)
 	}
 	return all
 }
 
-// addStateSecrets notes those secrets of the environment that reached the values.
+// addStateSecrets records which of the state's secrets, and of the texts made from them, reached the values.
 func (b *valuesBuilder) addStateSecrets(secrets []string) {
 	if len(secrets) == 0 {
 		return

@@ -1,4 +1,4 @@
-package state
+package strictyaml
 
 import (
 	"maps"
@@ -6,13 +6,19 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-	helmyaml "sigs.k8s.io/yaml"
 
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
-// encode is the reverse of decode. Keys that are not set are left out.
-func encode(spec any) *yaml.Node { return encodeValue(reflect.ValueOf(spec)) }
+// Encode is the reverse of Decode. It leaves out the keys that are not set and those that are unsupported.
+//
+// A struct that has a method BareName is written as that name, unless the name is empty.
+func Encode(spec any) *yaml.Node { return encodeValue(reflect.ValueOf(spec)) }
+
+// AddKey appends a key and its value to an encoded map.
+func AddKey(mapping *yaml.Node, key string, value *yaml.Node) {
+	mapping.Content = append(mapping.Content, scalar(key), value)
+}
 
 func scalar(value any) *yaml.Node {
 	node := &yaml.Node{}
@@ -22,20 +28,16 @@ func scalar(value any) *yaml.Node {
 
 func encodeValue(value reflect.Value) *yaml.Node {
 	switch v := value.Interface().(type) {
-	case text:
-		return scalar(v.value)
-	case valuesEntry:
-		if v.inline == nil {
-			return scalar(v.value)
+	case Text:
+		return scalar(v.Value)
+	case PathOrMap:
+		if v.Inline == nil {
+			return scalar(v.Value)
 		}
-		return withoutAliases(v.inline)
-	case argoRuleSpec:
-		if v.preset != "" {
-			return scalar(v.preset)
-		}
-	case exclusionSpec:
-		if v.preset != "" {
-			return scalar(v.preset)
+		return withoutAliases(v.Inline)
+	case interface{ BareName() string }:
+		if name := v.BareName(); name != "" {
+			return scalar(name)
 		}
 	}
 	switch value.Kind() {
@@ -54,7 +56,7 @@ func encodeValue(value reflect.Value) *yaml.Node {
 		}
 		node := &yaml.Node{Kind: yaml.MappingNode}
 		for _, key := range slices.Sorted(maps.Keys(items)) {
-			node.Content = append(node.Content, scalar(key), encodeValue(items[key]))
+			AddKey(node, key, encodeValue(items[key]))
 		}
 		return node
 	case reflect.Struct:
@@ -68,14 +70,13 @@ func encodeFields(value reflect.Value) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
 	var inlined []*yaml.Node
 	for field, item := range value.Fields() {
-		switch key := field.Tag.Get("key"); {
-		// Of a key that has no effect only a summary was kept.
-		case key == "" || item.IsZero() || isForeign(field) && key != "filepath":
-		case key == ",inline":
+		switch key := Key(field); {
+		case key == "" || item.IsZero() || Unsupported(field):
+		case key == inline:
 			inlined = append(inlined, encodeFields(item).Content...)
 		default:
 			if encoded := encodeValue(item); encoded.Kind != yaml.ScalarNode || encoded.Value != "" {
-				node.Content = append(node.Content, scalar(key), encoded)
+				AddKey(node, key, encoded)
 			}
 		}
 	}
@@ -83,8 +84,8 @@ func encodeFields(value reflect.Value) *yaml.Node {
 	return node
 }
 
-// withoutAliases returns a node that stands by itself. One that cannot be expanded is returned
-// as it is, and is reported when the values are read.
+// withoutAliases expands a node's aliases, whose anchors may not be in the output. A node that cannot be
+// expanded is returned as it is; reading its values reports the error.
 func withoutAliases(node *yaml.Node) *yaml.Node {
 	var value any
 	expanded := &yaml.Node{}
@@ -92,17 +93,4 @@ func withoutAliases(node *yaml.Node) *yaml.Node {
 		return yamlfile.Resolve(node)
 	}
 	return expanded
-}
-
-// valuesNode goes through Helm's writer, which spells whole numbers as such.
-func valuesNode(tree map[string]any) (*yaml.Node, error) {
-	document := &yaml.Node{}
-	data, err := helmyaml.Marshal(tree)
-	if err == nil {
-		err = yaml.Unmarshal(data, document)
-	}
-	if err != nil || tree == nil {
-		return &yaml.Node{Kind: yaml.MappingNode}, err
-	}
-	return document.Content[0], nil
 }

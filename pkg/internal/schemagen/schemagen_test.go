@@ -1,4 +1,4 @@
-package state
+package schemagen
 
 import (
 	"bytes"
@@ -12,7 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/statefile"
+	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
 func asJSON(t *testing.T, value any) any {
@@ -31,7 +32,7 @@ func asJSON(t *testing.T, value any) any {
 // the schema against its draft.
 func schemaCheck(t *testing.T, fragment string) func(text string) error {
 	t.Helper()
-	schema, err := Schema()
+	schema, err := For(reflect.TypeFor[statefile.StateSpec](), "state")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,33 +91,43 @@ func TestSchemaPointsAtMistakes(t *testing.T) {
 	}
 }
 
+// addStructs finds the structs with keys that a type leads to.
+func addStructs(t reflect.Type, found map[reflect.Type]bool) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		addStructs(t.Elem(), found)
+	case reflect.Struct:
+		for _, field := range strictyaml.Fields(t) {
+			found[t] = true
+			addStructs(field.Type, found)
+		}
+	}
+}
+
 // A new tag or special case in the decoder fails here until the schema follows it.
 func TestSchemaAndDecoderAgreeOnEveryKey(t *testing.T) {
 	samples := []string{
 		"null", "word", `"{{ .Values.x }}"`, "true", "off", "7", "-7", "1.5",
 		"[]", "[word]", "[null]", "[[]]", "[{}]", "[{odd: 1}]", "{}", "{odd: word}", "{odd: null}", "{odd: {}}", "{odd: []}",
 	}
-	g := newSchemaBuilder()
-	if _, err := g.value(reflect.TypeFor[stateSpec]()); err != nil {
-		t.Fatal(err)
-	}
-	for spec := range g.defined {
-		fragment := "#/definitions/" + spec.Name()
-		if spec == reflect.TypeFor[stateSpec]() {
+	specs := map[reflect.Type]bool{}
+	addStructs(reflect.TypeFor[statefile.StateSpec](), specs)
+	for spec := range specs {
+		fragment := "#/definitions/" + definitionName(spec)
+		if spec == reflect.TypeFor[statefile.StateSpec]() {
 			fragment = ""
 		}
 		check := schemaCheck(t, fragment)
-		for key, field := range g.decoder.layout(spec) {
+		for key, field := range strictyaml.Fields(spec) {
 			for _, sample := range append(strings.Fields(field.Tag.Get("enum")), samples...) {
 				text := key + ": " + sample
 				var root yaml.Node
 				if err := yaml.Unmarshal([]byte(text), &root); err != nil {
 					t.Fatal(err)
 				}
-				var problems errlist.List
-				decode(root.Content[0], reflect.New(spec).Interface(), place{}, &problems)
-				if err := check(text); (err == nil) != (problems.Len() == 0) {
-					t.Errorf("%s, %s: the decoder says %v, and the schema %v", spec.Name(), text, problems.Err(), err)
+				decodeErr := strictyaml.Decode(root.Content[0], reflect.New(spec).Interface(), strictyaml.Place{})
+				if err := check(text); (err == nil) != (decodeErr == nil) {
+					t.Errorf("%s, %s: the decoder says %v, and the schema %v", spec.Name(), text, decodeErr, err)
 				}
 			}
 		}
@@ -127,8 +138,11 @@ func TestSchemaRefusesATypeThatItDoesNotKnow(t *testing.T) {
 	type ratioSpec struct {
 		Ratios map[string][]float64 `key:"ratios"`
 	}
-	for _, unknown := range []reflect.Type{reflect.TypeFor[ratioSpec](), reflect.TypeFor[place](), reflect.TypeFor[map[int]string](), reflect.TypeFor[any]()} {
-		if _, err := newSchemaBuilder().value(unknown); err == nil || !strings.Contains(err.Error(), "has no JSON Schema") {
+	g := &generator{definitions: map[string]*Schema{}}
+	for _, unknown := range []reflect.Type{
+		reflect.TypeFor[ratioSpec](), reflect.TypeFor[strictyaml.Place](), reflect.TypeFor[map[int]string](), reflect.TypeFor[any](),
+	} {
+		if _, err := g.value(unknown); err == nil || !strings.Contains(err.Error(), "has no JSON Schema") {
 			t.Errorf("%s: got %v", unknown, err)
 		}
 	}
