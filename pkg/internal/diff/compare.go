@@ -62,7 +62,7 @@ func Compare(in Input) (*Comparison, error) {
 	applied, _ := m.baseline(nil, root, versions, c.liveFields).(map[string]any)
 	desired := WithoutServerFields(in.Desired)
 
-	ignored, err := ignoredFields(in.Ignore, in.Live, applied, desired)
+	ignored, err := ignoredFields(in.Ignore, m.managers, applied, desired)
 	if err != nil {
 		return nil, err
 	}
@@ -145,16 +145,14 @@ func (c *Comparison) DropAdoptedEdits(result map[string]any) {
 // live values of ignored fields. What people have added is lost with the old object, so it
 // moves from Merged to Edits.
 func (c *Comparison) Replacement() map[string]any {
-	for _, entry := range managersOf(c.live).entries {
+	for _, entry := range managedFields(c.live) {
 		if isHelm(entry.name) || entry.name == "kube-controller-manager" {
 			continue
 		}
-		for _, steps := range leaves(entry.fields, c.liveFields, nil) {
-			path, ok := locate(c.liveFields, steps, false)
-			for ok && len(path) > 1 && path[:len(path)-1].Get(c.desired) == nil && (len(path) > 3 || path[0].Name != "metadata") {
-				path = path[:len(path)-1]
-			}
-			if !ok || path.Get(c.desired) != nil || path.Get(c.Merged) == nil || path.Under(Fields("metadata", "finalizers")) || path.Under(Fields("metadata", "ownerReferences")) {
+		for _, owned := range entry.pathsIn(c.liveFields, false) {
+			path := c.wholeAddition(owned)
+			setByControllers := path.Under(Fields("metadata", "finalizers")) || path.Under(Fields("metadata", "ownerReferences"))
+			if setByControllers || path.Get(c.desired) != nil || path.Get(c.Merged) == nil {
 				continue
 			}
 			c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveFields), Managers: []string{entry.name}})
@@ -163,6 +161,15 @@ func (c *Comparison) Replacement() map[string]any {
 	}
 	slices.SortFunc(c.Edits, func(a, b Edit) int { return strings.Compare(a.Path.String(), b.Path.String()) })
 	return c.desired
+}
+
+// wholeAddition widens a path to the outermost field that the desired object lacks, so that an added
+// container is one edit. Labels and annotations stay one edit each.
+func (c *Comparison) wholeAddition(path Path) Path {
+	for len(path) > 1 && path[:len(path)-1].Get(c.desired) == nil && (len(path) > 3 || path[0].Name != "metadata") {
+		path = path[:len(path)-1]
+	}
+	return path
 }
 
 func mergePatch(from, to map[string]any) map[string]any {

@@ -17,7 +17,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
-func parse(t *testing.T, text string) (object map[string]any) {
+func parse(t testing.TB, text string) (object map[string]any) {
 	t.Helper()
 	asJSON, err := yaml.YAMLToJSON([]byte(text))
 	if err == nil {

@@ -31,51 +31,78 @@ func RulesFor(rules []model.IgnoreRule, ref model.Ref) []model.IgnoreRule {
 type ignoredField struct{ live, applied, desired Path }
 
 // ignoredFields finds the fields that the rules name in any view.
-func ignoredFields(rules []model.IgnoreRule, live, applied, desired map[string]any) ([]ignoredField, error) {
-	var fields []ignoredField
-	add := func(path Path) {
-		if len(path) > 0 && !slices.ContainsFunc(fields, func(f ignoredField) bool { return path.Under(f.live) }) {
-			fields = append(fields, ignoredField{path, path, path})
-		}
-	}
-	views := []map[string]any{live, applied, desired}
+func ignoredFields(rules []model.IgnoreRule, owners managers, applied, desired map[string]any) ([]ignoredField, error) {
+	f := &ignoreFinder{live: owners.live, applied: applied, desired: desired}
 	for _, rule := range rules {
 		for _, pointer := range rule.JSONPointers {
-			for _, view := range views {
-				path, _ := locate(view, pointerSteps(pointer), false)
-				add(path)
-			}
+			f.addPointer(pointer)
 		}
 		for _, expression := range rule.JQPathExpressions {
-			// What is found by its position in a list may be somewhere else in another view.
-			positional := make([][]Path, len(views))
-			for i, view := range views {
-				found, err := jqPaths(expression, view)
-				if err != nil {
-					return nil, fmt.Errorf("ignoreDifferences: %q: %w", expression, err)
-				}
-				for _, steps := range found {
-					if path, _ := locate(view, steps, true); slices.ContainsFunc(path, isIndexed) {
-						positional[i] = append(positional[i], path)
-					} else {
-						add(path)
-					}
-				}
-			}
-			for n, path := range positional[0] {
-				fields = append(fields, ignoredField{path, pair(n, positional[0], positional[1], live, applied), pair(n, positional[0], positional[2], live, desired)})
+			if err := f.addExpression(expression); err != nil {
+				return nil, fmt.Errorf("ignoreDifferences: %q: %w", expression, err)
 			}
 		}
-		for _, entry := range managersOf(live).entries {
+		for _, entry := range owners.entries() {
 			if slices.Contains(rule.ManagedFieldsManagers, entry.name) {
-				for _, steps := range leaves(entry.fields, live, nil) {
-					path, _ := locate(live, steps, true)
-					add(path)
-				}
+				f.add(entry.pathsIn(f.live, true)...)
 			}
 		}
 	}
-	return fields, nil
+	return f.found, nil
+}
+
+// ignoreFinder gathers the ignored fields of one object.
+type ignoreFinder struct {
+	live, applied, desired map[string]any
+	found                  []ignoredField
+}
+
+func (f *ignoreFinder) views() []map[string]any {
+	return []map[string]any{f.live, f.applied, f.desired}
+}
+
+// add takes paths that are the same in every view.
+func (f *ignoreFinder) add(paths ...Path) {
+	for _, path := range paths {
+		covered := slices.ContainsFunc(f.found, func(field ignoredField) bool { return path.Under(field.live) })
+		if len(path) > 0 && !covered {
+			f.found = append(f.found, ignoredField{path, path, path})
+		}
+	}
+}
+
+func (f *ignoreFinder) addPointer(pointer string) {
+	for _, view := range f.views() {
+		path, _ := locate(view, pointerSteps(pointer), false)
+		f.add(path)
+	}
+}
+
+func (f *ignoreFinder) addExpression(expression string) error {
+	// What is found by its position in a list may be somewhere else in another view.
+	var positional [3][]Path
+	for i, view := range f.views() {
+		found, err := jqPaths(expression, view)
+		if err != nil {
+			return err
+		}
+		for _, steps := range found {
+			if path, _ := locate(view, steps, true); slices.ContainsFunc(path, isIndexed) {
+				positional[i] = append(positional[i], path)
+			} else {
+				f.add(path)
+			}
+		}
+	}
+	inLive, inApplied, inDesired := positional[0], positional[1], positional[2]
+	for n, path := range inLive {
+		f.found = append(f.found, ignoredField{
+			live:    path,
+			applied: pair(n, inLive, inApplied, f.live, f.applied),
+			desired: pair(n, inLive, inDesired, f.live, f.desired),
+		})
+	}
+	return nil
 }
 
 func isIndexed(step Segment) bool { return step.Indexed }

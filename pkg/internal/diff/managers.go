@@ -1,32 +1,57 @@
 package diff
 
 import (
-	"encoding/json"
-	"fmt"
+	"bytes"
 	"slices"
 	"strings"
+	"sync"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // manager is one entry of an object's managedFields.
 type manager struct {
-	name   string
-	fields map[string]any
+	name string
+	// fields returns the innermost fields that it owns. They are parsed at the first call, which most diffs never make.
+	fields func() []fieldpath.Path
+}
+
+func managedFields(live map[string]any) []manager {
+	entries, _ := Fields("metadata", "managedFields").Get(live).([]any)
+	all := make([]manager, len(entries))
+	for i, entry := range entries {
+		all[i] = manager{
+			name:   Fields("manager").Text(entry),
+			fields: sync.OnceValue(func() []fieldpath.Path { return parseFields(Fields("fieldsV1").Get(entry)) }),
+		}
+	}
+	return all
+}
+
+func parseFields(fieldsV1 any) (paths []fieldpath.Path) {
+	var set fieldpath.Set
+	if set.FromJSON(bytes.NewReader(encode(fieldsV1))) != nil {
+		return nil // the server stores no entry that this same parser refuses
+	}
+	set.Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, path.Copy()) })
+	return paths
 }
 
 // managers says who last wrote each field of a live object.
 type managers struct {
 	live    map[string]any
-	entries []manager
+	entries func() []manager
 }
 
 func managersOf(live map[string]any) managers {
-	m := managers{live: live}
-	entries, _ := Fields("metadata", "managedFields").Get(live).([]any)
-	for _, entry := range entries {
-		fields, _ := Fields("fieldsV1").Get(entry).(map[string]any)
-		m.entries = append(m.entries, manager{Fields("manager").Text(entry), fields})
-	}
-	return m
+	return managers{live, sync.OnceValue(func() []manager { return managedFields(live) })}
+}
+
+// Managers returns who, other than Helm, last wrote a field of a live object.
+func Managers(live map[string]any, path Path) []string {
+	_, others := managersOf(live).of(path)
+	return others
 }
 
 // isHelm also covers the tools that embed Helm, whose releases can be adopted.
@@ -34,96 +59,93 @@ func isHelm(name string) bool {
 	return strings.Contains(strings.ToLower(name), "helm") || name == "before-first-apply"
 }
 
-// of returns whether Helm owns the path or something beneath it, and who else does.
+// of returns whether Helm owns the path or something beneath it, and who else does. If nobody
+// does, it returns the owners of a map or list above it that is owned as one value.
 func (m managers) of(path Path) (helm bool, others []string) {
-	var direct, inherited []string
-	for _, entry := range m.entries {
-		switch owns, whole := entry.owns(path, m.live); {
-		case owns:
-			direct = append(direct, entry.name)
-		case whole:
-			inherited = append(inherited, entry.name)
+	var owners, ownersAbove []string
+	for _, entry := range m.entries() {
+		for _, owned := range entry.fields() {
+			if !sameBranch(owned, path, m.live) {
+				continue
+			}
+			if len(owned) >= len(path) {
+				owners = append(owners, entry.name)
+			} else {
+				ownersAbove = append(ownersAbove, entry.name)
+			}
 		}
 	}
-	if len(direct) == 0 {
-		direct = inherited
+	if len(owners) == 0 {
+		owners = ownersAbove
 	}
-	slices.Sort(direct)
-	return slices.ContainsFunc(direct, isHelm), slices.DeleteFunc(slices.Compact(direct), isHelm)
+	slices.Sort(owners)
+	helm = slices.ContainsFunc(owners, isHelm)
+	return helm, slices.DeleteFunc(slices.Compact(owners), isHelm)
 }
 
-// owns follows the path through the manager's field set. whole is set when the set ends
-// above it, as it does at a map or list that is owned as one value.
-func (e manager) owns(path Path, live any) (owns, whole bool) {
-	set := e.fields
-	for i, step := range path {
-		if len(set) == 0 {
-			return false, i > 0
-		}
-		live = step.get(live)
-		var ok bool
-		if set, ok = set[memberName(set, step, live)].(map[string]any); !ok {
-			return false, false
-		}
-	}
-	return true, false
+// anyOther reports whether a manager other than Helm owns something at, above or beneath the path.
+// It is cheap, because it does not parse Helm's entry, which is the largest.
+func (m managers) anyOther(path Path) bool {
+	onBranch := func(owned fieldpath.Path) bool { return sameBranch(owned, path, m.live) }
+	return slices.ContainsFunc(m.entries(), func(entry manager) bool {
+		return !isHelm(entry.name) && slices.ContainsFunc(entry.fields(), onBranch)
+	})
 }
 
-func memberName(set map[string]any, step Segment, item any) string {
-	if !step.inList() {
-		return "f:" + step.Name
-	}
-	for name := range set {
-		if selects(name, item) {
-			return name
+// sameBranch reports whether two paths into an object agree for as far as both go.
+func sameBranch(owned fieldpath.Path, path Path, tree any) bool {
+	for i := range min(len(owned), len(path)) {
+		element, step := owned[i], path[i]
+		if !step.inList() && (element.FieldName == nil || *element.FieldName != step.Name) {
+			return false
 		}
-	}
-	return ""
-}
-
-// selects reports whether a field set's member, k:{"name":"web"} or v:"text", names the item.
-func selects(member string, item any) bool {
-	if text, ok := strings.CutPrefix(member, "v:"); ok {
-		var value any
-		return json.Unmarshal([]byte(text), &value) == nil && fmt.Sprint(value) == fmt.Sprint(item)
-	}
-	var key map[string]any
-	if text, ok := strings.CutPrefix(member, "k:"); !ok || json.Unmarshal([]byte(text), &key) != nil {
-		return false
-	}
-	for name, value := range key {
-		if fmt.Sprint(value) != fmt.Sprint(Fields(name).Get(item)) {
+		tree = step.get(tree)
+		if step.inList() && !selects(element, tree) {
 			return false
 		}
 	}
 	return true
 }
 
-// leaves lists what the manager owns, each as the names and indexes that lead to it in live.
-func leaves(set map[string]any, live any, at []any) (paths [][]any) {
-	for member, child := range set {
-		childSet, _ := child.(map[string]any)
-		var step, value any
-		if name, ok := strings.CutPrefix(member, "f:"); ok {
-			step, value = name, Fields(name).Get(live)
-		} else if list, ok := live.([]any); ok {
-			if i := slices.IndexFunc(list, func(item any) bool { return selects(member, item) }); i >= 0 {
-				step, value = i, list[i]
-			}
-		}
-		switch path := append(slices.Clip(at), step); {
-		case value == nil:
-		case len(childSet) == 0:
+// selects reports whether an element of a path names a list's item, by its keys or, in a set, by its value.
+func selects(element fieldpath.PathElement, item any) bool {
+	switch {
+	case element.Value != nil:
+		return value.Equals(*element.Value, value.NewValueInterface(item))
+	case element.Key != nil:
+		fields, _ := item.(map[string]any)
+		differs := func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) }
+		return !slices.ContainsFunc(*element.Key, differs)
+	default:
+		return false
+	}
+}
+
+// pathsIn returns the paths of the manager's fields that the object has. See locate for byName.
+func (m manager) pathsIn(object map[string]any, byName bool) (paths []Path) {
+	for _, owned := range m.fields() {
+		if path, ok := locate(object, stepsTo(owned, object), byName); ok {
 			paths = append(paths, path)
-		default:
-			paths = append(paths, leaves(childSet, value, path)...)
 		}
 	}
 	return paths
 }
 
-// Managers returns who, other than Helm, last wrote a field of a live object.
-func Managers(live map[string]any, path Path) []string {
-	_, others := managersOf(live).of(path)
-	return others
+// stepsTo spells a managed field as names and indexes. A list item that the tree lacks gets the index -1.
+func stepsTo(owned fieldpath.Path, tree any) (steps []any) {
+	for _, element := range owned {
+		if element.FieldName != nil {
+			steps = append(steps, *element.FieldName)
+			tree = Fields(*element.FieldName).Get(tree)
+			continue
+		}
+		list, _ := tree.([]any)
+		i := slices.IndexFunc(list, func(item any) bool { return selects(element, item) })
+		steps = append(steps, i)
+		if i < 0 {
+			break
+		}
+		tree = list[i]
+	}
+	return steps
 }

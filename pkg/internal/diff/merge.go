@@ -166,23 +166,24 @@ func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any 
 	return desired
 }
 
+// findEdit decides whether someone else has changed a value since we applied it.
 func (m *merger) findEdit(path Path, s shape, applied, live any) (Edit, bool) {
 	if m.adopting || sameTree(applied, live) {
 		return Edit{}, false
 	}
+	_, isMap := live.(map[string]any)
+	_, isList := live.([]any)
+	// An intact map or list has all that we set. It may still have additions, by the server or by someone else.
+	intact := applied != nil && s.matches(applied, live)
+	if intact && (!isMap && !isList || !m.managers.anyOther(path)) {
+		return Edit{}, false
+	}
 	helm, others := m.managers.of(path)
 	edit := Edit{Path: path, Applied: applied, Live: live, Managers: others, ours: helm && len(others) == 0}
-	switch live.(type) {
-	case nil:
+	if live == nil {
 		edit.Managers = nil // the server does not record who removed a field
-	case map[string]any, []any:
-		if len(others) > 0 {
-			_, edit.certain = live.(map[string]any) // restoring a struct leaves additions in place
-			return edit, true                       // it may have all that we set, and someone's additions
-		}
 	}
-	if applied == nil {
-		return edit, len(others) > 0
-	}
-	return edit, !s.matches(applied, live)
+	// Restoring a map leaves additions in place, so no dry run can confirm such an edit.
+	edit.certain = isMap && len(others) > 0
+	return edit, len(others) > 0 || applied != nil && !intact
 }

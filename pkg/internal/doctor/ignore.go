@@ -5,7 +5,11 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
 )
 
 // maxPointers is the most fields that a fix lists. Beyond that, it names their field manager instead.
@@ -27,18 +31,16 @@ func likelyIgnore(r *resource) (fields, why string) {
 	var managers, pointers []string
 	inList := false
 	for _, entry := range (&unstructured.Unstructured{Object: r.live}).GetManagedFields() {
-		var owned map[string]any
-		if strings.HasPrefix(entry.Manager, "argocd") || entry.FieldsV1 == nil || decode(entry.FieldsV1, &owned) != nil {
+		if strings.HasPrefix(entry.Manager, "argocd") {
 			continue
 		}
-		// Controllers annotate and report on most objects, which Argo CD does not count as a difference.
-		delete(owned, "f:metadata")
-		delete(owned, "f:status")
-		if len(owned) > 0 {
+		for _, owned := range comparedFields(entry) {
 			managers = append(managers, entry.Manager)
-			found, list := ownedPointers(owned, "")
-			pointers = append(pointers, found...)
-			inList = inList || list
+			if pointer, ok := pointerTo(owned); ok {
+				pointers = append(pointers, pointer)
+			} else {
+				inList = true
+			}
 		}
 	}
 	slices.Sort(managers)
@@ -55,24 +57,28 @@ func likelyIgnore(r *resource) (fields, why string) {
 	}
 }
 
-// ownedPointers turns a set of managed fields into JSON pointers. It also reports whether some
-// field is in an item of a keyed list, which a pointer cannot name.
-func ownedPointers(set map[string]any, at string) (pointers []string, inList bool) {
-	for member, beneath := range set {
-		name, isField := strings.CutPrefix(member, "f:")
-		pointer := at + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
-		switch children, _ := beneath.(map[string]any); {
-		case !isField:
-			inList = inList || member != "."
-		case len(children) == 0:
-			pointers = append(pointers, pointer)
-		default:
-			found, list := ownedPointers(children, pointer)
-			pointers = append(pointers, found...)
-			inList = inList || list
-		}
+// comparedFields returns the innermost fields that a manager owns, outside metadata and status.
+// Controllers annotate and report on most objects, and Argo CD does not count that as a difference.
+func comparedFields(entry metav1.ManagedFieldsEntry) (paths []fieldpath.Path) {
+	var set fieldpath.Set
+	if entry.FieldsV1 == nil || set.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
+		return nil
 	}
-	return pointers, inList
+	notCompared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"), fieldpath.MakePathOrDie("status"))
+	set.RecursiveDifference(notCompared).Leaves().Iterate(func(path fieldpath.Path) { paths = append(paths, path.Copy()) })
+	return paths
+}
+
+// pointerTo spells a managed field as a JSON pointer. That fails for a field in an item of a keyed list.
+func pointerTo(owned fieldpath.Path) (string, bool) {
+	var names []string
+	for _, element := range owned {
+		if element.FieldName == nil {
+			return "", false
+		}
+		names = append(names, *element.FieldName)
+	}
+	return diff.Fields(names...).Pointer()
 }
 
 func flowList(items []string) string {
