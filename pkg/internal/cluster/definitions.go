@@ -14,31 +14,38 @@ const (
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json"
 )
 
-// definition reads a CRD. They have megabytes of schema and seldom change, and encoding them is
-// most of what a diff costs the API server. So the server is asked for the metadata, which holds
-// the uid and the resource version, and a copy from an earlier run stands in for the rest if all
-// of that is as it was. With ok unset, the caller must read the CRD like any other object.
+// definition reads a CRD, or returns nil if it does not exist. If ok is false, the caller must read it like any other object.
+//
+// CRDs have megabytes of schema and seldom change, and encoding them is most of what a diff costs the API server.
+// So the server is asked only for the metadata, which holds the uid and the resource version. If that is
+// unchanged, the rest comes from the stash. The metadata is never stashed, since an annotation may hold a secret.
 func (c *Client) definition(ctx context.Context, ref model.Ref) (object map[string]any, ok bool) {
 	name := c.Identity() + " " + ref.APIVersion + " " + ref.Name
-	source := func(item string) []byte { return []byte(c.APIs().Version + gjson.Get(item, "metadata").Raw) }
-	var text string
+	source := func(metadata string) []byte { return []byte(c.APIs().Version + metadata) }
 	if c.stash.Has(name) {
 		item, ok := c.listOne(ctx, ref, acceptMetadataList)
 		if item == "" {
 			return nil, ok
 		}
-		text = string(c.stash.Get(name, source(item)))
-	}
-	if text == "" {
-		if text, ok = c.listOne(ctx, ref, "application/json"); text == "" {
-			return nil, ok
-		}
-		if len(text) > largeSpec {
-			c.stash.Put(name, source(text), []byte(text))
+		metadata := gjson.Get(item, "metadata").Raw
+		if stashed := string(c.stash.Get(name, source(metadata))); stashed != "" {
+			return c.decodeItem(ref, splice(stashed, gjson.Get(stashed, "metadata"), metadata))
 		}
 	}
-	if object, ok = c.decode(text); ok {
-		object["apiVersion"], object["kind"] = ref.APIVersion, ref.Kind // a list leaves the type off its items
+	item, ok := c.listOne(ctx, ref, "application/json")
+	if item == "" {
+		return nil, ok
+	}
+	if metadata := gjson.Get(item, "metadata"); len(item) > largeSpec && metadata.Exists() {
+		c.stash.Put(name, source(metadata.Raw), []byte(splice(item, metadata, "null")))
+	}
+	return c.decodeItem(ref, item)
+}
+
+func (c *Client) decodeItem(ref model.Ref, item string) (map[string]any, bool) {
+	object, ok := c.decode(item)
+	if ok {
+		setType(object, ref)
 	}
 	return object, ok
 }

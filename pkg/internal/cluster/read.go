@@ -49,22 +49,42 @@ func (c *Client) object(ctx context.Context, request *rest.Request) (map[string]
 	return object, nil
 }
 
+// decode parses an object. A large spec is parsed only once in a run, and then shared.
 func (c *Client) decode(text string) (object map[string]any, ok bool) {
 	var spec any
-	if len(text) > largeSpec {
-		if found := gjson.Get(text, "spec"); len(found.Raw) > largeSpec && found.Index > 0 {
-			var err error
-			if spec, err = c.specs.Do(sha256.Sum256([]byte(found.Raw)), func() (any, error) { return jsontree.Decode([]byte(found.Raw)) }); err != nil {
-				return nil, false
-			}
-			text = text[:found.Index] + "null" + text[found.Index+len(found.Raw):]
+	if found, large := findLargeSpec(text); large {
+		raw := []byte(found.Raw)
+		var err error
+		spec, err = c.specs.Do(sha256.Sum256(raw), func() (any, error) { return jsontree.Decode(raw) })
+		if err != nil {
+			return nil, false
 		}
+		text = splice(text, found, "null")
 	}
 	value, _ := jsontree.Decode([]byte(text)) // it is nil after an error
-	if object, ok = value.(map[string]any); ok && spec != nil {
+	object, ok = value.(map[string]any)
+	if ok && spec != nil {
 		object["spec"] = spec
 	}
 	return object, ok
+}
+
+func findLargeSpec(text string) (spec gjson.Result, large bool) {
+	if len(text) > largeSpec {
+		spec = gjson.Get(text, "spec")
+	}
+	return spec, len(spec.Raw) > largeSpec && spec.Index > 0
+}
+
+// splice returns a JSON text with other JSON in the place of a value that was found in it.
+func splice(text string, found gjson.Result, replacement string) string {
+	return text[:found.Index] + replacement + text[found.Index+len(found.Raw):]
+}
+
+// setType gives an item of a list the apiVersion and kind that the server leaves off.
+func setType(item map[string]any, ref model.Ref) {
+	item["apiVersion"] = ref.APIVersion
+	item["kind"] = ref.Kind
 }
 
 // named is the field selector for one object.
@@ -102,7 +122,8 @@ func (c *Client) ListUpTo(ctx context.Context, ref model.Ref, selector string, l
 		object, _ := item.(map[string]any)
 		metadata, _ := object["metadata"].(map[string]any)
 		if name, named := metadata["name"].(string); named {
-			object["apiVersion"], object["kind"], objects[name] = ref.APIVersion, ref.Kind, object // a list leaves the type off its items
+			setType(object, ref)
+			objects[name] = object
 		}
 	}
 	return objects, err

@@ -25,7 +25,8 @@ func TestWorkIsDoneOncePerKey(t *testing.T) {
 			}
 		})
 	}
-	if wg.Wait(); calls.Load() != 2 {
+	wg.Wait()
+	if calls.Load() != 2 {
 		t.Errorf("%d calls, want 2", calls.Load())
 	}
 }

@@ -1,15 +1,15 @@
 // Package stash keeps, from one run to the next, results that are slow to make.
 //
-// Each result is encrypted with a key that is derived from what it was made from. So it opens only
-// for a caller who holds that very source: a stale or damaged entry is a miss, and the disk alone
-// tells nothing. Nothing here can fail a run; the worst outcome is that the work is done again.
+// An entry is a SHA-256 digest followed by the compressed result. The digest covers the result, the source that
+// it was made from and the build of Keelson, so an entry that is stale, damaged, half written or in another
+// format is a miss. Nothing here can fail a run; the worst outcome is that the work is done again.
+//
+// Entries are not encrypted, so they must hold no secrets.
 package stash
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
+	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,7 +26,7 @@ const maxAge = 30 * 24 * time.Hour
 // Stash is a folder that any number of processes may share. A nil one keeps nothing.
 type Stash struct {
 	dir string
-	// build goes into every key, since another parser may make something else of the same source.
+	// build goes into every digest, since another build's parser may make something else of the same source.
 	build string
 	sweep sync.Once
 }
@@ -37,23 +37,21 @@ func New(cacheDir string) *Stash {
 	if cacheDir == "" || !known {
 		return nil
 	}
-	return &Stash{dir: filepath.Join(cacheDir, "stash"), build: fmt.Sprintf("%x", sha256.Sum256([]byte(build.String())))}
+	return &Stash{dir: filepath.Join(cacheDir, "stash"), build: build.String()}
 }
 
 func (s *Stash) path(name string) string {
 	return filepath.Join(s.dir, fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
 }
 
-func (s *Stash) cipher(source []byte) cipher.AEAD {
-	key := sha256.New()
-	key.Write([]byte(s.build))
-	key.Write(source)
-	block, _ := aes.NewCipher(key.Sum(nil))        // the key's size is valid
-	aead, _ := cipher.NewGCMWithRandomNonce(block) // and the block is AES
-	return aead
+func (s *Stash) digest(source, compressed []byte) []byte {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s\x00%x\x00", s.build, sha256.Sum256(source))
+	hash.Write(compressed)
+	return hash.Sum(nil)
 }
 
-// Has reports whether a result may be there, for a caller to whom the source costs something.
+// Has reports whether there is an entry under the name. A caller for whom the source costs a request asks this first.
 func (s *Stash) Has(name string) bool {
 	if s == nil {
 		return false
@@ -67,34 +65,29 @@ func (s *Stash) Get(name string, source []byte) []byte {
 	if s == nil {
 		return nil
 	}
-	data, err := os.ReadFile(s.path(name))
-	if err == nil {
-		data, err = s.cipher(source).Open(data[:0], nil, data, nil)
+	entry, err := os.ReadFile(s.path(name))
+	if err != nil || len(entry) < sha256.Size {
+		return nil
 	}
-	if err == nil {
-		data, err = s2.Decode(nil, data)
+	digest, compressed := entry[:sha256.Size], entry[sha256.Size:]
+	if !bytes.Equal(digest, s.digest(source, compressed)) {
+		return nil
 	}
+	result, err := s2.Decode(nil, compressed)
 	if err != nil {
 		return nil
 	}
-	return data
+	return result
 }
 
-// Put replaces the result that is kept under the name. If it is to stay private, the source
-// must be too rich to be guessed.
+// Put replaces the result that is kept under the name.
 func (s *Stash) Put(name string, source, result []byte) {
 	if s == nil || os.MkdirAll(s.dir, 0o755) != nil {
 		return
 	}
 	s.sweep.Do(s.removeOld)
-	file, err := os.CreateTemp(s.dir, ".new-*")
-	if err != nil {
-		return
-	}
-	_, err = file.Write(s.cipher(source).Seal(nil, nil, s2.Encode(nil, result), nil))
-	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), s.path(name)) != nil {
-		_ = os.Remove(file.Name()) // or else removeOld will
-	}
+	compressed := s2.Encode(nil, result)
+	_ = os.WriteFile(s.path(name), append(s.digest(source, compressed), compressed...), 0o600) // a failed write is a later miss
 }
 
 func (s *Stash) removeOld() {

@@ -2,14 +2,15 @@ package stash
 
 import (
 	"bytes"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 )
 
-func TestOnlyTheSameSourceOpensAResult(t *testing.T) {
-	dir, source, result := t.TempDir(), []byte("source"), []byte("a result that nobody may read")
+func TestAResultIsUsedOnlyForItsSourceAndOnlyIfWhole(t *testing.T) {
+	dir, source, result := t.TempDir(), []byte("source"), []byte("a result")
 	New(dir).Put("name", source, result)
 	s := New(dir)
 	if got := s.Get("name", source); !bytes.Equal(got, result) || !s.Has("name") {
@@ -17,15 +18,17 @@ func TestOnlyTheSameSourceOpensAResult(t *testing.T) {
 	}
 	otherBuild := &Stash{dir: s.dir, build: "other"}
 	for what, got := range map[string][]byte{
-		"another source": s.Get("name", []byte("sourcf")), "another name": s.Get("other", source), "another build": otherBuild.Get("name", source),
+		"another source": s.Get("name", []byte("sourcf")),
+		"another name":   s.Get("other", source),
+		"another build":  otherBuild.Get("name", source),
 	} {
 		if got != nil {
 			t.Errorf("%s gives %q", what, got)
 		}
 	}
 	stored, err := os.ReadFile(s.path("name"))
-	if err != nil || bytes.Contains(stored, []byte("nobody")) {
-		t.Fatalf("the file holds %q (%v)", stored, err)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for i := range stored {
 		flipped := bytes.Clone(stored)
@@ -39,8 +42,23 @@ func TestOnlyTheSameSourceOpensAResult(t *testing.T) {
 			}
 		}
 	}
-	if s.Put("name", source, result); !bytes.Equal(s.Get("name", source), result) {
-		t.Error("a damaged entry is not replaced")
+}
+
+func TestAnEntryInAnotherFormatIsAMissAndIsReplaced(t *testing.T) {
+	s := New(t.TempDir())
+	s.Put("name", nil, []byte("x"))
+	// Random bytes are what an encrypted entry of an earlier version looks like.
+	foreign := make([]byte, 1000)
+	rand.Read(foreign)
+	if err := os.WriteFile(s.path("name"), foreign, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.Get("name", nil); got != nil {
+		t.Fatalf("got %q", got)
+	}
+	s.Put("name", nil, []byte("new"))
+	if got := s.Get("name", nil); string(got) != "new" {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -52,7 +70,8 @@ func TestOldEntriesGo(t *testing.T) {
 	if err := os.Chtimes(s.path("old"), long, long); err != nil {
 		t.Fatal(err)
 	}
-	if New(dir).Put("new", nil, []byte("x")); s.Has("old") || !s.Has("recent") || !s.Has("new") {
+	New(dir).Put("new", nil, []byte("x"))
+	if s.Has("old") || !s.Has("recent") || !s.Has("new") {
 		t.Errorf("old: %t, recent: %t, new: %t", s.Has("old"), s.Has("recent"), s.Has("new"))
 	}
 }
@@ -63,7 +82,8 @@ func TestWithNowhereToWriteNothingIsKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, s := range []*Stash{New(""), New(file)} {
-		if s.Put("name", nil, []byte("x")); s.Has("name") || s.Get("name", nil) != nil {
+		s.Put("name", nil, []byte("x"))
+		if s.Has("name") || s.Get("name", nil) != nil {
 			t.Errorf("%+v has kept it", s)
 		}
 	}
