@@ -240,14 +240,14 @@ func TestEveryOrderIsTried(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	const entry = "inputPath: testdata/a.yaml, healthStatus: {status: Healthy}"
-	const blowUp = " then local t = {} t[6e7] = 1 end"
+	const loops = " then while true do end end"
 	if err := tested(firstCondition, entry, "kind: A").bundle(t, "b").Validate(t.Context()); err != nil {
 		t.Errorf("a script that only raises: %v", err)
 	}
 	for want, broken := range map[string]files{
-		"(on an object with no status)":              tested("if not obj.status"+blowUp, entry, "kind: A"),
-		"(on an object with an empty status)":        tested("if obj.status"+blowUp, entry, "kind: A"),
-		"(on b/a.io/A/testdata/a.yaml)":              tested("if obj.big"+blowUp, entry, "kind: A, big: 1"),
+		"(on an object with no status)":              tested("if not obj.status"+loops, entry, "kind: A"),
+		"(on an object with an empty status)":        tested("if obj.status"+loops, entry, "kind: A"),
+		"(on b/a.io/A/testdata/a.yaml)":              tested("if obj.big"+loops, entry, "kind: A, big: 1"),
 		"health.lua:1: the script ran past its time": tested("while true do end", entry, "kind: A"),
 		"health_test.yaml:2: the fixture":            tested("", "inputPath: none.yaml, healthStatus: {status: Healthy}", ""),
 		"stays inside the bundle":                    tested("", "inputPath: ../../../a.yaml, healthStatus: {status: Healthy}", ""),
@@ -256,7 +256,10 @@ func TestValidate(t *testing.T) {
 		"now must be a time":                         tested("", entry+", now: today", ""),
 		"a.yaml: invalid YAML":                       tested("", entry, "["),
 	} {
-		wantError(t, broken.bundle(t, "b").Validate(t.Context()), want)
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			wantError(t, broken.bundle(t, "b").Validate(t.Context()), want)
+		})
 	}
 }
 

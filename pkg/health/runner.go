@@ -76,8 +76,8 @@ func (b *Bundle) test(ctx context.Context, checker *Checker, f fixture, options 
 }
 
 // Validate finds what would otherwise show only during a rollout or a test: a malformed
-// health_test.yaml, a fixture that cannot be read, and a script that runs out of time or
-// memory on a fixture or on a new object of its kind. It does not look at verdicts.
+// health_test.yaml, a fixture that cannot be read, and a script that runs out of time
+// on a fixture or on a new object of its kind. It does not look at verdicts.
 func (b *Bundle) Validate(ctx context.Context) error {
 	checker, err := NewChecker(b)
 	if err != nil {
@@ -136,7 +136,7 @@ func newObject(m Match) map[string]any {
 
 func inParallel(ctx context.Context, count int, work func(i int)) {
 	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8)) // each script may use its whole memory limit
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < count && ctx.Err() == nil; i++ {
 		group.Go(func() error {
 			work(i)

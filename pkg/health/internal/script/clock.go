@@ -10,17 +10,12 @@ import (
 
 // newOS builds the os library, which only tells the time. Its zone is UTC, as in Argo CD's
 // container, so that a verdict is the same on a laptop.
-func newOS(m *meter, now time.Time) *lua.LTable {
-	l := m.state
-	library, meta := l.CreateTable(0, 2), l.CreateTable(0, 1)
-	library.RawSetString("time", l.NewFunction(func(l *lua.LState) int { return osTime(l, now) }))
-	library.RawSetString("date", l.NewFunction(func(l *lua.LState) int {
-		m.charge(1, tableCost+10*len(l.OptString(1, "")))
-		return osDate(l, now)
-	}))
-	meta.RawSetString("__index", l.NewFunction(func(l *lua.LState) int { return unavailable("os." + l.ToString(2))(l) }))
-	library.Metatable = meta
-	return library
+func newOS(l *lua.LState, now time.Time) *lua.LTable {
+	library := tableWithFallback(l, func(l *lua.LState) int { return unavailable("os." + l.ToString(2))(l) })
+	return l.SetFuncs(library, map[string]lua.LGFunction{
+		"time": func(l *lua.LState) int { return osTime(l, now) },
+		"date": func(l *lua.LState) int { return osDate(l, now) },
+	})
 }
 
 func osTime(l *lua.LState, t time.Time) int {
@@ -32,7 +27,8 @@ func osTime(l *lua.LState, t time.Time) int {
 			}
 			return absent
 		}
-		t = time.Date(field("year", -1), time.Month(field("month", -1)), field("day", -1), field("hour", 12), field("min", 0), field("sec", 0), 0, time.UTC)
+		t = time.Date(field("year", -1), time.Month(field("month", -1)), field("day", -1),
+			field("hour", 12), field("min", 0), field("sec", 0), 0, time.UTC)
 	}
 	l.Push(lua.LNumber(t.Unix()))
 	return 1
@@ -44,13 +40,7 @@ func osDate(l *lua.LState, t time.Time) int {
 		t = time.Unix(l.CheckInt64(2), 0).UTC()
 	}
 	if strings.HasPrefix(format, "*t") {
-		table := l.CreateTable(0, 9)
-		values := []int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), int(t.Weekday()) + 1, 0}
-		for i, name := range []string{"year", "month", "day", "hour", "min", "sec", "wday", "yday"} { // Argo CD's yday is always 0
-			table.RawSetString(name, lua.LNumber(values[i]))
-		}
-		table.RawSetString("isdst", lua.LFalse)
-		l.Push(table)
+		l.Push(dateTable(l, t))
 		return 1
 	}
 	var out strings.Builder
@@ -66,14 +56,34 @@ func osDate(l *lua.LState, t time.Time) int {
 	return 1
 }
 
+func dateTable(l *lua.LState, t time.Time) *lua.LTable {
+	table := l.CreateTable(0, 9)
+	set := func(name string, value int) { table.RawSetString(name, lua.LNumber(value)) }
+	set("year", t.Year())
+	set("month", int(t.Month()))
+	set("day", t.Day())
+	set("hour", t.Hour())
+	set("min", t.Minute())
+	set("sec", t.Second())
+	set("wday", int(t.Weekday())+1)
+	set("yday", 0) // as in Argo CD
+	table.RawSetString("isdst", lua.LFalse)
+	return table
+}
+
+// dateField formats the part of a time that a letter of strftime stands for. An unknown letter is left as it is.
 func dateField(t time.Time, letter byte) string {
-	layouts := [...]string{
-		"Mon", "Monday", "Jan", "January", time.RFC822, "02", time.DateOnly, "15", "03", "01",
-		"04", "PM", "pm", "05", "01/02/06", time.TimeOnly, "06", "2006", "-0700", "MST",
+	layouts := map[byte]string{
+		'Y': "2006", 'y': "06",
+		'B': "January", 'b': "Jan", 'm': "01",
+		'A': "Monday", 'a': "Mon", 'd': "02",
+		'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", 'P': "pm",
+		'Z': "MST", 'z': "-0700",
+		'c': time.RFC822, 'F': time.DateOnly, 'x': "01/02/06", 'X': time.TimeOnly,
 	}
-	switch i := strings.IndexByte("aAbBcdFHImMpPSxXyYzZ", letter); {
-	case i >= 0:
-		return t.Format(layouts[i])
+	switch layout, known := layouts[letter]; {
+	case known:
+		return t.Format(layout)
 	case letter == 'w':
 		return strconv.Itoa(int(t.Weekday()))
 	case letter == '%':

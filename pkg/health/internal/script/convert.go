@@ -50,10 +50,11 @@ func toLua(l *lua.LState, value any) lua.LValue {
 
 // fromLua reads a script's result. Whatever Argo CD would read as an empty status is an error.
 func fromLua(value lua.LValue) (Verdict, error) {
-	table, ok := value.(*lua.LTable)
 	if value == lua.LNil {
 		return Verdict{}, errors.New("the script returned nothing; return a table with a status")
-	} else if !ok {
+	}
+	table, ok := value.(*lua.LTable)
+	if !ok {
 		return Verdict{}, fmt.Errorf("the script returned a %s; return a table with a status", value.Type())
 	}
 	if err := encodable(table, map[*lua.LTable]bool{}); err != nil {
@@ -98,7 +99,8 @@ func encodable(value lua.LValue, seen map[*lua.LTable]bool) error {
 		first, _ := value.Next(lua.LNil)
 		index := lua.LNumber(0)
 		for key, item := value.Next(lua.LNil); key != lua.LNil; key, item = value.Next(key) {
-			if index++; key.Type() != first.Type() || key.Type() != lua.LTString && key != index {
+			index++
+			if key.Type() != first.Type() || key.Type() != lua.LTString && key != index {
 				return errors.New("its keys are mixed or sparse")
 			}
 			if err := encodable(item, seen); err != nil {
@@ -111,7 +113,7 @@ func encodable(value lua.LValue, seen map[*lua.LTable]bool) error {
 	}
 }
 
-// maxText bounds what outlives an evaluation.
+// maxText is the longest status, message or error that is kept from a script.
 const maxText = 64 << 10
 
 func clip(text string) string {

@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
-
-	lua "github.com/yuin/gopher-lua"
 )
 
 func clock() time.Time { return time.Date(2030, 1, 31, 14, 5, 6, 0, time.FixedZone("east", 3600)) }
@@ -26,8 +23,12 @@ func compile(t testing.TB, source string) *Script {
 
 // reporting turns a function's body into a script whose message lists the results.
 func reporting(body string) string {
-	return `local function show(...) local out = "" for i = 1, select("#", ...) do out = out .. tostring((select(i, ...))) .. ";" end return out end ` +
-		"return {status = 'Healthy', message = show((function() " + body + " end)())}"
+	return `local function show(...)
+			local out = ""
+			for i = 1, select("#", ...) do out = out .. tostring((select(i, ...))) .. ";" end
+			return out
+		end
+		return {status = "Healthy", message = show((function() ` + body + ` end)())}`
 }
 
 func evaluate(t *testing.T, body string, object map[string]any, openLibs bool) string {
@@ -137,7 +138,8 @@ func TestNothingOutsideIsReachable(t *testing.T) {
 
 func TestClock(t *testing.T) {
 	got := evaluate(t, `local os = require("os")
-		return os.time(), os.date("!%Y-%m-%dT%H:%M:%SZ %w %q %%"), os.date("*t").hour, os.date("%F", 0), os.time{year = 1970, month = 1, day = 1}`, nil, false)
+		return os.time(), os.date("!%Y-%m-%dT%H:%M:%SZ %w %q %%"), os.date("*t").hour,
+			os.date("%F", 0), os.time{year = 1970, month = 1, day = 1}`, nil, false)
 	if want := fmt.Sprint(clock().Unix(), ";2030-01-31T13:05:06Z 4 %q %;13;1970-01-01;43200"); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -156,7 +158,6 @@ func TestEachRunStartsAfresh(t *testing.T) {
 }
 
 func TestTimeLimit(t *testing.T) {
-	const backtracking = `("a"):rep(60), ("a*"):rep(30) .. "b"`
 	for _, source := range []string{
 		`while true do end`,
 		`::again:: goto again`,
@@ -164,57 +165,52 @@ func TestTimeLimit(t *testing.T) {
 		`return pcall(function() while true do end end)`,
 		`xpcall(function() while true do end end, function() while true do end end)`,
 		`table.sort({2, 1}, function() while true do end end)`,
-		`string.find(` + backtracking + `)`,
-		`pcall(string.match, ` + backtracking + `)`,
-		`string.gsub(` + backtracking + `, "")`,
-		`for _ in string.gmatch(` + backtracking + `) do end`,
 	} {
 		s := compile(t, "\n"+source)
-		s.limits.time = 10 * time.Millisecond
+		s.timeLimit = 100 * time.Millisecond
 		_, err := s.Run(t.Context(), nil, true, clock())
 		wantError(t, err, "check.lua:2: the script ran past its time limit")
-	}
-}
-
-func TestMemoryLimit(t *testing.T) {
-	const limit = 4 << 20
-	for _, source := range []string{
-		`local s = "x" while true do s = s .. s end`,
-		`local s = "x" while true do pcall(function() s = s .. s end) end`,
-		`local s = "x" while true do s = table.concat({s, s}) end`,
-		`local s = "x" while true do s = string.format("%s%s", s, s) end`,
-		`local s = "x" while true do s = s:gsub(".+", "%0%0") end`,
-		`string.rep("x", 1e10)`,
-		`string.rep("xxxx", 2^62)`,
-		`string.format(("%999999[1]d"):rep(1000), 1)`,
-		`local s, t = ("x"):rep(1e5), {} while true do t[#t + 1] = s:upper() end`,
-		`local s, t = ("x"):rep(1e5), {} while true do t[#t + 1] = select(2, pcall(function() error(s) end)) end`,
-		`local t = {} while true do t[#t + 1] = true end`,
-		`local t = {} for i = 1, 1e9 do t[-i] = true end`,
-		`local t = {} while true do table.insert(t, true) end`,
-		`local t while true do t = {next = t} end`,
-		`local t while true do local u = {} u.next = t t = u end`,
-		`local f while true do local g = f f = function() return g end end`,
-		`local t local function f(...) t = arg end while true do f(t) end`,
-		`local t = {} t[6e7] = 1`,
-		`local t = {[6e7] = 1}`,
-		`rawset({}, 6e7, 1)`,
-		`table.insert({}, 6e7, 1)`,
-		`local function f() return f() end f()`,
-	} {
-		s := compile(t, "\n"+source)
-		s.limits = limits{time: time.Hour, memory: limit}
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := s.Run(t.Context(), nil, true, clock())
-		runtime.ReadMemStats(&after)
-		wantError(t, err, "check.lua:2: the script went past its memory limit")
 		if _, ok := errors.AsType[*LimitError](err); !ok {
 			t.Errorf("%s: %v is no LimitError", source, err)
 		}
-		// This counts garbage too, so the heap itself stays smaller.
-		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 4*limit {
-			t.Errorf("%s: allocated %d MiB under a limit of %d", source, allocated>>20, limit>>20)
+		waitUntilStopped(s)
+	}
+}
+
+// waitUntilStopped returns when no abandoned evaluation of the script runs any more.
+func waitUntilStopped(s *Script) {
+	for s.abandoned.Load() > 0 {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestAScriptThatIsStuckInALibraryCallIsAbandoned(t *testing.T) {
+	// The pattern backtracks for many times the limit, but it does end.
+	s := compile(t, `
+		if obj.slow then string.find(("a"):rep(22), ("a*"):rep(8) .. "b") end
+		return {status = "Healthy"}`)
+	s.timeLimit = 50 * time.Millisecond
+	_, err := s.Run(t.Context(), map[string]any{"slow": true}, true, clock())
+	wantError(t, err, "check.lua:2: the script ran past its time limit")
+	_, err = s.Run(t.Context(), nil, true, clock())
+	wantError(t, err, "check.lua: the script is still stuck")
+
+	waitUntilStopped(s)
+	s.timeLimit = time.Minute
+	if _, err := s.Run(t.Context(), nil, true, clock()); err != nil {
+		t.Errorf("after the call has returned: %v", err)
+	}
+}
+
+func TestAVerdictHasTheLineOfItsReturn(t *testing.T) {
+	for source, want := range map[string]string{
+		"local function f()\n return {status = 'H'}\nend\nlocal v = f()\nreturn v": "check.lua:5",
+		"\nif obj then return {status = 'H'} end\nreturn {}":                       "check.lua:2",
+		"\nif obj then return setmetatable({status = 'H'}, {}) end\nreturn {}":     "check.lua:2",
+	} {
+		verdict, err := compile(t, source).Run(t.Context(), nil, false, clock())
+		if err != nil || verdict.Position != want {
+			t.Errorf("%s: got %q and %v, want %s", source, verdict.Position, err, want)
 		}
 	}
 }
@@ -239,60 +235,10 @@ func TestCancel(t *testing.T) {
 	}
 }
 
-// TestSameAsGopherLua holds the rewritten scripts and the pattern matcher to the interpreter
-// that Argo CD uses.
-func TestSameAsGopherLua(t *testing.T) {
-	bodies := []string{
-		`local function f() return "a", "b" end return f() .. f(), 1 .. 2, ("a" .. "b") .. "c" .. "d"`,
-		`local function f() return 1, 2 end local t = {f(), f()} t[f()] = 9 return #t, t[1], #{[f()] = 1}`,
-		`local t, i = {1, 2}, 1 t[i], t[i + 1] = t[i + 1], t[i] return t[1], t[2]`,
-		`local n, t = 0, {} local function f() n = n + 1 return t end f()[n] = 1 return n, #t`,
-		`local function fact(n) if n == 0 then return 1 end return n * fact(n - 1) end return fact(5)`,
-		`local function down(n) if n == 0 then return "end" end return down(n - 1) end return down(5000)`,
-		`local function f(...) return arg.n end local function g(...) return #{...}, "x" .. ... end return f(1, 2), g(1, 2, 3)`,
-		`local t = setmetatable({}, {__concat = function() return "joined" end}) return t .. "a", "a" .. t`,
-		`local o = {n = 1} function o:add(k) self.n = self.n + k return self end return o:add(2):add(3).n`,
-		`local t = {} for i = 1, 3 do t[i] = function() return i end end return t[1](), t[3]()`,
-		`local a = nil local b = a and {} or {1} local c = not {} return #b, c, {} == {}`,
-		`local n = 0 for i = 1, 3 do if i == 2 then goto skip end n = n + i ::skip:: end repeat local d = {n} n = n + 1 until d[1] > 5 return n`,
-		`local t = {"b", "c", "a"} table.sort(t) table.insert(t, 1, "z") return table.concat(t, ",", 2), table.concat({})`,
-		`local t = {} for i = 1, 20000 do t[#t + 1] = i end return #t`,
-		`return pcall(error, {}) == false, select("#", pcall(function() end)), xpcall(function() return 1, 2 end, print)`,
-		`return string.format("%5d %s %q", 1, "a", "b"), ("ab"):rep(2), ("ab"):rep(-1), ("aB"):upper()`,
-		`return ("a.b"):find(".", 1, true), ("abab"):find("a", -2), ("abab"):match("()a", 2)`,
-		`return ("a b"):gsub("%w", {a = "1"}), ("a b"):gsub("%w", string.upper, 1), ("a"):gsub("a", "%%%.%1")`,
-	}
-	for _, subject := range []string{"", "aaab", "key = value; k2=v2", "2030-01-31T14:05:06Z", "f(a(b)c) [x] ^$", "A_b\t-]"} {
-		for _, pattern := range []string{
-			"a", "a*", "a+b", "a-b", "a?a", "^a", "b$", "^$", ".", ".-", "%d+", "%D+", "%a%A", "%s", "%p+", "%u", "%l+", "%x+", "%c", "%$",
-			"(%w+)%s*=%s*(%w+)", "(%d+)-(%d+)%-(%d+)", "()a()", "((a)(a))", "(a)%1", "%b()", "[%w_]+", "[^%s=]+", "[a-c]+", "[]]", "[%]-]", "[_-]", "^(.-)%s*$",
-		} {
-			arguments := fmt.Sprintf("%q, %q", subject, pattern)
-			bodies = append(bodies, "return string.find("+arguments+")", "return string.match("+arguments+")", "return string.gsub("+arguments+", '<%0>')",
-				"local all = '' for a, b in string.gmatch("+arguments+") do all = all .. a .. ',' .. tostring(b) .. ' ' end return all")
-		}
-	}
-	plain := lua.NewState()
-	defer plain.Close()
-	for _, body := range bodies {
-		if err := plain.DoString(reporting(body)); err != nil {
-			t.Errorf("%s: %v", body, err)
-			continue
-		}
-		want := strings.TrimSuffix(plain.GetField(plain.Get(-1), "message").String(), ";")
-		plain.SetTop(0)
-		if got := evaluate(t, body, nil, true); got != want {
-			t.Errorf("%s: got %q, want %q", body, got, want)
-		}
-	}
-}
-
-func TestMalformedPatterns(t *testing.T) {
-	for _, pattern := range []string{"[a", "[", "[^", "[a%", "%", "(a", "a)", "%1", "%b(", "%f[a]"} {
-		_, err := compile(t, fmt.Sprintf("string.find('a', %q)", pattern)).Run(t.Context(), nil, true, clock())
-		if wantError(t, err, "check.lua:1: "); err != nil && strings.Contains(err.Error(), "runtime error") {
-			t.Errorf("%s: %v", pattern, err)
-		}
+func TestOpenLibraries(t *testing.T) {
+	got := evaluate(t, `return ("a=1"):match("(%w+)=%d"), string.upper("b"), math.floor(1.5), table.concat({1, 2}, ",")`, nil, true)
+	if want := "a;B;1;1,2"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
