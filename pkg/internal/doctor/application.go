@@ -58,9 +58,9 @@ type application struct {
 	ref model.Ref
 	// sourceEdited is set when the source is not the one that was last synced.
 	sourceEdited bool
-	// home is the namespace of its Argo CD. config is the argocd-cm there, if it was seen.
-	home   string
-	config *config
+	// argoNamespace is the namespace of its Argo CD. config is the argocd-cm there, if it was seen.
+	argoNamespace string
+	config        *config
 	// destination is the cluster of this run that it deploys to, if any. byName is set when
 	// only the cluster's name matched, which is weak evidence.
 	destination *snapshot

@@ -84,34 +84,34 @@ func (s *snapshot) gatherArgoCD(ctx context.Context) {
 
 // gatherInstallations assigns each Application to its Argo CD, and reads the Secrets of each Argo CD.
 func (s *snapshot) gatherInstallations(ctx context.Context, sawAllConfigs bool) {
-	homes := map[string]bool{}
+	namespaces := map[string]bool{}
 	for _, c := range s.configs {
-		homes[c.ref.Namespace] = true
+		namespaces[c.ref.Namespace] = true
 	}
 	for _, a := range s.applications {
-		s.findHome(a)
-		homes[a.home] = true
+		s.findArgoCD(a)
+		namespaces[a.argoNamespace] = true
 		if a.config == nil && sawAllConfigs {
-			s.note("the settings of the Argo CD for the namespace "+a.home,
+			s.note("the settings of the Argo CD for the namespace "+a.argoNamespace,
 				"there is no argocd-cm, so it may run outside the cluster; health checks and registered clusters are unknown")
 		}
 		for _, from := range a.sources() {
 			s.masker.learnAddress(from.RepoURL)
 		}
 	}
-	if len(homes) == 0 && sawAllConfigs {
+	if len(namespaces) == 0 && sawAllConfigs {
 		s.note("Argo CD", "its kinds are defined, but no argocd-cm or Application was found")
 	}
-	for _, namespace := range slices.Sorted(maps.Keys(homes)) {
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
 		s.gatherSecrets(ctx, namespace)
 	}
 }
 
-// findHome finds the Argo CD of an Application, which may be in another namespace.
-func (s *snapshot) findHome(a *application) {
-	a.home = cmp.Or(a.Status.ControllerNamespace, a.ref.Namespace)
+// findArgoCD finds the Argo CD of an Application, which may be in another namespace.
+func (s *snapshot) findArgoCD(a *application) {
+	a.argoNamespace = cmp.Or(a.Status.ControllerNamespace, a.ref.Namespace)
 	for _, c := range s.configs {
-		if c.ref.Namespace == a.home {
+		if c.ref.Namespace == a.argoNamespace {
 			a.config = c
 		}
 	}
@@ -139,7 +139,7 @@ func (s *snapshot) everywhere(
 	err := in("")
 	if !apierrors.IsForbidden(err) {
 		if err != nil {
-			s.unseen(what, err)
+			s.noteFailedRead(what, err)
 		}
 		return err == nil
 	}
@@ -153,12 +153,12 @@ func (s *snapshot) everywhere(
 		if err := in(namespace); err == nil {
 			searched = append(searched, namespace)
 		} else if !apierrors.IsForbidden(err) {
-			s.unseen(what+" in the namespace "+namespace, err)
+			s.noteFailedRead(what+" in the namespace "+namespace, err)
 		}
 	}
 	if len(searched) > 0 {
 		what += " outside " + strings.Join(searched, ", ")
 	}
-	s.unseen(what, err)
+	s.noteFailedRead(what, err)
 	return false
 }

@@ -73,7 +73,7 @@ func (s *snapshot) gatherObjects(ctx context.Context, r *release, records []*hel
 		}
 		if err != nil {
 			o.expected = false
-			s.unseen(o.ref.Kind+" objects of "+r.String(), err)
+			s.noteFailedRead(o.ref.Kind+" objects of "+r.String(), err)
 		}
 		r.secrets.Add(diff.SecretValues(o.live)...)
 	})

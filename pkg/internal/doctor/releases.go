@@ -65,7 +65,7 @@ func (s *snapshot) gatherReleases(ctx context.Context) {
 	}
 	parallel(s.releases, func(r *release) {
 		if err := s.gatherRelease(ctx, store, r); err != nil {
-			s.unseen("the records of "+r.String(), err)
+			s.noteFailedRead("the records of "+r.String(), err)
 		}
 	})
 	var absent []string
@@ -139,7 +139,7 @@ func (s *snapshot) readLease(ctx context.Context, id model.ID) *lease {
 		live, err := s.Client.Leases.Leases(id.Namespace).Get(ctx, l.ref.Name, metav1.GetOptions{})
 		if err != nil {
 			if !apierrors.IsNotFound(err) {
-				s.unseen("Leases in the namespace "+id.Namespace, err)
+				s.noteFailedRead("Leases in the namespace "+id.Namespace, err)
 			}
 			return nil
 		}
@@ -179,7 +179,7 @@ func (s *snapshot) gatherNamespaces(ctx context.Context) {
 		var err error
 		o.live, err = s.Client.Get(ctx, o.ref)
 		if err != nil {
-			s.unseen("the releases' Namespace objects", err)
+			s.noteFailedRead("the releases' Namespace objects", err)
 		} else if o.deleted() != nil {
 			r.objects = append(r.objects, o)
 		}

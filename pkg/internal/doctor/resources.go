@@ -29,7 +29,7 @@ const (
 func (s *snapshot) registered(a *application) (found []*argoSecret) {
 	to := a.Spec.Destination
 	for _, secret := range s.secrets {
-		if secret.kind != "cluster" || secret.ref.Namespace != a.home {
+		if secret.kind != "cluster" || secret.ref.Namespace != a.argoNamespace {
 			continue
 		}
 		byServer := to.Server != "" && secret.server() == strings.TrimRight(to.Server, "/")
@@ -71,8 +71,8 @@ func (s *snapshot) findDestination(a *application, fleet []*snapshot) {
 	}
 }
 
-// wanted is one kind on one cluster.
-type wanted struct {
+// resourceKind is one kind on one cluster.
+type resourceKind struct {
 	from *snapshot
 	kind model.Ref
 }
@@ -82,7 +82,7 @@ func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
 	if s.options.Checker == nil && len(s.applications) > 0 {
 		s.note("whether Applications are falsely green", "the health bundles cannot be loaded")
 	}
-	wants := map[wanted][]*resource{}
+	wants := map[resourceKind][]*resource{}
 	for _, a := range s.applications {
 		s.findDestination(a, fleet)
 		for _, r := range a.Status.Resources {
@@ -94,11 +94,11 @@ func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
 				s.note("the resources of Applications on "+destination, "it is not a connected cluster of this run")
 				continue
 			}
-			key := wanted{a.destination, model.Ref{APIVersion: r.ref().APIVersion, Kind: r.Kind}}
+			key := resourceKind{a.destination, model.Ref{APIVersion: r.ref().APIVersion, Kind: r.Kind}}
 			wants[key] = append(wants[key], r)
 		}
 	}
-	parallel(slices.Collect(maps.Keys(wants)), func(key wanted) { s.readResources(ctx, key, wants[key]) })
+	parallel(slices.Collect(maps.Keys(wants)), func(key resourceKind) { s.readResources(ctx, key, wants[key]) })
 	parallel(s.applications, func(a *application) { s.judgeResources(ctx, a) })
 }
 
@@ -113,7 +113,7 @@ func (s *snapshot) needsLive(a *application, r *resource) bool {
 func (s *snapshot) judgeResources(ctx context.Context, a *application) {
 	judge := &gate.Gate{Checker: s.options.Checker, Options: model.Options{WaitForJobs: true}}
 	for _, r := range a.Status.Resources {
-		if r.live != nil && a.byName && !a.marks(r) {
+		if r.live != nil && a.byName && !a.tracks(r) {
 			r.live = nil
 			s.note("some resources of Applications on "+a.destination.Cluster.Name,
 				"only its name matches their destination, and its objects lack their tracking marks")
@@ -124,13 +124,13 @@ func (s *snapshot) judgeResources(ctx context.Context, a *application) {
 	}
 }
 
-// marks reports whether a live resource says that it is the Application's.
-func (a *application) marks(r *resource) bool {
+// tracks reports whether a live resource has the Application's tracking annotation or label.
+func (a *application) tracks(r *resource) bool {
 	name := cmp.Or(plan.TrackedBy(r.ref(), nil, r.live), diff.Label(r.live, "app.kubernetes.io/instance"))
 	return name == a.ref.Name || name == a.ref.Namespace+"_"+a.ref.Name
 }
 
-func (s *snapshot) readResources(ctx context.Context, key wanted, resources []*resource) {
+func (s *snapshot) readResources(ctx context.Context, key resourceKind, resources []*resource) {
 	client := key.from.Client
 	if kind, served := client.APIs().Served(key.kind); served && len(resources) >= listFrom {
 		byKey := map[model.Key][]*resource{}
@@ -151,7 +151,7 @@ func (s *snapshot) readResources(ctx context.Context, key wanted, resources []*r
 		var err error
 		r.live, err = get(ctx, client, r.ref())
 		if err != nil {
-			s.unseen(fmt.Sprintf("%s resources of Applications on %s", r.Kind, key.from.Cluster.Name), err)
+			s.noteFailedRead(fmt.Sprintf("%s resources of Applications on %s", r.Kind, key.from.Cluster.Name), err)
 		}
 	})
 }

@@ -63,7 +63,7 @@ func (s *snapshot) destinationFault(a *application) string {
 		return "spec.destination has neither name nor server"
 	case to.Name != "" && to.Server != "":
 		return "spec.destination has both name and server"
-	case a.config == nil || !s.secretsSeen[a.home]:
+	case a.config == nil || !s.secretsSeen[a.argoNamespace]:
 		return ""
 	}
 	own := strings.TrimRight(to.Server, "/") == inClusterServer || to.Name == inClusterName && len(secrets) == 0
@@ -79,7 +79,7 @@ func (s *snapshot) destinationFault(a *application) string {
 	case to.Name != "" && len(secrets) > 1:
 		return fmt.Sprintf("%s and %s both register the name %s", secrets[0], secrets[1], to.Name)
 	case len(secrets) == 0 && !own:
-		return fmt.Sprintf("no cluster Secret in the namespace %s registers %s", a.home, cmp.Or(to.Name, to.Server))
+		return fmt.Sprintf("no cluster Secret in the namespace %s registers %s", a.argoNamespace, cmp.Or(to.Name, to.Server))
 	default:
 		return ""
 	}
@@ -108,7 +108,7 @@ func (s *snapshot) checkController(a *application) string {
 		return "check that an application controller runs, and that it watches the namespace " + a.ref.Namespace
 	}
 	const controller = "app.kubernetes.io/name=argocd-application-controller"
-	return steps("start or repair the application controller:", s.kubectl(a.home, "describe", "pods", "-l", controller))
+	return steps("start or repair the application controller:", s.kubectl(a.argoNamespace, "describe", "pods", "-l", controller))
 }
 
 func appStale(s *snapshot, a *application) *Finding {
@@ -147,7 +147,7 @@ func appRepoAuth(_ *snapshot, a *application) *Finding {
 		Message:  "its repository refuses Argo CD",
 		Evidence: evidence,
 		Fix: fmt.Sprintf("add or renew the credentials for %s under configs.repositories in the argo-cd chart's values, "+
-			"or in its repository Secret in the namespace %s", strings.Join(slices.Compact(addresses), " or "), a.home),
+			"or in its repository Secret in the namespace %s", strings.Join(slices.Compact(addresses), " or "), a.argoNamespace),
 	}
 }
 

@@ -58,10 +58,10 @@ const (
 )
 
 // repository is a git repository as one Argo CD knows it.
-type repository struct{ home, address string }
+type repository struct{ argoNamespace, address string }
 
 func (a *application) repositoryOf(from source) repository {
-	return repository{a.home, strings.TrimSuffix(strings.TrimRight(strings.ToLower(from.RepoURL), "/"), ".git")}
+	return repository{a.argoNamespace, strings.TrimSuffix(strings.TrimRight(strings.ToLower(from.RepoURL), "/"), ".git")}
 }
 
 func appGeneratePaths(s *snapshot) (found []Finding) {
@@ -157,7 +157,7 @@ func falseGreen(s *snapshot, a *application) *Finding {
 				Fix: steps(
 					"repair the resource:",
 					a.destination.kubectlOn("describe", r.ref()),
-					s.installChecks(a.home, "so that Argo CD sees it, have its bundle in the state's health list"),
+					s.installChecks(a.argoNamespace, "so that Argo CD sees it, have its bundle in the state's health list"),
 				),
 			}
 		}

@@ -100,7 +100,7 @@ func appSyncLoop(_ *snapshot, a *application) *Finding {
 // loopFrom is the number of syncs of one revision that make a loop. Fewer may follow someone's edits.
 const loopFrom = 3
 
-// repeats returns how often the current revision was synced in vain, or 0 if that is no loop.
+// repeats returns how often the current revision was synced and fell out of sync again, or 0 if that is too few for a loop.
 // Self-healing counts its attempts, and writes no history, because it syncs only what differs.
 func (a *application) repeats() int {
 	op := a.lastSync()

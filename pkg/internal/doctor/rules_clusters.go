@@ -87,7 +87,8 @@ func clusterCredentials(s *snapshot) []Finding {
 }
 
 // loginFailure matches a login plugin that fails and a certificate that a proxy refuses, for
-// which client-go has no type.
+// which client-go has no type:
+// https://github.com/kubernetes/client-go/blob/v0.37.1/plugin/pkg/client/auth/exec/exec.go
 var loginFailure = regexp.MustCompile(`getting credentials|refresh token|remote error: tls: (\w+ certificate|certificate required)`)
 
 func badCredentials(err error) bool {

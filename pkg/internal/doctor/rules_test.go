@@ -62,7 +62,7 @@ status:
 			data: map[string]string{"name": "prod", "server": "https://prod.example/"},
 		}},
 	}
-	s.findHome(a)
+	s.findArgoCD(a)
 	return s
 }
 

@@ -111,7 +111,7 @@ func (s *snapshot) sample(ctx context.Context, c *config) {
 			return count < maxSamples
 		})
 		if err != nil && !apierrors.IsMethodNotSupported(err) && !apierrors.IsNotFound(err) {
-			s.unseen("objects to try the health check for "+scripts[0].kind+" on", err)
+			s.noteFailedRead("objects to try the health check for "+scripts[0].kind+" on", err)
 		}
 	})
 	for _, a := range s.applications {

@@ -46,7 +46,7 @@ func (s *snapshot) gatherSecrets(ctx context.Context, namespace string) {
 	})
 	s.secretsSeen[namespace] = err == nil
 	if err != nil {
-		s.unseen("Argo CD's cluster and repository Secrets in the namespace "+namespace, err)
+		s.noteFailedRead("Argo CD's cluster and repository Secrets in the namespace "+namespace, err)
 	}
 }
 

@@ -66,12 +66,12 @@ func gather(ctx context.Context, subjects []Subject, options Options) []*snapsho
 		wg.Go(func() {
 			s.gatherReleases(ctx)
 			s.gatherAccess(ctx)
-			twin := slices.IndexFunc(usable[:i], func(other *snapshot) bool { return other.Client.Identity() == s.Client.Identity() })
+			duplicate := slices.IndexFunc(usable[:i], func(other *snapshot) bool { return other.Client.Identity() == s.Client.Identity() })
 			switch {
 			case options.Narrowed && !s.installsArgoCD():
 				s.note("Argo CD", "no selected release installs it")
-			case twin >= 0 && !options.Narrowed:
-				s.note("Argo CD", "this is the same cluster as "+usable[twin].Cluster.Name+", under which it is reported")
+			case duplicate >= 0 && !options.Narrowed:
+				s.note("Argo CD", "this is the same cluster as "+usable[duplicate].Cluster.Name+", under which it is reported")
 			default:
 				s.gatherArgoCD(ctx)
 				s.gatherResources(ctx, usable)
@@ -101,8 +101,8 @@ func (s *snapshot) note(subject, reason string) {
 	s.Notes = append(s.Notes, Note{Subject: subject, Reason: reason})
 }
 
-// unseen notes a failed read. All refusals get the same wording, so that the report lists a subject once.
-func (s *snapshot) unseen(subject string, err error) {
+// noteFailedRead notes a failed read. All refusals get the same wording, so that the report lists a subject once.
+func (s *snapshot) noteFailedRead(subject string, err error) {
 	if cluster.Denied(err) {
 		s.note(subject, "these credentials may not read them")
 	} else {
