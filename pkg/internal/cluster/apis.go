@@ -50,7 +50,8 @@ func (c *Client) Refresh(ctx context.Context) (*APIs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list the cluster's APIs: %w", err)
 	}
-	apis.Version, apis.Minor = c.APIs().Version, c.APIs().Minor
+	apis.Version = c.APIs().Version
+	apis.Minor = c.APIs().Minor
 	c.apis.Store(apis)
 	return apis, nil
 }
@@ -131,10 +132,11 @@ func (a *APIs) require(ref model.Ref) (Resource, error) {
 	return resource, nil
 }
 
-// Reachable is Served, but with an error where the group's own server is down: the object may
-// then well exist.
+// Reachable is like Served, but fails if the aggregated server of the object's group is down.
+// The object may exist then, so it must not be taken for absent.
 func (a *APIs) Reachable(ref model.Ref) (served model.Ref, ok bool, err error) {
-	if served, ok = a.Served(ref); !ok && a.Down(ref) {
+	served, ok = a.Served(ref)
+	if !ok && a.Down(ref) {
 		err = fmt.Errorf("the server of the API group %s does not answer; repair it first", ref.Group())
 	}
 	return served, ok, err
@@ -181,7 +183,9 @@ func (a *APIs) With(crds []map[string]any) *APIs {
 				continue
 			}
 			if out == a {
-				out = &APIs{Version: a.Version, Minor: a.Minor, kinds: maps.Clone(a.kinds), preferred: a.preferred, names: maps.Clone(a.names), down: a.down}
+				out = new(*a)
+				out.kinds = maps.Clone(a.kinds)
+				out.names = maps.Clone(a.names)
 			}
 			out.kinds[kind] = resource
 			out.names[kind.GroupVersion().String()] = true

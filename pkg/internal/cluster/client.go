@@ -33,7 +33,7 @@ var ErrRejected = errors.New("rejected the credentials")
 type Client struct {
 	Cluster *model.Cluster
 	Host    string
-	// UID is kube-system's, after Connect, if the user may read it.
+	// UID is the uid of the namespace kube-system. Connect sets it, if the user may read that namespace.
 	UID string
 
 	Core     corev1.CoreV1Interface
@@ -75,7 +75,7 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 	if err != nil {
 		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
 	}
-	httpClient.Transport = retrier{httpClient.Transport, cluster.Context}
+	httpClient.Transport = retrier{next: httpClient.Transport, kubeContext: cluster.Context}
 	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs, stash: k.Stash}
 	if config.ExecProvider != nil {
 		c.login = k.newLogin(config.ExecProvider.Command, address.String(), httpClient)
@@ -105,16 +105,20 @@ func (c *Client) Connect(ctx context.Context) error {
 	var versionErr, apisErr, uidErr error
 	wg.Go(func() {
 		info, err := c.discovery.ServerVersionWithContext(ctx)
-		if versionErr = err; err == nil {
-			version, minor = info.GitVersion, info.Minor
+		if err != nil {
+			versionErr = err
+			return
 		}
+		version, minor = info.GitVersion, info.Minor
 	})
 	wg.Go(func() { apis, apisErr = c.discover(ctx) })
 	wg.Go(func() {
 		namespace, err := c.Core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-		if uidErr = err; err == nil {
-			c.UID = string(namespace.UID)
+		if err != nil {
+			uidErr = err
+			return
 		}
+		c.UID = string(namespace.UID)
 	})
 	wg.Wait()
 	switch {
@@ -127,7 +131,8 @@ func (c *Client) Connect(ctx context.Context) error {
 	case uidErr != nil && c.Cluster.UID != "":
 		return fmt.Errorf("check the cluster's uid, which needs permission to get the namespace kube-system: %w", uidErr)
 	}
-	apis.Version, apis.Minor = version, minor
+	apis.Version = version
+	apis.Minor = minor
 	c.apis.Store(apis)
 	return nil
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // The functions in this file tell the API server's refusals apart. They go by the typed parts of a status first:
-// its reason, its code, and the type and field of each cause. They read English only where two refusals agree in all of those.
+// its reason, its code, and the type and field of each cause. They read English only where two refusals agree in all
+// of those, and each then links to the source of the wording.
 
 // statusOf returns the server's answer in an error, or an empty status if there was no answer.
 func statusOf(err error) metav1.Status {
@@ -38,7 +39,8 @@ func namesField(cause metav1.StatusCause) bool {
 }
 
 // deniedByWebhook must read the text. A webhook chooses its own reason, code and causes, and the server only
-// adds to the message: see ToStatusErr in k8s.io/apiserver/pkg/admission/plugin/webhook/errors.
+// adds to the message:
+// https://github.com/kubernetes/apiserver/blob/v0.37.1/pkg/admission/plugin/webhook/errors/statuserror.go
 func deniedByWebhook(err error) bool {
 	return says(err, "admission webhook ") && says(err, " denied the request")
 }
@@ -94,13 +96,17 @@ var (
 
 // isImmutable must read the text, because no type of cause means "immutable". The server reports such a field
 // as invalid or as forbidden, as it does many other faults. Quoted text is the user's own value, and is left out.
+// The usual wording is FieldImmutableErrorMsg, and some kinds have their own:
+// https://github.com/kubernetes/apimachinery/blob/v0.37.1/pkg/api/validation/objectmeta.go
+// https://github.com/kubernetes/kubernetes/blob/master/pkg/apis/core/validation/validation.go
 func isImmutable(cause metav1.StatusCause) bool {
 	possible := cause.Type == metav1.CauseTypeFieldValueInvalid || cause.Type == metav1.CauseTypeForbidden
 	return possible && namesField(cause) && immutableWording.MatchString(quoted.ReplaceAllString(cause.Message, `""`))
 }
 
 // isSelectorMismatch recognises a fault that can follow from a change to an immutable selector.
-// A malformed label has the same type and field, so only the text tells them apart.
+// A malformed label has the same type and field, so only the text tells them apart:
+// https://github.com/kubernetes/kubernetes/blob/master/pkg/apis/apps/validation/validation.go
 func isSelectorMismatch(cause metav1.StatusCause) bool {
 	return cause.Type == metav1.CauseTypeFieldValueInvalid &&
 		cause.Field == "spec.template.metadata.labels" &&
@@ -114,7 +120,8 @@ func Malformed(err error) bool {
 	case deniedByWebhook(err):
 		return false
 	case apierrors.IsBadRequest(err):
-		// A bad request has no causes, so only the text says that the object could not be decoded.
+		// A bad request has no causes, so only the text says that the object could not be decoded:
+		// https://github.com/kubernetes/apiserver/blob/v0.37.1/pkg/endpoints/handlers/rest.go
 		return says(err, "cannot be handled as") || says(err, "strict decoding error")
 	default:
 		// An admission policy also answers Invalid, but its cause has no field.
@@ -123,7 +130,8 @@ func Malformed(err error) bool {
 	}
 }
 
-// authorizerWording is from forbiddenMessage in k8s.io/apiserver/pkg/endpoints/handlers/responsewriters.
+// authorizerWording is from forbiddenMessage:
+// https://github.com/kubernetes/apiserver/blob/v0.37.1/pkg/endpoints/handlers/responsewriters/errors.go
 var authorizerWording = regexp.MustCompile(` cannot \w+ resource `)
 
 // Denied reports whether RBAC refused the request, rather than an admission rule.
@@ -142,14 +150,17 @@ func MissingNamespace(err error) bool {
 // does not exist, such as a service account or a priority class.
 func MissingReference(err error) bool {
 	if apierrors.IsForbidden(err) && !Denied(err) {
-		// Admission plugins turn their own NotFound into Forbidden, and keep only its text.
+		// Admission plugins turn their own NotFound into Forbidden, and keep only its text:
+		// https://github.com/kubernetes/kubernetes/blob/master/plugin/pkg/admission/serviceaccount/admission.go
+		// https://github.com/kubernetes/kubernetes/blob/master/plugin/pkg/admission/priority/admission.go
 		return says(err, "not found") || says(err, "no PriorityClass")
 	}
 	return apierrors.IsNotFound(err)
 }
 
 // WebhookUnavailable reports whether a dry run failed because an admission webhook could not be asked.
-// One that is down gives an internal error. One with side effects gives a bad request, which has only text.
+// One that is down gives an internal error. One with side effects gives a bad request, which has only text:
+// https://github.com/kubernetes/apiserver/blob/v0.37.1/pkg/admission/plugin/webhook/errors/statuserror.go
 func WebhookUnavailable(err error) bool {
 	return apierrors.IsInternalError(err) || apierrors.IsBadRequest(err) && says(err, "does not support dry run")
 }
@@ -160,7 +171,8 @@ func Unanswered(err error) bool {
 }
 
 // AlreadyAllocated reports whether a Service was refused only because its address or node port is taken.
-// One that is out of range has the same type and field, so only the text tells them apart.
+// One that is out of range has the same type and field, so only the text tells them apart:
+// https://github.com/kubernetes/kubernetes/blob/master/pkg/registry/core/service/portallocator/allocator.go
 func AlreadyAllocated(err error) bool {
 	all := causes(err)
 	isOtherFault := func(cause metav1.StatusCause) bool { return !strings.HasSuffix(cause.Message, "already allocated") }

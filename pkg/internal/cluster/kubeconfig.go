@@ -36,7 +36,9 @@ type Kubeconfigs struct {
 
 func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = path, nil, false
+	rules.ExplicitPath = path
+	rules.MigrationRules = nil
+	rules.WarnIfAllMissing = false
 	return rules
 }
 
@@ -60,7 +62,10 @@ func (k *Kubeconfigs) Describe(cluster model.Cluster) (context, namespace string
 	}
 	if namespace == "" && !cluster.Declared {
 		// With no kubeconfig to read, this is the pod's namespace, if there is a pod.
-		namespace, _, _ = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{}, &clientcmd.ConfigOverrides{}).Namespace()
+		empty := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+			&clientcmd.ClientConfigLoadingRules{}, &clientcmd.ConfigOverrides{},
+		)
+		namespace, _, _ = empty.Namespace()
 	}
 	return context, cmp.Or(namespace, "default")
 }
@@ -97,7 +102,8 @@ func (k *Kubeconfigs) restConfig(cluster model.Cluster) (*rest.Config, error) {
 		if inCluster, err := rest.InClusterConfig(); err == nil {
 			return inCluster, nil
 		}
-		return nil, fmt.Errorf("the kubeconfig (%s) has no current context; set kubeContext in the state, or choose one with kubectl config use-context", where)
+		return nil, fmt.Errorf("the kubeconfig (%s) has no current context; "+
+			"set kubeContext in the state, or choose one with kubectl config use-context", where)
 	}
 	if len(config.Contexts) == 0 {
 		return nil, errors.New("no kubeconfig with contexts was found in " + where + "; point KUBECONFIG at one")

@@ -36,11 +36,11 @@ type Lease struct {
 	stopped chan struct{}
 }
 
-// LeaseName is that of a release's Lease.
+// LeaseName returns the name of a release's Lease.
 func LeaseName(release string) string { return "keelson-" + release }
 
-// Lock takes a release's Lease and keeps renewing it. It waits for as long as another run
-// does the same, and tells waiting who that is. The returned context ends if the Lease is lost.
+// Lock takes a release's Lease and keeps renewing it. While another run renews the Lease, Lock waits, and
+// calls waiting with that run's name. The returned context ends if the Lease is lost.
 func (c *Client) Lock(ctx context.Context, namespace, release string, waiting func(holder string)) (context.Context, *Lease, error) {
 	host, _ := os.Hostname() // only people read it
 	l := &Lease{
@@ -69,7 +69,9 @@ func (l *Lease) acquire(ctx context.Context, waiting func(holder string)) error 
 	var current *coordinationv1.Lease
 	for ctx.Err() == nil {
 		if current == nil || current.ResourceVersion == seenVersion && time.Since(seenAt) > leaseDuration {
-			if err := l.take(ctx, current); !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) && (current == nil || !apierrors.IsNotFound(err)) {
+			err := l.take(ctx, current)
+			lostRace := apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || current != nil && apierrors.IsNotFound(err)
+			if !lostRace {
 				return err
 			}
 		} else {
@@ -79,10 +81,12 @@ func (l *Lease) acquire(ctx context.Context, waiting func(holder string)) error 
 			}
 		}
 		var err error
-		if current, err = l.client.Get(ctx, l.name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		current, err = l.client.Get(ctx, l.name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
 			current = nil
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if current.ResourceVersion != seenVersion {
@@ -154,7 +158,8 @@ func (l *Lease) renew(ctx context.Context) error {
 		case errors.Is(err, errLeaseLost):
 			return errLeaseLost
 		case time.Since(renewed) >= leaseGiveUp:
-			return fmt.Errorf("lost the release's Lease, which could not be renewed for %s; stopped. If the server is overloaded, lower --concurrency", leaseGiveUp)
+			return fmt.Errorf("lost the release's Lease, which could not be renewed for %s; stopped. "+
+				"If the server is overloaded, lower --concurrency", leaseGiveUp)
 		}
 	}
 }

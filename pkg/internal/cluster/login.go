@@ -8,7 +8,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/memo"
 )
 
-// logins has, for each credential plugin's program, the turn of the first cluster to run it.
+// logins records which credential plugins have had their first run, by the name of the program.
 type logins = memo.Map[string, struct{}]
 
 // loginKey marks a request that is only to pass through the credentials, and is never sent.
@@ -20,16 +20,7 @@ func (k *Kubeconfigs) newLogin(program, host string, client *http.Client) func(c
 	var once sync.Once
 	var err error
 	return func(ctx context.Context) error {
-		run := func() {
-			var request *http.Request
-			if request, err = http.NewRequestWithContext(context.WithValue(ctx, loginKey{}, true), http.MethodHead, host, nil); err != nil {
-				return
-			}
-			var response *http.Response
-			if response, err = client.Do(request); err == nil {
-				err = response.Body.Close()
-			}
-		}
+		run := func() { err = fetchCredentials(ctx, client, host) }
 		_, _ = k.logins.Do(program, func() (struct{}, error) { // the outcome is this client's own
 			once.Do(run)
 			return struct{}{}, nil
@@ -37,4 +28,17 @@ func (k *Kubeconfigs) newLogin(program, host string, client *http.Client) func(c
 		once.Do(run)
 		return err
 	}
+}
+
+// fetchCredentials makes client-go run the credential plugin. The transport answers the request without sending it.
+func fetchCredentials(ctx context.Context, client *http.Client, host string) error {
+	request, err := http.NewRequestWithContext(context.WithValue(ctx, loginKey{}, true), http.MethodHead, host, nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }

@@ -27,7 +27,8 @@ const (
 )
 
 func (m Mode) apply(request *rest.Request) *rest.Request {
-	switch request.Param("fieldManager", FieldManager); m {
+	request.Param("fieldManager", FieldManager)
+	switch m {
 	case StrictDryRun:
 		return request.Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationStrict)
 	case DryRun:
@@ -97,7 +98,8 @@ func (c *Client) Patch(ctx context.Context, ref model.Ref, patch []byte, mode Mo
 	send := func() error {
 		request, err := c.request("PATCH", ref)
 		if err == nil {
-			stored, err = c.object(ctx, mode.apply(request).Name(ref.Name).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch))
+			request.Name(ref.Name).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch)
+			stored, err = c.object(ctx, mode.apply(request))
 		}
 		return err
 	}

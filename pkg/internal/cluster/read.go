@@ -32,7 +32,10 @@ func (c *Client) request(verb string, ref model.Ref) (*rest.Request, error) {
 	if resource.Group == "" {
 		prefix = "/api"
 	}
-	return c.rest.Verb(verb).AbsPath(prefix, resource.Version).NamespaceIfScoped(ref.Namespace, resource.Namespaced).Resource(resource.Resource), nil
+	return c.rest.Verb(verb).
+		AbsPath(prefix, resource.Version).
+		NamespaceIfScoped(ref.Namespace, resource.Namespaced).
+		Resource(resource.Resource), nil
 }
 
 // object sends a request whose answer is one object.
@@ -109,7 +112,7 @@ func (c *Client) Get(ctx context.Context, ref model.Ref) (map[string]any, error)
 }
 
 // ListUpTo returns, by name, up to limit of the objects of ref's kind and namespace that have
-// the labels. That one is not among them says nothing.
+// the labels. An object that is not in the result may still exist.
 func (c *Client) ListUpTo(ctx context.Context, ref model.Ref, selector string, limit int) (map[string]map[string]any, error) {
 	request, err := c.request("GET", ref)
 	if err != nil {

@@ -18,7 +18,9 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	// firstStall is how long a read may take before it is sent again. Later tries get the server's own limit.
 	firstStall = 15 * time.Second
-	// failedWebhook marks an error that is the cluster's settled answer, and slow to repeat.
+	// failedWebhook marks an internal error that is not retried, because each try would wait for the webhook's timeout.
+	// Only its text differs from other internal errors:
+	// https://github.com/kubernetes/apiserver/blob/v0.37.1/pkg/util/webhook/error.go
 	failedWebhook = "failed calling webhook"
 )
 
@@ -40,23 +42,25 @@ func backOff(ctx context.Context, try int) bool {
 type discoveryKey struct{}
 
 func isDownGroup(request *http.Request, status int) bool {
-	return status == http.StatusServiceUnavailable && request.Context().Value(discoveryKey{}) != nil && strings.Contains(request.URL.Path, "/apis/")
+	isDiscovery := request.Context().Value(discoveryKey{}) != nil
+	return status == http.StatusServiceUnavailable && isDiscovery && strings.Contains(request.URL.Path, "/apis/")
 }
 
-// retrier sends again what is certain to have changed nothing. It lies outside the credentials,
-// so that a second try gets the token that a plugin has renewed. An answer with Retry-After is
-// left to client-go, which obeys it.
+// retrier repeats a failed request if that request is certain to have changed nothing. It wraps the
+// transport that adds credentials, so that a second try gets the token that a plugin has renewed.
+// An answer with Retry-After is left to client-go, which obeys it.
 type retrier struct {
-	next    http.RoundTripper
-	context string
+	next        http.RoundTripper
+	kubeContext string
 }
 
 func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
-	harmless := request.Method == http.MethodGet && !isWatch(request) && !strings.HasSuffix(request.URL.Path, "/log") || request.URL.Query().Has("dryRun")
-	ctx, rejected, stalled := request.Context(), false, false
+	ctx := request.Context()
+	readOnly := isReadOnly(request)
+	var rejected, stalled bool
 	for try := 1; ; try++ {
 		attempt := request.Clone(ctx)
-		if harmless && !stalled && request.Method == http.MethodGet {
+		if readOnly && !stalled && request.Method == http.MethodGet {
 			attempt = attempt.WithContext(context.WithValue(ctx, stallKey{}, firstStall))
 		}
 		if request.GetBody != nil {
@@ -66,16 +70,16 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		var again bool
 		switch {
 		case err != nil:
-			again = harmless && isTransient(err) && (!stalled || !errors.Is(err, errStalled))
+			again = readOnly && isTransient(err) && (!stalled || !errors.Is(err, errStalled))
 			stalled = stalled || errors.Is(err, errStalled)
 		case response.StatusCode == http.StatusUnauthorized:
-			if again, rejected = !rejected, true; !again {
+			if rejected {
 				r.explainRejection(response)
 			}
+			again = !rejected
+			rejected = true
 		case response.Header.Get("Retry-After") == "":
-			body, _ := response.Body.(buffered)
-			settled := bytes.Contains(body.text, []byte(failedWebhook)) || isDownGroup(request, response.StatusCode)
-			again = response.StatusCode == http.StatusTooManyRequests || harmless && isOutage(response.StatusCode) && !settled
+			again = response.StatusCode == http.StatusTooManyRequests || readOnly && isPassingOutage(request, response)
 		}
 		if !again || request.Body != nil && request.GetBody == nil || !backOff(ctx, try) {
 			return response, err
@@ -86,13 +90,26 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// explainRejection puts the remedy where every caller's error will have it.
+// isReadOnly reports whether a request is a dry run, or a read that is not a stream.
+func isReadOnly(request *http.Request) bool {
+	isStream := isWatch(request) || strings.HasSuffix(request.URL.Path, "/log")
+	return request.Method == http.MethodGet && !isStream || request.URL.Query().Has("dryRun")
+}
+
+// isPassingOutage reports whether an answer is a server error that may be gone at the next try.
+func isPassingOutage(request *http.Request, response *http.Response) bool {
+	body, _ := response.Body.(buffered)
+	return isOutage(response.StatusCode) && !bytes.Contains(body.text, []byte(failedWebhook)) && !isDownGroup(request, response.StatusCode)
+}
+
+// explainRejection replaces the body of a 401 answer with one that has the remedy, so that every caller's error shows it.
 func (r retrier) explainRejection(response *http.Response) {
 	_ = response.Body.Close() // it says only "Unauthorized"
 	text := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Unauthorized","code":401,"message":%q}`,
-		fmt.Sprintf("the server %s of context %q; log in again", ErrRejected, r.context))
+		fmt.Sprintf("the server %s of context %q; log in again", ErrRejected, r.kubeContext))
 	response.Header.Set("Content-Type", "application/json")
-	response.Body, response.ContentLength = buffered{bytes.NewReader(text), text}, int64(len(text))
+	response.Body = buffered{bytes.NewReader(text), text}
+	response.ContentLength = int64(len(text))
 }
 
 func isOutage(status int) bool {
@@ -100,37 +117,39 @@ func isOutage(status int) bool {
 }
 
 // isTransient reports whether a request that got no answer may get one the next time.
+// client-go gives the failure of a credential plugin no type:
+// https://github.com/kubernetes/client-go/blob/v0.37.1/plugin/pkg/client/auth/exec/exec.go
 func isTransient(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return !untrusted && !errors.Is(err, errSilent) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) &&
 		!strings.Contains(err.Error(), "getting credentials")
 }
 
-// lost reports whether a write may have been made although it failed.
-func lost(err error) bool {
+// mayHaveApplied reports whether a write may have taken effect although it returned an error.
+func mayHaveApplied(err error) bool {
 	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
 		return isOutage(int(status.ErrStatus.Code)) && !strings.Contains(err.Error(), failedWebhook)
 	}
 	return err != nil && isTransient(err)
 }
 
-// RetryIdempotent makes a write that cannot take effect twice, because it has a precondition or leaves
-// the same result, until it is answered.
+// RetryIdempotent repeats a write until the server answers it. The write must be safe to repeat:
+// it has a precondition, or it leaves the same result each time.
 func RetryIdempotent(ctx context.Context, write func() error) error {
 	return RetryUnlessApplied(ctx, write, func() (bool, error) { return false, nil })
 }
 
-// RetryUnlessApplied makes a write. If its answer is lost, it is repeated only after landed has found that
-// it was not made. A repeat that clashes may have met the first, arriving late.
-func RetryUnlessApplied(ctx context.Context, write func() error, landed func() (bool, error)) error {
+// RetryUnlessApplied makes a write. If the answer is lost, it calls applied to learn whether the write took effect,
+// and repeats it only if not. It also asks after a repeat has conflicted, since the first try may have arrived late.
+func RetryUnlessApplied(ctx context.Context, write func() error, applied func() (bool, error)) error {
 	for try := 1; ; try++ {
 		err := write()
-		clashed := try > 1 && (apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err))
-		if !lost(err) && !clashed {
+		conflicted := try > 1 && (apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err))
+		if !mayHaveApplied(err) && !conflicted {
 			return err
 		}
-		again := !clashed && backOff(ctx, try)
-		if done, checkErr := landed(); done {
+		again := !conflicted && backOff(ctx, try)
+		if done, checkErr := applied(); done {
 			return nil
 		} else if checkErr != nil || !again {
 			return err

@@ -101,15 +101,18 @@ func (t *transport) send(request *http.Request) (response *http.Response, err er
 	}
 	t.expectAnswer()
 	start, status := time.Now(), 0
-	if response, err = t.next.RoundTrip(request); err == nil {
-		if status = response.StatusCode; !isWatch(request) {
+	response, err = t.next.RoundTrip(request)
+	if err == nil {
+		status = response.StatusCode
+		if !isWatch(request) {
 			err = buffer(response)
 		}
 	}
 	if request.Context().Err() == nil {
 		t.answered()
 	}
-	t.log.Debug("request", "method", request.Method, "path", request.URL.RequestURI(), "status", status, "took", time.Since(start).Round(time.Millisecond))
+	took := time.Since(start).Round(time.Millisecond)
+	t.log.Debug("request", "method", request.Method, "path", request.URL.RequestURI(), "status", status, "took", took)
 	if err != nil {
 		return nil, err
 	}
@@ -131,20 +134,27 @@ func buffer(response *http.Response) error {
 	return err
 }
 
+// expectAnswer starts the timers that detect a silent server, unless they are running already.
 func (t *transport) expectAnswer() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.alarms != nil {
+	if t.alarms == nil {
+		t.alarms = []*time.Timer{
+			time.AfterFunc(probeAfter, t.probe),
+			time.AfterFunc(silenceLimit, func() { t.giveUp(errSilent) }),
+		}
+	}
+}
+
+// probe sends a trivial request. Any answer stops the timers, even a refusal.
+func (t *transport) probe() {
+	request, err := http.NewRequestWithContext(t.alive, http.MethodGet, t.server.JoinPath("livez").String(), nil)
+	if err != nil {
 		return
 	}
-	t.alarms = []*time.Timer{time.AfterFunc(silenceLimit, func() { t.giveUp(errSilent) }), time.AfterFunc(probeAfter, func() {
-		// Any answer will do, a refusal too.
-		if probe, err := http.NewRequestWithContext(t.alive, http.MethodGet, t.server.JoinPath("livez").String(), nil); err == nil {
-			if response, err := t.send(probe); err == nil {
-				_ = response.Body.Close() // it is buffered
-			}
-		}
-	})}
+	if response, err := t.send(request); err == nil {
+		_ = response.Body.Close() // it is buffered
+	}
 }
 
 func (t *transport) answered() {

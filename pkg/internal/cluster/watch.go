@@ -30,7 +30,8 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 		return err
 	}
 	for object := known; ; object = nil {
-		if err = nil; object == nil {
+		var err error
+		if object == nil {
 			object, err = c.Get(ctx, ref)
 		}
 		if err == nil {
@@ -38,7 +39,8 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 				return nil
 			}
 			var done bool
-			if done, err = watchObject(ctx, client, ref.Name, object, see); done {
+			done, err = watchObject(ctx, client, ref.Name, object, see)
+			if done {
 				return nil
 			}
 		}
@@ -53,7 +55,9 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 	}
 }
 
-func watchObject(ctx context.Context, client dynamic.ResourceInterface, name string, from map[string]any, see func(map[string]any) bool) (bool, error) {
+func watchObject(
+	ctx context.Context, client dynamic.ResourceInterface, name string, from map[string]any, see func(map[string]any) bool,
+) (bool, error) {
 	// With no resource version the watch starts with the object as it is now. The object's
 	// own version may be too old to start from, if it has not changed for a while.
 	watcher, err := client.Watch(ctx, metav1.ListOptions{FieldSelector: named(name)})
@@ -101,7 +105,8 @@ func (c *Client) FollowPods(ctx context.Context, namespace string, options metav
 				if !ok {
 					break
 				}
-				if pods[pod.Name] = *pod; event.Type == watch.Deleted {
+				pods[pod.Name] = *pod
+				if event.Type == watch.Deleted {
 					delete(pods, pod.Name)
 				}
 				see(slices.SortedFunc(maps.Values(pods), func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) }))
