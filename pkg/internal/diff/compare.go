@@ -32,14 +32,17 @@ type Edit struct {
 	// Conflict is set when the state changes the field too.
 	Conflict bool
 
-	// ours is set when the server still credits Helm with the live value, and agreed when
-	// the live value has all that the state wants. A certain edit needs no confirming.
-	ours, agreed, certain bool
+	// ownedByHelm is set when the server still credits Helm with the live value.
+	ownedByHelm bool
+	// satisfiesDesired is set when the live value has all that the state wants.
+	satisfiesDesired bool
+	// skipDryRun is set for an edit that a dry run can neither confirm nor rule out.
+	skipDryRun bool
 }
 
 // Comparison is the outcome of a three-way merge.
 type Comparison struct {
-	// Merged is the live object's essence with the state's changes made, and with others'
+	// Merged is the live object, without server fields, with the state's changes made, and with others'
 	// edits kept unless they conflict or are overwritten.
 	Merged map[string]any
 	// Edits may hold fields that the server itself rewrote, until DropServerRewrites has been called.
@@ -79,7 +82,8 @@ func Compare(in Input) (*Comparison, error) {
 			applied, desired = graft(field.applied, applied, value), graft(field.desired, desired, value)
 		}
 	}
-	c.applied, c.desired = applied, desired
+	c.applied = applied
+	c.desired = desired
 	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveFields).(map[string]any)
 	c.Edits = m.edits
 	return c, nil
@@ -118,24 +122,24 @@ func (c *Comparison) RestorePatch() []byte {
 	return encode(mergePatch(c.liveFields, restored))
 }
 
-// DropServerRewrites drops the edits that are no edits. restored is the dry run of RestorePatch: a
-// field that it leaves as it is was rewritten by a default or a webhook. Without a dry run
-// (nil), a field that the server still credits to Helm is taken to be such a one.
+// DropServerRewrites drops the edits that the server made itself, through a default or a webhook.
+// restored is the result of a dry run of RestorePatch: a field that still has its live value there is such an edit.
+// If there was no dry run, restored is nil, and the edits to fields that Helm still owns are dropped.
 func (c *Comparison) DropServerRewrites(restored map[string]any) {
 	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
 		if restored == nil {
-			return e.ours
+			return e.ownedByHelm
 		}
-		return e.Applied != nil && !e.certain && sameTree(e.Path.Get(restored), e.Live)
+		return e.Applied != nil && !e.skipDryRun && sameTree(e.Path.Get(restored), e.Live)
 	})
 }
 
-// DropAdoptedEdits drops the conflicts that the state has adopted: those that result, the dry run of
-// Patch, leaves as they are. result is nil if there was no dry run.
+// DropAdoptedEdits drops the conflicts in which the state now asks for the edited value.
+// result is the result of a dry run of Patch, or nil if there was none.
 func (c *Comparison) DropAdoptedEdits(result map[string]any) {
 	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
 		if result == nil {
-			return e.Conflict && e.agreed
+			return e.Conflict && e.satisfiesDesired
 		}
 		return e.Conflict && sameTree(e.Path.Get(result), e.Live)
 	})

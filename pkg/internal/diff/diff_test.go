@@ -46,33 +46,44 @@ func TestMerge(t *testing.T) {
 		desired, live, merged, edited string
 		overwrite                     bool
 	}{
-		{name: "a change keeps defaults", applied: []string{"image: a"}, desired: "image: b", live: "image: a, tty: true", merged: "image: b, tty: true"},
-		{name: "an edit is kept", applied: []string{"image: a"}, desired: "image: a", live: "image: x", merged: "image: x", edited: "image"},
-		{name: "or overwritten", applied: []string{"image: a"}, desired: "image: a", live: "image: x", merged: "image: a", edited: "image", overwrite: true},
-		{name: "a third value conflicts", applied: []string{"image: a"}, desired: "image: b", live: "image: x", merged: "image: b", edited: "image!"},
+		{name: "a change keeps defaults", applied: []string{"image: a"}, desired: "image: b",
+			live: "image: a, tty: true", merged: "image: b, tty: true"},
+		{name: "an edit is kept", applied: []string{"image: a"}, desired: "image: a", live: "image: x",
+			merged: "image: x", edited: "image"},
+		{name: "or overwritten", applied: []string{"image: a"}, desired: "image: a", live: "image: x",
+			merged: "image: a", edited: "image", overwrite: true},
+		{name: "a third value conflicts", applied: []string{"image: a"}, desired: "image: b",
+			live: "image: x", merged: "image: b", edited: "image!"},
 		{name: "an adopted edit is none", applied: []string{"image: a"}, desired: "image: x", live: "image: x", merged: "image: x"},
-		{name: "removing an edited field conflicts", applied: []string{"image: a"}, desired: "tty: true", live: "image: x", merged: "tty: true", edited: "image!"},
-		{name: "a list without keys is one value", applied: []string{"args: [a, b]"}, desired: "args: [a, c]", live: "args: [x, b]", merged: "args: [a, c]", edited: "args!"},
-		{name: "a dropped zero is no edit", applied: []string{"tty: false, args: []"}, desired: "tty: false, args: []", live: "image: a", merged: "image: a"},
+		{name: "removing an edited field conflicts", applied: []string{"image: a"}, desired: "tty: true",
+			live: "image: x", merged: "tty: true", edited: "image!"},
+		{name: "a list without keys is one value", applied: []string{"args: [a, b]"},
+			desired: "args: [a, c]", live: "args: [x, b]", merged: "args: [a, c]", edited: "args!"},
+		{name: "a dropped zero is no edit", applied: []string{"tty: false, args: []"},
+			desired: "tty: false, args: []", live: "image: a", merged: "image: a"},
 		{
-			name: "a removed false pointer is one", applied: []string{"securityContext: {privileged: false}"}, desired: "securityContext: {privileged: false}",
-			live: "securityContext: {}", merged: "securityContext: {}", edited: "securityContext.privileged",
+			name: "a removed false pointer is one", applied: []string{"securityContext: {privileged: false}"},
+			desired: "securityContext: {privileged: false}",
+			live:    "securityContext: {}", merged: "securityContext: {}", edited: "securityContext.privileged",
 		},
 		{
 			name: "quantities", applied: []string{"resources: {limits: {cpu: 0.5}}"}, desired: "resources: {limits: {cpu: '0.50'}}",
 			live: "resources: {limits: {cpu: 500m}}", merged: "resources: {limits: {cpu: 500m}}",
 		},
 		{
-			name: "others' items keep their place", applied: []string{"env: [{name: A}, {name: B}]"}, desired: "env: [{name: B}, {name: C}, {name: A}]",
-			live: "env: [{name: A}, {name: X}, {name: B}]", merged: "env: [{name: B}, {name: C}, {name: A}, {name: X}]",
+			name: "others' items keep their place", applied: []string{"env: [{name: A}, {name: B}]"},
+			desired: "env: [{name: B}, {name: C}, {name: A}]",
+			live:    "env: [{name: A}, {name: X}, {name: B}]", merged: "env: [{name: B}, {name: C}, {name: A}, {name: X}]",
 		},
 		{
 			name: "a struct goes with its defaults", applied: []string{"livenessProbe: {exec: {}}"}, desired: "image: a",
 			live: "livenessProbe: {exec: {}, periodSeconds: 10}", merged: "image: a",
 		},
 		{
-			name: "a renumbered port is not doubled", applied: []string{"ports: [{name: p, containerPort: 80}]"}, desired: "ports: [{name: p, containerPort: 80}]",
-			live: "ports: [{name: p, containerPort: 81}]", merged: "ports: [{name: p, containerPort: 80}]", edited: "ports", overwrite: true,
+			name: "a renumbered port is not doubled", applied: []string{"ports: [{name: p, containerPort: 80}]"},
+			desired: "ports: [{name: p, containerPort: 80}]",
+			live:    "ports: [{name: p, containerPort: 81}]", merged: "ports: [{name: p, containerPort: 80}]",
+			edited: "ports", overwrite: true,
 		},
 		{
 			name: "a failed revision's write is ours", applied: []string{"image: a", "image: b, tty: true"}, desired: "image: a",
@@ -167,6 +178,7 @@ func TestHunksOfAMaskedSecret(t *testing.T) {
 }
 
 func TestTextReadsBackAsTheSameYAML(t *testing.T) {
-	object := parse(t, `{a: "1", b: "true", c: "x: y", d: "", e: [[1, 2], {f: "two\nlines\n"}, []], g: {}, h: "no\nend", i: "#", j: 1.5, k: "-"}`)
+	object := parse(t,
+		`{a: "1", b: "true", c: "x: y", d: "", e: [[1, 2], {f: "two\nlines\n"}, []], g: {}, h: "no\nend", i: "#", j: 1.5, k: "-"}`)
 	equal(t, parse(t, write(object).text.String()), object)
 }

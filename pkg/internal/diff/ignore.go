@@ -154,8 +154,8 @@ func jqPaths(expression string, object map[string]any) (paths [][]any, err error
 }
 
 // locate turns names and indexes into a Path, which names the items of keyed lists so
-// that it leads to the same field in the other versions of the object. With byName, so
-// does it those of any list whose items have names.
+// that it leads to the same field in the other versions of the object. With byName, it
+// also names the items of any other list whose items have names.
 func locate(object map[string]any, steps []any, byName bool) (path Path, ok bool) {
 	s, tree := shapeOf(object), any(object)
 	for _, raw := range steps {
@@ -172,7 +172,8 @@ func locate(object map[string]any, steps []any, byName bool) (path Path, ok bool
 				step = Segment{By: "name", Name: items.order[i]}
 			}
 		}
-		if tree = step.get(tree); tree == nil {
+		tree = step.get(tree)
+		if tree == nil {
 			return nil, false
 		}
 		s, path = s.child(step), path.with(step)

@@ -64,7 +64,8 @@ func (m *merger) merge(path Path, s shape, applied, desired, live any) any {
 	// Labels, a ConfigMap's data and keyed lists are shared with others, so they are merged
 	// key by key even as they come and go. A struct that comes or goes does so whole.
 	shared := s.is(reflect.Map) || s.by != "" || len(path) == 1 && path[0].Name != "spec"
-	if branches, by, ok := s.open(applied, desired, live); ok && (shared || live != nil && desired != nil) && !renumbered(by, branches[0], branches[2]) {
+	branches, by, ok := s.open(applied, desired, live)
+	if ok && (shared || live != nil && desired != nil) && !renumbered(by, branches[0], branches[2]) {
 		values := m.mergeChildren(path, s, by, branches[0], branches[1], branches[2])
 		if len(values) == 0 && (live == nil || desired == nil) {
 			return nil
@@ -87,7 +88,8 @@ func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, 
 	mentioned := names(applied, desired)
 	for _, name := range mentioned {
 		step := Segment{Name: name, By: by}
-		if values[name] = m.merge(path.with(step), s.child(step), applied.values[name], desired.values[name], live.values[name]); values[name] == nil {
+		values[name] = m.merge(path.with(step), s.child(step), applied.values[name], desired.values[name], live.values[name])
+		if values[name] == nil {
 			delete(values, name)
 		}
 	}
@@ -127,7 +129,7 @@ func mergeOrder(applied, desired, live branch) []string {
 	return weave(desired.order, live.order)
 }
 
-// weave returns order with each key that only others has put after the key that precedes it there.
+// weave adds to order the keys that only others has. Each goes after the key that precedes it in others.
 func weave(order, others []string) []string {
 	order = slices.Clone(order)
 	at := 0
@@ -151,7 +153,8 @@ func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any 
 	}
 	edit, edited := m.findEdit(path, s, applied, live)
 	if edited {
-		edit.Conflict, edit.agreed = changed, s.matches(desired, live)
+		edit.Conflict = changed
+		edit.satisfiesDesired = s.matches(desired, live)
 		m.edits = append(m.edits, edit)
 	}
 	if !changed && (!edited || !m.overwrite) {
@@ -179,11 +182,11 @@ func (m *merger) findEdit(path Path, s shape, applied, live any) (Edit, bool) {
 		return Edit{}, false
 	}
 	helm, others := m.managers.of(path)
-	edit := Edit{Path: path, Applied: applied, Live: live, Managers: others, ours: helm && len(others) == 0}
+	edit := Edit{Path: path, Applied: applied, Live: live, Managers: others, ownedByHelm: helm && len(others) == 0}
 	if live == nil {
 		edit.Managers = nil // the server does not record who removed a field
 	}
 	// Restoring a map leaves additions in place, so no dry run can confirm such an edit.
-	edit.certain = isMap && len(others) > 0
+	edit.skipDryRun = isMap && len(others) > 0
 	return edit, len(others) > 0 || applied != nil && !intact
 }

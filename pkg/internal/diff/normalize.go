@@ -82,7 +82,8 @@ func fieldsWithoutNulls(fields map[string]any) (any, bool) {
 		if out == nil {
 			out = maps.Clone(fields)
 		}
-		if out[name] = pruned; field == nil {
+		out[name] = pruned
+		if field == nil {
 			delete(out, name)
 		}
 	}
@@ -102,7 +103,10 @@ func WithoutServerFields(object map[string]any) map[string]any {
 	delete(out, "status")
 	if metadata, ok := object["metadata"].(map[string]any); ok {
 		metadata = maps.Clone(metadata)
-		for _, name := range []string{"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"} {
+		for _, name := range []string{
+			"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp",
+			"generation", "managedFields", "resourceVersion", "selfLink", "uid",
+		} {
 			delete(metadata, name)
 		}
 		out["metadata"] = metadata

@@ -14,7 +14,8 @@ func WithNulls(object, written map[string]any) map[string]any {
 	group, _, grouped := strings.Cut(apiVersion, "/")
 	custom := grouped && strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 	for name, field := range written {
-		if custom && name != "metadata" && name != "status" || apiVersion == "v1" && slices.Contains([]string{"data", "stringData", "binaryData"}, name) {
+		isData := apiVersion == "v1" && slices.Contains([]string{"data", "stringData", "binaryData"}, name)
+		if isData || custom && name != "metadata" && name != "status" {
 			if restored, changed := withNulls(object[name], field); changed {
 				object = maps.Clone(object)
 				object[name] = restored
@@ -38,7 +39,8 @@ func withNulls(tree, written any) (any, bool) {
 				if !changed {
 					fields, changed = maps.Collect(maps.All(fields)), true
 				}
-				fields[name], tree = restored, fields
+				fields[name] = restored
+				tree = fields
 			}
 		}
 	case []any:
@@ -48,7 +50,8 @@ func withNulls(tree, written any) (any, bool) {
 				if !changed {
 					items, changed = slices.Clone(items), true
 				}
-				items[i], tree = restored, items
+				items[i] = restored
+				tree = items
 			}
 		}
 	}

@@ -6,6 +6,7 @@ package diff
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -193,10 +194,9 @@ func (p Path) set(tree, value any) any {
 	}
 	fields, _ := tree.(map[string]any)
 	out := make(map[string]any, len(fields)+1)
-	for name, field := range fields {
-		out[name] = field
-	}
-	if out[step.Name] = child; child == nil {
+	maps.Copy(out, fields)
+	out[step.Name] = child
+	if child == nil {
 		delete(out, step.Name)
 	}
 	return out

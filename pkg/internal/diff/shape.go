@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -46,7 +47,8 @@ func (s shape) child(step Segment) shape {
 	switch {
 	case step.inList() && s.is(reflect.Slice), !step.inList() && s.is(reflect.Map):
 		child := shapeFor(s.t.Elem())
-		child.explicit, child.union = true, s.union
+		child.explicit = true
+		child.union = s.union
 		return child
 	case !step.inList() && s.is(reflect.Struct):
 		t, strategies, key, err := patchmeta.LookupPatchMetadataForStruct(s.t, step.Name)
@@ -56,9 +58,7 @@ func (s shape) child(step Segment) shape {
 		child := shapeFor(t)
 		child.union = slices.Contains(strategies, "retainKeys")
 		if slices.Contains(strategies, "merge") {
-			if child.by = key; key == "" {
-				child.by = "."
-			}
+			child.by = cmp.Or(key, ".")
 		}
 		return child
 	default:
@@ -131,7 +131,8 @@ func (s shape) open(values ...any) (branches []branch, by string, ok bool) {
 			branches[i].values = value
 		case []any:
 			sawList = true
-			if branches[i], ok = keyed(s.by, value); !ok {
+			branches[i], ok = keyed(s.by, value)
+			if !ok {
 				return nil, "", false
 			}
 		default:
@@ -154,7 +155,8 @@ func keyed(by string, list []any) (branch, bool) {
 		if _, repeated := b.values[key]; !ok || repeated {
 			return b, false
 		}
-		b.order, b.values[key] = append(b.order, key), item
+		b.order = append(b.order, key)
+		b.values[key] = item
 	}
 	return b, true
 }

@@ -45,9 +45,11 @@ func Hunks(before, after any, context int) []model.Hunk {
 				from, to = from+1, to+1
 			}
 			if line.Op == '-' && !located {
-				hunk.Path, located = old.pathAt(from), true
+				hunk.Path = old.pathAt(from)
+				located = true
 			} else if line.Op == '+' && !located {
-				hunk.Path, located = changed.pathAt(to), true
+				hunk.Path = changed.pathAt(to)
+				located = true
 			}
 			hunk.Lines = append(hunk.Lines, line)
 		}
@@ -88,7 +90,7 @@ type writer struct {
 	sections map[int]string
 }
 
-// place is a path that shares its start with its parent's. Few lines are ever asked for theirs.
+// place is a path stored as a linked list. That is cheaper than a Path for each line, since few lines need theirs.
 type place struct {
 	parent *place
 	step   Segment
@@ -190,10 +192,17 @@ func fieldOrder(a, b string) int {
 
 var opensSection = regexp.MustCompile(`^[^\s#-]\S*:$`)
 
-var needsQuotes = regexp.MustCompile(`^$|^[\s!&*?|>'"%@{}\[\],#` + "`" + `]|[\s:]$|: | #|^- |[[:cntrl:]]|^(?i:true|false|null|yes|no|on|off|~|-)$|^[-+]?\.?[0-9][0-9_]*\.?[0-9]*([eE][-+]?[0-9]+)?$`)
+// needsQuotes matches a text that YAML would not read back as the same text.
+var needsQuotes = regexp.MustCompile(strings.Join([]string{
+	`^$`,
+	`^[\s!&*?|>'"%@{}\[\],#\x60]`, // it starts with an indicator; \x60 is the backtick
+	`[\s:]$|: | #|^- |[[:cntrl:]]`,
+	`^(?i:true|false|null|yes|no|on|off|~|-)$`,
+	`^[-+]?\.?[0-9][0-9_]*\.?[0-9]*([eE][-+]?[0-9]+)?$`,
+}, "|"))
 
-// isWord spares most keys and values the regular expression: it starts with a letter, is longer
-// than any word that YAML reads as something else, and has nothing that could end it early.
+// isWord is a fast check that spares most texts the regular expression. A word starts with a letter,
+// is longer than any of YAML's keywords, and has no character that could end it early.
 func isWord(text string) bool {
 	return len(text) > len("false") && text[0]|0x20 >= 'a' && text[0]|0x20 <= 'z' && text[len(text)-1] != ' ' &&
 		!strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c == 0x7f || c == ':' || c == '#' })
