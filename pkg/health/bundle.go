@@ -131,8 +131,8 @@ func (b *Bundle) read(file string) ([]byte, error) {
 	return text, nil
 }
 
-// findChecks looks one level deeper than a check may lie, since a script that was passed
-// over would leave its kind ungated without a word.
+// findChecks adds the scripts under a folder. It looks one level deeper than a script belongs, so that a
+// misplaced one is reported. Otherwise its kind would silently have no check.
 func (b *Bundle) findChecks(dir string, errs *errlist.List) {
 	entries, err := fs.ReadDir(b.files, dir)
 	if err != nil {
@@ -166,8 +166,10 @@ func (b *Bundle) addCheck(file string) error {
 	group, kind := path.Split(strings.ReplaceAll(path.Dir(file), "_", "*"))
 	group = strings.TrimSuffix(group, "/")
 	// A custom kind may be in lower case, as Zalando's postgresql is, but no core kind is.
-	if !kindGlob.MatchString(kind) || group != "" && !groupGlob.MatchString(group) || group == "" && unicode.IsLower(rune(kind[0])) {
-		return b.fileError(file, errors.New("a script belongs in a folder GROUP/Kind of its bundle, or Kind for the core group; move it, or name the folder that holds GROUP as the bundle"))
+	badGroup := group != "" && !groupGlob.MatchString(group)
+	if badGroup || !kindGlob.MatchString(kind) || group == "" && unicode.IsLower(rune(kind[0])) {
+		return b.fileError(file, errors.New("a script belongs in a folder GROUP/Kind of its bundle, or Kind for the core group; "+
+			"move it, or name the folder that holds GROUP as the bundle"))
 	}
 	source, err := b.read(file)
 	b.Checks = append(b.Checks, Check{Group: group, Kind: kind, Path: file, Source: string(source)})
@@ -192,7 +194,8 @@ func (b *Bundle) extend(file string, groups []string) error {
 	var errs errlist.List
 	for _, group := range groups {
 		if !groupGlob.MatchString(group) {
-			errs.Add(fmt.Errorf("%s: %q is not an API group; write one such as platform.example.org, with no version or kind", b.Name, group))
+			errs.Add(fmt.Errorf("%s: %q is not an API group; write one such as platform.example.org, with no version or kind",
+				b.Name, group))
 			continue
 		}
 		all := Match{group, "*"}
@@ -200,7 +203,8 @@ func (b *Bundle) extend(file string, groups []string) error {
 			continue
 		}
 		check := model
-		check.Group, check.Kind = all.Group, all.Kind
+		check.Group = all.Group
+		check.Kind = all.Kind
 		b.Checks = append(b.Checks, check)
 		if protected {
 			b.Protect = append(b.Protect, all)

@@ -57,15 +57,19 @@ func TestPrecedence(t *testing.T) {
 	checker := checkerOf(t,
 		files{"_.example.org/_/health.lua": says("wildcard"), "Service/health.lua": "\ufeff\r\n" + says("core")}.bundle(t, "a"),
 		files{
-			"x.example.org/Exact/health.lua": says("exact"), "x.example.org/lower/health.lua": "", "x.example.org/Exact/actions/x/health.lua": "not Lua",
-			"x.example.org/Typo/health.lua":  "\nreturn {status = 'healthy'}",
-			"x.example.org/Clock/health.lua": "return {status = 'Missing', message = tostring(require('os').time() > 1e9)}",
+			"x.example.org/Exact/health.lua": says("exact"), "x.example.org/lower/health.lua": "",
+			"x.example.org/Exact/actions/x/health.lua": "not Lua",
+			"x.example.org/Typo/health.lua":            "\nreturn {status = 'healthy'}",
+			"x.example.org/Clock/health.lua":           "return {status = 'Missing', message = tostring(require('os').time() > 1e9)}",
 		}.bundle(t, "b"),
 		&Bundle{Name: "built", Checks: []Check{{Kind: "Secret", Source: says("built")}}})
 	var group sync.WaitGroup
 	for text, want := range map[string]Result{
-		"apiVersion: x.example.org/v1, kind: Exact, metadata: {deletionTimestamp: now}":                                                  {Progressing, "Pending deletion", ByDeletion},
-		"apiVersion: x.example.org/v1, kind: Exact, metadata: {deletionTimestamp: now, finalizers: [argocd.argoproj.io/hook-finalizer]}": {Healthy, "exact", ByScript},
+		"apiVersion: x.example.org/v1, kind: Exact, metadata: {deletionTimestamp: now}": {
+			Progressing, "Pending deletion", ByDeletion,
+		},
+		"apiVersion: x.example.org/v1, kind: Exact, metadata: {deletionTimestamp: now, " +
+			"finalizers: [argocd.argoproj.io/hook-finalizer]}": {Healthy, "exact", ByScript},
 
 		"apiVersion: x.example.org/v2, kind: Exact":   {Healthy, "exact", ByScript},
 		"apiVersion: y.x.example.org/v1, kind: Exact": {Healthy, "wildcard", ByScript},
@@ -73,7 +77,8 @@ func TestPrecedence(t *testing.T) {
 		"apiVersion: v1, kind: Service":               {Healthy, "core", ByScript},
 		"apiVersion: v1, kind: Secret":                {Healthy, "built", ByScript},
 		"apiVersion: x.example.org/v1, kind: Clock":   {Missing, "true", ByScript},
-		"apiVersion: x.example.org/v1, kind: Typo":    {Unknown, `b/x.example.org/Typo/health.lua:2: the script returned the invalid status "healthy"; did you mean "Healthy"?`, ByScript},
+		"apiVersion: x.example.org/v1, kind: Typo": {Unknown,
+			`b/x.example.org/Typo/health.lua:2: the script returned the invalid status "healthy"; did you mean "Healthy"?`, ByScript},
 
 		"apiVersion: v1, kind: PersistentVolumeClaim, status: {phase: Bound}":            {Healthy, "", ByRule},
 		"apiVersion: a/v1, kind: A, status: {conditions: [{type: Ready, status: True}]}": {Healthy, "", ByKstatus},
@@ -134,7 +139,8 @@ exclusions: [{apiGroups: [a], kinds: [B], clusters: ["*"]}]
 `}.bundle(t, "b", "mine.org", "mine.org", "covered.a.io")
 	got := []any{b.Description, len(b.Checks), b.Checks[1].Group, b.Checks[1].Kind, b.IgnoreDifferences, b.Exclusions}
 	want := []any{"Things", 2, "mine.org", "*",
-		[]IgnoreRule{{"apps", "Deployment", []string{"/a"}, []string{".b"}, []string{"c"}}}, []Exclusion{{[]string{"a"}, []string{"B"}, []string{"*"}}}}
+		[]IgnoreRule{{"apps", "Deployment", []string{"/a"}, []string{".b"},
+			[]string{"c"}}}, []Exclusion{{[]string{"a"}, []string{"B"}, []string{"*"}}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -156,7 +162,8 @@ exclusions: [{apiGroups: [a], kinds: [B], clusters: ["*"]}]
 
 func TestLoadErrors(t *testing.T) {
 	_, err := files{
-		"a.io/A/health.lua": "\nif then", "a.io/health.lua": "", "x/a.io/B/health.lua": "", "a.io/C/health_test.yaml": "", "configmap/health.lua": "",
+		"a.io/A/health.lua": "\nif then", "a.io/health.lua": "", "x/a.io/B/health.lua": "",
+		"a.io/C/health_test.yaml": "", "configmap/health.lua": "",
 		"bundle.yaml": `descriptiom: x
 useOpenLibs: maybe
 groupsUse: a.io/B
@@ -167,11 +174,15 @@ ignoreDifferences: [{kind: A, jsonPointers: [spec], jqPathExpressions: [".["]}]
 exclusions: [{}]
 exclusions: []
 `}.load("b", LoadOptions{})
-	wantError(t, err, "b/a.io/A/health.lua:2: invalid Lua", "b/a.io/health.lua: a script belongs", "b/x/a.io/B/health.lua: a script belongs",
+	wantError(t, err, "b/a.io/A/health.lua:2: invalid Lua", "b/a.io/health.lua: a script belongs",
+		"b/x/a.io/B/health.lua: a script belongs",
 		"b/configmap/health.lua: a script belongs", "b/a.io/C/health_test.yaml: there is no health.lua",
-		`b/bundle.yaml:1: unknown key "descriptiom"; did you mean "description"?`, ":2: useOpenLibs must be", `:3: groupsUse names "a.io/B"`,
-		`:4: "apps/v1" is not an API group`, ":4: an entry of protect needs kind", ":5: timeout must be a duration", ":5: an entry of timeouts needs timeout",
-		":6: orderMatters must be a list", `:7: "spec" is not a JSON pointer`, ":7: invalid jq", ":8: an entry of exclusions needs", ":9: exclusions is set twice")
+		`b/bundle.yaml:1: unknown key "descriptiom"; did you mean "description"?`,
+		":2: useOpenLibs must be", `:3: groupsUse names "a.io/B"`,
+		`:4: "apps/v1" is not an API group`, ":4: an entry of protect needs kind",
+		":5: timeout must be a duration", ":5: an entry of timeouts needs timeout",
+		":6: orderMatters must be a list", `:7: "spec" is not a JSON pointer`, ":7: invalid jq",
+		":8: an entry of exclusions needs", ":9: exclusions is set twice")
 
 	_, err = files{"README.md": ""}.load("b", LoadOptions{})
 	wantError(t, err, "b: there is no health.lua")
@@ -193,7 +204,8 @@ func tested(script, entry, object string) files {
 func TestFixtures(t *testing.T) {
 	const healthy = "inputPath: testdata/a.yaml, healthStatus: {status: Healthy}"
 	conditions := func(good int) string {
-		return "kind: A, status: {conditions: [" + strings.Repeat(`{type: Ready, status: "True"}, `, good) + `{type: Synced, status: "False"}]}`
+		return "kind: A, status: {conditions: [" + strings.Repeat(`{type: Ready, status: "True"}, `, good) +
+			`{type: Synced, status: "False"}]}`
 	}
 	exempt := tested(firstCondition, healthy, conditions(1))
 	exempt["bundle.yaml"] = "orderMatters: [a.io/A]"
@@ -203,16 +215,20 @@ func TestFixtures(t *testing.T) {
 		want    string
 	}{
 		"deletion is skipped": {files: tested(says(""), healthy, "kind: A, metadata: {deletionTimestamp: now}")},
-		"clock":               {files: tested("return {status = require('os').time() == 60 and 'Healthy'}", healthy+", now: 1970-01-01T00:01:00Z", "kind: A")},
-		"no permutation":      {files: tested(firstCondition, healthy, conditions(1)), options: TestOptions{NoPermute: true}},
-		"order matters":       {files: exempt},
-		"order":               {files: tested(firstCondition, healthy, conditions(1)), want: "[Ready=True, Synced=False] gives Healthy \"\"\n[Synced=False, Ready=True] gives Degraded"},
-		"sampled order":       {files: tested(firstCondition, healthy, conditions(20)), want: "depends on the order"},
-		"message":             {files: tested(says("other"), healthy, "kind: A"), want: "health_test.yaml:2: the verdict differs"},
-		"other kind":          {files: tested(says(""), healthy, "kind: B"), want: "no script for the fixture's kind, a.io/B"},
-		"no kind":             {files: tested(says(""), healthy, ""), want: "an apiVersion and a kind"},
-		"missing":             {files: tested(says(""), "inputpath: b.yaml, healthStatus: {status: Healthy}", ""), want: "b/a.io/A/b.yaml does not exist"},
-		"empty status":        {files: tested("return {}", "inputPath: testdata/a.yaml, healthStatus: {status: Unknown}", "kind: A"), want: "empty status"},
+		"clock": {files: tested("return {status = require('os').time() == 60 and 'Healthy'}",
+			healthy+", now: 1970-01-01T00:01:00Z", "kind: A")},
+		"no permutation": {files: tested(firstCondition, healthy, conditions(1)), options: TestOptions{NoPermute: true}},
+		"order matters":  {files: exempt},
+		"order": {files: tested(firstCondition, healthy, conditions(1)),
+			want: "[Ready=True, Synced=False] gives Healthy \"\"\n[Synced=False, Ready=True] gives Degraded"},
+		"sampled order": {files: tested(firstCondition, healthy, conditions(20)), want: "depends on the order"},
+		"message":       {files: tested(says("other"), healthy, "kind: A"), want: "health_test.yaml:2: the verdict differs"},
+		"other kind":    {files: tested(says(""), healthy, "kind: B"), want: "no script for the fixture's kind, a.io/B"},
+		"no kind":       {files: tested(says(""), healthy, ""), want: "an apiVersion and a kind"},
+		"missing": {files: tested(says(""), "inputpath: b.yaml, healthStatus: {status: Healthy}", ""),
+			want: "b/a.io/A/b.yaml does not exist"},
+		"empty status": {files: tested("return {}", "inputPath: testdata/a.yaml, healthStatus: {status: Unknown}", "kind: A"),
+			want: "empty status"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			results, err := test.files.bundle(t, "b").Test(t.Context(), test.options)
@@ -281,7 +297,8 @@ func TestABundleHoweverItWasSaved(t *testing.T) {
 			"ConfigMap/health_test.yaml": save("# none yet"),
 		}.bundle(t, "mes données")
 		fixtures, err := b.fixtures()
-		if err = errors.Join(err, b.Validate(t.Context())); err != nil || len(fixtures) != 1 || b.Description != "Services" {
+		err = errors.Join(err, b.Validate(t.Context()))
+		if err != nil || len(fixtures) != 1 || b.Description != "Services" {
 			t.Errorf("%s: %d fixtures, description %q, %v", name, len(fixtures), b.Description, err)
 		}
 	}

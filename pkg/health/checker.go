@@ -43,7 +43,8 @@ type program struct {
 func (p *program) run(ctx context.Context, object map[string]any, now time.Time) (Result, error) {
 	verdict, err := p.script.Run(ctx, object, p.OpenLibs, now)
 	if err == nil && !slices.Contains(statusNames(), verdict.Status) {
-		err = fmt.Errorf("%s: the script returned the invalid status %.40q; %s", verdict.Position, verdict.Status, suggest.Hint(verdict.Status, statusNames()))
+		err = fmt.Errorf("%s: the script returned the invalid status %.40q; %s",
+			verdict.Position, verdict.Status, suggest.Hint(verdict.Status, statusNames()))
 	}
 	if err != nil {
 		return Result{Unknown, err.Error(), ByScript}, err
@@ -57,7 +58,8 @@ func NewChecker(bundles ...*Bundle) (*Checker, error) {
 	c := &Checker{exact: map[Match]*program{}}
 	var errs errlist.List
 	for _, b := range bundles {
-		c.protect, c.timeouts = append(c.protect, b.Protect...), append(c.timeouts, b.Timeouts...)
+		c.protect = append(c.protect, b.Protect...)
+		c.timeouts = append(c.timeouts, b.Timeouts...)
 		for _, check := range b.Checks {
 			p := &program{check, b.display(check.Path), b.scripts[check.Path]}
 			if p.script == nil || p.script.Source() != check.Source { // the caller built or edited this check
@@ -85,7 +87,8 @@ func (c *Checker) add(p *program, errs *errlist.List) {
 	}
 	for _, other := range c.wildcards {
 		if kinds.overlaps(other.match()) {
-			errs.Add(fmt.Errorf("the wildcards %s (%s) and %s (%s) overlap, and Argo CD would pick between them at random; narrow one, or name its kinds exactly",
+			errs.Add(fmt.Errorf("the wildcards %s (%s) and %s (%s) overlap, and Argo CD would pick between them at random; "+
+				"narrow one, or name its kinds exactly",
 				other.match().key(), other.file, kinds.key(), p.file))
 		}
 	}
@@ -152,10 +155,12 @@ func timeoutOf(timeouts []Timeout, kind Match) Timeout {
 		}
 		rank := t.specificity()
 		if t.Timeout > 0 && rank >= timeoutRank {
-			best.Timeout, timeoutRank = t.Timeout, rank
+			best.Timeout = t.Timeout
+			timeoutRank = rank
 		}
 		if t.Grace > 0 && rank >= graceRank {
-			best.Grace, graceRank = t.Grace, rank
+			best.Grace = t.Grace
+			graceRank = rank
 		}
 	}
 	return best

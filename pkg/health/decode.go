@@ -65,7 +65,8 @@ func (d decoder) mapping(what string, node *yaml.Node, known fields, required ..
 		case seen[names[i]] != nil:
 			d.failf(pair.Key, "%s is set twice", key)
 		default:
-			if seen[names[i]] = pair.Value; !yamlfile.IsNull(pair.Value) {
+			seen[names[i]] = pair.Value
+			if !yamlfile.IsNull(pair.Value) {
 				known[names[i]](key, pair.Value)
 			}
 		}
@@ -119,7 +120,8 @@ func (d decoder) boolean(into *bool) reader {
 func (d decoder) duration(into *time.Duration) reader {
 	return func(key string, node *yaml.Node) {
 		var err error
-		if *into, err = time.ParseDuration(node.Value); err != nil || *into <= 0 {
+		*into, err = time.ParseDuration(node.Value)
+		if err != nil || *into <= 0 {
 			d.failf(node, "%s must be a duration above zero, such as 90s or 30m", key)
 		}
 	}

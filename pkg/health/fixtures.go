@@ -50,20 +50,23 @@ func (d decoder) fixture(dir, what string, node *yaml.Node) fixture {
 	f := fixture{entry: d.position(node), want: Result{By: ByScript}, now: time.Now()}
 	d.mapping(what, node, fields{
 		"inputPath": d.scalar(func(key string, node *yaml.Node) {
-			if f.file = path.Join(dir, node.Value); node.Value == "" || path.IsAbs(node.Value) || !fs.ValidPath(f.file) {
+			f.file = path.Join(dir, node.Value)
+			if node.Value == "" || path.IsAbs(node.Value) || !fs.ValidPath(f.file) {
 				d.failf(node, "%s must be a relative path that stays inside the bundle", key)
 			}
 		}),
 		"healthStatus": func(key string, node *yaml.Node) {
 			d.mapping(key, node, fields{"message": d.text(&f.want.Message), "status": d.scalar(func(_ string, node *yaml.Node) {
-				if f.want.Status = Status(node.Value); !slices.Contains(statusNames(), node.Value) {
+				f.want.Status = Status(node.Value)
+				if !slices.Contains(statusNames(), node.Value) {
 					d.failf(node, "%q is not a status; %s", node.Value, suggest.Hint(node.Value, statusNames()))
 				}
 			})}, "status")
 		},
 		"now": func(key string, node *yaml.Node) {
 			var err error
-			if f.now, err = time.Parse(time.RFC3339, node.Value); err != nil {
+			f.now, err = time.Parse(time.RFC3339, node.Value)
+			if err != nil {
 				d.failf(node, "%s must be a time such as 2030-01-31T12:00:00Z", key)
 			}
 		},

@@ -9,7 +9,7 @@ import (
 )
 
 // byKstatus judges a kind with no check of its own. kstatus calls every object current in
-// which it sees nothing wrong, so its word counts only where a condition backs it.
+// which it sees nothing wrong, so Healthy is returned only where a condition confirms it.
 func byKstatus(kind Match, object map[string]any) Result {
 	if kind == (Match{"policy", "PodDisruptionBudget"}) {
 		return Result{} // its status is about other objects' pods

@@ -48,7 +48,8 @@ func (m Match) specificity() int {
 	rank := 0
 	for _, glob := range []string{m.Group, m.Kind} {
 		stars := strings.Count(glob, "*")
-		if rank += len(glob) - stars; stars == 0 {
+		rank += len(glob) - stars
+		if stars == 0 {
 			rank += exact
 		}
 	}

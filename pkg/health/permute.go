@@ -35,7 +35,8 @@ func (p *program) permute(ctx context.Context, object map[string]any, now time.T
 			return ctx.Err()
 		}
 		if got.Status != written.Status {
-			return fmt.Errorf("%s: the verdict depends on the order of status.conditions\n%s\n%s\nread every condition before deciding, or list %s under orderMatters in %s",
+			return fmt.Errorf("%s: the verdict depends on the order of status.conditions\n%s\n%s\n"+
+				"read every condition before deciding, or list %s under orderMatters in %s",
 				p.file, describeOrder(conditions, written), describeOrder(order, got), path.Dir(p.Path), settingsFile)
 		}
 	}
@@ -66,7 +67,8 @@ func orders[T any](items []T) iter.Seq[[]T] {
 			if !yield(rotated) {
 				return
 			}
-			if slices.Reverse(rotated); !yield(rotated) {
+			slices.Reverse(rotated)
+			if !yield(rotated) {
 				return
 			}
 		}

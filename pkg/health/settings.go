@@ -67,7 +67,8 @@ func (d decoder) folder(checks []Check, found func(file string)) reader {
 
 func (d decoder) group(into *string) reader {
 	return d.scalar(func(_ string, node *yaml.Node) {
-		if *into = node.Value; *into != "" && !groupGlob.MatchString(*into) {
+		*into = node.Value
+		if *into != "" && !groupGlob.MatchString(*into) {
 			d.failf(node, "%q is not an API group; write it with no version, and with * as the wildcard", *into)
 		}
 	})
@@ -75,7 +76,8 @@ func (d decoder) group(into *string) reader {
 
 func (d decoder) kind(into *string) reader {
 	return d.scalar(func(_ string, node *yaml.Node) {
-		if *into = node.Value; !kindGlob.MatchString(*into) {
+		*into = node.Value
+		if !kindGlob.MatchString(*into) {
 			d.failf(node, "%q is not a kind; write one such as Deployment, with * as the wildcard", *into)
 		}
 	})
@@ -83,7 +85,12 @@ func (d decoder) kind(into *string) reader {
 
 func (d decoder) timeout(what string, node *yaml.Node) (t Timeout) {
 	known := d.errs.Len()
-	d.mapping(what, node, fields{"group": d.group(&t.Group), "kind": d.kind(&t.Kind), "timeout": d.duration(&t.Timeout), "grace": d.duration(&t.Grace)}, "kind")
+	d.mapping(what, node, fields{
+		"group":   d.group(&t.Group),
+		"kind":    d.kind(&t.Kind),
+		"timeout": d.duration(&t.Timeout),
+		"grace":   d.duration(&t.Grace),
+	}, "kind")
 	if d.errs.Len() == known && t.Timeout == 0 && t.Grace == 0 {
 		d.failf(node, "%s needs timeout or grace", what)
 	}
@@ -95,7 +102,8 @@ func (d decoder) ignoreRule(what string, node *yaml.Node) (r IgnoreRule) {
 	d.mapping(what, node, fields{
 		"group": d.group(&r.Group), "kind": d.kind(&r.Kind), "managedFieldsManagers": d.texts(&r.ManagedFieldsManagers),
 		"jsonPointers": d.list(d.scalar(func(_ string, node *yaml.Node) {
-			if r.JSONPointers = append(r.JSONPointers, node.Value); !strings.HasPrefix(node.Value, "/") {
+			r.JSONPointers = append(r.JSONPointers, node.Value)
+			if !strings.HasPrefix(node.Value, "/") {
 				d.failf(node, "%q is not a JSON pointer; write one such as /spec/replicas", node.Value)
 			}
 		})),

@@ -96,7 +96,7 @@ func daemonSetHealth(d *appsv1.DaemonSet) (Status, string) {
 	}
 }
 
-// onDelete tells of pods that no amount of waiting would update.
+// onDelete returns a message about the pods that the strategy OnDelete leaves outdated, or "" if there are none.
 func onDelete(updated, want int32) string {
 	if updated >= want {
 		return ""
@@ -162,7 +162,8 @@ func podHealth(p *corev1.Pod) (Status, string) {
 }
 
 func failing(reason string) bool {
-	return strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") || strings.HasSuffix(reason, "BackOff") || reason == "InvalidImageName"
+	return strings.HasPrefix(reason, "Err") || strings.HasSuffix(reason, "Error") ||
+		strings.HasSuffix(reason, "BackOff") || reason == "InvalidImageName"
 }
 
 func exitOf(containers []corev1.ContainerStatus) string {

@@ -21,20 +21,24 @@ func Values(bundles []*health.Bundle, config model.ArgoCD, defaults map[string]a
 	}
 	var problems errlist.List
 	if _, ok := (values.Path{"configs", "cm"}).Get(defaults); !ok {
-		return nil, errors.New("argocd: is for the upstream argo-cd chart, and this chart has no configs.cm in its values; for another way of installing Argo CD, use keelson health export")
+		return nil, errors.New("argocd: is for the upstream argo-cd chart, and this chart has no configs.cm in its values; " +
+			"for another way of installing Argo CD, use keelson health export")
 	}
 	if old, _ := (values.Path{"server", "config"}).Get(own.Final); old != nil {
-		problems.Add(fmt.Errorf("server.config (%s) has no effect since version 6 of the chart; move its keys under configs.cm", locate("server", "config")))
+		problems.Add(fmt.Errorf("server.config (%s) has no effect since version 6 of the chart; move its keys under configs.cm",
+			locate("server", "config")))
 	}
 	if create, _ := (values.Path{"configs", "cm", "create"}).Get(own.Final); create == false {
-		problems.Add(fmt.Errorf("configs.cm.create (%s) is false, so the chart would not write what argocd: compiles; remove one of them", locate("configs", "cm", "create")))
+		problems.Add(fmt.Errorf("configs.cm.create (%s) is false, so the chart would not write what argocd: compiles; remove one of them",
+			locate("configs", "cm", "create")))
 	}
 	base := Base{Locate: func(key string) string { return locate("configs", "cm", key) }}
 	var nested []string
 	base.Defaults, _ = configMapData(defaults)
 	base.Own, nested = configMapData(own.Final)
 	for _, key := range nested {
-		problems.Add(fmt.Errorf("configs.cm key %s (%s) is a map or a list, which the chart prints as Go debug text; write a flat, dotted key whose value is a string, with | for YAML",
+		problems.Add(fmt.Errorf("configs.cm key %s (%s) is a map or a list, which the chart prints as Go debug text; "+
+			"write a flat, dotted key whose value is a string, with | for YAML",
 			key, base.Locate(key)))
 	}
 	data, err := Compile(bundles, config, base)

@@ -28,9 +28,10 @@ type Base struct {
 type compiler struct {
 	Base
 	*Settings
-	out      map[string]string
-	changed  bool // the legacy key
-	problems errlist.List
+	out map[string]string
+	// legacyChanged is set when the value of LegacyKey must be written.
+	legacyChanged bool
+	problems      errlist.List
 }
 
 // Compile returns the keys of argocd-cm that carry the bundles and rules. Where the base has
@@ -42,7 +43,8 @@ func Compile(bundles []*health.Bundle, config model.ArgoCD, base Base) (map[stri
 	c := &compiler{Base: base, Settings: Parse(data), out: map[string]string{}}
 	for _, problem := range c.Problems {
 		if problem.Fatal {
-			c.problems.Add(fmt.Errorf("%s: %s; Argo CD would then fail to load its resource settings", c.where(problem.Key), problem.Message))
+			c.problems.Add(fmt.Errorf("%s: %s; Argo CD would then fail to load its resource settings",
+				c.where(problem.Key), problem.Message))
 		}
 	}
 	if c.problems.Len() > 0 {
@@ -65,7 +67,7 @@ func Compile(bundles []*health.Bundle, config model.ArgoCD, base Base) (map[stri
 		c.addRule(updatesType, rule)
 	}
 	c.addExclusions(exclusions)
-	if c.changed {
+	if c.legacyChanged {
 		c.out[LegacyKey] = marshal(c.legacy)
 	}
 	return c.out, c.problems.Err()
@@ -75,7 +77,11 @@ func Compile(bundles []*health.Bundle, config model.ArgoCD, base Base) (map[stri
 func IgnoreRules(bundle *health.Bundle) (rules []model.IgnoreRule) {
 	for _, r := range bundle.IgnoreDifferences {
 		rules = append(rules, model.IgnoreRule{
-			Group: r.Group, Kind: r.Kind, JSONPointers: r.JSONPointers, JQPathExpressions: r.JQPathExpressions, ManagedFieldsManagers: r.ManagedFieldsManagers,
+			Group:                 r.Group,
+			Kind:                  r.Kind,
+			JSONPointers:          r.JSONPointers,
+			JQPathExpressions:     r.JQPathExpressions,
+			ManagedFieldsManagers: r.ManagedFieldsManagers,
 		})
 	}
 	return rules
@@ -109,7 +115,8 @@ func (c *compiler) setLegacy(name string, change func(*legacyEntry)) {
 	}
 	entry := c.legacy[name]
 	change(&entry)
-	c.legacy[name], c.changed = entry, true
+	c.legacy[name] = entry
+	c.legacyChanged = true
 }
 
 func excerpt(script string) string {
@@ -123,23 +130,29 @@ func excerpt(script string) string {
 func (c *compiler) addCheck(bundle string, check health.Check) {
 	name, source := nameOf(check.Group, check.Kind), bundle+"/"+check.Path
 	if theirs := c.Overrides[name]; theirs.Health != "" && strings.TrimSpace(theirs.Health) != strings.TrimSpace(check.Source) {
-		c.problems.Add(fmt.Errorf("%s has two health checks; remove the key, or take the bundle out of argocd.health\n  %s:\n%s\n  the bundle's %s:\n%s",
+		c.problems.Add(fmt.Errorf("%s has two health checks; "+
+			"remove the key, or take the bundle out of argocd.health\n  %s:\n%s\n  the bundle's %s:\n%s",
 			name, c.where(theirs.HealthKey), excerpt(theirs.Health), source, excerpt(check.Source)))
 		return
 	}
 	if !IsPattern(name) {
-		if c.out[splitKey(healthType, name)] = check.Source; check.OpenLibs {
+		c.out[splitKey(healthType, name)] = check.Source
+		if check.OpenLibs {
 			c.out[splitKey(openLibsType, name)] = "true"
 		}
 		return
 	}
 	for _, other := range slices.Sorted(maps.Keys(c.Overrides)) {
 		if theirs := c.Overrides[other]; other != name && theirs.Health != "" && IsPattern(other) && overlap(name, other) {
-			c.problems.Add(fmt.Errorf("the health check for %s in %s overlaps the one for %s in the bundle's %s, and Argo CD would pick between them at random; remove or narrow one",
+			c.problems.Add(fmt.Errorf("the health check for %s in %s overlaps the one for %s in the bundle's %s, "+
+				"and Argo CD would pick between them at random; remove or narrow one",
 				other, c.where(theirs.HealthKey), name, source))
 		}
 	}
-	c.setLegacy(name, func(entry *legacyEntry) { entry.Health, entry.OpenLibs = check.Source, check.OpenLibs })
+	c.setLegacy(name, func(entry *legacyEntry) {
+		entry.Health = check.Source
+		entry.OpenLibs = check.OpenLibs
+	})
 }
 
 func (c *compiler) addRule(kind string, rule model.IgnoreRule) {
@@ -147,7 +160,8 @@ func (c *compiler) addRule(kind string, rule model.IgnoreRule) {
 	if len(rule.ManagedFieldsManagers) > 0 && kind == differencesType {
 		switch {
 		case IsPattern(name) && name != everyKind:
-			c.problems.Add(fmt.Errorf(`%s for %s: Argo CD looks managedFieldsManagers up only for an exact kind, or for group "*" with kind "*"`, kind, name))
+			c.problems.Add(fmt.Errorf(`%s for %s: Argo CD looks managedFieldsManagers up only for an exact kind, `+
+				`or for group "*" with kind "*"`, kind, name))
 		case rule.Group == "":
 			name = "/" + name // the spelling under which managers are looked up, and which the other rules accept too
 		}
@@ -206,10 +220,11 @@ func ConfigMap(data map[string]string, namespace string) string {
 		Namespace string            `json:"namespace"`
 		Labels    map[string]string `json:"labels"`
 	}
+	labels := map[string]string{PartOfLabel: PartOf, "app.kubernetes.io/name": ConfigMapName}
 	return marshal(struct {
 		APIVersion string            `json:"apiVersion"`
 		Kind       string            `json:"kind"`
 		Metadata   metadata          `json:"metadata"`
 		Data       map[string]string `json:"data"`
-	}{"v1", "ConfigMap", metadata{ConfigMapName, cmp.Or(namespace, "argocd"), map[string]string{PartOfLabel: PartOf, "app.kubernetes.io/name": ConfigMapName}}, data})
+	}{"v1", "ConfigMap", metadata{ConfigMapName, cmp.Or(namespace, "argocd"), labels}, data})
 }

@@ -52,7 +52,8 @@ func TestCompile(t *testing.T) {
 		}},
 		"a wildcard joins the user's legacy key": {
 			folders: []string{"_.example.org/_"}, base: Base{Own: map[string]string{LegacyKey: "apps/Deployment: {actions: mine}"}},
-			want: map[string]string{LegacyKey: "'*.example.org/*':\n  health.lua: |\n    " + script + "apps/Deployment:\n  actions: mine\n"},
+			want: map[string]string{LegacyKey: "'*.example.org/*':\n  health.lua: |\n    " +
+				script + "apps/Deployment:\n  actions: mine\n"},
 		},
 		"a rule joins the chart's default": {
 			config: model.ArgoCD{IgnoreResourceUpdates: pointer("*", "*", "/spec/seen")},
@@ -70,8 +71,9 @@ func TestCompile(t *testing.T) {
 		},
 		"exclusions add up": {
 			config: model.ArgoCD{Exclusions: append(usage, usage...)},
-			base:   Base{Defaults: map[string]string{exclusionsKey: "[{kinds: [Lease]}]"}, Own: map[string]string{exclusionsKey: "[{kinds: [Mine]}]"}},
-			want:   map[string]string{exclusionsKey: "- kinds:\n  - Lease\n- kinds:\n  - Mine\n- kinds:\n  - Usage\n"},
+			base: Base{Defaults: map[string]string{exclusionsKey: "[{kinds: [Lease]}]"},
+				Own: map[string]string{exclusionsKey: "[{kinds: [Mine]}]"}},
+			want: map[string]string{exclusionsKey: "- kinds:\n  - Lease\n- kinds:\n  - Mine\n- kinds:\n  - Usage\n"},
 		},
 		"emptied exclusions stay empty": {
 			config: model.ArgoCD{Exclusions: usage},
@@ -93,8 +95,10 @@ func TestCompile(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	for want, own := range map[string]map[string]string{
-		"    return {}\n  the bundle's mine/example.org/Widget/health.lua:\n    return {status": {"resource.customizations.health.example.org_Widget": "return {}"},
-		"*.a.example.org/* in configs.cm key resource.customizations (values.yaml:3) overlaps":  {LegacyKey: "'*.a.example.org/*': {health.lua: return}"},
+		"    return {}\n  the bundle's mine/example.org/Widget/health.lua:\n" +
+			"    return {status": {"resource.customizations.health.example.org_Widget": "return {}"},
+		"*.a.example.org/* in configs.cm key resource.customizations " +
+			"(values.yaml:3) overlaps": {LegacyKey: "'*.a.example.org/*': {health.lua: return}"},
 		`"helth" is not a type`:  {"resource.customizations.helth.Secret": "x"},
 		"no wildcard here":       {"resource.customizations.health._.example.org__": "x"},
 		"true or false":          {"resource.customizations.useOpenLibs.Secret": "yes"},

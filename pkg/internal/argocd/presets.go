@@ -7,9 +7,13 @@ import "github.com/keelson/keelson/pkg/internal/model"
 func ExclusionPresets() map[string][]model.Exclusion {
 	return map[string][]model.Exclusion{
 		"karpenter": {{APIGroups: []string{"karpenter.sh"}, Kinds: []string{"NodeClaim"}}},
-		"cilium":    {{APIGroups: []string{"cilium.io"}, Kinds: []string{"CiliumIdentity", "CiliumEndpoint", "CiliumEndpointSlice", "CiliumNode"}}},
+		"cilium": {
+			{APIGroups: []string{"cilium.io"}, Kinds: []string{"CiliumIdentity", "CiliumEndpoint", "CiliumEndpointSlice", "CiliumNode"}},
+		},
 		"kyverno-reports": {
-			{APIGroups: []string{"kyverno.io"}, Kinds: []string{"AdmissionReport", "ClusterAdmissionReport", "BackgroundScanReport", "ClusterBackgroundScanReport", "UpdateRequest"}},
+			{APIGroups: []string{"kyverno.io"}, Kinds: []string{
+				"AdmissionReport", "ClusterAdmissionReport", "BackgroundScanReport", "ClusterBackgroundScanReport", "UpdateRequest",
+			}},
 			{APIGroups: []string{"reports.kyverno.io"}, Kinds: []string{"EphemeralReport", "ClusterEphemeralReport"}},
 			{APIGroups: []string{"wgpolicyk8s.io"}, Kinds: []string{"PolicyReport", "ClusterPolicyReport"}},
 		},
@@ -21,11 +25,12 @@ func ExclusionPresets() map[string][]model.Exclusion {
 func IgnorePresets() map[string][]model.IgnoreRule {
 	const admission = "admissionregistration.k8s.io"
 	webhooks := []string{".webhooks[]?.clientConfig.caBundle"}
+	conversion := []string{"/spec/conversion/webhook/clientConfig/caBundle"}
 	return map[string][]model.IgnoreRule{
 		"injected-certificates": {
 			{Group: admission, Kind: "MutatingWebhookConfiguration", JQPathExpressions: webhooks},
 			{Group: admission, Kind: "ValidatingWebhookConfiguration", JQPathExpressions: webhooks},
-			{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", JSONPointers: []string{"/spec/conversion/webhook/clientConfig/caBundle"}},
+			{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", JSONPointers: conversion},
 			{Group: "apiregistration.k8s.io", Kind: "APIService", JSONPointers: []string{"/spec/caBundle"}},
 		},
 	}

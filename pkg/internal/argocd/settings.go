@@ -120,7 +120,7 @@ func Parse(data map[string]string) *Settings {
 	return s
 }
 
-// decode tells a text that fails from one with a field that Argo CD passes over without a word.
+// decode records a fatal problem if the text cannot be decoded, and a lesser one if it has a field that Argo CD silently ignores.
 func (s *Settings) decode(key, text string, into any) {
 	if err := yaml.Unmarshal([]byte(text), into); err != nil {
 		s.Problems = append(s.Problems, Problem{key, "it does not hold the YAML that Argo CD expects: " + lastClause(err), true})
@@ -130,7 +130,12 @@ func (s *Settings) decode(key, text string, into any) {
 }
 
 func lastClause(err error) string {
-	return strings.NewReplacer("error converting YAML to JSON: ", "", "error unmarshaling JSON: ", "", "while decoding JSON: ", "", "json: ", "").Replace(err.Error())
+	return strings.NewReplacer(
+		"error converting YAML to JSON: ", "",
+		"error unmarshaling JSON: ", "",
+		"while decoding JSON: ", "",
+		"json: ", "",
+	).Replace(err.Error())
 }
 
 func (s *Settings) parseSplit(key, value string) {
@@ -153,12 +158,15 @@ func (s *Settings) parseSplit(key, value string) {
 	o := s.Overrides[kind]
 	switch parts[2] {
 	case healthType:
-		if o.Health, o.HealthKey = value, key; strings.HasPrefix(kind, "/") {
+		o.Health = value
+		o.HealthKey = key
+		if strings.HasPrefix(kind, "/") {
 			problem(false, "it never matches: a core kind is written with no underscore")
 		}
 	case openLibsType:
 		var err error
-		if o.OpenLibs, err = strconv.ParseBool(value); err != nil {
+		o.OpenLibs, err = strconv.ParseBool(value)
+		if err != nil {
 			problem(true, "it must be true or false")
 		}
 	case differencesType:

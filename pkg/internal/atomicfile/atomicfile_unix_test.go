@@ -34,7 +34,8 @@ func TestUpdateWritesIntoAPipe(t *testing.T) {
 	pipe, err := os.OpenFile("pipe", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	check(t, errors.Join(err, Update("pipe", []byte("new"), 0o644)))
 	text, err := io.ReadAll(pipe)
-	if check(t, errors.Join(err, pipe.Close())); string(text) != "new" {
+	check(t, errors.Join(err, pipe.Close()))
+	if string(text) != "new" {
 		t.Errorf("got %q", text)
 	}
 }

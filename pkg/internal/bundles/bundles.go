@@ -43,7 +43,8 @@ func Load(ref Ref) (*health.Bundle, error) {
 	options := health.LoadOptions{Groups: ref.Groups, OpenLibs: ref.OpenLibs}
 	if ref.Dir == "" {
 		if !slices.Contains(Shipped(), ref.Name) {
-			return nil, fmt.Errorf("unknown health bundle %q; %s (a folder of your own starts with ./)", ref.Name, suggest.Hint(ref.Name, Shipped()))
+			return nil, fmt.Errorf("unknown health bundle %q; %s (a folder of your own starts with ./)",
+				ref.Name, suggest.Hint(ref.Name, Shipped()))
 		}
 		files, err := fs.Sub(shipped.Files(), ref.Name)
 		if err != nil {
@@ -67,7 +68,7 @@ func Load(ref Ref) (*health.Bundle, error) {
 }
 
 // LoadChecked also finds the faults of a user's bundle that compiling it does not show: broken
-// or missing fixtures, endless loops and runaway memory. The bundle is returned even with those.
+// or missing fixtures, and endless loops. The bundle is returned even with those.
 func LoadChecked(ctx context.Context, ref Ref) (*health.Bundle, error) {
 	bundle, err := Load(ref)
 	if err == nil && ref.Dir != "" {

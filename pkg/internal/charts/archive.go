@@ -24,18 +24,18 @@ const (
 	headerSize      = 512
 )
 
-// allowance is what a chart from elsewhere may still unpack to, with all its subcharts.
-type allowance struct{ left int64 }
+// unpackBudget is what a chart from elsewhere may still unpack to, with all its subcharts.
+type unpackBudget struct{ left int64 }
 
 // checkArchive refuses an archive that would exhaust memory in Helm's loader. It leaves
 // every other fault to the loader.
 func checkArchive(data []byte) error {
-	return (&allowance{maxUnpacked}).archive(bytes.NewReader(data), 1)
+	return (&unpackBudget{maxUnpacked}).archive(bytes.NewReader(data), 1)
 }
 
 // checkFolder is checkArchive for a chart that is not packed.
 func checkFolder(dir string) error {
-	a := &allowance{maxUnpacked}
+	a := &unpackBudget{maxUnpacked}
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -49,7 +49,7 @@ func checkFolder(dir string) error {
 	})
 }
 
-func (a *allowance) archive(packed io.Reader, depth int) error {
+func (a *unpackBudget) archive(packed io.Reader, depth int) error {
 	if depth > maxArchiveDepth {
 		return fmt.Errorf("its subcharts are nested deeper than the limit of %d archives", maxArchiveDepth)
 	}
@@ -63,7 +63,8 @@ func (a *allowance) archive(packed io.Reader, depth int) error {
 			return nil
 		}
 		// The header counts too, or a million empty files would cost nothing.
-		if a.left -= max(0, min(header.Size, maxUnpacked)) + headerSize + int64(len(header.Name)); a.left < 0 {
+		a.left -= max(0, min(header.Size, maxUnpacked)) + headerSize + int64(len(header.Name))
+		if a.left < 0 {
 			return fmt.Errorf("it unpacks, with its subcharts, to more than the limit of %d MiB", maxUnpacked>>20)
 		}
 		if err := a.file(strings.ReplaceAll(header.Name, `\`, "/"), entries, depth); err != nil {
@@ -72,7 +73,7 @@ func (a *allowance) archive(packed io.Reader, depth int) error {
 	}
 }
 
-func (a *allowance) file(name string, content io.Reader, depth int) error {
+func (a *unpackBudget) file(name string, content io.Reader, depth int) error {
 	switch path.Base(name) {
 	case "Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock":
 		text, _ := io.ReadAll(io.LimitReader(content, loader.MaxDecompressedFileSize))

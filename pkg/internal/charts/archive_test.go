@@ -37,7 +37,8 @@ func TestLimitsOfArchives(t *testing.T) {
 		"to more than the limit of 100 MiB":    many,
 		"deeper than the limit of 10 archives": nested(maxArchiveDepth + 1),
 		"larger than the maximum file size":    {"large": strings.Repeat("0", 5<<20+1)},
-		"app/values.yaml:2: aliases expand":    {"values.yaml": "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 900) + "]"},
+		"app/values.yaml:2: aliases expand": {"values.yaml": "a: &a " + strings.Repeat("x", 1<<20) +
+			"\nb: [" + strings.Repeat("*a, ", 900) + "]"},
 	} {
 		r.publish(t, "app", "1.0.0", content)
 		m.wantError(r.ref(""), want)
@@ -72,7 +73,8 @@ func TestArchivesCannotWriteOutsideTheirFolder(t *testing.T) {
 	packed, metadata := tar.NewWriter(zipped), chartYAML("app", "1.0.0")
 	check(t, packed.WriteHeader(&tar.Header{Name: "app/Chart.yaml", Size: int64(len(metadata))}))
 	must(io.WriteString(packed, metadata))
-	check(t, errors.Join(packed.WriteHeader(&tar.Header{Name: "app/link", Typeflag: tar.TypeSymlink, Linkname: root}), packed.Close(), zipped.Close()))
+	check(t, errors.Join(packed.WriteHeader(&tar.Header{Name: "app/link", Typeflag: tar.TypeSymlink, Linkname: root}),
+		packed.Close(), zipped.Close()))
 	check(t, os.WriteFile(filepath.Join(r.dir, "link.tgz"), out.Bytes(), 0o644))
 	check(t, m.want(byAddress(model.ChartURL, r.URL+"/charts/link.tgz", ""), "1.0.0").Save(root))
 	if mode := must(os.Lstat(filepath.Join(root, "app/link"))).Mode(); !mode.IsRegular() {
@@ -90,9 +92,11 @@ func TestGitSourcesReadOnlyTheirRepository(t *testing.T) {
 		"prying/kustomization.yaml":  generator(filepath.Join(outside, "private")),
 		"site/Chart.yaml":            chartYAML("site", "1.0.0", dependencyList("db", "1.0.0", "file://../db")),
 		"reaching/Chart.yaml":        chartYAML("site", "1.0.0", dependencyList("db", "1.0.0", "file://"+filepath.Join(outside, "db"))),
-		"deep/Chart.yaml":            chartYAML("deep", "1.0.0"), "deep/values.yaml": "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300),
+		"deep/Chart.yaml":            chartYAML("deep", "1.0.0"),
+		"deep/values.yaml":           "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300),
 	})
-	for _, args := range []string{"init --quiet", "add --all", "-c user.name=Test -c user.email=test@example.org commit --quiet --message first"} {
+	for _, args := range []string{"init --quiet", "add --all",
+		"-c user.name=Test -c user.email=test@example.org commit --quiet --message first"} {
 		must(git.Run(t.Context(), upstream, nil, strings.Fields(args)...))
 	}
 	m := newMachine(t)

@@ -24,7 +24,8 @@ func NewCatalog(added []model.Repository) *Catalog {
 	c := &Catalog{}
 	for _, repository := range added {
 		if data, err := os.ReadFile(filepath.Join(dir, helmpath.CacheIndexFile(repository.Name))); err == nil {
-			c.repositories, c.indexes = append(c.repositories, repository), append(c.indexes, newIndex(data))
+			c.repositories = append(c.repositories, repository)
+			c.indexes = append(c.indexes, newIndex(data))
 		}
 	}
 	return c
@@ -37,7 +38,8 @@ func (c *Catalog) Offering(chart, version string) (offering []model.Repository) 
 	for i, repository := range c.repositories {
 		entries, _ := c.indexes[i].entries(chart) // a broken index offers nothing
 		for _, entry := range entries {
-			if archive := cmp.Or(entry.Digest, strings.TrimSuffix(repository.URL, "/")); entry.Version == version && !slices.Contains(archives, archive) {
+			archive := cmp.Or(entry.Digest, strings.TrimSuffix(repository.URL, "/"))
+			if entry.Version == version && !slices.Contains(archives, archive) {
 				archives, offering = append(archives, archive), append(offering, repository)
 				break
 			}

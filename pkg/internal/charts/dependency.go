@@ -73,7 +73,8 @@ func (b builder) dependency(ctx context.Context, d *chart.Dependency, locked str
 // sibling builds a file:// dependency from its source, never from a vendored copy.
 func (b builder) sibling(ctx context.Context, d *chart.Dependency, path, version string) (*chart.Chart, error) {
 	dir := b.dir
-	if dir.path = filepath.FromSlash(path); !filepath.IsAbs(dir.path) {
+	dir.path = filepath.FromSlash(path)
+	if !filepath.IsAbs(dir.path) {
 		dir.path = filepath.Join(b.dir.path, dir.path)
 	}
 	if dir.checkout != "" && !gitsource.Holds(dir.checkout, dir.path) {
@@ -114,7 +115,8 @@ func (s *Store) dependencyRepository(text, chartName string) (model.Repository, 
 	repository := enclosing(within, s.options.Repositories)
 	// The declared address is kept when it is the same, for the token that its query may carry.
 	if isOCI || strings.Contains(text, "?") || !s.sameRepository(repository.URL, text) {
-		repository.URL, repository.OCI = text, isOCI
+		repository.URL = text
+		repository.OCI = isOCI
 	}
 	return repository, nil
 }

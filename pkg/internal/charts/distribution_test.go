@@ -57,7 +57,8 @@ func TestEmptyAnswersAndErrorBodies(t *testing.T) {
 		{"/tags/", 404, `{"errors": [{"code": "NAME_UNKNOWN"}]}`, "check the chart's name"},
 		{"/manifests/", 200, `<html>Sign in</html>`, "no proxy answers in its place"},
 		{"/blobs/", 200, ``, "no proxy answers in its place"},
-		{"/manifests/", 403, `{"errors": [{"code": "DENIED", "message": "` + password + ` has expired"}]}`, `403 Forbidden ("DENIED: (hidden) has expired"); check`},
+		{"/manifests/", 403, `{"errors": [{"code": "DENIED", "message": "` + password + ` has expired"}]}`,
+			`403 Forbidden ("DENIED: (hidden) has expired"); check`},
 		{"/blobs/", 429, `{"errors": [{"code": "TOOMANYREQUESTS"}]}`, `("TOOMANYREQUESTS"); its rate limit`},
 		{"/blobs/", 502, `<html>Bad gateway</html>`, "502 Bad Gateway; the fault is the server's"},
 		{"/tags/", 407, ``, "HTTP_PROXY"},
@@ -122,7 +123,8 @@ func TestBlobStoreGetsNoSecrets(t *testing.T) {
 
 func TestIdentityTokenDoesNotFollowRedirects(t *testing.T) {
 	m, g, other := newMachine(t), newRegistry(t, "1.0.0"), newRegistry(t)
-	check(t, os.WriteFile(os.Getenv("HELM_REGISTRY_CONFIG"), fmt.Appendf(nil, `{"auths": {%q: {"identitytoken": %q}}}`, g.host, password), 0o600))
+	check(t, os.WriteFile(os.Getenv("HELM_REGISTRY_CONFIG"),
+		fmt.Appendf(nil, `{"auths": {%q: {"identitytoken": %q}}}`, g.host, password), 0o600))
 	g.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path != "/token" {
 			return g.requireToken(w, r)

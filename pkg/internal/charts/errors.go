@@ -8,8 +8,8 @@ import (
 	"net/url"
 )
 
-// statusError explains an answer other than success. Words are the server's own, or empty.
-func statusError(from origin, address string, status int, words string) error {
+// statusError explains an answer other than success. The detail is the server's own message, or empty.
+func statusError(from origin, address string, status int, detail string) error {
 	remedy := "check the address"
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -21,7 +21,7 @@ func statusError(from origin, address string, status int, words string) error {
 	case status >= 500:
 		remedy = "the fault is the server's, so try again later"
 	}
-	return fmt.Errorf("%s answered %d %s%s; %s", printable(address), status, http.StatusText(status), words, remedy)
+	return fmt.Errorf("%s answered %d %s%s; %s", printable(address), status, http.StatusText(status), detail, remedy)
 }
 
 func credentialsRemedy(from origin, address string) string {
@@ -30,7 +30,8 @@ func credentialsRemedy(from origin, address string) string {
 	case from.mirror:
 		return "check the user:password@ in KEELSON_CHART_MIRROR"
 	case anonymous && from.isRegistry():
-		return "check the chart's name; if it is private, give its repository a username and password in the state, or run `helm registry login`"
+		return "check the chart's name; " +
+			"if it is private, give its repository a username and password in the state, or run `helm registry login`"
 	case anonymous:
 		return "give its repository a username and password in the state"
 	case !from.isRegistry() && !from.passCredentials && !sameHost(address, from.url):

@@ -30,7 +30,8 @@ func (s *Store) fetch(ctx context.Context, req request) (*Chart, string, error) 
 	version := req.version()
 	c := s.cached(req)
 	if c == nil {
-		if c, version, err = s.ask(ctx, req); err != nil {
+		c, version, err = s.ask(ctx, req)
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -48,7 +49,8 @@ func (s *Store) throughMirror(req request) (request, error) {
 		return req, nil
 	}
 	var err error
-	if req.origin, err = s.mirrorOrigin(); err != nil {
+	req.origin, err = s.mirrorOrigin()
+	if err != nil {
 		return req, err
 	}
 	if req.isRange() {
@@ -106,7 +108,8 @@ func (s *Store) ask(ctx context.Context, req request) (*Chart, string, error) {
 	c := s.cachedArchive(req.origin, digest)
 	if c == nil {
 		key := item{req.origin, req.name, found.version + "@" + found.digest}
-		if c, err = s.downloads.Do(key, func() (*Chart, error) { return s.download(ctx, req.origin, found) }); err != nil {
+		c, err = s.downloads.Do(key, func() (*Chart, error) { return s.download(ctx, req.origin, found) })
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -128,7 +131,8 @@ func (s *Store) resolve(ctx context.Context, req request) (offer, error) {
 	case req.name != "":
 		return s.resolveInRepository(ctx, req)
 	default:
-		return offer{download: func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, req.origin, req.origin.url) }}, nil
+		download := func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, req.origin, req.origin.url) }
+		return offer{download: download}, nil
 	}
 }
 
@@ -139,7 +143,8 @@ func (s *Store) download(ctx context.Context, from origin, found offer) (*Chart,
 	}
 	if got := digestOf(data); found.digest != "" && got != found.digest {
 		return nil, fmt.Errorf("digest mismatch: %s lists %s for version %s but sent %s; "+
-			"the archive is damaged or was replaced, so try again, then tell the repository's owner", from, found.digest, found.version, got)
+			"the archive is damaged or was replaced, so try again, then tell the repository's owner",
+			from, found.digest, found.version, got)
 	}
 	if err := checkArchive(data); err != nil {
 		return nil, fmt.Errorf("what %s sent is refused: %w; use another version, or tell its publisher", from, err)
@@ -165,5 +170,6 @@ func lockMismatch(req request, got string) error {
 	if req.origin.mirror {
 		remedy = "put the locked archive in the mirror, or run `keelson deps` to lock the mirror's"
 	}
-	return fmt.Errorf("digest mismatch: the lock file has %s for version %s but %s has %s; %s", req.digest, req.locked, req.origin, got, remedy)
+	return fmt.Errorf("digest mismatch: the lock file has %s for version %s but %s has %s; %s",
+		req.digest, req.locked, req.origin, got, remedy)
 }

@@ -196,7 +196,8 @@ func (r *repository) ref(version string) model.ChartRef {
 }
 
 func inRepository(repository model.Repository, name, version string) model.ChartRef {
-	return model.ChartRef{Text: repository.Name + "/" + name, Source: model.ChartRepository, Repository: repository, Location: name, Version: version}
+	return model.ChartRef{Text: repository.Name + "/" + name, Source: model.ChartRepository,
+		Repository: repository, Location: name, Version: version}
 }
 
 func byAddress(source model.ChartSource, address, version string) model.ChartRef {
@@ -242,7 +243,7 @@ func snapshot(root string) files {
 
 func (m *machine) run() *Store {
 	s := NewStore(m.Options)
-	s.patience.backoff, s.patience.longestWait = time.Millisecond, 5*time.Millisecond
+	s.timeouts.backoff, s.timeouts.longestWait = time.Millisecond, 5*time.Millisecond
 	return s
 }
 

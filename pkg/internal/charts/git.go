@@ -31,7 +31,8 @@ func (s *Store) fromGit(ctx context.Context, ref model.ChartRef) (*Chart, error)
 
 // checkOut returns where the repository is on this machine, and the address's path within it.
 func (s *Store) checkOut(ctx context.Context, address gitsource.Address) (checkout, path string, err error) {
-	if path, err = s.options.Git.Fetch(ctx, address); err != nil {
+	path, err = s.options.Git.Fetch(ctx, address)
+	if err != nil {
 		return "", "", err
 	}
 	if _, err := os.Stat(path); err != nil {

@@ -106,7 +106,8 @@ func cutIndex(data []byte) map[string][][]byte {
 	for line := range bytes.Lines(data) {
 		text := bytes.TrimLeft(line, " ")
 		indent := len(line) - len(text)
-		if text = bytes.TrimRight(text, " \r\n"); len(text) > 0 && text[0] != '#' && !c.line(text, indent, offset) {
+		text = bytes.TrimRight(text, " \r\n")
+		if len(text) > 0 && text[0] != '#' && !c.line(text, indent, offset) {
 			return nil
 		}
 		offset += len(line)
@@ -158,7 +159,8 @@ func (c *cutter) line(text []byte, indent, offset int) bool {
 		if match == nil || indent != c.chartIndent {
 			return false
 		}
-		c.chart, c.itemIndent = string(match[1]), 0
+		c.chart = string(match[1])
+		c.itemIndent = 0
 		_, repeated := c.pieces[c.chart]
 		c.pieces[c.chart] = nil
 		return !repeated

@@ -50,7 +50,8 @@ func TestIndexLayouts(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			idx := newIndex([]byte(c.text))
-			if diff := cmp.Diff([]indexEntry{{Version: "1.10", Digest: "abc", URLs: []string{"app-1.10.tgz"}}}, must(idx.entries("app"))); diff != "" {
+			if diff := cmp.Diff([]indexEntry{{Version: "1.10", Digest: "abc", URLs: []string{"app-1.10.tgz"}}},
+				must(idx.entries("app"))); diff != "" {
 				t.Error(diff)
 			}
 			if _, fast := idx.parsePieces("app"); fast != c.fast {

@@ -28,14 +28,20 @@ type folder struct {
 }
 
 func (s *Store) local(ctx context.Context, ref model.ChartRef, checkout string) (*Chart, error) {
-	dir := folder{path: ref.Location, skipDeps: ref.SkipDeps, plainHTTP: ref.PlainHTTP, skipTLSVerify: ref.SkipTLSVerify, checkout: checkout}
+	dir := folder{
+		path:          ref.Location,
+		skipDeps:      ref.SkipDeps,
+		plainHTTP:     ref.PlainHTTP,
+		skipTLSVerify: ref.SkipTLSVerify,
+		checkout:      checkout,
+	}
 	kind := kindOf(dir.path)
 	if kind != HelmChart {
 		dir.version = ref.Version
 	}
 	return s.folders.Do(dir, func() (*Chart, error) {
 		if kind != HelmChart {
-			return ofObjects(dir, kind)
+			return chartFromObjects(dir, kind)
 		}
 		if info, err := os.Stat(dir.path); err == nil && !info.IsDir() {
 			return s.localArchive(dir.path, info.Size())
@@ -134,7 +140,8 @@ func (s *Store) undeclared(c *chart.Chart, chosen []*chart.Chart, name string) [
 		case isUnpacked(c, sub):
 			kept = append(kept, sub)
 		default:
-			s.warn("%s: the archive of %s in charts/ is left out, since Chart.yaml does not list it; delete it, or list it", name, sub.Name())
+			s.warn("%s: the archive of %s in charts/ is left out, since Chart.yaml does not list it; delete it, or list it",
+				name, sub.Name())
 		}
 	}
 	return kept

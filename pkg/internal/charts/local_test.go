@@ -101,7 +101,8 @@ func TestChartLockAndVendoredCopies(t *testing.T) {
 	m.wantError(localChart(t, dependsOn("app", "~1.2", "@main"), lock), "Chart.lock is out of date", "helm dependency update")
 	m.wantError(localChart(t, wants, lockedAt("app", "1.1.0", r.URL+"/other")), "Chart.lock is out of date")
 
-	m.wantSubcharts(localChart(t, wants, lock, vendored("leftover", "1.0.0"), files{"site/charts/own/Chart.yaml": chartYAML("own", "3.0.0")}),
+	m.wantSubcharts(localChart(t, wants, lock, vendored("leftover", "1.0.0"),
+		files{"site/charts/own/Chart.yaml": chartYAML("own", "3.0.0")}),
 		"site.app@1.1.0 site.own@3.0.0")
 	m.wantWarning("leftover")
 	m.wantSubcharts(localChart(t, wants, lock, files{"site/charts/app/Chart.yaml": chartYAML("app", "1.0.0")}), "site.app@1.1.0")
@@ -191,7 +192,8 @@ func TestClonesAreIndependent(t *testing.T) {
 	ref := localChart(t, files{
 		"site/Chart.yaml": chartYAML("site", "0.1.0", "maintainers: [{name: someone}]", "dependencies:",
 			"- {name: db, version: 1.0.0, alias: first, condition: first.enabled, tags: [data], import-values: [shared]}",
-			"- {name: db, version: 1.0.0, alias: second, condition: second.enabled, import-values: [{child: exports.shared, parent: taken}]}"),
+			"- {name: db, version: 1.0.0, alias: second, condition: second.enabled, import-values: [{child: exports.shared, "+
+				"parent: taken}]}"),
 		"site/values.yaml":      "scratch: {}",
 		"site/templates/a.yaml": template,
 		"site/charts/db/Chart.yaml": chartYAML("db", "1.0.0", "dependencies:",

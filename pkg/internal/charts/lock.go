@@ -18,7 +18,7 @@ import (
 
 const (
 	lockFormat = 1
-	mendLock   = "correct it, or delete the file and run `keelson deps`"
+	lockRemedy = "correct it, or delete the file and run `keelson deps`"
 )
 
 // Lock is a lock file: Keelson's, or Helmfile's, which has no constraints and no digests.
@@ -71,11 +71,11 @@ func ReadLock(path string) (*Lock, error) {
 	roots, err := yamlfile.Documents(text, model.Position{File: l.path})
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%w; %s", err, mendLock)
+		return nil, fmt.Errorf("%w; %s", err, lockRemedy)
 	case len(roots) == 0:
 		return l, nil
 	case len(roots) > 1:
-		return nil, model.Position{File: l.path, Line: roots[1].Line}.Errorf("a second YAML document starts here; %s", mendLock)
+		return nil, model.Position{File: l.path, Line: roots[1].Line}.Errorf("a second YAML document starts here; %s", lockRemedy)
 	}
 	// The format is read alone, since a later one may give the rest any shape.
 	var header struct {
@@ -86,8 +86,9 @@ func ReadLock(path string) (*Lock, error) {
 	}
 	if !header.Format.IsZero() {
 		at := model.Position{File: l.path, Line: header.Format.Line}
-		if l.format, err = strconv.Atoi(header.Format.Value); err != nil || l.format < 1 {
-			return nil, at.Errorf("lockVersion must be a positive number; %s", mendLock)
+		l.format, err = strconv.Atoi(header.Format.Value)
+		if err != nil || l.format < 1 {
+			return nil, at.Errorf("lockVersion must be a positive number; %s", lockRemedy)
 		}
 		if l.format > lockFormat {
 			return nil, at.Errorf("the lock file has format %d, and this Keelson reads up to %d; upgrade Keelson", l.format, lockFormat)
@@ -113,13 +114,13 @@ func (l *Lock) readEntries(root *yaml.Node) error {
 		var entry lockEntry
 		switch err := node.Decode(&entry); {
 		case err != nil:
-			problems.Add(at.Errorf("an entry must map each of its keys, once, to text; %s", mendLock))
+			problems.Add(at.Errorf("an entry must map each of its keys, once, to text; %s", lockRemedy))
 		case entry.Name == "" || entry.Version == "":
-			problems.Add(at.Errorf("an entry needs a name and a version; %s", mendLock))
+			problems.Add(at.Errorf("an entry needs a name and a version; %s", lockRemedy))
 		case l.format == 0:
 			entry.Digest = ""
 		case !digestFormat.MatchString(entry.Digest):
-			problems.Add(at.Errorf("the digest of %s must be sha256: and 64 hexadecimal digits; %s", entry.Name, mendLock))
+			problems.Add(at.Errorf("the digest of %s must be sha256: and 64 hexadecimal digits; %s", entry.Name, lockRemedy))
 		case lines[entry.key()] != 0:
 			problems.Add(at.Errorf("%s is already locked at line %d; remove one of the two entries", entry.Name, lines[entry.key()]))
 		}
@@ -135,10 +136,11 @@ func (l *Lock) shapeError(err error) error {
 		line, _, _ := strings.Cut(wrongShape.Errors[0], ":")
 		err = errors.New(line + ": a lock file is a map with one list of dependencies")
 	}
-	return fmt.Errorf("%w; %s", yamlfile.Explain(err, nil, model.Position{File: l.path}), mendLock)
+	return fmt.Errorf("%w; %s", yamlfile.Explain(err, nil, model.Position{File: l.path}), lockRemedy)
 }
 
-// Pin returns the locked version, or ref.Version when the lock has no say, and the locked digest if there is one.
+// Pin returns the locked version, or ref.Version when the lock does not cover the chart.
+// It also returns the locked digest, if there is one.
 func (l *Lock) Pin(ref model.ChartRef) (version, digest string, err error) {
 	if l == nil || !ref.Lockable() {
 		return ref.Version, "", nil
@@ -175,7 +177,8 @@ func (l *Lock) index(ref model.ChartRef, req request) int {
 		if l.format == 0 {
 			// Helmfile's rule: the first of that name that fits, from any repository. Its
 			// older files name a chart in a registry by its whole path.
-			if ref.Source == model.ChartRepository && (entry.Name == req.name || entry.Name == ref.Location) && satisfies(entry.Version, req.constraint) {
+			sameName := entry.Name == req.name || entry.Name == ref.Location
+			if ref.Source == model.ChartRepository && sameName && satisfies(entry.Version, req.constraint) {
 				return i
 			}
 		} else if entry.key() == req.lockKey() && (!req.isRange() || satisfies(entry.Version, req.constraint)) {

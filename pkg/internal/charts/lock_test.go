@@ -89,7 +89,8 @@ func TestLockCoversEveryRemoteSource(t *testing.T) {
 	g.push(t, "stable", archive("app", "1.0.0"))
 	address := strings.Replace(r.URL, "//", "//ci:"+password+"@", 1) + "/charts/app-1.0.0.tgz?token=" + password
 	remote := refs{
-		g.ref("^1"), g.ref("stable"), g.ref("@" + digest), inRepository(g.declared(), "team/app", "^1"), byAddress(model.ChartURL, address, ""),
+		g.ref("^1"), g.ref("stable"), g.ref("@" + digest), inRepository(g.declared(), "team/app", "^1"),
+		byAddress(model.ChartURL, address, ""),
 	}
 	local := localChart(t, dependsOn("app", "3.0.0", r.URL+"/charts"))
 	wantText(t, m.deps(path, append(remote, local), nil), ">1.0.0 >1.0.0 >1.0.0 >1.0.0")
@@ -186,7 +187,8 @@ generated: "2026-01-01T00:00:00Z"
 func TestBadLockFiles(t *testing.T) {
 	entry := "- {name: a, repository: r, constraint: '*', version: 1.0.0, digest: " + digestOf(nil) + "}\n"
 	for text, want := range map[string]string{
-		"\nlockVersion: 2\ndependencies: {new: shape}":               ":2: the lock file has format 2, and this Keelson reads up to 1; upgrade",
+		"\nlockVersion: 2\ndependencies: {new: shape}": ":2: the lock file has format 2, " +
+			"and this Keelson reads up to 1; upgrade",
 		"lockVersion: 1\n---\nlockVersion: 1":                        ":3: a second YAML document",
 		"lockVersion: one":                                           ":1: lockVersion must be",
 		"a: b\nc: d: e":                                              ":2: invalid YAML",
@@ -212,12 +214,14 @@ func (m *machine) locked(ref model.ChartRef) string {
 
 func TestLockHoweverItWasSaved(t *testing.T) {
 	m, ref := newMachine(t), inRepository(model.Repository{URL: "https://example.org"}, "app", "^1")
-	text := "lockVersion: 1\ndependencies:\n- {name: app, repository: 'https://example.org', constraint: ^1, version: 1.2.0, digest: " + digestOf(nil) + "}"
+	text := "lockVersion: 1\ndependencies:\n- {name: app, repository: 'https://example.org', constraint: ^1, version: 1.2.0, digest: " +
+		digestOf(nil) + "}"
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	read := func(saved string) *Lock {
 		return must(ReadLock(filepath.Join(writeTree(t, files{"keelson.lock": saved}), "keelson.lock")))
 	}
-	for _, saved := range []string{text, "\ufeff" + crlf, text + "\n...\n", "\xff\xfe" + strings.Join(strings.Split(crlf, ""), "\x00") + "\x00"} {
+	for _, saved := range []string{text, "\ufeff" + crlf, text + "\n...\n",
+		"\xff\xfe" + strings.Join(strings.Split(crlf, ""), "\x00") + "\x00"} {
 		m.Lock = read(saved)
 		wantText(t, m.locked(ref), "1.2.0")
 	}

@@ -35,7 +35,8 @@ func (s *Store) storedLogin(ctx context.Context, host string) (auth.Credential, 
 			return login, nil
 		case err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil:
 			// The error is not shown: it can quote the stored password.
-			s.warn("%s's stored login for %s cannot be read, so it is not used; check its config.json and credential helper", source.owner, host)
+			s.warn("%s's stored login for %s cannot be read, so it is not used; check its config.json and credential helper",
+				source.owner, host)
 		}
 	}
 	return auth.EmptyCredential, nil

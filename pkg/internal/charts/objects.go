@@ -51,15 +51,14 @@ func kindOf(dir string) Kind {
 	}
 }
 
-// ofObjects makes a chart of a folder of objects, with the name and version that Helmfile gives it.
-func ofObjects(dir folder, kind Kind) (*Chart, error) {
+// chartFromObjects makes a chart of a folder of objects, with the name and version that Helmfile gives it.
+func chartFromObjects(dir folder, kind Kind) (*Chart, error) {
 	documents, err := readObjects(dir, kind)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", textfile.Display(dir.path), err)
 	}
-	files := []*loader.BufferedFile{{
-		Name: "Chart.yaml", Data: fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: %q\n", filepath.Base(dir.path), cmp.Or(dir.version, "1.0.0")),
-	}}
+	metadata := fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: %q\n", filepath.Base(dir.path), cmp.Or(dir.version, "1.0.0"))
+	files := []*loader.BufferedFile{{Name: "Chart.yaml", Data: metadata}}
 	// The objects are not templates: an alert's {{ $labels }} must reach the cluster as it is.
 	for _, document := range documents {
 		name := path.Join("files", document.Name)

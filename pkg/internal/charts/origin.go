@@ -54,7 +54,9 @@ func printable(address string) string {
 		address, _, _ = strings.Cut(address[strings.LastIndex(address, "@")+1:], "?")
 		return address
 	}
-	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
+	parsed.User = nil
+	parsed.RawQuery = ""
+	parsed.Fragment = ""
 	return parsed.String()
 }
 
@@ -63,7 +65,8 @@ func newOrigin(address string, settings model.Repository) (origin, error) {
 	parsed, err := url.Parse(address)
 	// The parser's error is dropped because it quotes the address.
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" && parsed.Scheme != "oci" {
-		return origin{}, errors.New("the address must look like https://host/path or oci://host/path, with special characters percent-encoded")
+		return origin{}, errors.New("the address must look like https://host/path or oci://host/path, " +
+			"with special characters percent-encoded")
 	}
 	o := origin{
 		username: settings.Username, password: settings.Password, passCredentials: settings.PassCredentials,
@@ -72,10 +75,13 @@ func newOrigin(address string, settings model.Repository) (origin, error) {
 	}
 	if parsed.User != nil {
 		password, _ := parsed.User.Password()
-		o.username, o.password = parsed.User.Username(), cmp.Or(password, o.password)
+		o.username = parsed.User.Username()
+		o.password = cmp.Or(password, o.password)
 	}
-	parsed.User, parsed.Fragment = nil, ""
-	parsed.Path, parsed.RawPath = strings.TrimRight(parsed.Path, "/"), strings.TrimRight(parsed.RawPath, "/")
+	parsed.User = nil
+	parsed.Fragment = ""
+	parsed.Path = strings.TrimRight(parsed.Path, "/")
+	parsed.RawPath = strings.TrimRight(parsed.RawPath, "/")
 	o.url = parsed.String()
 	return o, nil
 }
@@ -83,7 +89,9 @@ func newOrigin(address string, settings model.Repository) (origin, error) {
 // mirrorOrigin takes only TLS settings from the state: its credentials are its own.
 func (s *Store) mirrorOrigin() (origin, error) {
 	declared := enclosing(s.options.Mirror, s.options.Repositories)
-	declared.Username, declared.Password, declared.PassCredentials = "", "", false
+	declared.Username = ""
+	declared.Password = ""
+	declared.PassCredentials = false
 	o, err := newOrigin(s.options.Mirror, declared)
 	// An @ that is left over belongs to a password that was read as part of the address.
 	if err != nil || o.isRegistry() || o.username == "" && strings.Contains(s.options.Mirror, "@") || strings.Contains(o.url, "@") {

@@ -77,11 +77,13 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 	// Tags such as 20240101 or 1 parse as versions, and would win every open range.
 	var versions []string
 	for _, tag := range tags {
-		if tag = tagVersion(tag); isExact(tag) || tag == version {
+		tag = tagVersion(tag)
+		if isExact(tag) || tag == version {
 			versions = append(versions, tag)
 		}
 	}
-	if version, err = pick(versions, version, req.origin); err != nil {
+	version, err = pick(versions, version, req.origin)
+	if err != nil {
 		return offer{}, err
 	}
 	return s.readManifest(ctx, repository, req, version)
@@ -95,7 +97,8 @@ func (s *Store) readManifest(ctx context.Context, repository *remote.Repository,
 			return offer{}, registryError(req, err)
 		}
 		if !digestFormat.MatchString(string(layer.Digest)) {
-			return offer{}, fmt.Errorf("%s in %s is not a Helm chart; check that the address is not a container image's", version, req.origin)
+			return offer{}, fmt.Errorf("%s in %s is not a Helm chart; check that the address is not a container image's",
+				version, req.origin)
 		}
 		return offer{version: version, digest: string(layer.Digest), download: func(ctx context.Context) ([]byte, error) {
 			body, err := repository.Blobs().Fetch(ctx, layer)
@@ -118,7 +121,8 @@ func findChartLayer(ctx context.Context, repository *remote.Repository, referenc
 		}
 		data, err := content.ReadAll(body, descriptor)
 		var manifest struct{ Layers, Manifests []ocispec.Descriptor }
-		if err = cmp.Or(err, body.Close(), json.Unmarshal(data, &manifest)); err != nil {
+		err = cmp.Or(err, body.Close(), json.Unmarshal(data, &manifest))
+		if err != nil {
 			return ocispec.Descriptor{}, err
 		}
 		for _, layer := range manifest.Layers {
@@ -139,10 +143,12 @@ func (s *Store) registryRepository(req request) (*remote.Repository, error) {
 	if err != nil {
 		return nil, errors.New("not a valid address in a registry, where names have only lower-case letters, digits and separators")
 	}
-	repository.PlainHTTP, repository.TagListMaxPages = from.plainHTTP, maxTagPages
+	repository.PlainHTTP = from.plainHTTP
+	repository.TagListMaxPages = maxTagPages
 	key := registryKey{repository.Reference.Registry, from.username, from.password, from.tls}
 	repository.Client, err = s.registries.Do(key, func() (*auth.Client, error) {
-		// ORAS compares each hop with the one before, and Go copies the header anew for each.
+		// ORAS drops the credentials only on the hop that leaves the host, and Go copies them from the first
+		// request again for each later hop. So every hop is compared with the first request.
 		plain, err := s.client(from.tls, func(next, first *http.Request) {
 			if !sameHost(next.URL.String(), first.URL.String()) {
 				next.Header.Del("Authorization")
@@ -171,19 +177,21 @@ func registryError(req request, err error) error {
 	case errors.Is(err, errdef.ErrNotFound), answered && response.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%w in %s; check the chart's name, and its digest if it has one", errNotInRegistry, req.origin)
 	case answered:
-		return statusError(req.origin, address, response.StatusCode, registryWords(response.Errors, req.origin))
+		return statusError(req.origin, address, response.StatusCode, registryMessage(response.Errors, req.origin))
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return statusError(req.origin, address, http.StatusUnauthorized, "")
 	case unreachable:
 		return connectionError(req.origin, address, err)
 	default:
-		return fmt.Errorf("%s gave an answer that cannot be used: %s; check that the address is a registry's, and that no proxy answers in its place", printable(address), queries.ReplaceAllString(err.Error(), ""))
+		return fmt.Errorf("%s gave an answer that cannot be used: %s; "+
+			"check that the address is a registry's, and that no proxy answers in its place",
+			printable(address), queries.ReplaceAllString(err.Error(), ""))
 	}
 }
 
-// registryWords quotes the start of the first error in a body, which often is the only place that
+// registryMessage quotes the start of the first error in a body, which often is the only place that
 // tells an expired login from a quota or a missing permission.
-func registryWords(said errcode.Errors, from origin) string {
+func registryMessage(said errcode.Errors, from origin) string {
 	if len(said) == 0 {
 		return ""
 	}

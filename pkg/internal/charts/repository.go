@@ -33,8 +33,10 @@ func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, er
 		found.version = entry.Version
 		return found, err
 	}
-	if address, err = beneath(req.origin, address); err != nil {
-		return offer{}, fmt.Errorf("the index of %s has a malformed address for version %s; tell the repository's owner", req.origin, entry.Version)
+	address, err = resolveAddress(req.origin, address)
+	if err != nil {
+		return offer{}, fmt.Errorf("the index of %s has a malformed address for version %s; tell the repository's owner",
+			req.origin, entry.Version)
 	}
 	found := offer{
 		version:  entry.Version,
@@ -48,7 +50,7 @@ func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, er
 
 func (s *Store) index(ctx context.Context, from origin) (*index, error) {
 	return s.indexes.Do(from, func() (*index, error) {
-		address, err := beneath(from, "index.yaml")
+		address, err := resolveAddress(from, "index.yaml")
 		if err != nil {
 			return nil, err
 		}
@@ -84,9 +86,9 @@ func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error
 	return entries[slices.Index(versions, version)], nil
 }
 
-// beneath resolves an address from an index. As in Helm, a relative one keeps the
+// resolveAddress resolves an address from an index. As in Helm, a relative one keeps the
 // repository's query, which is how some object stores take a token.
-func beneath(repository origin, address string) (string, error) {
+func resolveAddress(repository origin, address string) (string, error) {
 	base, errBase := url.Parse(repository.url)
 	relative, err := url.Parse(address)
 	if errBase != nil || err != nil {

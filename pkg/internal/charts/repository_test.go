@@ -16,7 +16,8 @@ import (
 func TestVersionsAreChosenAsHelmDoes(t *testing.T) {
 	m, r := newMachine(t), newRepository(t, "1.2.0", "1.10.0", "1.2.5", "v0.9.0", "0.8.0+up1", "2.0.0-rc.1")
 	r.index.SortEntries()
-	for _, constraint := range []string{"", "1.2.0", "1.2", "~1.2", "^1", ">=1 <1.3", "0.9.0", "v1.2.5", "0.8.0", "0.8.0+up1", "2.0.0-rc.1"} {
+	for _, constraint := range []string{"", "1.2.0", "1.2", "~1.2", "^1", ">=1 <1.3", "0.9.0",
+		"v1.2.5", "0.8.0", "0.8.0+up1", "2.0.0-rc.1"} {
 		m.want(r.ref(constraint), must(r.index.Get("app", constraint)).Version)
 	}
 	devel := r.ref("")
@@ -164,9 +165,12 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 }
 
 func TestAddressesInAnIndexAreResolvedAsHelmDoes(t *testing.T) {
-	for _, base := range []string{"https://example.org", "https://example.org/a/", "https://example.org/projects/a%2Fb/stable", "https://example.org/a?sig=x"} {
-		for _, address := range []string{"app-1.0.0+b.tgz", "charts/app%201.tgz", "../app.tgz", "/app.tgz", "https://cdn.example.org/app.tgz?own=1"} {
-			wantText(t, must(beneath(must(newOrigin(base, model.Repository{})), address)), must(repo.ResolveReferenceURL(base, address)))
+	for _, base := range []string{"https://example.org", "https://example.org/a/",
+		"https://example.org/projects/a%2Fb/stable", "https://example.org/a?sig=x"} {
+		for _, address := range []string{"app-1.0.0+b.tgz", "charts/app%201.tgz", "../app.tgz",
+			"/app.tgz", "https://cdn.example.org/app.tgz?own=1"} {
+			wantText(t, must(resolveAddress(must(newOrigin(base, model.Repository{})), address)),
+				must(repo.ResolveReferenceURL(base, address)))
 		}
 	}
 }

@@ -67,7 +67,8 @@ func newRequest(ref model.ChartRef, repositories []model.Repository) (request, e
 	req := request{name: ref.Location, constraint: strings.TrimSpace(ref.Version)}
 	if strings.HasPrefix(address, ociScheme) {
 		var err error
-		if address, req, err = splitReference(address, req.constraint); err != nil {
+		address, req, err = splitReference(address, req.constraint)
+		if err != nil {
 			return request{}, err
 		}
 		if ref.Source != model.ChartRepository {
@@ -77,12 +78,14 @@ func newRequest(ref model.ChartRef, repositories []model.Repository) (request, e
 	settings.PlainHTTP = settings.PlainHTTP || ref.PlainHTTP
 	settings.SkipTLSVerify = settings.SkipTLSVerify || ref.SkipTLSVerify
 	var err error
-	if req.origin, err = newOrigin(address, settings); err != nil {
+	req.origin, err = newOrigin(address, settings)
+	if err != nil {
 		return request{}, err
 	}
 	switch {
 	case ref.Source == model.ChartURL:
-		req.name, req.constraint = "", ""
+		req.name = ""
+		req.constraint = ""
 	case req.constraint == "" && ref.Devel:
 		req.constraint = anyVersion
 	case req.constraint == "":

@@ -43,7 +43,7 @@ type Options struct {
 type Store struct {
 	options  Options
 	cache    cache
-	patience patience
+	timeouts timeouts
 
 	warnMu sync.Mutex
 	warned map[string]bool
@@ -63,10 +63,15 @@ type Store struct {
 func NewStore(options Options) *Store {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	return &Store{
-		options:  options,
-		cache:    cache{root: options.CacheDir},
-		patience: patience{silence: 25 * time.Second, stall: 10 * time.Second, backoff: 250 * time.Millisecond, longestWait: 30 * time.Second},
-		warned:   map[string]bool{},
+		options: options,
+		cache:   cache{root: options.CacheDir},
+		timeouts: timeouts{
+			silence:     25 * time.Second,
+			stall:       10 * time.Second,
+			backoff:     250 * time.Millisecond,
+			longestWait: 30 * time.Second,
+		},
+		warned: map[string]bool{},
 	}
 }
 
@@ -99,7 +104,8 @@ func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.locked, req.digest = entry.Version, entry.Digest
+	req.locked = entry.Version
+	req.digest = entry.Digest
 	c, _, err := s.fetch(ctx, req)
 	return c, err
 }

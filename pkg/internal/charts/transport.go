@@ -29,8 +29,8 @@ var (
 	errTooLarge = fmt.Errorf("the answer is larger than the limit of %d MiB", maxResponse>>20)
 )
 
-// patience is how long requests wait.
-type patience struct {
+// timeouts say how long requests wait.
+type timeouts struct {
 	// silence limits the time without a byte, so that a slow link can still finish.
 	// After stall, which is less, the request is sent a second time.
 	silence, stall time.Duration
@@ -42,7 +42,7 @@ type patience struct {
 // off is retried like any other failure, for the registry client too.
 type transport struct {
 	base     http.RoundTripper
-	patience patience
+	timeouts timeouts
 	log      *slog.Logger
 	// silent has the hosts that were given up on, so that the next charts do not each wait again.
 	silent sync.Map
@@ -75,18 +75,18 @@ func (s *Store) transport(settings tlsSettings) (http.RoundTripper, error) {
 			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
 			MaxIdleConnsPerHost: 8, IdleConnTimeout: 30 * time.Second,
 		}
-		return &transport{base: base, patience: s.patience, log: s.options.Log}, nil
+		return &transport{base: base, timeouts: s.timeouts, log: s.options.Log}, nil
 	})
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for attempt := 0; ; attempt++ {
-		resp, err := t.outlastStall(req)
+		resp, err := t.sendHedged(req)
 		if attempt == attempts-1 || req.Context().Err() != nil || !worthRetrying(resp, err) {
 			return resp, err
 		}
 		// The library's backoff obeys Retry-After without any limit.
-		wait := min(retryablehttp.DefaultBackoff(t.patience.backoff, t.patience.longestWait, attempt, resp), t.patience.longestWait)
+		wait := min(retryablehttp.DefaultBackoff(t.timeouts.backoff, t.timeouts.longestWait, attempt, resp), t.timeouts.longestWait)
 		t.log.Debug("request failed; trying again", "url", printable(req.URL.String()), "wait", wait)
 		select {
 		case <-req.Context().Done():
@@ -96,9 +96,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-// outlastStall sends a request that stalls a second time, and takes the first answer. The first
+// sendHedged sends a request that stalls a second time, and takes the first answer. The first
 // request stays open, because some servers do take that long to make an index.
-func (t *transport) outlastStall(req *http.Request) (*http.Response, error) {
+func (t *transport) sendHedged(req *http.Request) (*http.Response, error) {
 	if _, gone := t.silent.Load(req.URL.Host); gone {
 		return nil, t.silence()
 	}
@@ -113,14 +113,15 @@ func (t *transport) outlastStall(req *http.Request) (*http.Response, error) {
 		resp, err := t.try(ctx, req, silence, onStall) //nolint:bodyclose // the body is in memory
 		outcomes <- outcome{resp, err}
 	}
-	go send(t.patience.silence, sync.OnceFunc(func() { close(stalled) }))
+	go send(t.timeouts.silence, sync.OnceFunc(func() { close(stalled) }))
 	var result outcome
 	select {
 	case result = <-outcomes:
 	case <-stalled:
 		t.log.Debug("request stalled; sending it again", "url", printable(req.URL.String()))
-		go send(t.patience.silence-t.patience.stall, func() {})
-		if result = <-outcomes; result.err != nil {
+		go send(t.timeouts.silence-t.timeouts.stall, func() {})
+		result = <-outcomes
+		if result.err != nil {
 			if other := <-outcomes; other.err == nil || errors.Is(other.err, errSilent) {
 				result = other
 			}
@@ -132,23 +133,24 @@ func (t *transport) outlastStall(req *http.Request) (*http.Response, error) {
 	return result.resp, result.err
 }
 
-func (t *transport) silence() error { return fmt.Errorf("%w for %s", errSilent, t.patience.silence) }
+func (t *transport) silence() error { return fmt.Errorf("%w for %s", errSilent, t.timeouts.silence) }
 
 func (t *transport) try(ctx context.Context, original *http.Request, silence time.Duration, onStall func()) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog, stall := time.AfterFunc(silence, func() { cancel(t.silence()) }), time.AfterFunc(t.patience.stall, onStall)
+	watchdog, stall := time.AfterFunc(silence, func() { cancel(t.silence()) }), time.AfterFunc(t.timeouts.stall, onStall)
 	defer watchdog.Stop()
 	defer stall.Stop()
 	beat := func() {
 		watchdog.Reset(silence)
-		stall.Reset(t.patience.stall)
+		stall.Reset(t.timeouts.stall)
 	}
 
 	req := original.Clone(ctx)
 	if req.GetBody != nil {
 		var err error
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -169,7 +171,8 @@ func (t *transport) try(ctx context.Context, original *http.Request, silence tim
 	if len(data) > maxResponse {
 		return nil, errTooLarge
 	}
-	resp.Body, resp.Request = io.NopCloser(bytes.NewReader(data)), original
+	resp.Body = io.NopCloser(bytes.NewReader(data))
+	resp.Request = original
 	if req.Method != http.MethodHead {
 		resp.ContentLength = int64(len(data))
 	}

@@ -27,7 +27,8 @@ import (
 func certificateFiles(t *testing.T, s *server) (cert, key string) {
 	dir := writeTree(t, files{
 		"cert.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})),
-		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(s.TLS.Certificates[0].PrivateKey))})),
+		"key.pem": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY",
+			Bytes: must(x509.MarshalPKCS8PrivateKey(s.TLS.Certificates[0].PrivateKey))})),
 	})
 	return filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
 }
@@ -131,7 +132,8 @@ func TestBackoffAndRetryAfter(t *testing.T) {
 			pauses, last = append(pauses, time.Since(last)), time.Now()
 			return &http.Response{StatusCode: http.StatusTooManyRequests, Header: header, Body: http.NoBody}, nil
 		})
-		resp, err := (&transport{base: base, patience: store.patience, log: store.options.Log}).RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
+		client := &transport{base: base, timeouts: store.timeouts, log: store.options.Log}
+		resp, err := client.RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
 		check(t, err)
 		check(t, resp.Body.Close())
 		if diff := cmp.Diff([]time.Duration{0, 250 * time.Millisecond, 7 * time.Second, 30 * time.Second}, pauses); diff != "" {
@@ -156,14 +158,15 @@ func TestStalls(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				store, start := NewStore(Options{}), time.Now()
 				var tries atomic.Int32
-				client := &transport{patience: store.patience, log: store.options.Log, base: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+				base := roundTripFunc(func(r *http.Request) (*http.Response, error) {
 					select {
 					case <-r.Context().Done():
 						return nil, r.Context().Err()
 					case <-time.After(append(c.delays, 0)[tries.Add(1)-1]):
 						return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 					}
-				})}
+				})
+				client := &transport{base: base, timeouts: store.timeouts, log: store.options.Log}
 				// The second request is another chart's, which must not wait for a silent server again.
 				for range 2 {
 					resp, err := client.RoundTrip(httptest.NewRequest(http.MethodGet, "/", nil))
@@ -193,7 +196,7 @@ func TestStallInTheMiddleOfABody(t *testing.T) {
 			return true
 		})
 		store := m.run()
-		store.patience.stall = 200 * time.Millisecond
+		store.timeouts.stall = 200 * time.Millisecond
 		c, err := store.Get(t.Context(), ref)
 		check(t, err)
 		wantText(t, c.Version, "1.0.0")
@@ -212,7 +215,7 @@ func TestSilentServer(t *testing.T) {
 			return true
 		})
 		store := m.run()
-		store.patience.silence = 50 * time.Millisecond
+		store.timeouts.silence = 50 * time.Millisecond
 		_, err := store.Get(t.Context(), r.ref(""))
 		wantError(t, err, "went silent")
 	}

@@ -75,7 +75,8 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 			problems.Add(chartError(job.ref, job.err))
 		}
 	}
-	if problems.Add(localErrors...); problems.Len() > 0 {
+	problems.Add(localErrors...)
+	if problems.Len() > 0 {
 		return nil, problems.Err()
 	}
 
@@ -87,7 +88,8 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 	})
 	if existed || len(jobs) > 0 {
 		if err := writeLock(path, old, jobs); err != nil {
-			return nil, fmt.Errorf("%s cannot be written, and is as it was: %w; make room, or check the permissions of its folder", textfile.Display(path), innermost(err))
+			return nil, fmt.Errorf("%s cannot be written, and is as it was: %w; make room, or check the permissions of its folder",
+				textfile.Display(path), innermost(err))
 		}
 	}
 	return lockChanges(old, jobs), nil
@@ -108,7 +110,8 @@ func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *err
 		}
 		if byKey[req.lockKey()] == nil {
 			job := &lockJob{ref: ref, req: req, old: old.index(ref, req)}
-			byKey[req.lockKey()], jobs = job, append(jobs, job)
+			byKey[req.lockKey()] = job
+			jobs = append(jobs, job)
 		}
 	}
 	for _, ref := range refresh {
@@ -176,7 +179,8 @@ func lockChanges(old *Lock, jobs []*lockJob) []LockChange {
 	for _, job := range jobs {
 		change := LockChange{Chart: job.entry.describe(lockFormat), To: job.entry.Version}
 		if job.old >= 0 {
-			change.From, used[job.old] = old.entries[job.old].Version, true
+			change.From = old.entries[job.old].Version
+			used[job.old] = true
 		}
 		changes = append(changes, change)
 	}

@@ -18,7 +18,8 @@ import (
 func Run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
 	// Git gives its hooks a GIT_DIR, with which any folder would pass for the root of the work tree.
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
 		return os.Getenv("GIT_WORK_TREE") == "" && (strings.HasPrefix(entry, "GIT_DIR=") || strings.HasPrefix(entry, "GIT_INDEX_FILE="))

@@ -33,8 +33,11 @@ func Parse(text string) (Address, bool) {
 		address.password, _ = parsed.User.Password()
 		parsed.User = nil
 	}
-	parsed.Path, parsed.RawPath, parsed.RawQuery = repository, "", ""
-	address.URL, address.Path = parsed.String(), strings.Trim(path, "/")
+	parsed.Path = repository
+	parsed.RawPath = ""
+	parsed.RawQuery = ""
+	address.URL = parsed.String()
+	address.Path = strings.Trim(path, "/")
 	return address, true
 }
 
@@ -47,7 +50,8 @@ func Is(text string) bool {
 // WithCredentials fills in those that the address itself lacks.
 func (a Address) WithCredentials(username, password string) Address {
 	if a.username+a.password == "" {
-		a.username, a.password = username, password
+		a.username = username
+		a.password = password
 	}
 	return a
 }

@@ -45,7 +45,8 @@ func newUpstream(t *testing.T) *upstream {
 	u := &upstream{t: t, dir: t.TempDir(), cache: filepath.Join(t.TempDir(), "mes données")}
 	program, err := exec.LookPath("git")
 	check(t, err)
-	u.backend = &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + u.dir, "GIT_HTTP_EXPORT_ALL=1"}, Stderr: io.Discard}
+	u.backend = &cgi.Handler{Path: program, Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + u.dir, "GIT_HTTP_EXPORT_ALL=1"}, Stderr: io.Discard}
 	u.git("init", "--quiet", "--initial-branch", "main")
 	check(t, os.Mkdir(filepath.Join(u.dir, "app"), 0o755))
 	u.commit("one")
@@ -54,7 +55,8 @@ func newUpstream(t *testing.T) *upstream {
 
 func (u *upstream) git(args ...string) string {
 	u.t.Helper()
-	out, err := git.Run(u.t.Context(), u.dir, nil, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
+	out, err := git.Run(u.t.Context(), u.dir, nil,
+		append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
 	check(u.t, err)
 	return out
 }
@@ -128,7 +130,8 @@ func TestCorruptCacheHeals(t *testing.T) {
 		check(t, damage())
 		u.want(address, "one")
 		requests.Store(0)
-		if u.want(address, "one"); requests.Load() > 0 || len(names(t, outside)) > 0 {
+		u.want(address, "one")
+		if requests.Load() > 0 || len(names(t, outside)) > 0 {
 			t.Errorf("%s: %d requests after healing; outside the cache: %v", name, requests.Load(), names(t, outside))
 		}
 	}
@@ -216,7 +219,8 @@ func TestRetriesEnd(t *testing.T) {
 		return requests.Add(1) > 0
 	})
 	address.Ref = u.git("rev-parse", "HEAD")
-	if u.wantError(address, "502; check the address and the network"); requests.Load() != attempts {
+	u.wantError(address, "502; check the address and the network")
+	if requests.Load() != attempts {
 		t.Errorf("got %d requests", requests.Load())
 	}
 }
@@ -231,7 +235,8 @@ func TestSilentServerCostsOneTimeout(t *testing.T) {
 		return true
 	})
 	address.Ref = u.git("rev-parse", "HEAD")
-	if u.wantError(address, "too slow"); requests.Load() > 1 {
+	u.wantError(address, "too slow")
+	if requests.Load() > 1 {
 		t.Errorf("got %d requests", requests.Load())
 	}
 }

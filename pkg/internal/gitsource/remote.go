@@ -31,8 +31,8 @@ var (
 		`transfer closed|end of response|early EOF|unexpected disconnect|hung up unexpectedly|failed to connect`)
 )
 
-// fault is a failure that another way of fetching would meet too.
-type fault struct{ error }
+// fatalError is a failure of the disk or the network, after which another way of fetching is not tried.
+type fatalError struct{ error }
 
 // remote runs git for an address, in a folder of the cache.
 type remote struct {
@@ -50,9 +50,9 @@ func (r remote) git(ctx context.Context, args ...string) (string, error) {
 		case err == nil:
 			return out, nil
 		case diskFault.MatchString(err.Error()):
-			return "", fault{unwritable(err)}
+			return "", fatalError{unwritable(err)}
 		case silence.MatchString(err.Error()), attempt == attempts-1 && transient.MatchString(err.Error()):
-			return "", fault{fmt.Errorf("%w; check the address and the network, or try again later", err)}
+			return "", fatalError{fmt.Errorf("%w; check the address and the network, or try again later", err)}
 		case !transient.MatchString(err.Error()):
 			return "", err
 		}
@@ -134,12 +134,13 @@ func (r remote) checkOut(ctx context.Context, commit, ref string) error {
 		err = run([]string{"fetch", "--quiet", "--depth=1", "--", "origin", ref}, checkout)
 	}
 	// Not every server gives out a commit by its id, none by a short one, and a branch may have moved on.
-	if _, isFault := errors.AsType[fault](err); ref == "" || err != nil && !isFault {
+	if _, isFatal := errors.AsType[fatalError](err); ref == "" || err != nil && !isFatal {
 		err = run([]string{"fetch", "--quiet", "--tags", "--depth=2147483647", "origin"}, checkout)
 	}
 	if _, statErr := os.Stat(filepath.Join(r.dir, ".gitmodules")); err != nil || statErr != nil {
 		return err
 	}
-	r.username, r.password = "", "" // they are for this repository only
+	r.username = ""
+	r.password = "" // they are for this repository only
 	return run([]string{"submodule", "--quiet", "update", "--init", "--recursive"})
 }

@@ -61,7 +61,7 @@ func isIntact(tree string) bool {
 	return true
 }
 
-// install turns a fresh clone into the tree. A tree that is there already is mended entry by
+// install turns a fresh clone into the tree. A tree that is there already is repaired entry by
 // entry, since another run may be reading it.
 func install(clone, tree string) error {
 	if err := errors.Join(os.RemoveAll(filepath.Join(clone, ".git")), dropOutwardLinks(clone)); err != nil {
@@ -79,7 +79,7 @@ func install(clone, tree string) error {
 		return err
 	}
 	if os.Rename(clone, tree) != nil {
-		if err := mend(clone, tree, files); err != nil {
+		if err := repair(clone, tree, files); err != nil {
 			return err
 		}
 	}
@@ -90,8 +90,9 @@ func install(clone, tree string) error {
 	return atomicfile.Write(listingPath(tree), text, 0o600)
 }
 
-// mend takes a folder before its entries, so it never writes through a link.
-func mend(clone, tree string, files listing) error {
+// repair replaces the entries of a tree that differ from the clone's. It handles a folder
+// before the entries in it, so it never writes through a link.
+func repair(clone, tree string, files listing) error {
 	// The root is taken first, since some names sort before a dot.
 	for _, name := range append([]string{"."}, slices.Sorted(maps.Keys(files))...) {
 		path := filepath.Join(tree, name)

@@ -8,7 +8,8 @@ import (
 )
 
 func TestDecodeAgreesWithKubernetes(t *testing.T) {
-	const text = `{"": [], "a": {}, "n": [0, -1, 1.0, 1e3, 0.5, 9007199254740993, 1e30, 99999999999999999999], "s": ["\u003c\ud83d\ude00\n\"", "é"], "z": [null, true, {"b": false}]}`
+	const text = `{"": [], "a": {}, "n": [0, -1, 1.0, 1e3, 0.5, 9007199254740993, 1e30, 99999999999999999999], ` +
+		`"s": ["\u003c\ud83d\ude00\n\"", "é"], "z": [null, true, {"b": false}]}`
 	var want any
 	if err := json.Unmarshal([]byte(text), &want); err != nil {
 		t.Fatal(err)

@@ -17,11 +17,13 @@ import (
 
 func run(files filesys.FileSystem, dir string) (string, error) {
 	options := krusty.MakeDefaultOptions()
-	options.LoadRestrictions, options.Reorder = types.LoadRestrictionsNone, krusty.ReorderOptionUnspecified
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	options.Reorder = krusty.ReorderOptionUnspecified
 	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
 	if err != nil {
 		if strings.Contains(err.Error(), "--enable-helm") || strings.Contains(err.Error(), "external plugins disabled") {
-			return "", errors.New("kustomize: helmCharts and plugins are not supported; declare the chart as a release, or use a postRenderer")
+			return "", errors.New("kustomize: helmCharts and plugins are not supported; " +
+				"declare the chart as a release, or use a postRenderer")
 		}
 		return "", fmt.Errorf("kustomize: %w", err)
 	}
@@ -81,9 +83,15 @@ func inMemory(manifests string, k types.Kustomization, others map[string]string)
 // kustomization, and its namespace.
 func Overlay(manifests string, values map[string]any, namespace string) (string, error) {
 	var k types.Kustomization
-	text, err := yaml.Marshal(map[string]any{"images": values["images"], "namePrefix": values["namePrefix"], "nameSuffix": values["nameSuffix"], "namespace": values["namespace"]})
+	text, err := yaml.Marshal(map[string]any{
+		"images":     values["images"],
+		"namePrefix": values["namePrefix"],
+		"nameSuffix": values["nameSuffix"],
+		"namespace":  values["namespace"],
+	})
 	if err != nil || yaml.Unmarshal(text, &k) != nil {
-		return "", errors.New("the values of a kustomization are images (a list of name, newName, newTag and digest), namePrefix, nameSuffix and namespace")
+		return "", errors.New("the values of a kustomization are images (a list of name, newName, newTag and digest), " +
+			"namePrefix, nameSuffix and namespace")
 	}
 	if namespace != "" {
 		k.Namespace = namespace
@@ -99,15 +107,18 @@ func Patch(manifests string, patches []model.Patch, transformers []string) (stri
 		entry := types.Patch{Path: fmt.Sprintf("patch-%d.yaml", i+1)}
 		if patch.Target != nil {
 			text, err := yaml.Marshal(patch.Target)
-			if err = errors.Join(err, yaml.UnmarshalStrict(text, &entry.Target)); err != nil {
+			err = errors.Join(err, yaml.UnmarshalStrict(text, &entry.Target))
+			if err != nil {
 				return "", errors.New("a patch's target takes group, version, kind, name, namespace, labelSelector and annotationSelector")
 			}
 		}
-		k.Patches, files[entry.Path] = append(k.Patches, entry), patch.Text
+		k.Patches = append(k.Patches, entry)
+		files[entry.Path] = patch.Text
 	}
 	for i, text := range transformers {
 		name := fmt.Sprintf("transformer-%d.yaml", i+1)
-		k.Transformers, files[name] = append(k.Transformers, name), text
+		k.Transformers = append(k.Transformers, name)
+		files[name] = text
 	}
 	return inMemory(manifests, k, files)
 }

@@ -78,7 +78,8 @@ func parse(path string, text []byte) (*document, error) {
 		}
 	}
 	var err error
-	if doc.tree, err = doc.store.LoadEncryptedFile(text); err != nil {
+	doc.tree, err = doc.store.LoadEncryptedFile(text)
+	if err != nil {
 		if _, err := time.Parse(time.RFC3339, stampOf(text).LastModified); err != nil {
 			return nil, errors.New("its sops.lastmodified is damaged, or was rewritten by a formatter; " + restore)
 		}
@@ -112,7 +113,8 @@ func whyNotEncrypted(text []byte) error {
 		}
 		return errors.New("it has encrypted values but no sops metadata; " + restore)
 	default:
-		return errors.New("it is not encrypted with SOPS; encrypt it with `sops encrypt --in-place`, or list it under values if it holds no secret")
+		return errors.New("it is not encrypted with SOPS; " +
+			"encrypt it with `sops encrypt --in-place`, or list it under values if it holds no secret")
 	}
 }
 

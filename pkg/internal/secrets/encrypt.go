@@ -36,7 +36,8 @@ func AgeRecipients(publicKeys []string) (*Recipients, error) {
 	for i, publicKey := range publicKeys {
 		key, err := sopsage.MasterKeyFromRecipient(publicKey)
 		if err != nil { // it quotes the text, which may be a private key
-			return nil, fmt.Errorf("recipient %d is not an age public key; give what `age-keygen -y KEY_FILE` prints, which starts with age1", i+1)
+			return nil, fmt.Errorf("recipient %d is not an age public key; "+
+				"give what `age-keygen -y KEY_FILE` prints, which starts with age1", i+1)
 		}
 		group = append(group, key)
 	}
@@ -50,7 +51,8 @@ func ConfiguredRecipients(path string) (*Recipients, error) {
 	configPath := os.Getenv("SOPS_CONFIG")
 	if configPath == "" {
 		var err error
-		if configPath, err = config.FindConfigFile(filepath.ToSlash(path)); err != nil { // there is none
+		configPath, err = config.FindConfigFile(filepath.ToSlash(path))
+		if err != nil { // there is none
 			return nil, nil
 		}
 	}
@@ -68,7 +70,8 @@ func ConfiguredRecipients(path string) (*Recipients, error) {
 	}
 	for _, key := range keys {
 		if _, isAge := key.(*sopsage.MasterKey); !isAge {
-			return nil, fmt.Errorf("%s: the rule for %s names a %s key, and Keelson encrypts only with age", textfile.Display(configPath), textfile.Display(path), key.TypeToIdentifier())
+			return nil, fmt.Errorf("%s: the rule for %s names a %s key, and Keelson encrypts only with age",
+				textfile.Display(configPath), textfile.Display(path), key.TypeToIdentifier())
 		}
 	}
 	return &Recipients{groups: rule.KeyGroups, threshold: rule.ShamirThreshold}, nil

@@ -52,7 +52,8 @@ func (d *document) reveal(replace func(ciphertext, path string) (any, error)) (*
 	if err != nil {
 		return nil, "", d.explain(failed)
 	}
-	if file.YAML, err = d.store.EmitPlainFile(d.tree.Branches); err != nil {
+	file.YAML, err = d.store.EmitPlainFile(d.tree.Branches)
+	if err != nil {
 		return nil, "", errors.New("its values cannot be written as " + d.store.Name() + "; " + restore)
 	}
 	return file, mac, nil
@@ -66,7 +67,8 @@ func (d *document) explain(failed string) error {
 		return fmt.Errorf("it has values that were added without encryption: %s; remove them, and add them again with `sops edit`",
 			strings.Join(plain, ", "))
 	case err == nil && failed != "":
-		return fmt.Errorf("the value of %s cannot be decrypted, so it was changed, moved or copied from another file; %s", dotted(failed), restore)
+		return fmt.Errorf("the value of %s cannot be decrypted, so it was changed, moved or copied from another file; %s",
+			dotted(failed), restore)
 	default:
 		return errors.New("it has a key or a value that SOPS does not support, such as a key that is not a string; " + restore)
 	}

@@ -79,7 +79,8 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 	}
 	recorded, err := cipher.Decrypt(metadata.MessageAuthenticationCode, key, metadata.LastModified.Format(time.RFC3339))
 	if err != nil {
-		return nil, errors.New("its MAC cannot be opened, so sops.mac or sops.lastmodified was changed, or merged from another version; " + restore)
+		return nil, errors.New("its MAC cannot be opened, so sops.mac or sops.lastmodified was changed, or merged from another version; " +
+			restore)
 	}
 	if recorded != mac {
 		return nil, errors.New("its content does not match its MAC, so it was edited or merged without sops; " + restore)

@@ -60,7 +60,8 @@ func (f File) create(dir string) error {
 		return err
 	}
 	_, err = out.Write(f.Text)
-	if err = errors.Join(err, out.Close()); err != nil {
+	err = errors.Join(err, out.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -48,7 +48,8 @@ func Imported(name string, clusters []model.Cluster, releases []Release) File {
 	placed := map[Release][]string{}
 	for _, release := range releases {
 		entry := release
-		if entry.ID.Cluster = ""; placed[entry] == nil {
+		entry.ID.Cluster = ""
+		if placed[entry] == nil {
 			entries = append(entries, entry)
 		}
 		placed[entry] = append(placed[entry], release.ID.Cluster)
@@ -70,7 +71,8 @@ func writeRepositories(b *strings.Builder, releases []Release) {
 		case isPublic(r):
 			public = append(public, fmt.Sprintf("  - {name: %s, url: %s}\n", scalar(r.Name), scalar(r.URL)))
 		default:
-			private = append(private, fmt.Sprintf("# %s is taken from `helm repo list`, with its credentials. To do without Helm, declare it here.\n", scalar(r.Name)))
+			const note = "# %s is taken from `helm repo list`, with its credentials. To do without Helm, declare it here.\n"
+			private = append(private, fmt.Sprintf(note, scalar(r.Name)))
 		}
 	}
 	slices.Sort(public)
@@ -91,7 +93,8 @@ func (r Release) write(b *strings.Builder, clusters []string) {
 	} else {
 		fmt.Fprintf(b, "    chart: %s\n", scalar(r.Repository.Name+"/"+r.Chart))
 	}
-	if r.ID.Cluster = clusters[0]; len(clusters) > 1 {
+	r.ID.Cluster = clusters[0]
+	if len(clusters) > 1 {
 		r.ID.Cluster = "{{ .Cluster.Name }}"
 	}
 	names := make([]string, len(clusters))

@@ -29,7 +29,8 @@ func Read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = Clean(data); err != nil {
+	data, err = Clean(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", Display(path), err)
 	}
 	return data, nil

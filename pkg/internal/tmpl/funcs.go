@@ -146,7 +146,8 @@ func (r *render) readFile(path string) (string, error) {
 	return string(data), err
 }
 
-var errNoFiles = errors.New("HELMFILE_DISABLE_INSECURE_FEATURES or HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS forbids reading files and running programs")
+var errNoFiles = errors.New("HELMFILE_DISABLE_INSECURE_FEATURES or HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS " +
+	"forbids reading files and running programs")
 
 func (r *render) readDirEntries(path string) ([]fs.DirEntry, error) {
 	if r.engine.NoFiles {

@@ -133,7 +133,8 @@ func (o *output) Write(p []byte) (int, error) {
 }
 
 func (r *render) execute(t *template.Template, name string, data any) (string, error) {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		return "", errTooDeep
 	}
 	defer func() { r.depth-- }()

@@ -57,7 +57,8 @@ func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
 		`{{ nothing }}`:                  `function "nothing" not defined`,
 		`{{ if }}`:                       "missing value for if",
 	} {
-		if _, err := run(t, "\n"+text); err == nil || !strings.HasPrefix(err.Error(), "t.gotmpl:2") || !strings.Contains(err.Error(), want) {
+		if _, err := run(t, "\n"+text); err == nil || !strings.HasPrefix(err.Error(), "t.gotmpl:2") ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
@@ -65,7 +66,8 @@ func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
 
 func TestHelpersAreFoundInTheTemplatesFolder(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"_a.tpl": `{{ define "a" }}{{ upper . }}{{ end }}`, "_b.tpl": "{{ define \"b\" }}\n{{ .none }}{{ end }}", "c.tpl": "{{ broken"} {
+	for name, text := range map[string]string{"_a.tpl": `{{ define "a" }}{{ upper . }}{{ end }}`,
+		"_b.tpl": "{{ define \"b\" }}\n{{ .none }}{{ end }}", "c.tpl": "{{ broken"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}

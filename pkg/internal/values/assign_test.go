@@ -12,7 +12,8 @@ func TestParseAssignments(t *testing.T) {
 		asText   bool
 		want     string
 	}{
-		{"a=1,b=-2,c=0,d=01,e=1.5,f=False,g=null,h=,i=x=y", false, `{"a":1,"b":-2,"c":0,"d":"01","e":"1.5","f":false,"g":null,"h":"","i":"x=y"}`},
+		{"a=1,b=-2,c=0,d=01,e=1.5,f=False,g=null,h=,i=x=y", false,
+			`{"a":1,"b":-2,"c":0,"d":"01","e":"1.5","f":false,"g":null,"h":"","i":"x=y"}`},
 		{`a.b[1].c=1,a.b[0]=2,d\.e=3`, false, `{"a":{"b":[2,{"c":1}]},"d.e":3}`},
 		{`a=1,b="x,y",c=true`, true, `{"a":"1","b":"\"x,y\"","c":"true"}`},
 		{"a", false, "write name=value"},

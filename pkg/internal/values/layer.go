@@ -49,7 +49,8 @@ type Layer struct {
 // Under returns the layer moved beneath a key, as a subchart's defaults are.
 func (l *Layer) Under(key string) *Layer {
 	moved := *l
-	moved.Data, moved.depth = map[string]any{key: l.Data}, l.depth+1
+	moved.Data = map[string]any{key: l.Data}
+	moved.depth = l.depth + 1
 	return &moved
 }
 

@@ -53,7 +53,8 @@ func (l *Layer) Locate(path Path) Origin {
 	case l.file != nil:
 		text := l.file.Text
 		if l.file.Encrypted {
-			origin.Encrypted, text = true, l.file.Written // keys are not encrypted
+			origin.Encrypted = true
+			text = l.file.Written // keys are not encrypted
 		}
 		if roots, err := yamlfile.Documents(text, l.Position); err == nil && len(roots) > 0 {
 			origin.Position.Line = lineOf(roots[0], path)

@@ -49,7 +49,8 @@ func (s *Stack) set(argument string, parse func(string, map[string]any) error, p
 		if err := parse(argument, into); err != nil {
 			name, _, _ := strings.Cut(argument, "=")
 			if strings.Contains(err.Error(), "interface conversion") {
-				return position.Errorf("cannot set %s: an earlier value on that path is null or of another type; correct the name, or set it under values", name)
+				return position.Errorf("cannot set %s: an earlier value on that path is null or of another type; "+
+					"correct the name, or set it under values", name)
 			}
 			return position.Errorf("cannot set %s: %w", name, err)
 		}

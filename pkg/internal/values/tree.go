@@ -96,7 +96,6 @@ func mapValue(value any, f func(any) any) any {
 	}
 }
 
-// deepCopy returns a deep copy.
 func deepCopy(tree map[string]any) map[string]any {
 	return Map(tree, func(leaf any) any { return leaf })
 }
@@ -138,11 +137,10 @@ func (p Path) Get(tree any) (any, bool) {
 		case map[string]any:
 			tree, ok = node[step]
 		case []any:
-			var i int
-			if i, ok = index(step); ok && i < len(node) {
+			i, isIndex := index(step)
+			ok = isIndex && i < len(node)
+			if ok {
 				tree = node[i]
-			} else {
-				ok = false
 			}
 		}
 		if !ok {

@@ -81,7 +81,8 @@ func TestFilesThatAreRefusedAreNotQuoted(t *testing.T) {
 		"a: !!int hunter2":           "invalid YAML",
 		"a: ref+vault://hunter2#/b":  "a: ref+ values are not supported",
 	} {
-		if _, err := FileLayer(plain(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := FileLayer(plain(text)); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
@@ -139,7 +140,8 @@ func TestRandomStacksEqualHelms(t *testing.T) {
 		options.Values = []string{[]string{"a=1", "a.b=null", "b[1]=x", "c[0].a=2", "c.c={1,2}"}[random.IntN(5)]}
 		err := stack.Set(options.Values[0], false, model.Position{})
 		want, helmErr := options.MergeValues(nil)
-		if equal(t, err != nil, helmErr != nil); err != nil {
+		equal(t, err != nil, helmErr != nil)
+		if err != nil {
 			continue
 		}
 		equal(t, stack.Final, want)

@@ -65,10 +65,12 @@ func Explain(err error, text []byte, start model.Position) error {
 	position := model.Position{File: start.File}
 	if m := lineNumber.FindStringSubmatch(message); m != nil {
 		line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
-		position.Line, message = start.Line+line, m[2]
+		position.Line = start.Line + line
+		message = m[2]
 	}
 	message = badKey.ReplaceAllString(quotedText.ReplaceAllString(message, ""), "a key is empty, a map or a list")
 	line, remedy := Suspect(text)
+	looksLikeTemplate := bytes.Contains(text, []byte("{{")) || strings.Contains(err.Error(), "invalid map key: map")
 	switch m := unknownAnchor.FindStringSubmatch(message); {
 	case m != nil:
 		if offset := bytes.Index(text, []byte("*"+m[1])); offset >= 0 {
@@ -76,10 +78,11 @@ func Explain(err error, text []byte, start model.Position) error {
 		}
 		message = "an alias has no anchor above it; define the anchor, or quote a value that starts with *"
 	case remedy != "":
-		position.Line, message = start.Line+line, message+"; "+remedy
+		position.Line = start.Line + line
+		message = message + "; " + remedy
 	case strings.Contains(message, "expected <document start>"):
 		message += "; the document ends before this text, so remove a ... above it, or indent the first key as the others are"
-	case (bytes.Contains(text, []byte("{{")) || strings.Contains(err.Error(), "invalid map key: map")) && !strings.Contains(start.File, ".gotmpl"):
+	case looksLikeTemplate && !strings.Contains(start.File, ".gotmpl"):
 		message += "; quote a value that holds {{, or end the file's name with .gotmpl to render it"
 	}
 	return position.Errorf("invalid YAML: %s", message)

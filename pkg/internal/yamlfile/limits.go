@@ -34,7 +34,8 @@ func (m *meter) measure(node *yaml.Node, depth int) (extent, error) {
 	switch node.Kind {
 	case yaml.AliasNode:
 		var ended bool
-		if size, ended = m.anchors[node.Alias]; !ended {
+		size, ended = m.anchors[node.Alias]
+		if !ended {
 			return size, m.fail(node, "an alias lies within its own anchor; move it out")
 		}
 		m.aliased.values += size.values
@@ -46,7 +47,8 @@ func (m *meter) measure(node *yaml.Node, depth int) (extent, error) {
 	case depth+size.depth > maxDepth:
 		return size, m.fail(node, "maps and lists are nested deeper than the limit of %d levels; flatten them", maxDepth)
 	case m.aliased.values > maxAliasedValues || m.aliased.bytes > maxAliasedBytes:
-		return size, m.fail(node, "aliases expand to more than the limit of %d values or %d MiB; use fewer", maxAliasedValues, maxAliasedBytes>>20)
+		return size, m.fail(node, "aliases expand to more than the limit of %d values or %d MiB; use fewer",
+			maxAliasedValues, maxAliasedBytes>>20)
 	}
 	for _, child := range node.Content {
 		inner, err := m.measure(child, depth+1)

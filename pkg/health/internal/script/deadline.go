@@ -20,7 +20,8 @@ type LimitError struct{ message string }
 func (e *LimitError) Error() string { return e.message }
 
 // tracer is the context of a Lua state, and records the line that the script has reached.
-// gopher-lua has no debug hook, but it calls Done before each instruction.
+// gopher-lua has no debug hook, but mainLoopWithContext calls Done before each instruction:
+// https://github.com/yuin/gopher-lua/blob/v1.1.2/vm.go
 type tracer struct {
 	context.Context
 	state *lua.LState
@@ -49,7 +50,8 @@ func (s *Script) await(ctx context.Context, trace *tracer, finished <-chan struc
 		}
 		runtime.Gosched() // in a busy process, let the script have a core before the next tick is counted
 	}
-	return &LimitError{fmt.Sprintf("%s: the script ran past its time limit of %s; look for an endless loop", s.position(trace), s.timeLimit)}
+	return &LimitError{fmt.Sprintf("%s: the script ran past its time limit of %s; look for an endless loop",
+		s.position(trace), s.timeLimit)}
 }
 
 // abandon deals with an evaluation that has been told to stop. gopher-lua stops between instructions
