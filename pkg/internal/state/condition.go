@@ -46,7 +46,7 @@ func (r *reader) applyConditions(ctx context.Context, src *source, target *model
 }
 
 func (r *reader) renderBool(ctx context.Context, src *source, key string, field strictyaml.Text) (bool, error) {
-	if key != "verifyTemplate" && r.readsPlaceholder(ctx, src, field.Value) {
+	if key != "verifyTemplate" && r.readsPlaceholder(ctx, src, r.analyse(field.Value)) {
 		return true, nil
 	}
 	rendered, err := r.releaseField(ctx, src, field)
@@ -62,21 +62,23 @@ func (r *reader) renderBool(ctx context.Context, src *source, key string, field 
 
 // readsPlaceholder reports whether a template names a SOPS value while this reader has no key. A release
 // that such a value may switch on counts as on, so that it is still validated and fingerprinted.
-func (r *reader) readsPlaceholder(ctx context.Context, src *source, template string) bool {
-	if r.keyless != nil || !src.site.scope.hasSecrets() || !mayReadValues(template) {
+func (r *reader) readsPlaceholder(ctx context.Context, src *source, template analysis) bool {
+	if r.keyless != nil || !src.site.scope.hasSecrets() || !template.readsValues() {
 		return false
 	}
 	state, _ := r.stateValues(ctx, src.site.scope) // rendering the template reports the error
-	read, _ := secretsRead(template, state.encrypted)
+	read, _ := template.secretsRead(state.encrypted)
 	return len(read) > 0
 }
 
-// conditionAsTemplate returns a template that reads the value that the release's condition names.
-func conditionAsTemplate(spec *statefile.ReleaseSpec) string {
-	if !strings.HasSuffix(spec.Condition.Value, "enabled") {
-		return ""
+// analyseCondition describes the release's condition as a template that branches on the value that it names.
+func analyseCondition(spec *statefile.ReleaseSpec) analysis {
+	path := spec.Condition.Value
+	if !strings.HasSuffix(path, "enabled") {
+		return analysis{}
 	}
-	return `{{ if .Values | get "` + spec.Condition.Value + `" }}`
+	// The text is never rendered, but stored digests depend on it.
+	return analysis{text: `{{ if .Values | get "` + path + `" }}`, references: []reference{{path: strings.Split(path, ".")}}}
 }
 
 // condition evaluates the release's conditionTemplate, or else its condition.
@@ -91,10 +93,10 @@ func (r *reader) condition(ctx context.Context, src *source) (bool, error) {
 		return literal != "false", nil
 	case keys[len(keys)-1] != "enabled":
 		return false, condition.Errorf("condition must be the path of a state value that ends in .enabled, not %q", condition.Value)
-	case r.readsPlaceholder(ctx, src, conditionAsTemplate(src.spec)):
+	case r.readsPlaceholder(ctx, src, analyseCondition(src.spec)):
 		return true, nil
 	}
-	state, err := r.valuesFor(ctx, src.site.scope, conditionAsTemplate(src.spec))
+	state, err := r.valuesFor(ctx, src.site.scope, analyseCondition(src.spec))
 	if err != nil {
 		return false, err
 	}

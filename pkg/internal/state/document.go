@@ -44,8 +44,8 @@ type document struct {
 // rendering records that a template was rendered with the values of a scope.
 type rendering struct {
 	scope *scope
-	// templates are the template as it is written, and then its helper files.
-	templates []string
+	// templates are the template itself, and then its helper files.
+	templates []analysis
 }
 
 // hasClusters reports whether the state declares its clusters. If not, it uses the kubeconfig's contexts.
@@ -113,7 +113,7 @@ func (r *reader) readLayer(ctx context.Context, l *layer, path string) error {
 		oldLayout := doc.dialect.HasOldLayout(part)
 		if isTemplate {
 			visible := before
-			if oldLayout && mayReadValues(part.Text) {
+			if oldLayout && r.analyse(part.Text).readsValues() {
 				visible = r.oldLayoutScope(ctx, part, doc, before)
 			}
 			part, err = r.renderPart(ctx, part, doc, visible)

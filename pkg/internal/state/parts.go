@@ -37,8 +37,8 @@ func (r *reader) renderPart(ctx context.Context, p helmfile.Part, doc *document,
 	if err != nil {
 		return p, err
 	}
-	if mayReadValues(p.Text) {
-		doc.renderings = append(doc.renderings, rendering{visible, r.withHelpers(p.Text, p.Start.Dir)})
+	if template := r.analyse(p.Text); template.readsValues() {
+		doc.renderings = append(doc.renderings, rendering{visible, r.withHelpers(template, p.Start.Dir)})
 	}
 	data.Namespace = r.overrides.Namespace
 	// A comment stands in for the earlier parts, so that errors count lines from the top of the file.

@@ -39,6 +39,7 @@ type reader struct {
 	layers         memo.Map[layerKey, *values.Layer]
 	scopes         memo.Map[*scope, stateValues]
 	encrypted      memo.Map[string, map[string]any]
+	analyses       memo.Map[string, analysis]
 }
 
 type layerKey struct{ name, text string }
@@ -99,6 +100,12 @@ func refuseHCL(entry strictyaml.Text) error {
 
 func (r *reader) read(path string) ([]byte, error) {
 	return r.files.Do(path, func() ([]byte, error) { return textfile.Read(path) })
+}
+
+// analyse parses each template once, however many targets share it.
+func (r *reader) analyse(text string) analysis {
+	result, _ := r.analyses.Do(text, func() (analysis, error) { return analyse(text), nil })
+	return result
 }
 
 // plainFile reads a values file, and renders it if it is a template.

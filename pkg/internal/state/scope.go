@@ -91,7 +91,9 @@ func (s *scope) readsParent() bool {
 	for _, entry := range slices.Concat(s.topValues, s.defaults, s.values) {
 		paths = append(paths, entry.Text)
 	}
-	return slices.ContainsFunc(paths, func(path strictyaml.Text) bool { return isTemplateFile(path.Value) || mayReadValues(path.Value) })
+	return slices.ContainsFunc(paths, func(path strictyaml.Text) bool {
+		return isTemplateFile(path.Value) || analyse(path.Value).readsValues()
+	})
 }
 
 // stateValues are a scope's values. They are shared, and never changed.
@@ -105,7 +107,8 @@ type stateValues struct {
 	// tainted is set once a values template has seen those, so that any value may have been made from them.
 	tainted bool
 	// secretFiles and templates are those that the values came from, for fingerprints.
-	secretFiles, templates []string
+	secretFiles []string
+	templates   []analysis
 }
 
 func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error) {
@@ -212,7 +215,7 @@ func (r *scopeReader) merge(ctx context.Context, entries []strictyaml.PathOrMap,
 		for _, path := range paths {
 			file, err := r.plainFile(ctx, entry.Text, path, data)
 			add(r.decode(file, err))
-			r.out.templates = append(r.out.templates, r.templateOf(path, file)...)
+			r.out.templates = append(r.out.templates, r.fileTemplates(path, file)...)
 		}
 	}
 	return merged

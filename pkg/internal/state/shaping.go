@@ -72,7 +72,7 @@ func (b *valuesBuilder) shapeText(ctx context.Context, entry strictyaml.PathOrMa
 
 func (b *valuesBuilder) shapeFile(ctx context.Context, entry strictyaml.Text, path string, data templateData) (string, bool) {
 	file, err := b.plainFile(ctx, entry, path, data)
-	b.out.templates = append(b.out.templates, b.templateOf(path, file)...)
+	b.out.templates = append(b.out.templates, b.fileTemplates(path, file)...)
 	b.out.Encrypted = b.out.Encrypted || isTemplateFile(path) && b.src.site.scope.hasSecrets()
 	b.problems.Add(err)
 	return string(file.Text), err == nil && strings.TrimSpace(string(file.Text)) != ""

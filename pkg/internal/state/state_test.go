@@ -121,11 +121,20 @@ releases: [{name: a, chart: c, values: [change.gotmpl, all.gotmpl]}]`,
 func TestWhichTemplatesReadOnlyPlainValues(t *testing.T) {
 	encrypted := map[string]any{"token": "x", "db": map[string]any{"password": "x"}}
 	for template, want := range map[string]bool{
-		"{{ .Values.version }}": true, "{{ $.StateValues.db.host }}-{{ .Environment.Values.a }}": true, `{{ .Values | get "db.host" "x" }}`: true,
-		"{{ .Values.token }}": false, "{{ .Values.token.a }}": false, "{{ .Values.db }}": false, "{{ .Values.a }}{{ .Values.db.password }}": false,
-		`{{ index .Values "a" }}`: false, `{{ .Values | get "token" }}`: false, "{{ tpl .Values.a . }}": false, "{{ toYaml .Values }}": false,
+		"{{ .Values.version }}":                                   true,
+		"{{ $.StateValues.db.host }}-{{ .Environment.Values.a }}": true,
+		`{{ .Values | get "db.host" "x" }}`:                       true,
+
+		"{{ .Values.token }}":                      false,
+		"{{ .Values.token.a }}":                    false,
+		"{{ .Values.db }}":                         false,
+		"{{ .Values.a }}{{ .Values.db.password }}": false,
+		`{{ index .Values "a" }}`:                  false,
+		`{{ .Values | get "token" }}`:              false,
+		"{{ tpl .Values.a . }}":                    false,
+		"{{ toYaml .Values }}":                     false,
 	} {
-		equal(t, []any{template, readsOnlyPlain(template, encrypted)}, []any{template, want})
+		equal(t, []any{template, !analyse(template).mayReadSecret(encrypted)}, []any{template, want})
 	}
 }
 

@@ -28,7 +28,8 @@ type Values struct {
 	KeyDigests []string
 
 	// secretFiles and templates are the release's own, for its fingerprint.
-	secretFiles, templates []string
+	secretFiles []string
+	templates   []analysis
 }
 
 // Values reads, renders and decrypts a target's values.
@@ -112,7 +113,7 @@ func (b *valuesBuilder) add(layer *values.Layer, err error) {
 
 // renderField renders one of the release's fields, and reports whether it could.
 func (b *valuesBuilder) renderField(ctx context.Context, field strictyaml.Text) (string, bool) {
-	if b.stateErr != nil && mayReadValues(field.Value) {
+	if b.stateErr != nil && b.analyse(field.Value).readsValues() {
 		return "", false // it would only fail on the values that could not be read
 	}
 	out, err := b.field(ctx, field, b.src.forFields(b.data))
@@ -122,8 +123,8 @@ func (b *valuesBuilder) renderField(ctx context.Context, field strictyaml.Text) 
 
 // renderValue is renderField for a field that becomes part of the values.
 func (b *valuesBuilder) renderValue(ctx context.Context, field strictyaml.Text) (string, bool) {
-	if mayReadValues(field.Value) {
-		b.out.templates = append(b.out.templates, b.withHelpers(field.Value, field.Dir)...)
+	if template := b.analyse(field.Value); template.readsValues() {
+		b.out.templates = append(b.out.templates, b.withHelpers(template, field.Dir)...)
 		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.hasSecrets()
 	}
 	return b.renderField(ctx, field)
@@ -173,7 +174,7 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry strictyaml.Text, pat
 		return // it would only fail on the values that could not be read
 	}
 	file, err := b.plainFile(ctx, entry, path, b.data)
-	b.out.templates = append(b.out.templates, b.templateOf(path, file)...)
+	b.out.templates = append(b.out.templates, b.fileTemplates(path, file)...)
 	if err != nil {
 		b.problems.Add(err)
 		return

@@ -13,16 +13,16 @@ import (
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// templateData is the dot of a template.
+// templateData is the dot of a template. analysis_walk.go knows which of its fields hold state values.
 type templateData struct {
 	Values      map[string]any
 	StateValues map[string]any
 	Environment environmentData
-	// Cluster is nil above the clusters: in the state file and an environment's values.
+	// Cluster is nil in the state file and in an environment's values.
 	Cluster *clusterData
 	// Release is nil outside a release's fields and values.
 	Release *releaseData
-	// Namespace and Chart are those that override every release's, if any do.
+	// Namespace and Chart are set if a top-level key or a flag overrides those of every release.
 	KubeContext, Namespace, Chart string
 	// Event and HelmfileCommand are set in a hook.
 	Event           *eventData
@@ -55,7 +55,10 @@ func (s *scope) data() templateData {
 }
 
 func (d templateData) withValues(v stateValues) templateData {
-	d.Values, d.StateValues, d.Environment.Values, d.Environment.Defaults = v.merged, v.merged, v.environment, v.defaults
+	d.Values = v.merged
+	d.StateValues = v.merged
+	d.Environment.Values = v.environment
+	d.Environment.Defaults = v.defaults
 	if v.assigned != nil {
 		d.Environment.Values = values.Assign(v.environment, v.assigned)
 	}
@@ -63,11 +66,12 @@ func (d templateData) withValues(v stateValues) templateData {
 }
 
 // copy protects shared values from a template that calls set or merge on them.
-func (d templateData) copy() templateData { return d.mapValues(func(leaf any) any { return leaf }) }
-
-func (d templateData) mapValues(f func(leaf any) any) templateData {
-	d.Values, d.Environment.Values = values.Map(d.Values, f), values.Map(d.Environment.Values, f)
-	d.StateValues, d.Environment.Defaults = d.Values, values.Map(d.Environment.Defaults, f)
+func (d templateData) copy() templateData {
+	same := func(leaf any) any { return leaf }
+	d.Values = values.Map(d.Values, same)
+	d.StateValues = d.Values
+	d.Environment.Values = values.Map(d.Environment.Values, same)
+	d.Environment.Defaults = values.Map(d.Environment.Defaults, same)
 	if d.Release != nil {
 		release := *d.Release
 		release.Labels = maps.Clone(release.Labels)
@@ -78,58 +82,32 @@ func (d templateData) mapValues(f func(leaf any) any) templateData {
 
 // data returns the dot for a template in the state. The state values are read only if
 // the template can reach them, so listing releases needs no key.
-func (r *reader) data(ctx context.Context, s *scope, template string) (templateData, error) {
-	if !mayReadValues(template) {
+func (r *reader) data(ctx context.Context, s *scope, text string) (templateData, error) {
+	template := r.analyse(text)
+	if !template.readsValues() {
 		return s.data(), nil
 	}
 	v, err := r.valuesFor(ctx, s, template)
 	return s.data().withValues(v).copy(), err
 }
 
-func (r *reader) valuesFor(ctx context.Context, s *scope, template string) (stateValues, error) {
+// valuesFor returns a scope's values. If they cannot be decrypted, a template that reads no secret gets
+// them with placeholders. Every release's fields are rendered, selected or not, so without this a
+// run on a test cluster would need production's key.
+func (r *reader) valuesFor(ctx context.Context, s *scope, template analysis) (stateValues, error) {
 	v, err := r.stateValues(ctx, s)
-	if err != nil && r.keyless != nil {
-		// Every release's fields are rendered, selected or not. A version that is kept beside
-		// production's secrets must not make a run on a test cluster need production's key.
-		if plain, plainErr := r.keyless.stateValues(ctx, s); plainErr == nil && !plain.tainted && readsOnlyPlain(template, plain.encrypted) {
-			v, err = plain, nil
-		}
+	if err == nil || r.keyless == nil {
+		return v, err
 	}
-	return v, err
+	plain, plainErr := r.keyless.stateValues(ctx, s)
+	if plainErr != nil || plain.tainted || template.mayReadSecret(plain.encrypted) {
+		return v, err
+	}
+	return plain, nil
 }
 
-func mayReadValues(template string) bool {
-	return strings.Contains(template, "{{") && (strings.Contains(template, "Values") || readsUnnamed.MatchString(template))
-}
-
-var valueReference = regexp.MustCompile(`\.(?:State)?Values(?:\.([\w.]+)|\s*\|\s*get(?:OrNil)?\s+"([^"]+)")`)
-
-// readsOnlyPlain reports whether a template names each value that it reads, and none of
-// them is, or holds, one of the encrypted values.
-func readsOnlyPlain(template string, encrypted map[string]any) bool {
-	references := valueReference.FindAllStringSubmatch(template, -1)
-	if len(references) != strings.Count(template, "Values") || readsUnnamed.MatchString(template) {
-		return false
-	}
-	for _, reference := range references {
-		level, apart := encrypted, false
-		for key := range strings.SplitSeq(reference[1]+reference[2], ".") {
-			value, found := level[key]
-			if level, _ = value.(map[string]any); level == nil {
-				apart = !found
-				break
-			}
-		}
-		if !apart {
-			return false
-		}
-	}
-	return true
-}
-
+// These match error messages of text/template, which has no error types for them.
 var (
-	// readsUnnamed matches what can read values that the template does not name.
-	readsUnnamed = regexp.MustCompile(`\btpl\b|\.Defaults\b|(\{\{-?|[(|=]|\b(if|with|range|and|or|not))\s*(include|template)\s`)
 	absentPart   = regexp.MustCompile(`nil pointer evaluating \*state\.(cluster|release)Data\.\w+`)
 	unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \*?state\.(\w+)`)
 )
