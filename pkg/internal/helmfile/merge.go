@@ -14,7 +14,7 @@ import (
 // A file extends its bases and a release its templates, so their lists add up.
 // Neither changes a list or a map in place, because environments share what was decoded.
 
-// OverrideState lays a later part on an earlier one. A template replaces one of the same name whole.
+// OverrideState merges a later part into an earlier one. A release template replaces the whole template of the same name.
 func OverrideState(into *statefile.StateSpec, over statefile.StateSpec) {
 	templates := into.Templates
 	extend(&templates, over.Templates)
@@ -35,7 +35,7 @@ func appendState(into *statefile.StateSpec, more statefile.StateSpec) {
 	OverrideState(into, more)
 }
 
-// ExtendState lays a file on its base.
+// ExtendState merges a file into its base.
 func ExtendState(into *statefile.StateSpec, over statefile.StateSpec) {
 	over.Environments = maps.Clone(over.Environments)
 	for name, later := range over.Environments {
@@ -65,7 +65,7 @@ func Labels(file *statefile.StateSpec, release *statefile.ReleaseSpec) map[strin
 	return labels
 }
 
-// override sets in into what over sets. A list replaces, and maps and structs merge at every depth.
+// override copies each key that over sets. A list replaces, and maps and structs merge at every depth.
 func override[T any](into *T, over T) {
 	overrideValue(reflect.ValueOf(into).Elem(), reflect.ValueOf(over))
 }
@@ -93,8 +93,8 @@ func overrideValue(into, over reflect.Value) {
 	}
 }
 
-// extend sets in into what over sets. Lists add up, and an entry of a map replaces the one with its key.
-// A list with the tag `extend:"replace"` replaces, since more clusters or branches would reach further than was meant.
+// extend copies each key that over sets. Lists add up, and an entry of a map replaces the one with its key.
+// A list with the tag `extend:"replace"` replaces, since adding up clusters or branches would deploy more widely than intended.
 func extend[T any](into *T, over T) {
 	extendValue(reflect.ValueOf(into).Elem(), reflect.ValueOf(over))
 }

@@ -21,7 +21,7 @@ type Settings struct {
 	APIVersions []string
 }
 
-// MergeSettings lays a release's settings over helmDefaults. It refuses the flags that it cannot translate.
+// MergeSettings merges a release's settings into helmDefaults. It refuses the flags that it cannot translate.
 func MergeSettings(defaults, own statefile.Settings, w *Warner) (Settings, error) {
 	s := Settings{Settings: translateSynonyms(defaults)}
 	override(&s.Settings, translateSynonyms(own))

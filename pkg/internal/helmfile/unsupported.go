@@ -15,7 +15,7 @@ import (
 // Warner passes warnings on to the user. It is safe for concurrent use if Warn is.
 type Warner struct {
 	Warn func(string)
-	// given has the subjects of Once.
+	// given has the subjects that Once has warned about.
 	given sync.Map
 }
 

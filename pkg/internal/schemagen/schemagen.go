@@ -48,7 +48,7 @@ func For(t reflect.Type, title string) (*Schema, error) {
 	return root, nil
 }
 
-// generator has a case for each case of the decoder.
+// generator mirrors the decoder in strictyaml: a type that is added there needs a case here.
 type generator struct {
 	definitions map[string]*Schema
 }

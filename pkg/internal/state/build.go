@@ -29,42 +29,42 @@ type Built struct {
 }
 
 // Build prints releases in the format of the state, with one document for each file and, where
-// the state declares clusters, for each of those. It reports whether the text holds secrets.
+// the state declares clusters, for each cluster. It reports whether the text holds secrets.
 func (s *State) Build(ctx context.Context, releases []Built) (text string, secret bool, err error) {
-	type page struct {
+	type group struct {
 		doc     *document
 		cluster string
 	}
-	var pages []page
-	members := map[page][]Built{}
+	var groups []group
+	members := map[group][]Built{}
 	for _, release := range releases {
-		at := page{doc: s.sources[release.Target].doc}
-		if at.doc.hasClusters() {
-			at.cluster = release.Target.ID.Cluster
+		key := group{doc: s.sources[release.Target].doc}
+		if key.doc.hasClusters() {
+			key.cluster = release.Target.ID.Cluster
 		}
-		if members[at] == nil {
-			pages = append(pages, at)
+		if members[key] == nil {
+			groups = append(groups, key)
 		}
-		members[at] = append(members[at], release)
+		members[key] = append(members[key], release)
 	}
-	slices.SortStableFunc(pages, func(a, b page) int { return slices.Index(s.docs, a.doc) - slices.Index(s.docs, b.doc) })
+	slices.SortStableFunc(groups, func(a, b group) int { return slices.Index(s.docs, a.doc) - slices.Index(s.docs, b.doc) })
 	var out strings.Builder
 	var problems errlist.List
-	for _, at := range pages {
-		fmt.Fprintf(&out, "---\n#  Source: %s\n", at.doc.path)
-		if at.cluster != "" {
-			fmt.Fprintf(&out, "#  Environment: %s, cluster: %s\n", at.doc.environment, at.cluster)
+	for _, key := range groups {
+		fmt.Fprintf(&out, "---\n#  Source: %s\n", key.doc.path)
+		if key.cluster != "" {
+			fmt.Fprintf(&out, "#  Environment: %s, cluster: %s\n", key.doc.environment, key.cluster)
 		}
-		pageText, pageIsSecret, err := s.buildPage(ctx, members[at])
+		documentText, holdsSecret, err := s.buildDocument(ctx, members[key])
 		problems.Add(err)
-		out.WriteString("\n" + pageText)
-		secret = secret || pageIsSecret
+		out.WriteString("\n" + documentText)
+		secret = secret || holdsSecret
 	}
 	return out.String(), secret, problems.Err()
 }
 
-// buildPage prints releases of one file and cluster as one YAML document.
-func (s *State) buildPage(ctx context.Context, releases []Built) (out string, secret bool, err error) {
+// buildDocument prints releases of one file and cluster as one YAML document.
+func (s *State) buildDocument(ctx context.Context, releases []Built) (out string, secret bool, err error) {
 	first := s.sources[releases[0].Target]
 	state, err := s.reader.stateValues(ctx, first.site.scope)
 	if err != nil {
@@ -75,7 +75,7 @@ func (s *State) buildPage(ctx context.Context, releases []Built) (out string, se
 		return "", false, err
 	}
 	spec := first.doc.spec
-	// What these keys bring is already part of the releases.
+	// These keys have already been merged into the releases.
 	spec.Bases, spec.Helmfiles, spec.Include, spec.Templates, spec.DefaultInherit = nil, nil, nil, nil, nil
 	if !first.doc.showsActualContext() {
 		// Helmfile refuses environments beside releases, so their values and their context move to the top level.
@@ -121,7 +121,7 @@ func (s *State) buildRelease(ctx context.Context, release Built, state stateValu
 	return spec, b.problems.Err()
 }
 
-// resolvedSpec returns the release with what its name, labels, needs and templated booleans came to for a target.
+// resolvedSpec returns the release with its name, labels, needs and templated booleans as rendered for a target.
 func (src *source) resolvedSpec(target *model.Target) statefile.ReleaseSpec {
 	spec := *src.spec
 	spec.Name.Value = src.release.Name
@@ -145,9 +145,10 @@ func (src *source) resolvedSpec(target *model.Target) statefile.ReleaseSpec {
 	if spec.ConditionTemplate.Value != "" {
 		spec.Condition = strictyaml.Text{Value: strconv.FormatBool(src.conditionHolds)}
 	}
-	for _, template := range []*strictyaml.Text{&spec.InstalledTemplate, &spec.WaitTemplate, &spec.ConditionTemplate, &spec.VerifyTemplate} {
-		*template = strictyaml.Text{}
-	}
+	spec.InstalledTemplate = strictyaml.Text{}
+	spec.WaitTemplate = strictyaml.Text{}
+	spec.ConditionTemplate = strictyaml.Text{}
+	spec.VerifyTemplate = strictyaml.Text{}
 	return spec
 }
 

@@ -58,8 +58,10 @@ func TestMistakesInHelmfilesDialect(t *testing.T) {
 		{"helmDefaults: {args: [--timeout soon]}\n" + release, "", "--timeout cannot take that value"},
 		{"repositories: [{name: a, url: 'https://a.invalid', managed: acr}]", "", `:1: "managed" is not supported`},
 		{"repositories: [{name: a, url: 'https://a.invalid', password: 'ref+vault://hidden'}]", "", ":1: repository a: ref+ values"},
-		{"values: [{a: 'user:ref+vault://hidden+@host'}]\n" + release + "condition: a.enabled", "", ":1: a: ref+ values"},
-		{"environments: {default: {values: [a.hcl], missingFileHandler: Warn}}\n" + release + "condition: a.enabled", "", ":1: a.hcl: HCL is not supported"},
+		{"values: [{a: 'user:ref+vault://hidden+@host'}]\n" + release + "condition: a.enabled", "",
+			":1: a: ref+ values"},
+		{"environments: {default: {values: [a.hcl], missingFileHandler: Warn}}\n" + release + "condition: a.enabled", "",
+			":1: a.hcl: HCL is not supported"},
 		{"helmfiles: ['s3://bucket/a.yaml']\nmissingFileHandler: Warn", "", ":1: a file from s3:// is not supported"},
 		{release + "installedTemplate: maybe", "", ":4: installedTemplate must give true or false"},
 		{release + "inherit: [{template: bas}]\ntemplates: {base: {}}", "", `:4: there is no template "bas"; did you mean "base"?`},
@@ -69,12 +71,16 @@ func TestMistakesInHelmfilesDialect(t *testing.T) {
 		{"helmfiles: [{values: [{}]}]", "", ":1: an entry of helmfiles needs a path"},
 		{"helmfiles: [{path: other.yaml, selectors: [a]}]", "", `:1: "a" is not a selector`},
 		{"helmfiles: [{path: other.yaml, inherits: [hooks]}]", "", `:1: inherits cannot name "hooks"`},
-		{"helmfiles: [other.yaml]", "helmfiles: [helmfile.yaml]", "other.yaml:1: helmfiles form a cycle: helmfile.yaml -> other.yaml -> helmfile.yaml"},
+		{"helmfiles: [other.yaml]", "helmfiles: [helmfile.yaml]",
+			"other.yaml:1: helmfiles form a cycle: helmfile.yaml -> other.yaml -> helmfile.yaml"},
 		{"helmfiles: [other.yaml]", "name: mine", "other.yaml:1: name holds for the whole state"},
 		{"helmfiles: [other.yaml]", "clusters: {a: {}}", "other.yaml:1: a cluster holds for the whole state"},
 		{"helmfiles: [other.yaml]\n" + release, release, "default/a is defined twice"},
-		{"helmfiles: [other.yaml]\n" + release, "releases: [{name: b, chart: c, needs: [a]}]", "other.yaml:1: b needs a, whose file comes later"},
-		{"helmfiles: [other.yaml]\n" + release, "releases: [{name: c, chart: c, needs: [b]}, {name: b, chart: c, needs: [a], condition: 'false'}]", "c needs a, whose file comes later"},
+		{"helmfiles: [other.yaml]\n" + release, "releases: [{name: b, chart: c, needs: [a]}]",
+			"other.yaml:1: b needs a, whose file comes later"},
+		{"helmfiles: [other.yaml]\n" + release,
+			"releases: [{name: c, chart: c, needs: [b]}, {name: b, chart: c, needs: [a], condition: 'false'}]",
+			"c needs a, whose file comes later"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			err := load(t, files{"helmfile.yaml": c.state, "other.yaml": c.other}, Options{}).err
@@ -93,7 +99,9 @@ commonLabels: {a: parent, b: parent}
 helmDefaults: {timeout: 7, wait: true}
 kubeVersion: 1.29.0
 templates: {t: {chart: c, values: [values.gotmpl]}}
-helmfiles: [{path: sub/child.yaml, inherits: [environments, commonLabels, helmDefaults, kubeVersion, templates, repositories, apiVersions]}]`,
+helmfiles:
+  - path: sub/child.yaml
+    inherits: [environments, commonLabels, helmDefaults, kubeVersion, templates, repositories, apiVersions]`,
 		"sub/child.yaml":    "commonLabels: {b: child}\nhelmDefaults: {wait: false}\nreleases: [{name: a, inherit: [{template: t}]}]",
 		"sub/values.gotmpl": "v: {{ .Values.v }}",
 	}, Options{Environment: "test"})
@@ -101,22 +109,27 @@ helmfiles: [{path: sub/child.yaml, inherits: [environments, commonLabels, helmDe
 	target := l.Targets[0]
 	values, err := l.Values(t.Context(), target)
 	check(t, err)
-	equal(t, []any{target.ID.String(), target.Labels["a"], target.Labels["b"], target.Options.Timeout, target.Options.Wait, target.Options.KubeVersion, values.Final["v"]},
-		[]any{"there/default/a", "parent", "child", 7 * time.Second, false, "1.29.0", "parent"})
+	equal(t, target.ID.String(), "there/default/a")
+	equal(t, []string{target.Labels["a"], target.Labels["b"]}, []string{"parent", "child"})
+	equal(t, []any{target.Options.Timeout, target.Options.Wait, target.Options.KubeVersion}, []any{7 * time.Second, false, "1.29.0"})
+	equal(t, values.Final["v"], "parent")
 }
 
 func TestNestedStatesGoToTheTopFilesClusters(t *testing.T) {
 	l := load(t, files{
 		"keelson.yaml": "bases: [fleet.yaml]\nhelmfiles: [a.yaml, b.yaml, a.yaml]\nignoreHealth: [{kind: Job}]",
 		"fleet.yaml":   "clusters: {x: {values: [{v: cluster}]}, y: {}}\nenvironments: {test: {clusters: [x, y]}}",
-		"a.yaml":       "bases: [fleet.yaml]\ntemplates: {t: {clusters: [y]}}\nreleases: [{name: a, chart: c, clusters: [x], inherit: [{template: t}], version: '{{ .Values.v }}'}]",
-		"b.yaml":       "environments: {test: {}}\nreleases: [{name: b, chart: c}]",
+		"a.yaml": "bases: [fleet.yaml]\ntemplates: {t: {clusters: [y]}}\n" +
+			"releases: [{name: a, chart: c, clusters: [x], inherit: [{template: t}], version: '{{ .Values.v }}'}]",
+		"b.yaml": "environments: {test: {}}\nreleases: [{name: b, chart: c}]",
 	}, Options{})
 	check(t, l.err)
 	equal(t, ids(l.Targets), "x/default/a x/default/b y/default/b")
 	ref, _, _ := l.Chart(l.Targets[0])
 	last := l.Targets[2]
-	equal(t, []any{ref.Version, l.Targets[0].Stage, last.Stage, last.Options.Wait, len(last.Options.IgnoreHealth)}, []any{"cluster", 1, 2, true, 1})
+	equal(t, ref.Version, "cluster")
+	equal(t, []int{l.Targets[0].Stage, last.Stage}, []int{1, 2})
+	equal(t, []any{last.Options.Wait, len(last.Options.IgnoreHealth)}, []any{true, 1})
 	check(t, l.Incomplete("x"))
 }
 
@@ -139,7 +152,10 @@ func TestAlternativesMayShareAName(t *testing.T) {
 }
 
 func TestOverridesAreOverAClustersValues(t *testing.T) {
-	state := files{"keelson.yaml": "clusters: {x: {values: [{v: cluster}]}}\nreleases: [{name: '{{ .Values.v }}', chart: c}]", "over.yaml": "v: file"}
+	state := files{
+		"keelson.yaml": "clusters: {x: {values: [{v: cluster}]}}\nreleases: [{name: '{{ .Values.v }}', chart: c}]",
+		"over.yaml":    "v: file",
+	}
 	equal(t, ids(load(t, state, Options{Overrides: Overrides{StateFiles: []string{"over.yaml"}}}).Targets), "x/default/file")
 	equal(t, ids(load(t, state, Options{Overrides: Overrides{StateSet: []string{"v=flag"}}}).Targets), "x/default/flag")
 	onlyError(t, load(t, state, Options{Overrides: Overrides{KubeContext: "x"}}).err, "--kube-context: a state that declares clusters")

@@ -37,7 +37,7 @@ type document struct {
 
 	// skipped is set when the file does not have the environment.
 	skipped bool
-	// stage is the file's turn in the rollout. It is 0 if all releases are in one file.
+	// stage is the file's position in the order of the rollout. It is 0 if all releases are in one file.
 	stage int
 }
 
@@ -63,11 +63,11 @@ type layer struct {
 	isBase bool
 	spec   statefile.StateSpec
 	scope  *scope
-	// endsWithEnvironment is set when the last part declares the environment, outside the old layout.
+	// endsWithEnvironment is set when the last part declares the environment and does not have the old layout.
 	endsWithEnvironment bool
 }
 
-// readDocument fills in what it can read even when there are errors.
+// readDocument reads a file with its bases and included files. It fills in what it can even when there are errors.
 func (r *reader) readDocument(ctx context.Context, doc *document) error {
 	givenValues := doc.overrides != nil || doc.scope.parent != nil || doc.scope.assigned != nil
 	own := &layer{doc: doc, scope: doc.scope}
@@ -107,7 +107,7 @@ func (r *reader) readLayer(ctx context.Context, l *layer, path string) error {
 	var problems errlist.List
 	for _, part := range parts {
 		if isTemplate && problems.Len() > 0 {
-			break // this part would only fail on the values that a broken one did not bring
+			break // rendering this part would only report the values that the broken part failed to set
 		}
 		before := l.scope.withOverrides(doc.overrides)
 		oldLayout := doc.dialect.HasOldLayout(part)
@@ -174,7 +174,8 @@ func (r *reader) withBases(ctx context.Context, l *layer, spec statefile.StateSp
 func (r *reader) addPart(l *layer, spec statefile.StateSpec, before *scope) {
 	if len(spec.Releases) > 0 && len(l.spec.Releases) > 0 {
 		r.warner.At(spec.Releases[0].Place,
-			"these releases replace those of the earlier part, at %s, as in Helmfile; use include to add releases", l.spec.Releases[0].Position)
+			"these releases replace those of the earlier part, at %s, as in Helmfile; use include to add releases",
+			l.spec.Releases[0].Position)
 	}
 	if len(spec.Include) > 0 && len(l.spec.Include) > 0 {
 		r.warner.At(spec.Include[0].Place,

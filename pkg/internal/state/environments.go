@@ -82,7 +82,7 @@ func (s *State) addEnvironment(ctx context.Context, t *tree, broken bool) error 
 	return problems.Err()
 }
 
-// informRedactor tells the filter on the output which texts of a target are public, and which are secret.
+// informRedactor tells the redactor which texts of a target are public, and which are secret.
 func (s *State) informRedactor(target *model.Target) {
 	src, redactor := s.sources[target], s.options.Redactor
 	redactor.Public(target.Environment, target.ID.Cluster)

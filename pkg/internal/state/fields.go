@@ -32,7 +32,9 @@ func (r *reader) field(ctx context.Context, field strictyaml.Text, data template
 }
 
 // entryPaths renders an entry of a values or secrets list, and finds its files.
-func (r *reader) entryPaths(ctx context.Context, entry strictyaml.Text, what string, missing missingPolicy, data templateData) ([]string, error) {
+func (r *reader) entryPaths(
+	ctx context.Context, entry strictyaml.Text, what string, missing missingPolicy, data templateData,
+) ([]string, error) {
 	path, err := r.field(ctx, entry, data)
 	if err != nil {
 		return nil, err
@@ -149,7 +151,7 @@ func (r *reader) resolveFields(ctx context.Context, src *source) error {
 	return spec.Errorf("the release's templated fields refer to each other in a circle")
 }
 
-// firstText returns the first that is not empty.
+// firstText returns the first text that is not empty.
 func firstText(texts ...strictyaml.Text) strictyaml.Text {
 	for _, t := range texts {
 		if t.Value != "" {

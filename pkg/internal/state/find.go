@@ -61,7 +61,8 @@ func usualState(dir string) (string, error) {
 			}
 		}
 		if len(found) > 1 {
-			return "", fmt.Errorf("both %s and %s exist; remove one, or choose with -f", textfile.Display(found[0]), textfile.Display(found[1]))
+			return "", fmt.Errorf("both %s and %s exist; remove one, or choose with -f",
+				textfile.Display(found[0]), textfile.Display(found[1]))
 		}
 		if len(found) == 1 {
 			return found[0], nil
@@ -82,7 +83,7 @@ var (
 
 // stateFiles returns a folder's YAML files and templates of such, in order of name.
 func stateFiles(dir string) (files []string) {
-	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has none
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed counts as empty
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); stateName.MatchString(entry.Name()) && !isDir(path) {
 			files = append(files, path)
@@ -101,7 +102,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// sameFile follows links.
+// sameFile reports whether two paths lead to one file, also through links.
 func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
@@ -117,12 +118,12 @@ const missingFileRemedy = "create it, or correct the path, which is relative to 
 
 // nearestFile returns the remedy for a missing file, and adds the name of a file that it may be a misspelling of.
 func nearestFile(path, remedy string) string {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // a missing folder has no neighbours
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a missing folder has no files to suggest
 	name := filepath.Base(path)
 	for _, entry := range entries {
 		other := entry.Name()
 		sameStem := strings.TrimSuffix(name, ".gotmpl") == strings.TrimSuffix(other, ".gotmpl")
-		// Only a slip of the keyboard counts, since a similar name is often another cluster's file.
+		// Only a likely typo is suggested, since a similar name is often another cluster's file.
 		if other != name && (sameStem || suggest.Slip(name, other)) {
 			return fmt.Sprintf("%s (did you mean %q?)", remedy, other)
 		}
@@ -139,7 +140,7 @@ func glob(pattern strictyaml.Text) ([]string, error) {
 		return []string{path}, nil
 	}
 	if !filepath.IsAbs(pattern.Value) {
-		// The folder that holds the state is not a pattern, whatever its name.
+		// The name of the state's folder may hold glob characters, which must match literally.
 		escaped := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(pattern.Dir)
 		path = filepath.Join(escaped, pattern.Value)
 	}

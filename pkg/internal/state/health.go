@@ -14,7 +14,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
 
-// bundleRefs takes a bare name for a shipped bundle, and anything with a slash for a folder.
+// bundleRefs reads a health list. A bare name means a shipped bundle, and a path means a folder.
 func bundleRefs(specs []statefile.BundleSpec, problems *errlist.List) []model.BundleRef {
 	var refs []model.BundleRef
 	for _, spec := range specs {

@@ -20,7 +20,9 @@ type eventData struct {
 }
 
 func firesAt(hook statefile.HookSpec, events ...model.HookEvent) bool {
-	return slices.ContainsFunc(hook.Events, func(event strictyaml.Text) bool { return slices.Contains(events, model.HookEvent(event.Value)) })
+	return slices.ContainsFunc(hook.Events, func(event strictyaml.Text) bool {
+		return slices.Contains(events, model.HookEvent(event.Value))
+	})
 }
 
 // checkHooks refuses a hook that runs nothing. An unknown event is only a warning, since Helmfile ignores it.
@@ -66,7 +68,7 @@ func (s *State) HasHooks(target *model.Target, events ...model.HookEvent) bool {
 // Hooks returns the programs that a release runs at an event.
 func (s *State) Hooks(ctx context.Context, target *model.Target, on HookContext) ([]model.Command, error) {
 	src := s.sources[target]
-	if src == nil { // an orphan
+	if src == nil { // an orphan has no declaration
 		return nil, nil
 	}
 	return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.forFiles)
@@ -147,7 +149,7 @@ func commandLine(hook statefile.HookSpec) []strictyaml.Text {
 	}
 }
 
-// hookWords returns all that is written in hooks, for a fingerprint.
+// hookWords returns the events, commands and arguments of hooks as they are written, for a fingerprint.
 func hookWords(hooks []statefile.HookSpec) (words []string) {
 	for _, hook := range hooks {
 		fields := slices.Concat(hook.Events, []strictyaml.Text{hook.Command}, hook.Args)

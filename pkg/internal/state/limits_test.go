@@ -17,10 +17,11 @@ func chain(length int, entries string) files {
 }
 
 func TestLimitsOfFilesThatListFiles(t *testing.T) {
+	const listedTwice = "{path: %[1]s, values: [{a: 1}]}, {path: %[1]s, values: [{a: 2}]}"
 	check(t, load(t, chain(maxNesting, "%[1]s"), Options{}).err)
 	for want, content := range map[string]files{
 		"50.yaml:1: helmfiles are nested deeper than the limit of 50":        chain(maxNesting+1, "%[1]s"),
-		"helmfile.yaml: helmfiles lead to more than the limit of 5000 files": chain(40, "{path: %[1]s, values: [{a: 1}]}, {path: %[1]s, values: [{a: 2}]}"),
+		"helmfile.yaml: helmfiles lead to more than the limit of 5000 files": chain(40, listedTwice),
 		"helmfiles form a cycle":                   {"helmfile.yaml": "helmfiles: [a.yaml]", "a.yaml": "helmfiles: [helmfile.yaml]"},
 		"a.yaml:1: a base cannot have bases":       {"helmfile.yaml": "bases: [a.yaml]", "a.yaml": "bases: [a.yaml]"},
 		`a.yaml:1: unknown key "include"`:          {"keelson.yaml": "include: [a.yaml]", "a.yaml": "include: [a.yaml]"},

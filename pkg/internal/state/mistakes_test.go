@@ -34,14 +34,17 @@ func TestOneMistakeIsOneError(t *testing.T) {
 		{two + "kubeContext: a", ":2: kubeContext cannot be used"},
 		{two + "environments: {test: {}}", `:2: environment "test" does not say which clusters`},
 		{two + "environments: {test: {clusters: [tier=x]}}", ":2: no cluster has the labels tier=x"},
-		{two + "environments: {x: {clusters: [a]}, y: {clusters: [a]}}\nreleases: [{name: a, chart: c}]", "by environment x (keelson.yaml:3) and by environment y"},
-		{"environments: {default: {secrets: [{a: b}]}}\nreleases: [{name: '{{ .Values | get \"a\" \"b\" }}', chart: c}]", ":1: an item of secrets must be a single value"},
+		{two + "environments: {x: {clusters: [a]}, y: {clusters: [a]}}\nreleases: [{name: a, chart: c}]",
+			"by environment x (keelson.yaml:3) and by environment y"},
+		{"environments: {default: {secrets: [{a: b}]}}\nreleases: [{name: '{{ .Values | get \"a\" \"b\" }}', chart: c}]",
+			":1: an item of secrets must be a single value"},
 		{"include: [none/*.yaml]", `:1: include "none/*.yaml" matches no file`},
 		{"include: ['**/*.yaml']", "** is not supported"},
 		{"include: [.]", "is a folder"},
 		{"repositories: [{name: a, url: example.org}]", "must start with https://"},
 		{"repositories: [{name: a, url: 'https://example.org', oci: true}]", "with no scheme"},
-		{"repositories:\n- {name: a, url: 'https://a.invalid'}\n- {name: a, url: 'https://b.invalid'}", `:3: repository "a" is declared differently at keelson.yaml:2`},
+		{"repositories:\n- {name: a, url: 'https://a.invalid'}\n- {name: a, url: 'https://b.invalid'}",
+			`:3: repository "a" is declared differently at keelson.yaml:2`},
 		{release + "clusters:\n    # - a", ":5: clusters is empty"},
 		{release + "clusters: []", ":5: clusters is empty"},
 		{release + "clusters: [[a]]", ":5: an item of clusters must be a single value"},
@@ -65,7 +68,8 @@ func TestOneMistakeIsOneError(t *testing.T) {
 		{release + "ignoreDifferences: [{kind: X, jqPathExpressions: ['.a[']}]", "is not a jq path"},
 		{release + "needs: [web]", ":3: needs form a cycle: default/web -> default/web"},
 		{release + "needs: [db]\n  - {name: db, namespace: data, chart: c}", `did you mean "data/db"?`},
-		{release + "needs: [db]\n  - {name: db, chart: c, clusters: [a]}", `does not run on cluster b; add that cluster to it, or name its cluster: "a/default/db"`},
+		{release + "needs: [db]\n  - {name: db, chart: c, clusters: [a]}",
+			`does not run on cluster b; add that cluster to it, or name its cluster: "a/default/db"`},
 		{release + "needs: [nothing]\n  - {name: db, chart: c, clusters: [a]}", `:5: web needs "nothing", which is not defined`},
 		{release + "needs: *shared", ":5: invalid YAML: an alias has no anchor"},
 	} {
@@ -77,13 +81,14 @@ func TestOneMistakeIsOneError(t *testing.T) {
 
 func TestMistakesInValuesEntries(t *testing.T) {
 	for keys, want := range map[string]string{
-		"values: ['*.txt']":                                   "matches 2 files",
-		"values: ['']":                                        "the path of a values file is empty",
-		"values: [c.yaml]":                                    `did you mean "c.yaml.gotmpl"?`,
-		"values: [c.yaml.gotmpl]":                             "c.yaml.gotmpl (as rendered):3: invalid YAML",
-		"values: [a.txt]":                                     "a.txt: values must be a map",
-		"values: [{a: 'ref+vault://x'}]":                      "a: ref+ values are not supported",
-		"values: [{a: {{ .Values.a }}}]":                      "keelson.yaml:1: invalid YAML: a key is empty, a map or a list; quote a value that holds {{",
+		"values: ['*.txt']":              "matches 2 files",
+		"values: ['']":                   "the path of a values file is empty",
+		"values: [c.yaml]":               `did you mean "c.yaml.gotmpl"?`,
+		"values: [c.yaml.gotmpl]":        "c.yaml.gotmpl (as rendered):3: invalid YAML",
+		"values: [a.txt]":                "a.txt: values must be a map",
+		"values: [{a: 'ref+vault://x'}]": "a: ref+ values are not supported",
+		"values: [{a: {{ .Values.a }}}]": "keelson.yaml:1: invalid YAML: a key is empty, a map or a list; " +
+			"quote a value that holds {{",
 		"values: [{a: text}], set: [{name: a.b, value: 1}]":   "cannot set a.b: an earlier value on that path",
 		"set: [{name: a, file: none}]":                        "cannot read none for a",
 		"secrets: [none.yaml], values: [{a: '{{ as is }}'}] ": "the secrets file none.yaml does not exist",
@@ -150,7 +155,8 @@ releases:
 		i := random.IntN(len(lines))
 		lines[i] = value.ReplaceAllString(lines[i], "$1 "+junk[random.IntN(len(junk))])
 		for _, err := range errlist.Split(load(t, files{"keelson.yaml": strings.Join(lines, "\n")}, Options{}).err) {
-			if failed++; !placed.MatchString(err.Error()) {
+			failed++
+			if !placed.MatchString(err.Error()) {
 				t.Fatalf("line %d as %q: %v", i+1, lines[i], err)
 			}
 		}

@@ -43,7 +43,7 @@ func (doc *document) overrideNeed(need, from model.ID) model.ID {
 	return need
 }
 
-// index maps targets by their identity. Of several with one identity, the first counts.
+// index maps targets by their ID. If several have the same ID, the first is kept.
 func index(targets ...[]*model.Target) map[model.ID]*model.Target {
 	byID := map[model.ID]*model.Target{}
 	for _, target := range slices.Backward(slices.Concat(targets...)) {
@@ -57,7 +57,7 @@ func index(targets ...[]*model.Target) map[model.ID]*model.Target {
 func (s *State) checkNeeds(broken bool) error {
 	var problems errlist.List
 	byID := index(s.Targets, s.Elsewhere)
-	// One line is one mistake, however many clusters its release goes to.
+	// A wrong need is reported once, however many clusters its release goes to.
 	reported := map[strictyaml.Text]bool{}
 	last := lastStages(byID)
 	for _, target := range s.Targets {
@@ -81,8 +81,8 @@ func (s *State) checkNeeds(broken bool) error {
 	return problems.Err()
 }
 
-// lastStages returns a function that finds, among a target and all that it needs, the one of the
-// latest stage. Waiting for a later stage, even through a disabled release, would never end.
+// lastStages returns a function that finds the target with the latest stage among a target and all
+// that it needs. Waiting for a later stage, even through a disabled release, would never end.
 func lastStages(byID map[model.ID]*model.Target) func(*model.Target) *model.Target {
 	found := map[*model.Target]*model.Target{}
 	var last func(*model.Target) *model.Target
@@ -139,25 +139,25 @@ func (s *State) unknownNeed(target *model.Target, need model.ID, written stricty
 func (s *State) findCycles(byID map[model.ID]*model.Target) error {
 	var problems errlist.List
 	finished := map[*model.Target]bool{}
-	var trail []*model.Target
+	var chain []*model.Target
 	var visit func(*model.Target)
 	visit = func(target *model.Target) {
 		if target == nil || finished[target] {
 			return
 		}
-		if at := slices.Index(trail, target); at >= 0 {
+		if at := slices.Index(chain, target); at >= 0 {
 			var names []string
-			for _, member := range append(slices.Clone(trail[at:]), target) {
+			for _, member := range append(slices.Clone(chain[at:]), target) {
 				names = append(names, relativeName(member.ID, target.ID))
 			}
 			problems.Add(target.Position.Errorf("needs form a cycle: %s; remove one of them", strings.Join(names, " -> ")))
 			return
 		}
-		trail = append(trail, target)
+		chain = append(chain, target)
 		for _, need := range target.Needs {
 			visit(byID[need])
 		}
-		trail = trail[:len(trail)-1]
+		chain = chain[:len(chain)-1]
 		finished[target] = true
 	}
 	for _, target := range s.Targets {

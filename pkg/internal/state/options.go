@@ -24,11 +24,11 @@ const (
 // options turns a release's keys into the options of its targets.
 func (doc *document) options(spec *statefile.ReleaseSpec, settings helmfile.Settings, problems *errlist.List) model.Options {
 	// A state that declares clusters or health bundles waits by default.
-	gated := doc.hasClusters() || doc.spec.Health != nil
+	waitByDefault := doc.hasClusters() || doc.spec.Health != nil
 	options := model.Options{
 		// Rolling back needs a wait to fail first, so atomic implies wait, as in Helm.
-		Wait:            valueOr(settings.Wait, gated) || isTrue(settings.Atomic),
-		WaitForJobs:     valueOr(settings.WaitForJobs, gated),
+		Wait:            valueOr(settings.Wait, waitByDefault) || isTrue(settings.Atomic),
+		WaitForJobs:     valueOr(settings.WaitForJobs, waitByDefault),
 		Timeout:         cmp.Or(time.Duration(valueOr(settings.Timeout, 0))*time.Second, defaultTimeout),
 		Atomic:          isTrue(settings.Atomic),
 		CleanupOnFail:   isTrue(settings.CleanupOnFail),

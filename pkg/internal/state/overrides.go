@@ -24,7 +24,7 @@ type Overrides struct {
 
 	// RenderYAML, if set, says whether Helmfile states without .gotmpl are templates.
 	RenderYAML *bool
-	// ExplicitSelectors keeps -l from nested states that do not ask for it.
+	// ExplicitSelectors applies -l only to the nested states that have selectorsInherited.
 	ExplicitSelectors bool
 	// NoFiles forbids templates to read files and to run programs.
 	NoFiles bool
@@ -94,7 +94,7 @@ func (s *State) readOverrides() error {
 	return values.RefuseMisreads(s.assigned, model.Position{File: "--state-values-set"})
 }
 
-// applyOverrides sets the top-level keys that a flag stands for.
+// applyOverrides sets the top-level keys that --namespace, --kube-context and --chart correspond to.
 func (r *reader) applyOverrides(doc *document) error {
 	set := func(into *strictyaml.Text, key, flag, value string) error {
 		if value == "" {

@@ -26,7 +26,8 @@ func (r *reader) isTemplate(path string, data []byte, parts []helmfile.Part) boo
 	needed, _ := r.needsRendering.Do(path, func() (bool, error) { return helmfile.NeedsRendering(parts), nil })
 	if needed {
 		r.warner.Once("rendered", textfile.Display(path)+" is rendered as a template, as before Helmfile 1, "+
-			"and so is any other state file that is not plain YAML; end their names with .gotmpl, or set HELMFILE_RENDER_YAML to true or false")
+			"and so is any other state file that is not plain YAML; "+
+			"end their names with .gotmpl, or set HELMFILE_RENDER_YAML to true or false")
 	}
 	return needed
 }
@@ -70,15 +71,16 @@ func (r *reader) oldLayoutScope(ctx context.Context, p helmfile.Part, doc *docum
 // include adds the files that a pattern matches, except those that were seen already.
 func (r *reader) include(ctx context.Context, doc *document, pattern strictyaml.Text, seen map[string]bool) error {
 	if strings.Contains(pattern.Value, "**") {
-		// It would act as one *, and leave out the files of every other depth.
-		return pattern.Errorf("include %q: ** is not supported; give one pattern for each depth, such as a/*.yaml and a/*/*.yaml", pattern.Value)
+		// filepath.Glob reads ** as *, which would silently leave out the files at other depths.
+		return pattern.Errorf("include %q: ** is not supported; give one pattern for each depth, such as a/*.yaml and a/*/*.yaml",
+			pattern.Value)
 	}
 	paths, err := glob(pattern)
 	if err != nil {
 		return err
 	}
 	if len(paths) == 0 {
-		// Going on would make orphans of every release that the files held.
+		// If the files were moved by mistake, going on would make orphans of all their releases.
 		return pattern.Errorf("include %q matches no file; correct it or remove it", pattern.Value)
 	}
 	var problems errlist.List

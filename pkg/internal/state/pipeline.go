@@ -17,31 +17,34 @@ const (
 	defaultClaimExpiry = 72 * time.Hour
 )
 
-// readPipeline returns the environments in the order of their declaration, except that each follows those that it is after.
+// readPipeline returns the environments in the order of their declaration, but each after those that its `after` names.
 func readPipeline(doc *document) (model.Pipeline, error) {
 	var problems errlist.List
 	known := doc.spec.EnvironmentNames()
 	pipeline := model.Pipeline{DefaultBranch: cmp.Or(doc.spec.DefaultBranch.Value, defaultBranch)}
 	if strings.ContainsAny(pipeline.DefaultBranch, "* ") || strings.HasPrefix(pipeline.DefaultBranch, "refs/") {
-		problems.Add(doc.spec.DefaultBranch.Errorf("defaultBranch takes the name of one branch, such as main, not %q", pipeline.DefaultBranch))
+		problems.Add(doc.spec.DefaultBranch.Errorf("defaultBranch takes the name of one branch, such as main, not %q",
+			pipeline.DefaultBranch))
 	}
 	done := map[string]bool{}
-	var visit func(name string, trail []string)
-	visit = func(name string, trail []string) {
+	var visit func(name string, chain []string)
+	visit = func(name string, chain []string) {
 		if done[name] {
 			return
 		}
 		spec := doc.spec.Environments[name]
 		environment := readEnvironment(name, spec, &problems)
-		trail = append(slices.Clip(trail), name)
+		chain = append(slices.Clip(chain), name)
 		for _, after := range spec.After {
-			switch at := slices.Index(trail, after.Value); {
+			switch at := slices.Index(chain, after.Value); {
 			case !slices.Contains(known, after.Value):
-				problems.Add(after.Errorf("%s is after %q, which is not an environment; %s", name, after.Value, suggest.Hint(after.Value, known)))
+				problems.Add(after.Errorf("%s is after %q, which is not an environment; %s",
+					name, after.Value, suggest.Hint(after.Value, known)))
 			case at >= 0:
-				problems.Add(after.Errorf("after forms a cycle: %s -> %s; remove one of them", strings.Join(trail[at:], " -> "), after.Value))
+				problems.Add(after.Errorf("after forms a cycle: %s -> %s; remove one of them",
+					strings.Join(chain[at:], " -> "), after.Value))
 			default:
-				visit(after.Value, trail)
+				visit(after.Value, chain)
 				environment.After = append(environment.After, after.Value)
 			}
 		}
@@ -53,7 +56,8 @@ func readPipeline(doc *document) (model.Pipeline, error) {
 	}
 	for _, name := range known {
 		if expiry := doc.spec.Environments[name].ClaimExpiry; expiry.Value != "" && !pipeline.Shared(name) {
-			problems.Add(expiry.Errorf("claimExpiry has no effect, since only one branch may write to %s; remove it, or add branches", name))
+			problems.Add(expiry.Errorf("claimExpiry has no effect, since only one branch may write to %s; remove it, or add branches",
+				name))
 		}
 	}
 	return pipeline, problems.Err()
@@ -77,7 +81,7 @@ func readEnvironment(name string, spec statefile.EnvironmentSpec, problems *errl
 	return environment
 }
 
-// warnUntested points out a release that reaches an environment without passing through an earlier one.
+// warnUntested warns of a release that reaches an environment without passing through an earlier one.
 func (s *State) warnUntested() {
 	type presence struct{ environment, name string }
 	present := map[presence]bool{}

@@ -78,7 +78,7 @@ func (r *reader) paths(ctx context.Context, entry strictyaml.Text, what string, 
 	return nil, nil
 }
 
-// find returns the files of an entry, and what to call it where there are none.
+// find returns the files of an entry, and the name by which a message calls it if there are none.
 func (r *reader) find(ctx context.Context, entry strictyaml.Text, config *statefile.MissingSpec) (name string, paths []string, err error) {
 	if !isRemote(entry.Value) {
 		paths, err = glob(entry)
@@ -125,26 +125,26 @@ func (r *reader) plainFile(ctx context.Context, entry strictyaml.Text, path stri
 	return file, err
 }
 
-// revealed is the secrets and the key digests of some decrypted SOPS files. It is empty for a read without a key.
-type revealed struct{ secrets, keyDigests []string }
+// decryptedSecrets has the secret texts and the key digests of some SOPS files. It is empty for a read without a key.
+type decryptedSecrets struct{ secrets, keyDigests []string }
 
-func (r revealed) and(more revealed) revealed {
-	return revealed{slices.Concat(r.secrets, more.secrets), slices.Concat(r.keyDigests, more.keyDigests)}
+func (d decryptedSecrets) plus(more decryptedSecrets) decryptedSecrets {
+	return decryptedSecrets{slices.Concat(d.secrets, more.secrets), slices.Concat(d.keyDigests, more.keyDigests)}
 }
 
-// secretFile decrypts a SOPS file, and returns the secrets that this revealed too.
-func (r *reader) secretFile(ctx context.Context, path string) (values.File, revealed, error) {
+// secretFile decrypts a SOPS file, and returns it with its secrets.
+func (r *reader) secretFile(ctx context.Context, path string) (values.File, decryptedSecrets, error) {
 	decrypted, err := r.decrypt(ctx, path)
 	if err != nil {
-		return values.File{}, revealed{}, err
+		return values.File{}, decryptedSecrets{}, err
 	}
 	r.secrets.add(decrypted.Values...)
 	written, err := r.read(path)
 	file := values.File{Name: textfile.Display(path), Text: decrypted.YAML, Written: written, Encrypted: true}
 	if decrypted.KeyDigest == "" {
-		return file, revealed{}, err
+		return file, decryptedSecrets{}, err
 	}
-	return file, revealed{secrets: decrypted.Values, keyDigests: []string{decrypted.KeyDigest}}, err
+	return file, decryptedSecrets{secrets: decrypted.Values, keyDigests: []string{decrypted.KeyDigest}}, err
 }
 
 func (r *reader) layer(file values.File) (*values.Layer, error) {

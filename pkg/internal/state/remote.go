@@ -26,7 +26,8 @@ func (r *reader) locate(ctx context.Context, entry strictyaml.Text) (string, err
 		return "", entry.Errorf("a file from %s is not supported; "+
 			"keep a copy beside the state, or write git::https://host/repo.git@path?ref=REF", remoteAddress.FindString(entry.Value))
 	case r.overrides.NoRemote:
-		return "", entry.Errorf("HELMFILE_DISABLE_INSECURE_FEATURES forbids fetching %s; unset it, or keep a copy beside the state", address)
+		return "", entry.Errorf("HELMFILE_DISABLE_INSECURE_FEATURES forbids fetching %s; unset it, or keep a copy beside the state",
+			address)
 	}
 	path, err := r.git.Fetch(ctx, address)
 	if err != nil {

@@ -35,7 +35,7 @@ type scope struct {
 
 	// overrides, if set, has values from outside the file. Such a scope has no values of its own.
 	overrides *scope
-	// overruledBy is the environment, if any, that wins over the overrides, as it does in Helmfile.
+	// overruledBy is set if an environment wins over the overrides, as it can in Helmfile. It is where that is declared.
 	overruledBy model.Position
 	// assigned is --state-values-set, which stays on top of all later scopes.
 	assigned map[string]any
@@ -98,15 +98,15 @@ func (s *scope) readsParent() bool {
 
 // stateValues are a scope's values. They are shared, and never changed.
 type stateValues struct {
-	// merged is defaults, environment and assigned, of which each wins over those before it.
+	// merged is the three others merged. Assigned wins over environment, and environment over defaults.
 	defaults, environment, assigned, merged map[string]any
 
-	revealed
+	decryptedSecrets
 	// encrypted has the values that came from SOPS files.
 	encrypted map[string]any
-	// tainted is set once a values template has seen those, so that any value may have been made from them.
+	// tainted is set once a values template has seen the encrypted values. Any value may then derive from a secret.
 	tainted bool
-	// secretFiles and templates are those that the values came from, for fingerprints.
+	// secretFiles and templates are the sources of the values, which a fingerprint needs.
 	secretFiles []string
 	templates   []analysis
 }
@@ -172,7 +172,7 @@ func (r *reader) addOwnValues(ctx context.Context, s *scope, out *stateValues) e
 			decrypted := files.decode(file, err)
 			own = values.Merge(own, decrypted)
 			out.encrypted = values.Merge(out.encrypted, decrypted)
-			out.revealed = out.and(found)
+			out.decryptedSecrets = out.plus(found)
 			out.secretFiles = append(out.secretFiles, path)
 		}
 	}
@@ -192,7 +192,10 @@ type scopeReader struct {
 	problems errlist.List
 }
 
-func (r *scopeReader) merge(ctx context.Context, entries []strictyaml.PathOrMap, missing missingPolicy, firstWins bool) (merged map[string]any) {
+// merge reads a list of files and inline maps, and merges them in order.
+func (r *scopeReader) merge(
+	ctx context.Context, entries []strictyaml.PathOrMap, missing missingPolicy, firstWins bool,
+) (merged map[string]any) {
 	data := r.data
 	add := func(more map[string]any) {
 		if !firstWins {

@@ -11,7 +11,7 @@ import (
 // a hash, say, or a password in upper case.
 type secretTracker struct {
 	known *redact.Redactor
-	// output is the filter on all that is printed.
+	// output is the redactor for everything that is printed.
 	output *redact.Redactor
 
 	mu      sync.Mutex
@@ -23,7 +23,7 @@ func (t *secretTracker) add(secrets ...string) {
 	t.output.Add(secrets...)
 }
 
-// follow is told of each call of a template function. What a function makes from a secret is a secret too.
+// follow is called after each template function. If an argument held a secret, the result becomes a secret too.
 func (t *secretTracker) follow(arguments []string, result string) {
 	if !slices.ContainsFunc(arguments, t.known.Holds) || t.known.Holds(result) {
 		return

@@ -15,12 +15,12 @@ import (
 // Needs says which of the selected targets' needs are selected with them.
 type Needs int
 
-// The choices of Needs.
+// These are the values of Needs.
 const (
 	NoNeeds Needs = iota
 	DirectNeeds
 	TransitiveNeeds
-	// RequiredNeeds selects none, and makes it an error that one is left out.
+	// RequiredNeeds adds no needs to the selection, and reports each need that is not selected as an error.
 	RequiredNeeds
 )
 
@@ -38,7 +38,7 @@ type Selection struct {
 type Selected struct {
 	Clusters []*model.Cluster
 	Targets  []*model.Target
-	// Disabled are the targets whose condition is false. Those that a selector applies to are left out.
+	// Disabled are the targets whose condition is false. A file that a selector narrows contributes none.
 	Disabled  []*model.Target
 	selectors selector.List
 }
@@ -94,7 +94,8 @@ func (s *State) matches(selectors selector.List, target *model.Target) bool {
 	}
 	admitted := filter.Admits(selectors)
 	if admitted && !selectors.Matches(target.Labels) {
-		s.warnAt(filter.Entry.Position, "this entry's selectors replace -l, as in Helmfile, so releases that -l does not match are selected")
+		s.warnAt(filter.Entry.Position,
+			"this entry's selectors replace -l, as in Helmfile, so releases that -l does not match are selected")
 	}
 	return admitted
 }

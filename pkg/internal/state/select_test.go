@@ -73,7 +73,8 @@ func TestRandomGraphsOfNeeds(t *testing.T) {
 		for i := range g {
 			cyclic = cyclic || g.reach(i)[i]
 		}
-		if equal(t, []any{state, l.err != nil}, []any{state, cyclic}); !cyclic {
+		equal(t, []any{state, l.err != nil}, []any{state, cyclic})
+		if !cyclic {
 			checkSelections(t, l, g, picked)
 		}
 	}

@@ -40,7 +40,8 @@ func (b *valuesBuilder) addSets(ctx context.Context) {
 			continue
 		}
 		if err != nil {
-			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it", textfile.Display(path), set.Name))
+			b.problems.Add(set.Errorf("cannot read %s for %s; the path is relative to the file that holds it",
+				textfile.Display(path), set.Name))
 			continue
 		}
 		b.problems.Add(b.out.SetText(escapeSet(set.Name), string(content), set.Position))

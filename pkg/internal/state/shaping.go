@@ -121,7 +121,7 @@ func (b *valuesBuilder) addManifestTemplates(ctx context.Context) {
 	})
 }
 
-// shapeTexts are the parts of a shape that a secret can be in.
+// shapeTexts returns the texts of patches, transformers, manifests and post-renderer arguments, which may hold a secret.
 func shapeTexts(shape model.Shape) []string {
 	texts := slices.AppendSeq(slices.Clone(shape.Transformers), maps.Values(shape.Manifests))
 	for _, patch := range shape.Patches {

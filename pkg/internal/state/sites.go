@@ -12,7 +12,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
 
-// site is a cluster in one environment.
+// site is a cluster together with the state values that it has in one environment.
 type site struct {
 	cluster *model.Cluster
 	scope   *scope
@@ -96,7 +96,7 @@ func refuseContext(context strictyaml.Text) error {
 	if context.Value == "" {
 		return nil
 	}
-	if context.Line == 0 { // it is --kube-context
+	if context.Line == 0 { // only --kube-context has no line
 		return context.Errorf("a state that declares clusters names their contexts itself; choose among them with --cluster")
 	}
 	return context.Errorf("kubeContext cannot be used in a state that declares clusters; set context on the cluster")
@@ -145,7 +145,8 @@ func (p *placement) contextSite(own strictyaml.Text) *site {
 	state := &p.doc.spec
 	// An environment that is inherited has its context in the scope only.
 	inherited := state.WithValue(p.doc.scope.kubeContext)
-	context := firstText(state.KubeContext, own, state.HelmDefaults.KubeContext, state.Environments[p.doc.environment].KubeContext, inherited)
+	ofEnvironment := state.Environments[p.doc.environment].KubeContext
+	context := firstText(state.KubeContext, own, state.HelmDefaults.KubeContext, ofEnvironment, inherited)
 	name := context.Value
 	if name == "" {
 		name, _ = p.state.options.Kubeconfig(model.Cluster{Kubeconfig: p.state.Overrides.Kubeconfig})

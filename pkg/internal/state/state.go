@@ -33,17 +33,17 @@ type Options struct {
 	// File is a state file or a folder. Without it, the usual names are looked for in Dir, which
 	// is the working directory by default.
 	File, Dir string
-	// Text, if set, stands for the content of File.
+	// Text, if set, is used in place of the content of File.
 	Text      []byte
 	Overrides Overrides
 	// Environment is the one that was asked for, if any.
 	Environment string
-	// Every covers all environments when none was asked for, in a Helmfile state too.
+	// Every makes the run cover all environments when none was asked for, even in a Helmfile state.
 	Every bool
 	// Narrow, if set, chooses the environments of the run when none was asked for. Those that it
 	// leaves out need no key.
 	Narrow func(*State) ([]string, error)
-	// Elsewhere reads the other environments even if the state has neither a name nor clusters.
+	// Elsewhere fills in State.Elsewhere from the other environments, even if the state has neither a name nor clusters.
 	Elsewhere bool
 	// Keyless puts placeholders in place of SOPS values.
 	Keyless bool
@@ -71,14 +71,14 @@ type State struct {
 	// Overrides are those of the options, with absolute paths.
 	Overrides Overrides
 	Pipeline  model.Pipeline
-	// Environments are those that this run covers. Implicit is set when they are all the
-	// state's because none was asked for.
+	// Environments are those that this run covers. Implicit is set when the run covers all of the
+	// state's environments because none was asked for.
 	Environments []string
 	Implicit     bool
 	Repositories []model.Repository
-	// Bundles are the health bundles of all of Environments.
+	// Bundles are the health bundles that any environment of this run uses.
 	Bundles []model.BundleRef
-	// Clusters and Targets are those of Environments, in the order of their declaration.
+	// Clusters and Targets belong to the environments of this run, in the order of their declaration.
 	Clusters []*model.Cluster
 	Targets  []*model.Target
 	// Elsewhere are the disabled targets, and the targets of the other environments if those were read.
@@ -87,13 +87,13 @@ type State struct {
 	Unknown error
 
 	options Options
-	// files are those of a folder, and remote is set for a state that was fetched.
+	// files is set if the state is a folder of files, and remote if it was fetched.
 	files  []string
 	remote bool
 	// valuesFiles and assigned are the state values of the command line.
 	valuesFiles []strictyaml.PathOrMap
 	assigned    map[string]any
-	// docs and disabled are those of Environments.
+	// docs and disabled belong to the environments of this run.
 	docs     []*document
 	disabled []*model.Target
 	gaps     []gap
@@ -102,14 +102,14 @@ type State struct {
 	clusters map[string]*model.Cluster
 	// environmentsOf has the environments of this run that cover each cluster.
 	environmentsOf map[string][]string
-	// keyless reads what this run does not deploy, so that it needs no key for it.
+	// keyless puts placeholders in place of secrets. It reads what this run does not deploy, so that needs no key.
 	reader, keyless *reader
 }
 
 // NoMatchError says that what the user asked for does not exist.
 type NoMatchError struct {
 	Message string
-	// Empty is set when the command line is sound, and only leaves nothing to do.
+	// Empty is set when the command line is valid but leaves nothing to do.
 	Empty bool
 }
 
@@ -156,12 +156,12 @@ func Load(ctx context.Context, options Options) (*State, error) {
 	return s, problems.Err()
 }
 
-// checkWhole reads the other environments if they matter, and makes the checks that span all targets.
+// checkWhole reads the other environments if they matter, and runs the checks that span all targets.
 func (s *State) checkWhole(ctx context.Context, top *document, broken bool) error {
 	if !broken && (s.options.Elsewhere || s.Name != "" || top.hasClusters()) {
 		s.readElsewhere(ctx, s.declaredEnvironments())
 	}
-	// Of several targets with one identity the first counts, so the enabled ones come first.
+	// The enabled targets go first, since a look-up by ID keeps the first of several.
 	enabled, disabled := splitDisabled(s.Elsewhere)
 	s.Elsewhere = slices.Concat(enabled, s.disabled, disabled)
 	if !broken && s.options.Every {

@@ -16,10 +16,12 @@ func TestDefaultsAndOverrides(t *testing.T) {
 		"releases: [{name: a, chart: c}]":                    func(*model.Options) {},
 		"clusters: {a: {}}\nreleases: [{name: a, chart: c}]": func(o *model.Options) { o.Wait, o.WaitForJobs = true, true },
 		"releases: [{name: a, chart: c, atomic: yes}]":       func(o *model.Options) { o.Wait, o.Atomic = true, true },
-		"helmDefaults: {wait: true, timeout: 9, historyMax: 3, drift: overwrite, crds: skip}\nreleases: [{name: a, chart: c, wait: false, historyMax: 0, crds: create}]": func(o *model.Options) {
+		"helmDefaults: {wait: true, timeout: 9, historyMax: 3, drift: overwrite, crds: skip}\n" +
+			"releases: [{name: a, chart: c, wait: false, historyMax: 0, crds: create}]": func(o *model.Options) {
 			o.Timeout, o.HistoryMax, o.OverwriteDrift, o.CRDs = 9*time.Second, 0, true, model.CRDsCreate
 		},
-		"kubeVersion: 1.29.0\napiVersions: [a]\nreleases: [{name: a, chart: c, kubeVersion: 1.30, apiVersions: [b]}]": func(o *model.Options) {
+		"kubeVersion: 1.29.0\napiVersions: [a]\n" +
+			"releases: [{name: a, chart: c, kubeVersion: 1.30, apiVersions: [b]}]": func(o *model.Options) {
 			o.KubeVersion, o.APIVersions = "1.30", []string{"a", "b"}
 		},
 	} {
@@ -63,7 +65,8 @@ func TestWhichEnvironmentsARunCovers(t *testing.T) {
 func TestPartsReplaceListsAndSaySo(t *testing.T) {
 	l := loadSound(t, "releases: [{name: a, chart: c}]\n---\nreleases: [{name: b, chart: c}]")
 	equal(t, ids(l.Targets), "current/default/b")
-	onlyError(t, errors.New(strings.Join(l.warnings, "")), "keelson.yaml:3: these releases replace those of the earlier part, at keelson.yaml:1")
+	onlyError(t, errors.New(strings.Join(l.warnings, "")),
+		"keelson.yaml:3: these releases replace those of the earlier part, at keelson.yaml:1")
 
 	l = loadSound(t, "releases: [{name: a, chart: c}]\n--- # more\nreleases: [{name: b, chart: c}]")
 	equal(t, ids(l.Targets), "current/default/a current/default/b")
@@ -76,7 +79,8 @@ func TestPartsReplaceListsAndSaySo(t *testing.T) {
 func TestAFileIsIncludedOnce(t *testing.T) {
 	l := load(t, files{
 		"keelson.yaml": "include: [b.yaml, '*.yaml']",
-		"a.yaml":       "releases: [{name: a, chart: c}]\n---\nreleases: [{name: c, chart: c}]", "b.yaml": "releases: [{name: b, chart: c}]",
+		"a.yaml":       "releases: [{name: a, chart: c}]\n---\nreleases: [{name: c, chart: c}]",
+		"b.yaml":       "releases: [{name: b, chart: c}]",
 	}, Options{})
 	check(t, l.err)
 	equal(t, ids(l.Targets), "current/default/b current/default/a current/default/c")
@@ -89,7 +93,8 @@ func TestChartSources(t *testing.T) {
 		"git::https://host.invalid/a@b": model.ChartGit, "s3::https://host.invalid/a": "", "other/app": "", "./none": "",
 	} {
 		l := load(t, files{
-			"keelson.yaml":         "repositories: [{name: main, url: 'https://host.invalid'}]\nreleases: [{name: a, chart: '" + chart + "'}]",
+			"keelson.yaml": "repositories: [{name: main, url: 'https://host.invalid'}]\n" +
+				"releases: [{name: a, chart: '" + chart + "'}]",
 			"main/here/Chart.yaml": "",
 		}, Options{})
 		ref, _, err := l.Chart(l.Targets[0])

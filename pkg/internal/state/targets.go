@@ -24,14 +24,14 @@ type source struct {
 	declared, release releaseData
 	conditionHolds    bool
 
-	// needs are where each of the target's Needs is written.
+	// needs has each of the target's Needs as it is written, for messages.
 	needs []strictyaml.Text
 }
 
 // expand makes a target of each release on each of its clusters.
 func (s *State) expand(ctx context.Context, r *reader, doc *document, broken bool) ([]*model.Target, []*model.Cluster, error) {
-	var problems, placing errlist.List
-	placement := s.newPlacement(doc, &placing)
+	var problems, placementProblems errlist.List
+	placement := s.newPlacement(doc, &placementProblems)
 	sharedRules := ignoreRules(doc.spec.IgnoreDifferences, &problems)
 	s.checkHooks(doc.spec.Hooks, false, &problems)
 	var targets []*model.Target
@@ -49,7 +49,7 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 		options := doc.options(spec, settings, &problems)
 		s.checkHooks(spec.Hooks, true, &problems)
 		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
-		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placing) {
+		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placementProblems) {
 			src := &source{doc: doc, spec: spec, site: site, settings: settings}
 			target, err := r.newTarget(ctx, src)
 			problems.Add(err)
@@ -61,9 +61,9 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 			}
 		}
 	}
-	// In a broken file the clusters may be what could not be read.
+	// If the file has errors, its clusters may be missing only because of them.
 	if !broken || len(placement.names) > 0 && len(placement.sites) > 0 {
-		problems.Add(placing.Err())
+		problems.Add(placementProblems.Err())
 	}
 	var clusters []*model.Cluster
 	for _, site := range placement.sites {
@@ -157,7 +157,8 @@ func (s *State) checkDuplicates(acrossEnvironments bool) error {
 				"give the cluster to one of them, or the releases different namespaces",
 				target.ID, earlier.Environment, earlier.Position, target.Environment))
 		default:
-			problems.Add(target.Position.Errorf("%s/%s is defined twice for one cluster, here and at %s; rename one, or give them different clusters",
+			problems.Add(target.Position.Errorf("%s/%s is defined twice for one cluster, here and at %s; "+
+				"rename one, or give them different clusters",
 				target.ID.Namespace, target.ID.Name, earlier.Position))
 		}
 	}

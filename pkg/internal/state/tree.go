@@ -15,7 +15,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
-// These limit the key helmfiles. Twenty files that each list the next one twice would lead to a million.
+// These limit nesting through helmfiles. Twenty files that each list the next one twice would mean a million reads.
 const (
 	maxNesting    = 50
 	maxStateFiles = 5000
@@ -28,15 +28,15 @@ type tree struct {
 	top *document
 	// docs are in the order of their rollout: each after those that it lists.
 	docs []*document
-	// unread says which files were passed over, whose releases are therefore unknown.
+	// unread has an error for each file that was skipped, whose releases are therefore unknown.
 	unread []error
-	// plain has the files that were read with no values, selectors or keys from outside.
-	plain map[string]bool
+	// visited has the files that were read with no values, selectors or keys from outside.
+	visited map[string]bool
 	// nested counts the files that entries of helmfiles have led to.
 	nested int
 }
 
-// readTree returns what it could read even when there are errors.
+// readTree reads the files of one environment. It returns what it could read even when there are errors.
 func (s *State) readTree(ctx context.Context, r *reader, environment string) (*tree, error) {
 	newDocument := func(path string) *document {
 		doc := &document{path: path, environment: environment, remote: s.remote}
@@ -46,7 +46,7 @@ func (s *State) readTree(ctx context.Context, r *reader, environment string) (*t
 		}
 		return doc
 	}
-	t := &tree{top: newDocument(s.Path), plain: map[string]bool{}}
+	t := &tree{top: newDocument(s.Path), visited: map[string]bool{}}
 	t.top.top = t.top
 	var problems errlist.List
 	if s.files == nil {
@@ -79,10 +79,10 @@ func (s *State) readTree(ctx context.Context, r *reader, environment string) (*t
 func (r *reader) visit(ctx context.Context, t *tree, doc *document, entry statefile.HelmfileSpec) error {
 	// A file that two others list in the same way is one set of releases, not two.
 	if doc.overrides == nil && doc.scope.assigned == nil && entry.Inherits == nil && doc.filter.Entry == nil {
-		if t.plain[doc.path] {
+		if t.visited[doc.path] {
 			return nil
 		}
-		t.plain[doc.path] = true
+		t.visited[doc.path] = true
 	}
 	var problems errlist.List
 	problems.Add(r.readDocument(ctx, doc))
@@ -132,9 +132,9 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 	}
 	var problems errlist.List
 	for _, path := range paths {
-		if trail := parent.trailFrom(path); trail != nil {
+		if chain := parent.chainFrom(path); chain != nil {
 			problems.Add(entry.Errorf("helmfiles form a cycle: %s -> %s; narrow the path, or remove the entry",
-				strings.Join(trail, " -> "), trail[0]))
+				strings.Join(chain, " -> "), chain[0]))
 			continue
 		}
 		t.nested++
@@ -145,7 +145,8 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 			break
 		}
 		if parent.depth == maxNesting {
-			problems.Add(entry.Errorf("helmfiles are nested deeper than the limit of %d levels; list this file nearer to the top", maxNesting))
+			problems.Add(entry.Errorf("helmfiles are nested deeper than the limit of %d levels; list this file nearer to the top",
+				maxNesting))
 			break
 		}
 		doc := &document{
@@ -194,21 +195,21 @@ func (r *reader) entryFiles(ctx context.Context, t *tree, parent *document, entr
 	return files, nil
 }
 
-// trailFrom returns the files that lead from path to the document, if any do.
-func (doc *document) trailFrom(path string) []string {
+// chainFrom returns the files that lead from path to the document, if any do.
+func (doc *document) chainFrom(path string) []string {
 	if doc == nil {
 		return nil
 	}
 	if sameFile(doc.path, path) {
 		return []string{textfile.Display(path)}
 	}
-	if trail := doc.parent.trailFrom(path); trail != nil {
-		return append(trail, textfile.Display(doc.path))
+	if chain := doc.parent.chainFrom(path); chain != nil {
+		return append(chain, textfile.Display(doc.path))
 	}
 	return nil
 }
 
-// numberStages gives each file with releases its turn in the rollout, unless there is only one.
+// numberStages numbers the files that have releases in the order of their rollout, unless there is only one.
 func (t *tree) numberStages() {
 	withReleases := slices.DeleteFunc(slices.Clone(t.docs), func(doc *document) bool { return len(doc.spec.Releases) == 0 })
 	if len(withReleases) > 1 {

@@ -27,7 +27,7 @@ type Values struct {
 	// sorted and without duplicates. It is key material: never print or store it.
 	KeyDigests []string
 
-	// secretFiles and templates are the release's own, for its fingerprint.
+	// secretFiles and templates are those that the release itself lists, which its fingerprint needs.
 	secretFiles []string
 	templates   []analysis
 }
@@ -88,7 +88,7 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	}
 	b.addSets(ctx)
 	b.addShape(ctx)
-	fromState := b.revealedByState(ctx)
+	fromState := b.secretsOfState(ctx)
 	b.addStateSecrets(fromState.secrets)
 	b.out.KeyDigests = append(b.out.KeyDigests, fromState.keyDigests...)
 	slices.Sort(b.out.KeyDigests)
@@ -114,7 +114,7 @@ func (b *valuesBuilder) add(layer *values.Layer, err error) {
 // renderField renders one of the release's fields, and reports whether it could.
 func (b *valuesBuilder) renderField(ctx context.Context, field strictyaml.Text) (string, bool) {
 	if b.stateErr != nil && b.analyse(field.Value).readsValues() {
-		return "", false // it would only fail on the values that could not be read
+		return "", false // rendering would only repeat that the state values could not be read
 	}
 	out, err := b.field(ctx, field, b.src.forFields(b.data))
 	b.problems.Add(err)
@@ -171,7 +171,7 @@ func (b *valuesBuilder) onlyPath(ctx context.Context, entry strictyaml.Text, wha
 
 func (b *valuesBuilder) addPlain(ctx context.Context, entry strictyaml.Text, path string) {
 	if isTemplateFile(path) && b.stateErr != nil {
-		return // it would only fail on the values that could not be read
+		return // rendering would only repeat that the state values could not be read
 	}
 	file, err := b.plainFile(ctx, entry, path, b.data)
 	b.out.templates = append(b.out.templates, b.fileTemplates(path, file)...)
@@ -198,12 +198,12 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.add(b.layer(file))
 }
 
-// revealedByState returns what was decrypted for the release's state values, and for rendering the files above its own.
-func (b *valuesBuilder) revealedByState(ctx context.Context) revealed {
-	all := b.state.revealed
+// secretsOfState returns what was decrypted for the release's state values, and for rendering the files above its own.
+func (b *valuesBuilder) secretsOfState(ctx context.Context) decryptedSecrets {
+	all := b.state.decryptedSecrets
 	for _, rendering := range b.src.doc.outerRenderings(b.src.site.scope) {
 		seen, _ := b.stateValues(ctx, rendering.scope) // if that failed, the template saw no secret
-		all = all.and(seen.revealed)
+		all = all.plus(seen.decryptedSecrets)
 	}
 	return all
 }
