@@ -1,51 +1,77 @@
-// Package jsontree decodes an API server's objects as its own decoder would, several times faster.
+// Package jsontree decodes JSON into the same maps, lists and numbers as the Kubernetes decoder, in about two thirds of its time.
 package jsontree
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
-	"strings"
 
-	jsoniter "github.com/json-iterator/go"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Decode gives whole numbers as int64, and others as float64.
 func Decode(text []byte) (any, error) {
-	iterator := jsoniter.ParseBytes(jsoniter.ConfigDefault, text)
-	value := read(iterator)
-	if iterator.Error != nil {
-		return nil, errors.New("the answer is not whole JSON") // the parser's error quotes the text
+	// Kubernetes' decoder is lenient in these two ways too.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := readValue(decoder)
+	if err != nil {
+		return nil, errors.New("the answer is not whole JSON") // the decoder's error quotes the text, which may be secret
 	}
 	return value, nil
 }
 
-func read(iterator *jsoniter.Iterator) any {
-	switch iterator.WhatIsNext() {
-	case jsoniter.ObjectValue:
-		fields := map[string]any{}
-		iterator.ReadMapCB(func(iterator *jsoniter.Iterator, name string) bool {
-			fields[name] = read(iterator)
-			return iterator.Error == nil
-		})
-		return fields
-	case jsoniter.ArrayValue:
-		items := []any{}
-		iterator.ReadArrayCB(func(iterator *jsoniter.Iterator) bool {
-			items = append(items, read(iterator))
-			return iterator.Error == nil
-		})
-		return items
-	case jsoniter.NumberValue:
-		text := string(iterator.ReadNumber())
-		if whole, err := strconv.ParseInt(text, 10, 64); err == nil && !strings.Contains(text, ".") {
-			return whole
-		}
-		number, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			iterator.ReportError("read", "bad number")
-		}
-		return number
-	default:
-		return iterator.Read()
+func readValue(decoder *jsontext.Decoder) (any, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
 	}
+	switch token.Kind() {
+	case jsontext.KindBeginObject:
+		return readFields(decoder)
+	case jsontext.KindBeginArray:
+		return readItems(decoder)
+	case jsontext.KindString:
+		return token.String(), nil
+	case jsontext.KindNumber:
+		return parseNumber(token.String())
+	case jsontext.KindTrue, jsontext.KindFalse:
+		return token.Bool(), nil
+	default:
+		return nil, nil
+	}
+}
+
+func readFields(decoder *jsontext.Decoder) (map[string]any, error) {
+	fields := map[string]any{}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == jsontext.KindEndObject {
+			return fields, err
+		}
+		name := token.String() // the next read invalidates the token
+		fields[name], err = readValue(decoder)
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func readItems(decoder *jsontext.Decoder) ([]any, error) {
+	items := []any{}
+	for decoder.PeekKind() != jsontext.KindEndArray {
+		item, err := readValue(decoder)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	_, err := decoder.ReadToken()
+	return items, err
+}
+
+func parseNumber(text string) (any, error) {
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return whole, nil
+	}
+	return strconv.ParseFloat(text, 64)
 }

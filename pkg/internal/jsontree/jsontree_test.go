@@ -24,3 +24,21 @@ func TestDecodeAgreesWithKubernetes(t *testing.T) {
 		}
 	}
 }
+
+func TestDecodeIsAsStrictAsKubernetesAndLeavesItsInputAlone(t *testing.T) {
+	for _, text := range []string{
+		`null`, `5`, `"a"`, `{"a": 1, "a": 2}`, "[\"\xff\"]", `["\ud83d"]`,
+		`[1e999]`, `[01]`, `[1,]`, `[1}`, `{"a"}`, `{"a": }`, `{1: 2}`, `<html>`,
+	} {
+		var want any
+		wantErr := json.Unmarshal([]byte(text), &want)
+		input := []byte(text)
+		got, err := Decode(input)
+		if (err == nil) != (wantErr == nil) || err == nil && !cmp.Equal(got, want) {
+			t.Errorf("%s: got %#v and %v, want %#v and %v", text, got, err, want, wantErr)
+		}
+		if string(input) != text {
+			t.Errorf("%s became %s", text, input)
+		}
+	}
+}
