@@ -16,31 +16,53 @@ func parse(t *testing.T, text string) map[string]any {
 	return object
 }
 
-func TestBuiltInVerdicts(t *testing.T) {
-	const (
-		seen       = "metadata: {generation: 2}, "
-		deployment = seen + "apiVersion: apps/v1, kind: Deployment, "
-		stateful   = seen + "apiVersion: apps/v1, kind: StatefulSet, "
-		daemons    = seen + "apiVersion: apps/v1, kind: DaemonSet, "
-		replicas   = seen + "apiVersion: apps/v1, kind: ReplicaSet, "
-		pod        = "apiVersion: v1, kind: Pod, "
-		job        = "apiVersion: batch/v1, kind: Job, "
-		claim      = "apiVersion: v1, kind: PersistentVolumeClaim, "
-		service    = "apiVersion: v1, kind: Service, "
-		ingress    = "apiVersion: networking.k8s.io/v1, kind: Ingress, "
-		scaler     = "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, "
-		api        = "apiVersion: apiregistration.k8s.io/v1, kind: APIService, "
-		definition = "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, "
-		workflow   = "apiVersion: argoproj.io/v1alpha1, kind: Workflow, "
-		custom     = seen + "apiVersion: example.org/v1, kind: Widget, "
-		able       = "{type: AbleToScale, status: True}"
-	)
+// These are the beginnings of objects, in YAML's flow style.
+const (
+	seen       = "metadata: {generation: 2}, "
+	deployment = seen + "apiVersion: apps/v1, kind: Deployment, "
+	stateful   = seen + "apiVersion: apps/v1, kind: StatefulSet, "
+	daemons    = seen + "apiVersion: apps/v1, kind: DaemonSet, "
+	replicas   = seen + "apiVersion: apps/v1, kind: ReplicaSet, "
+	pod        = "apiVersion: v1, kind: Pod, "
+	job        = "apiVersion: batch/v1, kind: Job, "
+	claim      = "apiVersion: v1, kind: PersistentVolumeClaim, "
+	service    = "apiVersion: v1, kind: Service, "
+	ingress    = "apiVersion: networking.k8s.io/v1, kind: Ingress, "
+	scaler     = "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, "
+	api        = "apiVersion: apiregistration.k8s.io/v1, kind: APIService, "
+	definition = "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, "
+	workflow   = "apiVersion: argoproj.io/v1alpha1, kind: Workflow, "
+	custom     = seen + "apiVersion: example.org/v1, kind: Widget, "
+	able       = "{type: AbleToScale, status: True}"
+)
+
+type verdictCase struct {
+	object  string
+	status  Status
+	message string
+}
+
+// checkVerdicts judges each object with its conditions in every order.
+func checkVerdicts(t *testing.T, cases []verdictCase) {
+	t.Helper()
 	checker, _ := NewChecker()
-	for _, test := range []struct {
-		object  string
-		status  Status
-		message string
-	}{
+	for _, test := range cases {
+		object := parse(t, test.object)
+		conditions, _ := fieldAt(object, "status", "conditions").([]any)
+		for order := range orders(conditions) {
+			if len(order) > 0 {
+				object["status"].(map[string]any)["conditions"] = order
+			}
+			got := checker.Check(t.Context(), object)
+			if got.Status != test.status || !strings.Contains(got.Message, test.message) || (got.Status == "") != (got.By == ByNothing) {
+				t.Errorf("%s:\ngot %+v, want %s %q", test.object, got, test.status, test.message)
+			}
+		}
+	}
+}
+
+func TestVerdictsOnWorkloads(t *testing.T) {
+	checkVerdicts(t, []verdictCase{
 		{deployment + "status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1, availableReplicas: 1}", Healthy, ""},
 		{deployment + "spec: {replicas: 0}, status: {observedGeneration: 2}", Healthy, ""},
 		{"apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}", Progressing, "generation 1"},
@@ -101,7 +123,11 @@ func TestBuiltInVerdicts(t *testing.T) {
 		{job + "spec: {suspend: true}, status: {conditions: [{type: Suspended, status: True}]}", Suspended, ""},
 		{job + "spec: {suspend: false}, status: {conditions: [{type: Suspended, status: True}]}", Progressing, ""},
 		{job + "status: {active: 1, conditions: [{type: Suspended, status: False}]}", Progressing, "1 active"},
+	})
+}
 
+func TestVerdictsOnOtherBuiltInKinds(t *testing.T) {
+	checkVerdicts(t, []verdictCase{
 		{claim + "status: {phase: Bound}", Healthy, ""},
 		{claim + "status: {phase: Pending}", Progressing, ""},
 		{claim + "status: {phase: Lost}", Degraded, ""},
@@ -127,7 +153,11 @@ func TestBuiltInVerdicts(t *testing.T) {
 		{definition + "status: {conditions: null}", Progressing, ""},
 		{definition + "status: {conditions: [{type: Established, status: True}, {type: NamesAccepted, status: False}]}", Degraded, ""},
 		{workflow + "status: {phase: Error}", Degraded, ""},
+	})
+}
 
+func TestVerdictsOnKindsWithoutARule(t *testing.T) {
+	checkVerdicts(t, []verdictCase{
 		{custom + "status: {conditions: [{type: Ready, status: True}]}", Healthy, ""},
 		{custom + "status: {conditions: [{type: Ready, status: False, message: soon}]}", Progressing, "soon"},
 		{custom + "status: {conditions: [{type: Ready, status: True, observedGeneration: 1}]}", Progressing, "generation 2"},
@@ -145,17 +175,5 @@ func TestBuiltInVerdicts(t *testing.T) {
 		{"apiVersion: v1, kind: Namespace, status: {phase: Active}", "", ""},
 		{"apiVersion: batch/v1, kind: CronJob, status: {active: [{}]}", "", ""},
 		{seen + "apiVersion: policy/v1, kind: PodDisruptionBudget, status: {observedGeneration: 1}", "", ""},
-	} {
-		object := parse(t, test.object)
-		conditions, _ := fieldAt(object, "status", "conditions").([]any)
-		for order := range orders(conditions) {
-			if len(order) > 0 {
-				object["status"].(map[string]any)["conditions"] = order
-			}
-			got := checker.Check(t.Context(), object)
-			if got.Status != test.status || !strings.Contains(got.Message, test.message) || (got.Status == "") != (got.By == ByNothing) {
-				t.Errorf("%s:\ngot %+v, want %s %q", test.object, got, test.status, test.message)
-			}
-		}
-	}
+	})
 }

@@ -59,14 +59,8 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	readOnly := isReadOnly(request)
 	var rejected, stalled bool
 	for try := 1; ; try++ {
-		attempt := request.Clone(ctx)
-		if readOnly && !stalled && request.Method == http.MethodGet {
-			attempt = attempt.WithContext(context.WithValue(ctx, stallKey{}, firstStall))
-		}
-		if request.GetBody != nil {
-			attempt.Body, _ = request.GetBody() // client-go's bodies are in memory
-		}
-		response, err := r.next.RoundTrip(attempt)
+		limitStall := readOnly && !stalled && request.Method == http.MethodGet
+		response, err := r.next.RoundTrip(newAttempt(request, limitStall))
 		var again bool
 		switch {
 		case err != nil:
@@ -88,6 +82,19 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 			_ = response.Body.Close() // it is not wanted
 		}
 	}
+}
+
+// newAttempt copies a request for one try. With limitStall, the try ends after firstStall.
+func newAttempt(request *http.Request, limitStall bool) *http.Request {
+	ctx := request.Context()
+	if limitStall {
+		ctx = context.WithValue(ctx, stallKey{}, firstStall)
+	}
+	attempt := request.Clone(ctx)
+	if request.GetBody != nil {
+		attempt.Body, _ = request.GetBody() // client-go's bodies are in memory
+	}
+	return attempt
 }
 
 // isReadOnly reports whether a request is a dry run, or a read that is not a stream.
