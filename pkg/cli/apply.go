@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,91 +10,109 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/report"
-	"github.com/keelson/keelson/pkg/internal/rollout"
 )
 
 func newApply(env *environment) *cobra.Command {
-	return withRollout(env, app.PlanOptions{}, &cobra.Command{
+	command := &cobra.Command{
 		Use:   "apply",
 		Short: "Roll out what diff shows",
 		Long: "Apply plans, checks the guards, shows the diff, asks on a terminal, and rolls out.\n" +
 			"Without --env it covers the environments that the branch may write to, in their after order.\n" +
-			"Each release starts when its needs are healthy.",
-		Example: "  keelson apply --env infra-test\n  keelson apply --yes --allow-delete='*/monitoring/loki'",
-	})
+			"Each release starts when its needs are healthy.\n" +
+			"With --plan it writes nothing unless that saved plan covers all that it would do.",
+		Example: "  keelson apply --env infra-test\n  keelson apply --yes --allow-delete='*/monitoring/loki'\n" +
+			"  keelson apply --plan plan.json",
+	}
+	f := addRollout(command, env, app.PlanOptions{})
+	command.Flags().Var(&f.planFile, "plan", "do no more than this plan, saved by diff --out; it gives the selection and the consent")
+	return command
 }
 
 // rolloutFlags are those of every command that writes.
 type rolloutFlags struct {
 	*planFlags
 	yes, interactive bool
+	planFile         fileName
 }
 
-// withRollout makes a command plan, confirm and roll out.
-func withRollout(env *environment, options app.PlanOptions, command *cobra.Command) *cobra.Command {
+// addRollout makes a command plan, confirm and roll out.
+func addRollout(command *cobra.Command, env *environment, options app.PlanOptions) *rolloutFlags {
 	options.Writing = true
 	f := &rolloutFlags{planFlags: addPlanFlags(command, env, options)}
-	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; this gives no consent to anything that a guard refuses")
-	command.Flags().BoolVarP(&f.interactive, "interactive", "i", false, "ask even where the input is no terminal")
+	flags := command.Flags()
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask; this gives no consent to anything that a guard refuses")
+	flags.BoolVarP(&f.interactive, "interactive", "i", false, "ask even where the input is no terminal")
 	command.MarkFlagsMutuallyExclusive("yes", "interactive")
-	command.Flags().BoolVar(&f.options.WaitForJobs, "wait-for-jobs", false, "let the wait for health cover Jobs, whatever the state says")
-	wait := command.Flags().Bool("wait", false, "wait for health, or with =false do not, whatever the state says")
+	flags.BoolVar(&f.options.WaitForJobs, "wait-for-jobs", false, "let the wait for health cover Jobs, whatever the state says")
+	wait := flags.Bool("wait", false, "wait for health, or with =false do not, whatever the state says")
 	command.Args = noArgs
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		if command.Flags().Changed("wait") {
+		if flags.Changed("wait") {
 			f.options.Wait = wait
 		}
 		return f.run(command.Context(), a)
 	})
-	return command
+	return f
 }
 
 func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
-	env := f.env
-	run, err := a.Plan(ctx, f.options)
+	planned, err := f.plan(ctx, a)
 	if err != nil {
 		return err
 	}
+	env := f.env
 	asks := f.interactive || !f.yes && isTerminal(env.stdin)
-	// While stdout is kept for one document, the diff goes to stderr, and only for the asking.
-	diffs, text := env.results(f.options.ShowSecrets), env.text(f.full)
+	// While stdout is kept for one document, the diff goes to stderr, and only if there is a question to ask.
+	diffs, text := env.results(f.showSecrets), env.text(f.full)
 	if f.output.value != formatText {
-		diffs, text.Color = env.stderr, env.color(env.rawStderr)
+		diffs = env.stderr
+		text.Color = env.color(env.rawStderr)
 	}
 	if f.output.value == formatText || asks {
-		text.Plan(diffs, run.Plan)
+		text.Plan(diffs, planned.Unapplied())
 	}
 	if f.options.Destroy && !f.yes && !asks {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to destroy these releases")
 	}
-	if writes := run.Hold(); writes && asks {
+	if asks && planned.WouldWrite() {
 		if err := env.confirm(ctx); err != nil {
 			return err
 		}
 	}
-	f.roll(ctx, run, text, diffs)
-	f.summarize(run.Plan, true)
-	if f.output.value == formatText {
-		text.Results(diffs, run.Plan)
-	} else if err := f.printDocument(run.Plan, true); err != nil {
+
+	run := f.rollOut(ctx, planned, text, diffs)
+	f.summarize(run)
+	if err := f.print(run); err != nil {
 		return err
 	}
-	if ctx.Err() != nil && run.Err() == nil {
-		return context.Cause(ctx)
-	}
-	return f.outcome(run)
+	return cmp.Or(app.Failures(run), context.Cause(ctx), f.checkChanges(run))
 }
 
-func (f *rolloutFlags) roll(ctx context.Context, run *app.Run, text report.Text, diffs io.Writer) {
-	env := f.env
-	progress := env.progress()
+func (f *rolloutFlags) plan(ctx context.Context, a *app.App) (*app.Planned, error) {
+	options := f.planOptions()
+	if f.planFile == "" {
+		return a.Plan(ctx, options)
+	}
+	_, saved, err := readPlan(string(f.planFile))
+	if err != nil {
+		return nil, err
+	}
+	options.Saved, err = app.NewSavedPlan(string(f.planFile), saved)
+	if err != nil {
+		return nil, err
+	}
+	options.Display.Values = true // so that a difference from the plan can name its fields
+	return a.Plan(ctx, options)
+}
+
+func (f *rolloutFlags) rollOut(ctx context.Context, planned *app.Planned, text report.Text, diffs io.Writer) plan.Run {
+	progress := f.env.progress()
 	defer progress.Close()
-	run.Apply(ctx, rollout.Options{
-		Concurrency: int(env.concurrency),
-		Emit:        progress.Emit,
-		Replanned: func(step *model.Step, extra []model.ObjectChange) {
+	return planned.Apply(ctx, app.ApplyOptions{
+		Emit: progress.Emit,
+		Replanned: func(step *plan.Step, extra []plan.Object) {
 			var block strings.Builder
 			text.Replanned(&block, step, extra)
 			progress.Print(diffs, block.String())

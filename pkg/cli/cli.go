@@ -102,13 +102,16 @@ func newRoot(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(suggestFlag)
 	env.addFlags(root)
 	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
-	for _, command := range []*cobra.Command{newDiff(env), newApply(env), newSync(env), newDestroy(env), newStatus(env), newDoctor(env), newClaims(env), newTest(env)} {
+	for _, command := range []*cobra.Command{
+		newDiff(env), newShow(env), newApply(env), newSync(env), newDestroy(env),
+		newStatus(env), newDoctor(env), newClaims(env), newTest(env),
+	} {
 		command.GroupID = "clusters"
 		root.AddCommand(command)
 	}
 	for _, command := range []*cobra.Command{
-		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env), newDeps(env), newFetch(env), newRepos(env),
-		newBuild(env), newWriteValues(env), newHealth(env),
+		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env),
+		newDeps(env), newFetch(env), newRepos(env), newBuild(env), newWriteValues(env), newHealth(env),
 	} {
 		command.GroupID = "state"
 		root.AddCommand(command)

@@ -7,12 +7,14 @@ import (
 )
 
 func newDestroy(env *environment) *cobra.Command {
-	return withRollout(env, app.PlanOptions{Destroy: true}, &cobra.Command{
+	command := &cobra.Command{
 		Use:        "destroy",
 		SuggestFor: []string{"delete", "uninstall"},
 		Short:      "Uninstall releases, in the reverse order of their needs",
 		Long: "Destroy uninstalls the selected releases. Without a terminal it needs --yes, and\n" +
 			"releases that hold CRDs or volumes need --allow-delete too.",
 		Example: "  keelson destroy --env demo -l name=gitea\n  keelson destroy --env infra-test --yes --allow-delete",
-	})
+	}
+	addRollout(command, env, app.PlanOptions{Destroy: true})
+	return command
 }

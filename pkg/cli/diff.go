@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
@@ -10,24 +12,39 @@ func newDiff(env *environment) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff",
 		Short: "Show what apply would change, and what has drifted",
-		Long: "Diff compares the state with the live clusters, and writes nothing.\n" +
+		Long: "Diff compares the state with the live clusters, and writes nothing to them.\n" +
 			"It lists what apply would refuse without failing. With a consent flag, it shows what apply would do with that flag.",
-		Example: "  keelson diff --env infra-test\n  keelson diff -l name=grafana --detailed-exitcode\n  keelson diff --output markdown > comment.md",
-		Args:    noArgs,
+		Example: "  keelson diff --env infra-test\n  keelson diff -l name=grafana --detailed-exitcode\n" +
+			"  keelson diff --env production --out plan.json --output markdown > comment.md",
+		Args: noArgs,
 	}
 	f := addPlanFlags(command, env, app.PlanOptions{})
+	var out fileName
+	command.Flags().Var(&out, "out", "also save the plan in this file, for show and apply --plan")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		run, err := a.Plan(command.Context(), f.options)
+		if out != "" && f.showSecrets {
+			return &app.UsageError{Message: "a saved plan holds no secret, so --out does not go with --show-secrets; run diff once for each"}
+		}
+		options := f.planOptions()
+		options.Saving = out != "" || f.output.value == formatJSON
+		options.Display.Values = options.Saving
+		planned, err := a.Plan(command.Context(), options)
 		if err != nil {
 			return err
 		}
-		f.summarize(run.Plan, false)
-		if f.output.value == formatText {
-			env.text(f.full).Plan(env.results(f.options.ShowSecrets), run.Plan)
-		} else if err := f.printDocument(run.Plan, false); err != nil {
+		run := planned.Unapplied()
+		if out != "" {
+			// What is printed is read back from what is saved, so that show prints the same.
+			run, err = savePlan(string(out), run, env.redactor.Text)
+			if err != nil {
+				return err
+			}
+		}
+		f.summarize(run)
+		if err := f.print(run); err != nil {
 			return err
 		}
-		return f.outcome(run)
+		return cmp.Or(app.Failures(run), f.checkChanges(run))
 	})
 	return command
 }

@@ -94,16 +94,27 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 		if err != nil {
 			return err
 		}
+		var cleanups []app.Cleanup
+		a.Defer = func(cleanup app.Cleanup) { cleanups = append(cleanups, cleanup) }
 		err = f(command, a, args)
-		cause := err
-		if errors.Is(err, errChanges) {
-			cause = nil
-		}
-		if finishErr := a.Finish(command.Context(), cause); finishErr != nil {
-			return errlist.Join(cause, finishErr)
-		}
-		return err
+		return cleanUp(command.Context(), cleanups, err)
 	}
+}
+
+// cleanUp returns the command's error, together with those of the cleanups.
+func cleanUp(ctx context.Context, cleanups []app.Cleanup, err error) error {
+	cause := err
+	if errors.Is(err, errChanges) {
+		cause = nil
+	}
+	var problems errlist.List
+	for _, cleanup := range cleanups {
+		problems.Add(cleanup(ctx, cause))
+	}
+	if problems.Len() > 0 {
+		return errlist.Join(cause, problems.Err())
+	}
+	return err
 }
 
 func (e *environment) app(ctx context.Context) (*app.App, error) {
@@ -116,12 +127,22 @@ func (e *environment) app(ctx context.Context) (*app.App, error) {
 		cache = filepath.Join(home, "keelson")
 	}
 	a := &app.App{
-		File:        cmp.Or(e.file, os.Getenv("KEELSON_FILE"), os.Getenv("HELMFILE_FILE_PATH")),
-		Environment: cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT"), os.Getenv("HELMFILE_ENVIRONMENT")),
-		Branch:      cmp.Or(e.branch, os.Getenv("KEELSON_BRANCH")), BranchFlag: e.branch != "", ChangedSince: e.changedSince,
-		Selection: e.selection, NoExec: e.noExec, SkipDeps: e.skipDeps, Concurrency: int(e.concurrency),
-		CacheDir: cache, Mirror: os.Getenv("KEELSON_CHART_MIRROR"), UserAgent: "keelson/" + version(),
-		Redactor: e.redactor, Warn: e.warn, Say: func(line string) { fmt.Fprintln(e.stderr, report.Safe(line)) }, Log: e.captureLogs(),
+		File:         cmp.Or(e.file, os.Getenv("KEELSON_FILE"), os.Getenv("HELMFILE_FILE_PATH")),
+		Environment:  cmp.Or(e.environment, os.Getenv("KEELSON_ENVIRONMENT"), os.Getenv("HELMFILE_ENVIRONMENT")),
+		Branch:       cmp.Or(e.branch, os.Getenv("KEELSON_BRANCH")),
+		BranchFlag:   e.branch != "",
+		ChangedSince: e.changedSince,
+		Selection:    e.selection,
+		NoExec:       e.noExec,
+		SkipDeps:     e.skipDeps,
+		Concurrency:  int(e.concurrency),
+		CacheDir:     cache,
+		Mirror:       os.Getenv("KEELSON_CHART_MIRROR"),
+		UserAgent:    "keelson/" + version(),
+		Redactor:     e.redactor,
+		Warn:         e.warn,
+		Say:          func(line string) { fmt.Fprintln(e.stderr, report.Safe(line)) },
+		Log:          e.captureLogs(),
 	}
 	if mirror, err := url.Parse(a.Mirror); err == nil {
 		password, _ := mirror.User.Password()

@@ -105,3 +105,17 @@ func (c consent) Set(value string) error {
 func addConsent(command *cobra.Command, scope *model.Scope, name, usage string) {
 	command.Flags().VarPF(consent{scope}, name, "", usage).NoOptDefVal = "*"
 }
+
+// fileName is a flag that cannot be empty, so that an unset variable does not pass for leaving it out.
+type fileName string
+
+func (f *fileName) Type() string   { return "file" }
+func (f *fileName) String() string { return string(*f) }
+
+func (f *fileName) Set(value string) error {
+	if value == "" {
+		return errors.New("it is empty; name a file, or leave the flag out")
+	}
+	*f = fileName(value)
+	return nil
+}

@@ -20,7 +20,7 @@ func idleFlags(command string) []string {
 		return append(selection[2:], "branch")
 	case "health test", "health eval", "health list", "repos":
 		return append(selection, "branch")
-	case "version", "completion":
+	case "version", "completion", "show":
 		return slices.Concat(selection, overrideNames(), []string{"branch", "file", "env", "no-exec"})
 	default:
 		return []string{"branch"}

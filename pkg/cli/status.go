@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/report"
 )
 
@@ -24,7 +24,7 @@ type statusView struct {
 	watch  bool
 
 	shown []byte
-	last  *model.Plan
+	last  plan.Run
 }
 
 func newStatus(env *environment) *cobra.Command {
@@ -46,7 +46,7 @@ func newStatus(env *environment) *cobra.Command {
 		}
 		env.summarize(func(out io.Writer) { env.markdown(false).Status(out, view.last) })
 		switch {
-		case slices.ContainsFunc(view.last.Steps, (*model.Step).Broken):
+		case slices.ContainsFunc(view.last.Outcomes, (*plan.Outcome).Broken):
 			return errors.New("not every release is healthy; keelson doctor looks for the causes")
 		case *detailed && view.last.Differs():
 			return errChanges
@@ -57,20 +57,21 @@ func newStatus(env *environment) *cobra.Command {
 	return command
 }
 
-func (v *statusView) show(plan *model.Plan) error {
+func (v *statusView) show(run plan.Run) error {
 	env := v.env
 	var page bytes.Buffer
 	out := io.Writer(env.stdout)
-	switch v.last = plan; v.output.value {
+	v.last = run
+	switch v.output.value {
 	case formatJSON:
-		if err := report.StatusJSON(&page, plan, env.redactor.Text); err != nil {
+		if err := report.StatusJSON(&page, run, env.redactor.Text); err != nil {
 			return err
 		}
 		out = env.rawStdout
 	case formatMarkdown:
-		env.markdown(false).Status(&page, plan)
+		env.markdown(false).Status(&page, run)
 	default:
-		env.text(false).Status(&page, plan)
+		env.text(false).Status(&page, run)
 	}
 	if bytes.Equal(page.Bytes(), v.shown) {
 		return nil

@@ -14,35 +14,33 @@ type BuildOptions struct{ EmbedValues, ShowSecrets bool }
 
 // Build returns the selection as state files that need no further rendering. It is never masked.
 func (a *App) Build(ctx context.Context, options BuildOptions) (string, error) {
-	s, err := a.open(ctx, state.Options{})
+	w, err := a.open(ctx, state.Options{})
 	// A hook may make a values file, and nothing else that is printed.
 	if err == nil && options.EmbedValues {
-		err = s.prepare(ctx, "build", false)
+		err = w.prepare(ctx, w.selected.Targets, "build")
 	}
 	if err != nil {
 		return "", err
 	}
-	s.narrowed = s.narrowed || len(s.selected.Disabled) > 0
-	if err := s.check(); err != nil {
+	if err := w.checkWithDisabled(); err != nil {
 		return "", err
 	}
-	targets := slices.Concat(s.selected.Targets, s.selected.Disabled)
-	releases := make([]state.Built, len(targets))
-	s.problems.Add(s.forEach(targets, func(i int, target *model.Target) (err error) {
-		releases[i].Target = target
-		if ref, _, err := s.state.Chart(target); err == nil {
-			releases[i].Version, _, _ = s.lockOf(target).Pin(ref) // the declared version stands where the lock has none
+	targets := slices.Concat(w.selected.Targets, w.selected.Disabled)
+	releases, err := mapTargets(a, targets, func(target *model.Target) (built state.Built, err error) {
+		built.Target = target
+		if ref, _, err := w.state.Chart(target); err == nil {
+			built.Version, _, _ = w.lockOf(target).Pin(ref) // the declared version stands where the lock has none
 		}
 		if options.EmbedValues && target.Installed && !target.Disabled {
-			releases[i].Values, err = s.state.Values(ctx, target)
+			built.Values, err = w.state.Values(ctx, target)
 		}
-		return err
-	}))
-	if s.problems.Len() > 0 {
-		return "", s.problems.Err()
+		return built, err
+	})
+	if err != nil {
+		return "", err
 	}
-	text, secret, err := s.state.Build(ctx, releases)
-	if err == nil && !options.ShowSecrets && (secret || s.Redactor.Reveals(text)) {
+	text, secret, err := w.state.Build(ctx, releases)
+	if err == nil && !options.ShowSecrets && (secret || w.Redactor.Reveals(text)) {
 		return "", errors.New("the output would hold values from SOPS files or a repository's password; pass --show-secrets to print them")
 	}
 	return text, err

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/rollout"
-	"github.com/keelson/keelson/pkg/internal/state"
 )
 
 // TestOptions say how to run charts' tests.
@@ -28,46 +27,47 @@ type Tested struct {
 // Test runs the test hooks of the installed releases. It needs neither their charts nor a key.
 func (a *App) Test(ctx context.Context, options TestOptions) ([]Tested, error) {
 	planning := PlanOptions{Writing: true, Timeout: options.Timeout}
-	s, err := a.open(ctx, state.Options{Narrow: a.writable(ctx)})
-	if err == nil {
-		err = s.learnBranch(ctx, planning)
-	}
-	if err == nil {
-		err = s.check()
-	}
+	w, err := a.openForPlan(ctx, planning)
 	if err != nil {
 		return nil, err
 	}
-	if refused := s.refuseBranch(); refused != nil {
-		refused.Hold()
-		return nil, refused.Err()
-	}
-	connections := s.connect(ctx, false)
-	if err := cmp.Or(s.problems.Err(), s.prepare(ctx, "test", false)); err != nil {
+	access, err := w.access(ctx, true)
+	if err != nil {
 		return nil, err
 	}
-	targets := slices.DeleteFunc(slices.Clone(s.selected.Targets), func(t *model.Target) bool { return !t.Installed })
-	tested := make([]Tested, len(targets))
-	return tested, s.forEach(targets, func(i int, target *model.Target) error {
-		tested[i].Target = target.ID
-		planning.override(target)
-		conn, err := connected(connections, target)
-		if err != nil {
-			return err
+	if w.problems == nil && len(w.state.Environments) == 0 { // the branch may write to none
+		return nil, nil
+	}
+	if err := w.check(); err != nil {
+		return nil, err
+	}
+	if refusal := access.Refusal(); refusal != nil {
+		return nil, Failures(plan.Run{Outcomes: refuseAll(plan.Header{}, w.selected.Targets, *refusal).AtStart()})
+	}
+	connections, err := w.connect(ctx, w.selected.Targets, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.prepare(ctx, w.selected.Targets, "test"); err != nil {
+		return nil, err
+	}
+	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Tested, error) {
+		tested := Tested{Target: target.ID}
+		p, connectErr := w.plannerFor(connections, target, planning)
+		request, err := w.removal(ctx, target, "") // which has the bundles, and no chart
+		if err := cmp.Or(connectErr, err); err != nil {
+			return tested, err
 		}
-		input, err := s.removal(ctx, target, "")
-		if err != nil {
-			return err
+		tests := p.Tests(ctx, planning.applyTo(request))
+		tested.Tests = len(tests.PreHooks)
+		switch {
+		case tests.Error != "":
+			return tested, errors.New(tests.Error)
+		case len(tests.Refusals) > 0:
+			return tested, errors.New("refused: " + tests.Refusals[0].String())
 		}
-		step := s.planner(conn, planning).Tests(ctx, input)
-		switch tested[i].Tests = len(step.PreHooks); {
-		case step.Error != "":
-			return errors.New(step.Error)
-		case len(step.Refusals) > 0:
-			return errors.New("refused: " + step.Refusals[0].String())
-		}
-		err = rollout.Test(ctx, step, options.TestOptions)
-		tested[i].Passed = err == nil
-		return err
+		err = rollout.Test(ctx, p.Client, tests, options.TestOptions)
+		tested.Passed = err == nil
+		return tested, err
 	})
 }

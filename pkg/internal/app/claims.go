@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -13,96 +12,86 @@ import (
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
-// heldClaim is a claim, and where it is stored.
-type heldClaim struct {
-	branch.Stored
-	store branch.Store
-}
-
-func (c heldClaim) release(ctx context.Context) error {
-	if err := c.store.Delete(ctx, c.Stored); err != nil {
-		return fmt.Errorf("%s: %w", c.Claim.Target, err)
-	}
-	return nil
-}
-
 // readClaims asks the clusters of the run's shared environments. It returns an error for each connection.
-func (s *session) readClaims(ctx context.Context, connections []*connection) ([]heldClaim, []error) {
-	claims, errs := make([][]heldClaim, len(connections)), make([]error, len(connections))
-	var wg sync.WaitGroup
-	for i, conn := range connections {
-		if !s.isShared(conn.cluster) {
-			continue
+func (w *workspace) readClaims(ctx context.Context, connections []*connection) ([]branch.Stored, []error) {
+	claims, errs := inParallel(connections, func(conn *connection) ([]branch.Stored, error) {
+		if !branch.IsShared(w.state, conn.cluster.Name) {
+			return nil, nil
 		}
-		wg.Go(func() {
-			if errs[i] = conn.usable(); errs[i] != nil {
-				return
-			}
-			store := branch.Store{Client: conn.client}
-			var found []branch.Stored
-			found, errs[i] = store.List(ctx, s.namespaces(conn.cluster.Name))
-			for _, stored := range found {
-				claims[i] = append(claims[i], heldClaim{stored, store})
-			}
-		})
-	}
-	wg.Wait()
+		if err := conn.usable(); err != nil {
+			return nil, err
+		}
+		return branch.Store{Client: conn.client}.List(ctx, w.namespaces(conn.cluster.Name))
+	})
 	return slices.Concat(claims...), errs
 }
 
-// findClaims fails a cluster whose claims cannot be read if the run would write to it.
-func (s *session) findClaims(ctx context.Context, connections []*connection, writing bool) {
-	var errs []error
-	s.sharing.claims, errs = s.readClaims(ctx, connections)
-	for i, err := range errs {
-		conn := connections[i]
+// share reads the claims, and works out the branch's share of the run. In the connections that it
+// returns, a cluster whose claims cannot be read has failed if the run would write to it.
+func (w *workspace) share(
+	ctx context.Context, connections []*connection, access branch.Access, options PlanOptions,
+) ([]*connection, *branch.Share, error) {
+	claims, errs := w.readClaims(ctx, connections)
+	connections = slices.Clone(connections)
+	for i, conn := range connections {
+		err := errs[i]
 		if err == nil || conn.usable() != nil {
 			continue
 		}
-		if s.Warn(fmt.Sprintf("cluster %s: %v", conn.cluster.Name, err)); writing {
+		w.Warn(fmt.Sprintf("cluster %s: %v", conn.cluster.Name, err))
+		if options.Writing {
 			connections[i] = &connection{cluster: conn.cluster, client: conn.client, wait: func() error { return err }}
 		}
 	}
+	share, err := w.divide(ctx, access, claims, options)
+	return connections, share, err
 }
 
-// selectedClaims returns the claims that could be read even with an error.
-func (a *App) selectedClaims(ctx context.Context) (*session, []heldClaim, error) {
-	s, err := a.open(ctx, state.Options{Keyless: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	if s.problems.Len() > 0 {
-		return nil, nil, s.problems.Err()
-	}
-	if !s.coversShared() {
-		s.Warn("no environment of this run is shared between branches, so there is nothing to claim; see branches in the state")
-	}
-	targets := s.selected.Targets
-	s.selected.Targets = nil // no cluster is needed for their sake
-	s.selected.Clusters = slices.DeleteFunc(slices.Clone(s.selected.Clusters), func(c *model.Cluster) bool {
-		return !s.isShared(c)
+func (w *workspace) divide(ctx context.Context, access branch.Access, claims []branch.Stored, options PlanOptions) (*branch.Share, error) {
+	return branch.Divide(ctx, branch.Run{
+		Access:            access,
+		History:           w.history(ctx),
+		Targets:           w.selected.Targets,
+		SelectsUndeclared: func(id model.ID) bool { return w.selected.matchesOrphan(id, "") },
+		Claims:            claims,
+		Steal:             options.Consent.StealClaims,
+		Destroy:           options.Destroy,
+		Warn:              w.Warn,
 	})
-	connections := s.connect(ctx, true)
-	claims, errs := s.readClaims(ctx, connections)
+}
+
+// selectedClaims returns this state's claims. With an error, it returns those that could be read.
+func (w *workspace) selectedClaims(ctx context.Context) ([]branch.Stored, error) {
+	if !branch.CoversShared(w.state) {
+		w.Warn("no environment of this run is shared between branches, so there is nothing to claim; see branches in the state")
+	}
+	shared := filter(w.selected.Clusters, func(c *model.Cluster) bool { return branch.IsShared(w.state, c.Name) })
+	connections, _ := w.connect(ctx, nil, shared) // with no targets, each connection has its own error
+	claims, errs := w.readClaims(ctx, connections)
 	for i, err := range errs {
 		if err != nil {
 			errs[i] = fmt.Errorf("cluster %s: %w", connections[i].cluster.Name, err)
 		}
 	}
-	identity := s.newHistory(ctx).stateIdentity()
-	return s, slices.DeleteFunc(claims, func(held heldClaim) bool {
-		claim := held.Claim
-		selected := s.selected.MatchesOrphan(claim.Target, "") || slices.ContainsFunc(targets, func(t *model.Target) bool { return t.ID == claim.Target })
-		return !selected || claim.State != identity || !s.state.Implicit && claim.Environment != s.state.Environments[0]
+	identity := w.history(ctx).StateIdentity()
+	return filter(claims, func(stored branch.Stored) bool {
+		claim := stored.Claim
+		selected := w.selected.matchesOrphan(claim.Target, "") ||
+			slices.ContainsFunc(w.selected.Targets, func(t *model.Target) bool { return t.ID == claim.Target })
+		return selected && claim.State == identity && (w.state.Implicit || claim.Environment == w.state.Environments[0])
 	}), errlist.Join(errs...)
 }
 
 // Claims lists this state's claims, expired ones too; with --branch, only that branch's.
 func (a *App) Claims(ctx context.Context) (claims []*model.Claim, err error) {
-	_, found, err := a.selectedClaims(ctx)
-	for _, held := range found {
-		if !a.BranchFlag || held.Claim.Branch == strings.TrimPrefix(a.Branch, "refs/heads/") {
-			claims = append(claims, held.Claim)
+	w, err := a.openSound(ctx, state.Options{Keyless: true})
+	if err != nil {
+		return nil, err
+	}
+	found, err := w.selectedClaims(ctx)
+	for _, stored := range found {
+		if !a.BranchFlag || stored.Claim.Branch == strings.TrimPrefix(a.Branch, "refs/heads/") {
+			claims = append(claims, stored.Claim)
 		}
 	}
 	return claims, err
@@ -110,22 +99,21 @@ func (a *App) Claims(ctx context.Context) (claims []*model.Claim, err error) {
 
 // ReleaseClaims removes a branch's claims, and leaves the releases as they are.
 func (a *App) ReleaseClaims(ctx context.Context) (name string, released []*model.Claim, err error) {
-	s, found, readErr := a.selectedClaims(ctx)
-	if s == nil {
-		return "", nil, readErr
-	}
-	if name, err = a.branchOf(ctx, s.state); err != nil {
+	w, err := a.openSound(ctx, state.Options{Keyless: true})
+	if err != nil {
 		return "", nil, err
 	}
-	s.problems.Add(readErr)
-	for _, held := range found {
-		if held.Claim.Branch != name {
-			continue
-		}
-		err := held.release(ctx)
-		if s.problems.Add(err); err == nil {
-			released = append(released, held.Claim)
+	found, problems := w.selectedClaims(ctx)
+	name, err = branch.Of(ctx, w.state, a.Branch)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, stored := range filter(found, func(stored branch.Stored) bool { return stored.Claim.Branch == name }) {
+		if err := stored.Delete(ctx); err != nil {
+			problems = errlist.Join(problems, fmt.Errorf("%s: %w", stored.Claim.Target, err))
+		} else {
+			released = append(released, stored.Claim)
 		}
 	}
-	return name, released, s.problems.Err()
+	return name, released, problems
 }

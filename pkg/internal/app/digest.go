@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"slices"
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/branch"
@@ -10,69 +9,90 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-func (s *session) digest(ctx context.Context, target *model.Target) (string, error) {
+// digest identifies all that a target is made from. See branch.Inputs.
+func (w *workspace) digest(ctx context.Context, target *model.Target) (string, error) {
 	if target.Disabled {
 		return "disabled", nil
 	}
 	if !target.Installed {
 		return branch.Inputs{}.Digest()
 	}
-	chart, dependencies, chartErr := s.chartIdentities(ctx, target)
-	bundles, bundlesErr := s.ownBundles(ctx, target.Options)
-	values, valuesErr := s.state.Fingerprint(ctx, target)
-	if err := errlist.Join(chartErr, bundlesErr, valuesErr); err != nil {
+	chart, chartErr := w.ownChartIdentity(ctx, target)
+	dependencies, dependenciesErr := w.dependencyIdentities(ctx, target)
+	own, bundlesErr := w.ownBundles(ctx, target.Options)
+	fingerprint, valuesErr := w.state.Fingerprint(ctx, target)
+	if err := errlist.Join(chartErr, dependenciesErr, bundlesErr, valuesErr); err != nil {
 		return "", err
 	}
 	return branch.Inputs{
-		Installed: true, Needs: target.Needs, Options: target.Options,
-		Chart: chart, Dependencies: dependencies, Bundles: bundles, Shape: values.Shape, Hooks: values.Hooks,
-		Values: values.Values, Ciphertexts: values.Ciphertexts, Templates: values.Templates, StateValues: values.StateValues,
+		Installed:    true,
+		Needs:        target.Needs,
+		Options:      target.Options,
+		Chart:        chart,
+		Dependencies: dependencies,
+		Bundles:      own,
+		Shape:        fingerprint.Shape,
+		Hooks:        fingerprint.Hooks,
+		Values:       fingerprint.Values,
+		Ciphertexts:  fingerprint.Ciphertexts,
+		Templates:    fingerprint.Templates,
+		StateValues:  fingerprint.StateValues,
 	}.Digest()
 }
 
-func (s *session) chartIdentities(ctx context.Context, target *model.Target) (own branch.ChartIdentity, added []branch.ChartIdentity, err error) {
-	ref, _, err := s.state.Chart(target)
-	if err == nil {
-		own, err = s.chartIdentity(ctx, target, ref)
+func (w *workspace) ownChartIdentity(ctx context.Context, target *model.Target) (branch.ChartIdentity, error) {
+	ref, _, err := w.state.Chart(target)
+	if err != nil {
+		return branch.ChartIdentity{}, err
 	}
-	dependencies, dependenciesErr := s.state.Dependencies(target)
+	return w.chartIdentity(ctx, target, ref)
+}
+
+func (w *workspace) dependencyIdentities(ctx context.Context, target *model.Target) (identities []branch.ChartIdentity, err error) {
+	dependencies, err := w.state.Dependencies(target)
+	if err != nil {
+		return nil, err
+	}
 	for _, dependency := range dependencies {
-		identity, identityErr := s.chartIdentity(ctx, target, dependency.Chart)
+		identity, err := w.chartIdentity(ctx, target, dependency.Chart)
+		if err != nil {
+			return nil, err
+		}
 		identity.Alias = dependency.Alias
-		added, err = append(added, identity), errlist.Join(err, identityErr)
+		identities = append(identities, identity)
 	}
-	return own, added, errlist.Join(err, dependenciesErr)
+	return identities, nil
 }
 
 // chartIdentity downloads no remote chart: its address and its entry in the lock stand for it.
-func (s *session) chartIdentity(ctx context.Context, target *model.Target, ref model.ChartRef) (_ branch.ChartIdentity, err error) {
+func (w *workspace) chartIdentity(ctx context.Context, target *model.Target, ref model.ChartRef) (branch.ChartIdentity, error) {
 	if ref.Source == model.ChartLocal {
-		chart, err := s.storeOf(target).Get(ctx, ref)
+		chart, err := w.storeOf(target).Get(ctx, ref)
 		if err != nil {
 			return branch.ChartIdentity{}, err
 		}
 		return branch.ChartIdentity{Digest: chart.Digest}, nil
 	}
-	identity := branch.ChartIdentity{Repository: ref.Repository.URL, Location: ref.Location}
-	if identity.Version, identity.Digest, err = s.lockOf(target).Pin(ref); ref.Devel && identity.Version == "" {
-		identity.Version = "devel"
+	version, digest, err := w.lockOf(target).Pin(ref)
+	if ref.Devel && version == "" {
+		version = "devel"
 	}
-	return identity, err
+	return branch.ChartIdentity{Repository: ref.Repository.URL, Location: ref.Location, Version: version, Digest: digest}, err
 }
 
 // ownBundles are the bundles of a target that are not shipped with Keelson.
-func (s *session) ownBundles(ctx context.Context, options model.Options) (bundles []*health.Bundle, err error) {
+func (w *workspace) ownBundles(ctx context.Context, options model.Options) (own []*health.Bundle, err error) {
 	lists := [][]model.BundleRef{options.Bundles}
 	if options.ArgoCD != nil {
 		lists = append(lists, options.ArgoCD.Bundles)
 	}
 	for _, refs := range lists {
 		// The name stands for a shipped bundle, so that a new Keelson does not end every claim.
-		loaded, err := s.loadChecks(ctx, slices.DeleteFunc(slices.Clone(refs), func(ref model.BundleRef) bool { return ref.Dir == "" }))
+		loaded, err := w.loadChecks(ctx, filter(refs, func(ref model.BundleRef) bool { return ref.Dir != "" }))
 		if err != nil {
 			return nil, err
 		}
-		bundles = append(bundles, loaded.bundles...)
+		own = append(own, loaded.bundles...)
 	}
-	return bundles, nil
+	return own, nil
 }

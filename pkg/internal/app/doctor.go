@@ -3,181 +3,196 @@ package app
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
 // Doctor examines the selection. What is wrong with a cluster, a chart or a key is in the
 // report; an error means that the state itself cannot be read.
-func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*doctor.Report, error) {
-	s, locked, err := a.openWithoutKeys(ctx)
+func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.Report, error) {
+	w, locked, err := a.openWithoutKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	narrowed := len(s.Selection.Selectors) > 0 || s.narrowed
-	if err := s.check(); err != nil && (narrowed || len(s.selected.Clusters) == 0) {
+	narrowed := len(w.Selection.Selectors) > 0 || w.selected.narrowed
+	if err := w.check(); err != nil && (narrowed || len(w.selected.Clusters) == 0) {
 		return nil, err
 	}
-	connections := s.connect(ctx, !narrowed)
-	targets, inputs := s.doctorInputs(ctx, len(locked) > 0)
-	checker := s.doctorChecker(ctx)
+	connections, _ := w.connect(ctx, w.selected.Targets, w.searchedClusters(!narrowed)) // each connection has its own error
+	targets, requests := w.loadForDoctor(ctx, len(locked) > 0)
+
 	// A release that a branch has added and claimed is no orphan.
-	seeksOrphans := s.state.Name != "" && !narrowed
+	seeksOrphans := w.state.Name != "" && !narrowed
+	var claims []branch.Stored
 	claimErrs := make([]error, len(connections))
 	if seeksOrphans {
-		s.sharing.claims, claimErrs = s.readClaims(ctx, connections)
+		claims, claimErrs = w.readClaims(ctx, connections)
 	}
-
-	subjects := make([]doctor.Subject, len(connections))
-	var wg sync.WaitGroup
-	for i, conn := range connections {
-		own := slices.DeleteFunc(slices.Clone(targets), func(t doctor.Target) bool { return t.Cluster != conn.cluster })
-		wg.Go(func() {
-			subjects[i] = s.doctorSubject(ctx, conn, own, inputs, seeksOrphans)
-			subjects[i].Faults = locked
-			subjects[i].Shared = s.isShared(conn.cluster)
-			if err := claimErrs[i]; err != nil && len(subjects[i].Orphans) > 0 {
-				subjects[i].Orphans = nil
-				subjects[i].Notes = append(subjects[i].Notes, doctor.Note{Subject: "whether undeclared releases are orphans, or claimed by a branch", Reason: err.Error()})
-			}
-		})
+	share, err := w.divide(ctx, branch.Access{State: w.state}, claims, PlanOptions{})
+	if err != nil {
+		return nil, err
 	}
-	wg.Wait()
-	report := doctor.Examine(ctx, subjects, doctor.Options{
-		File: a.File, StuckAfter: stuckAfter, Narrowed: narrowed, Checker: checker, Engine: s.engine, Redactor: s.Redactor,
+	f := fleet{header: plan.Header{ID: newPlanID()}, requests: requests, share: share}
+	subjects, _ := inParallel(connections, func(conn *connection) (doctor.Subject, error) {
+		own := filter(targets, func(t doctor.Target) bool { return t.Cluster == conn.cluster })
+		return w.doctorSubject(ctx, conn, own, f, seeksOrphans), nil
 	})
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	for i, err := range claimErrs {
+		subject := &subjects[i]
+		subject.Faults = locked
+		if err != nil && len(subject.Orphans) > 0 {
+			const question = "whether undeclared releases are orphans, or claimed by a branch"
+			subject.Notes = append(subject.Notes, diagnosis.Note{Subject: question, Reason: err.Error()})
+			subject.Orphans = nil
+		}
 	}
-	return report, nil
+	found := doctor.Examine(ctx, subjects, doctor.Options{
+		File:       a.File,
+		StuckAfter: stuckAfter,
+		Narrowed:   narrowed,
+		Checker:    w.doctorChecker(ctx),
+		Engine:     w.engine,
+		Redactor:   w.Redactor,
+	})
+	return found, context.Cause(ctx)
 }
 
 // openWithoutKeys falls back on placeholders where the state's own templates read a SOPS file
 // that has no key here. It returns the errors of those files.
-func (a *App) openWithoutKeys(ctx context.Context) (s *session, locked []error, err error) {
-	if s, err = a.open(ctx, state.Options{}); err == nil {
-		err = s.problems.Err()
-	}
-	locked = slices.DeleteFunc(slices.Clone(errlist.Split(err)), func(err error) bool { return !errors.Is(err, secrets.ErrNoKey) })
+func (a *App) openWithoutKeys(ctx context.Context) (w *workspace, locked []error, err error) {
+	w, err = a.openSound(ctx, state.Options{})
+	locked = filter(errlist.Split(err), func(err error) bool { return errors.Is(err, secrets.ErrNoKey) })
 	if len(locked) == 0 {
-		return s, nil, err
+		return w, nil, err
 	}
-	if s, keylessErr := a.open(ctx, state.Options{Keyless: true}); keylessErr == nil && s.problems.Len() == 0 {
-		return s, locked, nil
+	w, keylessErr := a.openSound(ctx, state.Options{Keyless: true})
+	if keylessErr != nil {
+		return nil, nil, err
 	}
-	return nil, nil, err
+	return w, locked, nil
 }
 
-// doctorInputs loads what it can. The inputs are those of the targets that can be planned.
-func (s *session) doctorInputs(ctx context.Context, placeholders bool) ([]doctor.Target, map[model.ID]plan.Input) {
+// loadForDoctor loads what it can. The requests are those of the targets that can be planned.
+func (w *workspace) loadForDoctor(ctx context.Context, placeholders bool) ([]doctor.Target, []planner.Request) {
 	// A cached chart would hide a repository that refuses us.
-	cached := s.charts
-	s.charts = &stores{options: cached.options}
-	s.charts.options.CacheDir = ""
+	uncached := *w
+	uncached.charts = &stores{options: w.charts.options}
+	uncached.charts.options.CacheDir = ""
 
-	targets := make([]doctor.Target, len(s.selected.Targets))
-	loaded := make([]*plan.Input, len(targets))
-	_ = s.forEach(s.selected.Targets, func(i int, target *model.Target) error { // the errors are in targets
-		t := &targets[i]
-		t.Target = target
+	var loaded sync.Map
+	targets, _ := mapTargets(w.App, w.selected.Targets, func(target *model.Target) (doctor.Target, error) {
 		if placeholders { // which must not be sent to a repository as its password
-			input, err := s.removal(ctx, target, "")
-			t.Checker, t.Faults = input.Health, errlist.Split(err)
-			return nil
+			request, err := w.removal(ctx, target, "")
+			return doctor.Target{Target: target, Checker: request.Health, Faults: errlist.Split(err)}, nil
 		}
-		input, err := s.input(ctx, target, s.state.Values)
-		if t.Checker = input.Health; err == nil {
-			loaded[i] = &input
-			return nil
+		request, err := uncached.request(ctx, target, w.state.Values)
+		t := doctor.Target{Target: target, Checker: request.Health}
+		if err == nil {
+			loaded.Store(target.ID, request)
+			return t, nil
 		}
 		if target.Installed {
-			_, t.ChartErr = s.chart(ctx, target)
+			_, t.ChartErr = uncached.chart(ctx, target)
 		}
-		if ref, _, err := s.state.Chart(target); t.ChartErr != nil && err == nil {
-			_, err = cached.with(s.lockOf(target)).Get(ctx, ref)
-			t.Cached = err == nil
-		}
-		for _, err := range errlist.Split(err) {
-			if t.ChartErr == nil || !strings.Contains(t.ChartErr.Error(), err.Error()) {
-				t.Faults = append(t.Faults, err)
-			}
-		}
-		return nil
-	})
-	inputs, order := map[model.ID]plan.Input{}, s.state.Order(s.selected.Targets)
-	for _, input := range loaded {
-		if input != nil {
-			input.Needs = order[input.Target.ID]
-			inputs[input.Target.ID] = *input
-		}
-	}
-	// Without the CRDs and namespaces of what it needs, a target's plan would fail for no fault of its own.
-	for count := -1; count != len(inputs); {
-		count = len(inputs)
-		maps.DeleteFunc(inputs, func(_ model.ID, input plan.Input) bool {
-			return slices.ContainsFunc(input.Needs, func(need model.ID) bool { return inputs[need].Target == nil })
+		t.Cached = t.ChartErr != nil && w.isCached(ctx, target)
+		t.Faults = filter(errlist.Split(err), func(err error) bool {
+			return t.ChartErr == nil || !strings.Contains(t.ChartErr.Error(), err.Error())
 		})
+		return t, nil
+	})
+
+	var requests []planner.Request
+	needs := w.state.Order(w.selected.Targets)
+	for _, target := range w.selected.Targets {
+		if value, ok := loaded.Load(target.ID); ok {
+			request := value.(planner.Request)
+			request.Needs = needs[target.ID]
+			requests = append(requests, request)
+		}
 	}
-	return targets, inputs
+	return targets, withAllNeeds(requests)
+}
+
+func (w *workspace) isCached(ctx context.Context, target *model.Target) bool {
+	ref, _, err := w.state.Chart(target)
+	if err == nil {
+		_, err = w.storeOf(target).Get(ctx, ref)
+	}
+	return err == nil
+}
+
+// withAllNeeds drops the requests that need one which is not among them. Without the CRDs and
+// namespaces of what it needs, a target's plan would fail for no fault of its own.
+func withAllNeeds(requests []planner.Request) []planner.Request {
+	for {
+		present := map[model.ID]bool{}
+		for _, request := range requests {
+			present[request.Target.ID] = true
+		}
+		requests = filter(requests, func(request planner.Request) bool {
+			return !slices.ContainsFunc(request.Needs, func(need model.ID) bool { return !present[need] })
+		})
+		if len(requests) == len(present) {
+			return requests
+		}
+	}
 }
 
 // doctorChecker has the state's bundles, else those that are shipped. It is nil if they are broken.
-func (s *session) doctorChecker(ctx context.Context) *health.Checker {
-	loaded, err := s.loadChecks(ctx, orShipped(s.state.Bundles))
+func (w *workspace) doctorChecker(ctx context.Context) *health.Checker {
+	loaded, err := w.loadChecks(ctx, orShipped(w.state.Bundles))
 	if err != nil {
 		return nil
 	}
 	return loaded.checker
 }
 
-func (s *session) doctorSubject(ctx context.Context, conn *connection, targets []doctor.Target, inputs map[model.ID]plan.Input, seeksOrphans bool) doctor.Subject {
-	subject := doctor.Subject{Cluster: conn.cluster, Client: conn.client, Targets: targets}
-	if err := conn.wait(); err != nil && conn.client == nil {
-		subject.OpenErr = err
-		return subject
-	} else if err != nil {
-		subject.ConnectErr = err
+func (w *workspace) doctorSubject(ctx context.Context, conn *connection, targets []doctor.Target, f fleet, seeksOrphans bool) doctor.Subject {
+	name := conn.cluster.Name
+	subject := doctor.Subject{Cluster: conn.cluster, Client: conn.client, Targets: targets, Shared: branch.IsShared(w.state, name)}
+	if conn.client == nil {
+		subject.OpenErr = conn.wait()
+	} else {
+		subject.ConnectErr = conn.wait()
+	}
+	if conn.usable() != nil {
 		return subject
 	}
-	if _, wrong := conn.wrongCluster(); wrong {
-		return subject
-	}
-	var own []plan.Input
+
+	part, _ := w.planCluster(ctx, conn, f, seeksOrphans) // it fails only in a prune
 	var unplanned []string
-	for _, t := range targets {
-		if input, ok := inputs[t.ID]; ok {
-			own = append(own, input)
+	for i, t := range targets {
+		if j := slices.IndexFunc(part.releases, func(release *planner.Release) bool { return release.Target.ID == t.ID }); j >= 0 {
+			targets[i].Step = part.releases[j]
 		} else {
-			unplanned = append(unplanned, t.ID.Namespace+"/"+t.ID.Name)
+			unplanned = append(unplanned, t.ID.Release())
 		}
 	}
 	if len(unplanned) > 0 {
-		subject.Notes = append(subject.Notes, doctor.Note{
-			Subject: "whether apply could plan " + strings.Join(unplanned, ", "), Reason: "a chart or values are not at hand, so only what is installed was examined",
+		subject.Notes = append(subject.Notes, diagnosis.Note{
+			Subject: "whether apply could plan " + strings.Join(unplanned, ", "),
+			Reason:  "a chart or values are not at hand, so only what is installed was examined",
 		})
 	}
-	planned := s.planCluster(ctx, conn, own, PlanOptions{}, seeksOrphans)
-	for _, step := range planned.steps {
-		if i := slices.IndexFunc(targets, func(t doctor.Target) bool { return t.ID == step.Target.ID }); i >= 0 {
-			targets[i].Step = step
-		}
+	for _, id := range part.orphans {
+		subject.Orphans = append(subject.Orphans, w.state.Orphan(id))
 	}
-	for _, id := range planned.orphans {
-		subject.Orphans = append(subject.Orphans, s.state.Orphan(id))
-	}
-	for _, warning := range planned.warnings {
-		subject.Notes = append(subject.Notes, doctor.Note{Subject: "all that a plan shows", Reason: strings.TrimPrefix(warning, "cluster "+conn.cluster.Name+": ")})
+	for _, warning := range part.warnings {
+		reason := strings.TrimPrefix(warning, "cluster "+name+": ")
+		subject.Notes = append(subject.Notes, diagnosis.Note{Subject: "all that a plan shows", Reason: reason})
 	}
 	return subject
 }

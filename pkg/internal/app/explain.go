@@ -33,26 +33,26 @@ type Setting struct {
 // Explain traces a target's values. With a key it covers only what lies beneath that, and
 // takes in the chart's defaults too.
 func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (model.ID, []Explained, error) {
-	s, err := a.open(ctx, state.Options{})
+	w, err := a.open(ctx, state.Options{})
 	if err == nil {
-		err = s.check()
+		err = w.check()
 	}
 	if err != nil {
 		return model.ID{}, nil, err
 	}
-	target, err := s.findTarget(name)
+	target, err := w.findTarget(name)
 	if err != nil {
 		return model.ID{}, nil, err
 	}
-	own, err := s.finalValues(ctx, target)
+	own, err := w.finalValues(ctx, target)
 	if err != nil {
 		return target.ID, nil, err
 	}
 	stack := &own.Stack
 	if key != "" {
-		layers, err := s.chartDefaults(ctx, target)
+		layers, err := w.chartDefaults(ctx, target)
 		if err != nil {
-			s.Warn(fmt.Sprintf("the chart's defaults are left out: %v", err))
+			w.Warn(fmt.Sprintf("the chart's defaults are left out: %v", err))
 		}
 		for _, defaults := range layers {
 			stack = stack.Over(defaults)
@@ -70,7 +70,7 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 		settings := []Setting{}
 		for _, origin := range stack.Origins(path) {
 			if !showSecrets {
-				origin.Value = s.maskValue(origin)
+				origin.Value = w.maskValue(origin)
 			}
 			value, _ := json.Marshal(origin.Value) // values come from JSON
 			settings = append(settings, Setting{Value: value, File: origin.Position.File, Line: origin.Position.Line, Source: origin.String()})
@@ -93,20 +93,20 @@ func isBeneath(path values.Path, key string) bool {
 }
 
 // maskValue hides all the run's secrets: an overridden value may hold one that the final values lack.
-func (s *session) maskValue(origin values.Origin) any {
+func (w *workspace) maskValue(origin values.Origin) any {
 	if origin.Encrypted {
 		return redact.Mask
 	}
 	return values.Map(map[string]any{"": origin.Value}, func(leaf any) any {
-		if text, ok := values.Text(leaf); ok && s.Redactor.Holds(text) {
-			return s.Redactor.Field(text)
+		if text, ok := values.Text(leaf); ok && w.Redactor.Holds(text) {
+			return w.Redactor.Field(text)
 		}
 		return leaf
 	})[""]
 }
 
-func (s *session) chartDefaults(ctx context.Context, target *model.Target) ([]*values.Layer, error) {
-	c, err := s.chart(ctx, target)
+func (w *workspace) chartDefaults(ctx context.Context, target *model.Target) ([]*values.Layer, error) {
+	c, err := w.chart(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +128,9 @@ func (s *session) chartDefaults(ctx context.Context, target *model.Target) ([]*v
 }
 
 // findTarget takes name, namespace/name or cluster/namespace/name.
-func (s *session) findTarget(name string) (*model.Target, error) {
+func (w *workspace) findTarget(name string) (*model.Target, error) {
 	var known []string
-	found := slices.DeleteFunc(slices.Clone(s.selected.Targets), func(t *model.Target) bool {
+	found := slices.DeleteFunc(slices.Clone(w.selected.Targets), func(t *model.Target) bool {
 		known = append(known, t.ID.String(), t.ID.Namespace+"/"+t.ID.Name, t.ID.Name)
 		return !slices.Contains(known[len(known)-3:], name)
 	})

@@ -25,9 +25,9 @@ func (a *App) Export(ctx context.Context, options ExportOptions) (string, error)
 	var config model.ArgoCD
 	refs, namespace := options.Bundles, ""
 	if len(refs) == 0 {
-		s, err := a.openIfAny(ctx)
+		w, err := a.openIfAny(ctx)
 		if err == nil {
-			config, namespace, err = s.exported()
+			config, namespace, err = w.exported()
 		}
 		if err != nil {
 			return "", err
@@ -54,11 +54,11 @@ func (a *App) Export(ctx context.Context, options ExportOptions) (string, error)
 	return argocd.ConfigMap(data, cmp.Or(options.Namespace, namespace)), err
 }
 
-// exported takes a nil session for a folder with no state.
-func (s *session) exported() (config model.ArgoCD, namespace string, err error) {
+// exported takes a nil workspace for a folder with no state.
+func (w *workspace) exported() (config model.ArgoCD, namespace string, err error) {
 	var first *model.Target
-	if s != nil {
-		for _, target := range s.selected.Targets {
+	if w != nil {
+		for _, target := range w.selected.Targets {
 			switch own := target.Options.ArgoCD; {
 			case own == nil:
 			case first == nil:
@@ -67,7 +67,7 @@ func (s *session) exported() (config model.ArgoCD, namespace string, err error) 
 				return config, "", &UsageError{fmt.Sprintf("both %s and %s have argocd:; choose one with --cluster or -l", first.ID, target.ID)}
 			}
 		}
-		config.Bundles = s.state.Bundles
+		config.Bundles = w.state.Bundles
 	}
 	if first != nil {
 		return *first.Options.ArgoCD, first.ID.Namespace, nil

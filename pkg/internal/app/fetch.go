@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -23,33 +22,29 @@ type Fetched struct {
 // Fetch brings the selected charts into the cache and, with a folder, unpacks them beneath
 // it as NAMESPACE/RELEASE/VERSION/CHART. It needs no key.
 func (a *App) Fetch(ctx context.Context, dir string) ([]Fetched, error) {
-	s, err := a.open(ctx, state.Options{})
+	w, err := a.openPrepared(ctx, "pull")
 	if err == nil {
-		err = s.prepare(ctx, "pull", false)
-	}
-	if err == nil {
-		err = s.check()
+		err = w.check()
 	}
 	if err != nil {
 		return nil, err
 	}
-	targets := slices.DeleteFunc(slices.Clone(s.selected.Targets), func(t *model.Target) bool { return !t.Installed })
-	fetched := make([]Fetched, len(targets))
 	var unpacked sync.Map
-	return fetched, s.forEach(targets, func(i int, target *model.Target) error {
-		chart, err := s.chart(ctx, target)
+	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Fetched, error) {
+		chart, err := w.chart(ctx, target)
 		if err != nil {
-			return err
+			return Fetched{}, err
 		}
-		if fetched[i] = (Fetched{Target: target.ID, Chart: chart.Name, Version: chart.Version}); dir == "" {
-			return nil
+		fetched := Fetched{Target: target.ID, Chart: chart.Name, Version: chart.Version}
+		if dir == "" {
+			return fetched, nil
 		}
 		parent := filepath.Join(dir, target.ID.Namespace, target.ID.Name, chart.Version)
-		fetched[i].Dir = filepath.Join(parent, chart.Name)
-		if _, done := unpacked.LoadOrStore(fetched[i].Dir, true); done {
-			return nil
+		fetched.Dir = filepath.Join(parent, chart.Name)
+		if _, done := unpacked.LoadOrStore(fetched.Dir, true); done {
+			return fetched, nil
 		}
-		return cmp.Or(os.MkdirAll(parent, 0o750), chart.Save(parent))
+		return fetched, cmp.Or(os.MkdirAll(parent, 0o750), chart.Save(parent))
 	})
 }
 
@@ -58,24 +53,16 @@ type Probed struct{ Name, Answer string }
 
 // Repos asks each of the state's repositories for its index.
 func (a *App) Repos(ctx context.Context) ([]Probed, error) {
-	s, err := a.open(ctx, state.Options{})
-	if err == nil {
-		err = s.problems.Err()
-	}
+	w, err := a.openSound(ctx, state.Options{})
 	if err != nil {
 		return nil, err
 	}
-	probed, errs := make([]Probed, len(s.state.Repositories)), make([]error, len(s.state.Repositories))
-	var wg sync.WaitGroup
-	for i, repository := range s.state.Repositories {
-		wg.Go(func() {
-			answer, err := s.charts.with(nil).Probe(ctx, repository)
-			if err != nil {
-				answer, errs[i] = "failed", fmt.Errorf("repository %s: %w", repository.Name, err)
-			}
-			probed[i] = Probed{repository.Name, answer}
-		})
-	}
-	wg.Wait()
+	probed, errs := inParallel(w.state.Repositories, func(repository model.Repository) (Probed, error) {
+		answer, err := w.charts.with(nil).Probe(ctx, repository)
+		if err != nil {
+			return Probed{repository.Name, "failed"}, fmt.Errorf("repository %s: %w", repository.Name, err)
+		}
+		return Probed{repository.Name, answer}, nil
+	})
 	return probed, errlist.Join(errs...)
 }

@@ -9,15 +9,15 @@ import (
 
 // Graph returns the selected targets and what each of them waits for.
 func (a *App) Graph(ctx context.Context) (model.Graph, error) {
-	s, err := a.open(ctx, state.Options{})
+	w, err := a.open(ctx, state.Options{})
 	if err == nil {
-		err = s.check()
+		err = w.check()
 	}
 	if err != nil {
 		return model.Graph{}, err
 	}
-	graph := model.Graph{Targets: s.selected.Targets, Needs: s.state.Order(s.selected.Targets), After: map[string][]string{}}
-	for _, environment := range s.state.Pipeline.Environments {
+	graph := model.Graph{Targets: w.selected.Targets, Needs: w.state.Order(w.selected.Targets), After: map[string][]string{}}
+	for _, environment := range w.state.Pipeline.Environments {
 		graph.After[environment.Name] = environment.After
 	}
 	return graph, nil

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/bundles"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -35,8 +33,8 @@ func orShipped(refs []model.BundleRef) []model.BundleRef {
 }
 
 // loadChecks loads and checks a list of bundles once, however many targets use it.
-func (s *session) loadChecks(ctx context.Context, refs []model.BundleRef) (*checks, error) {
-	return s.checks.Do(fmt.Sprintf("%#v", refs), func() (*checks, error) {
+func (w *workspace) loadChecks(ctx context.Context, refs []model.BundleRef) (*checks, error) {
+	return w.checks.Do(fmt.Sprintf("%#v", refs), func() (*checks, error) {
 		loaded := &checks{}
 		var problems errlist.List
 		for _, ref := range refs {
@@ -57,24 +55,13 @@ func (s *session) loadChecks(ctx context.Context, refs []model.BundleRef) (*chec
 	})
 }
 
-// withHealth gives an input its checker, and its target the bundles' ignore rules.
-func (s *session) withHealth(ctx context.Context, input *plan.Input) error {
-	options := &input.Target.Options
-	loaded, err := s.loadChecks(ctx, options.Bundles)
-	input.Health = loaded.checker
-	for _, bundle := range loaded.bundles {
-		input.Ignore = slices.Concat(input.Ignore, argocd.IgnoreRules(bundle))
-	}
-	return err
-}
-
 // compileArgoCD lays what `argocd:` compiles to over a release's values.
-func (s *session) compileArgoCD(ctx context.Context, target *model.Target, defaults map[string]any, own *state.Values) error {
+func (w *workspace) compileArgoCD(ctx context.Context, target *model.Target, defaults map[string]any, own *state.Values) error {
 	config := target.Options.ArgoCD
 	if config == nil {
 		return nil
 	}
-	loaded, err := s.loadChecks(ctx, config.Bundles)
+	loaded, err := w.loadChecks(ctx, config.Bundles)
 	if err != nil {
 		return err
 	}
@@ -89,25 +76,22 @@ func (s *session) compileArgoCD(ctx context.Context, target *model.Target, defau
 	return problems.Err()
 }
 
-// openIfAny returns no session where there is no state file, and none was asked for.
-func (a *App) openIfAny(ctx context.Context) (*session, error) {
-	s, err := a.open(ctx, state.Options{Keyless: true})
+// openIfAny returns no workspace where there is no state file, and none was asked for.
+func (a *App) openIfAny(ctx context.Context) (*workspace, error) {
+	w, err := a.openSound(ctx, state.Options{Keyless: true})
 	if errors.Is(err, state.ErrNoState) && a.File == "" {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return s, s.problems.Err()
+	return w, err
 }
 
 // BundleRefs returns the bundles that the state lists. Without a state there are none.
 func (a *App) BundleRefs(ctx context.Context) (refs []bundles.Ref, err error) {
-	s, err := a.openIfAny(ctx)
-	if s == nil || err != nil {
+	w, err := a.openIfAny(ctx)
+	if w == nil || err != nil {
 		return nil, err
 	}
-	for _, ref := range s.state.Bundles {
+	for _, ref := range w.state.Bundles {
 		refs = append(refs, bundleRef(ref))
 	}
 	return refs, nil

@@ -44,8 +44,8 @@ type importer struct {
 	leftOut []string
 }
 
-// installed is a release, with the revision that the state is to repeat.
-type installed struct {
+// importedRelease is a release, with the revision that the state is to repeat.
+type importedRelease struct {
 	id      model.ID
 	context string
 	last    helm.Revision
@@ -92,9 +92,9 @@ func (im *importer) run(ctx context.Context) (err error) {
 }
 
 // readClusters fails if any cluster does, since half a state looks like a whole one.
-func (im *importer) readClusters(ctx context.Context) ([]installed, error) {
+func (im *importer) readClusters(ctx context.Context) ([]importedRelease, error) {
 	engine := helm.NewEngine(im.Concurrency, nil)
-	found, errs, identities := make([][]installed, len(im.clusters)), make([]error, len(im.clusters)), make([]string, len(im.clusters))
+	found, errs, identities := make([][]importedRelease, len(im.clusters)), make([]error, len(im.clusters)), make([]string, len(im.clusters))
 	var group errgroup.Group
 	for i := range im.clusters {
 		group.Go(func() error {
@@ -120,13 +120,13 @@ func (im *importer) readClusters(ctx context.Context) ([]installed, error) {
 		}
 	}
 	all := slices.Concat(found...)
-	slices.SortStableFunc(all, func(a, b installed) int {
+	slices.SortStableFunc(all, func(a, b importedRelease) int {
 		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name))
 	})
 	return all, nil
 }
 
-func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeContext string) ([]installed, error) {
+func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeContext string) ([]importedRelease, error) {
 	namespaces := im.options.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
@@ -139,7 +139,7 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 		}
 		maps.Copy(histories, some)
 	}
-	found := make([]installed, len(histories))
+	found := make([]importedRelease, len(histories))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(recordReads)
 	for i, id := range slices.Collect(maps.Keys(histories)) {
@@ -152,14 +152,14 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			found[i] = installed{id, kubeContext, histories[id].Last(), record}
+			found[i] = importedRelease{id, kubeContext, histories[id].Last(), record}
 			return nil
 		})
 	}
 	return found, group.Wait()
 }
 
-func (im *importer) warnOfHistory(one installed) {
+func (im *importer) warnOfHistory(one importedRelease) {
 	if one.last.Status != helm.Deployed {
 		im.Warn(fmt.Sprintf("%s: revision %d is %s; the state has the chart and values of revision %d, and apply will upgrade to them", one.id, one.last.Number, one.last.Status, one.record.Number))
 	}
@@ -192,7 +192,7 @@ func (im *importer) findRepository(catalog *charts.Catalog, release starter.Rele
 
 // storeValues names a SOPS file even where it cannot write one. That the file is missing is what
 // keeps the release from being applied with no values.
-func (im *importer) storeValues(release *starter.Release, one installed) error {
+func (im *importer) storeValues(release *starter.Release, one importedRelease) error {
 	if len(one.record.Values) == 0 {
 		return nil
 	}

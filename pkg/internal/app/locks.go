@@ -21,14 +21,16 @@ func (s *stores) with(lock *charts.Lock) *charts.Store {
 	return store
 }
 
-func (s *session) readLock(path string) (*charts.Lock, error) {
-	return s.locks.Do(path, func() (*charts.Lock, error) { return charts.ReadLock(path) })
+func (w *workspace) readLock(path string) (*charts.Lock, error) {
+	return w.locks.Do(path, func() (*charts.Lock, error) { return charts.ReadLock(path) })
 }
 
 // lockOf returns the lock that covers a target, or nil where there is none.
-func (s *session) lockOf(target *model.Target) *charts.Lock {
-	lock, _ := s.readLock(s.state.LockFile(target)) // opening the session reports it
+func (w *workspace) lockOf(target *model.Target) *charts.Lock {
+	lock, _ := w.readLock(w.state.LockFile(target)) // opening the workspace reports it
 	return lock
 }
 
-func (s *session) storeOf(target *model.Target) *charts.Store { return s.charts.with(s.lockOf(target)) }
+func (w *workspace) storeOf(target *model.Target) *charts.Store {
+	return w.charts.with(w.lockOf(target))
+}

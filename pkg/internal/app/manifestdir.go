@@ -10,8 +10,8 @@ import (
 )
 
 // files lays a render out as `helm template --output-dir` does, beneath the target's folder.
-func (s *session) files(ctx context.Context, target *model.Target, rendered *helm.Rendered, options TemplateOptions) (map[string]string, error) {
-	dir, err := s.state.OutputDir(ctx, target, options.OutputDir, options.OutputDirTemplate)
+func (w *workspace) files(ctx context.Context, target *model.Target, rendered *helm.Rendered, options TemplateOptions) (map[string]string, error) {
+	dir, err := w.state.OutputDir(ctx, target, options.OutputDir, options.OutputDirTemplate)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func writeManifests(manifests []Manifest, holdSecrets bool) error {
 	}
 	for _, manifest := range manifests {
 		for path, text := range manifest.Files {
-			if err := writeOutput(path, []byte(text), holdSecrets); err != nil {
+			if err := WriteFile(path, []byte(text), holdSecrets); err != nil {
 				return err
 			}
 		}

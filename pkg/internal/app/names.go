@@ -16,12 +16,12 @@ type Names struct {
 
 // Names returns those of the selection. A state with mistakes gives what could be read.
 func (a *App) Names(ctx context.Context) (Names, error) {
-	s, err := a.peek(ctx)
+	w, err := a.peek(ctx)
 	if err != nil {
 		return Names{}, err
 	}
-	names := Names{Clusters: s.selected.Clusters, Targets: s.selected.Targets}
-	for _, environment := range s.state.Pipeline.Environments {
+	names := Names{Clusters: w.selected.Clusters, Targets: w.selected.Targets}
+	for _, environment := range w.state.Pipeline.Environments {
 		names.Environments = append(names.Environments, environment.Name)
 	}
 	return names, nil
@@ -29,7 +29,7 @@ func (a *App) Names(ctx context.Context) (Names, error) {
 
 // peek opens a state that the user has not asked to run: in silence, with no key and no network,
 // and with none of its programs.
-func (a *App) peek(ctx context.Context) (*session, error) {
+func (a *App) peek(ctx context.Context) (*workspace, error) {
 	quiet := *a
 	quiet.NoExec, quiet.ChangedSince, quiet.Warn = true, "", func(string) {}
 	quiet.Overrides.NoRemote = true

@@ -5,63 +5,62 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
-// findOrphans lists a cluster's orphans in out, and returns those to be pruned instead.
-func (s *session) findOrphans(ctx context.Context, planner *plan.Planner, options PlanOptions, out *clusterPlan) (pruned []plan.Input) {
-	name := planner.Client.Cluster.Name
-	// Not knowing is a warning in a diff, and must stop a run that was asked to prune.
-	unsure := func(err error) []plan.Input {
-		if err = fmt.Errorf("cluster %s: cannot tell whether there are orphans: %w", name, err); len(options.Consent.Prune) > 0 {
-			out.err = err
-		}
-		out.warnings = append(out.warnings, err.Error())
-		return nil
-	}
-	owned, complete, err := planner.Owned(ctx, s.namespaces(name))
+// orphans are one cluster's releases that carry the state's name and are no longer declared.
+type orphans struct {
+	kept     []model.ID
+	pruned   []planner.Request
+	claims   map[model.ID]*branch.ClaimCheck
+	warnings []string
+}
+
+func (w *workspace) findOrphans(ctx context.Context, p clusterPlanner, f fleet) (orphans, error) {
+	name := p.Client.Cluster.Name
+	found := orphans{claims: map[model.ID]*branch.ClaimCheck{}}
+	owned, complete, err := p.Owned(ctx, w.namespaces(name))
 	if err != nil {
-		return unsure(err)
+		return found, err
 	}
 	if !complete {
-		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s: orphans were sought only in the state's namespaces, since these credentials cannot list Secrets in all", name))
+		found.warnings = []string{fmt.Sprintf("cluster %s: orphans were sought only in the state's namespaces, "+
+			"since these credentials cannot list Secrets in all", name)}
 	}
-	for _, release := range owned {
-		if s.isDeclared(ctx, release, planner) {
+	for _, release := range filter(owned, func(release planner.Owned) bool { return !w.isDeclared(ctx, release, p.Client) }) {
+		id := release.ID
+		rule := f.share.Undeclared(ctx, id)
+		if !rule.Orphan {
 			continue
 		}
-		orphan, prunable, stake := s.orphanRule(ctx, release.ID)
-		if !orphan {
-			continue
-		}
-		chart, owned, err := planner.StillOwned(ctx, release.ID)
+		chart, stillOwned, err := p.StillOwned(ctx, id)
 		switch {
 		case err != nil:
-			return unsure(err)
-		case !owned:
-		case s.state.Incomplete(name) != nil:
-			return unsure(s.state.Incomplete(name))
-		case prunable && options.Consent.Prune.Covers(release.ID) && s.selected.MatchesOrphan(release.ID, chart):
-			target := s.state.Orphan(release.ID)
-			options.override(target)
-			input, err := s.removal(ctx, target, "no longer in the state")
+			return found, err
+		case !stillOwned:
+		case w.state.Incomplete(name) != nil:
+			return found, w.state.Incomplete(name)
+		case rule.Prunable && f.options.Consent.Prune.Covers(id) && w.selected.matchesOrphan(id, chart):
+			request, err := w.removal(ctx, w.state.Orphan(id), "no longer in the state")
 			if err != nil {
-				return unsure(err)
+				return found, err
 			}
-			input.Stake = stake
-			pruned = append(pruned, input)
+			found.pruned = append(found.pruned, f.options.applyTo(request))
+			found.claims[id] = rule.Check
 		default:
-			out.orphans = append(out.orphans, release.ID)
+			found.kept = append(found.kept, id)
 		}
 	}
-	return pruned
+	return found, nil
 }
 
 // isDeclared also recognises a release that is declared under another name of the same cluster.
-func (s *session) isDeclared(ctx context.Context, release plan.Owned, planner *plan.Planner) bool {
-	return slices.ContainsFunc(s.state.All(), func(t *model.Target) bool {
+func (w *workspace) isDeclared(ctx context.Context, release planner.Owned, client *cluster.Client) bool {
+	return slices.ContainsFunc(w.state.All(), func(t *model.Target) bool {
 		return t.ID.Namespace == release.ID.Namespace && t.ID.Name == release.ID.Name &&
-			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || s.sameServer(ctx, t.Cluster, planner.Client))
+			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || w.sameServer(ctx, t.Cluster, client))
 	})
 }

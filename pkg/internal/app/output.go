@@ -9,8 +9,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
-// writeOutput writes a file that the user asked for. One that holds secrets is for its owner alone.
-func writeOutput(path string, text []byte, secret bool) (err error) {
+// WriteFile writes a file that the user asked for. One that holds secrets is for its owner alone.
+func WriteFile(path string, text []byte, secret bool) (err error) {
 	mode := fs.FileMode(0o644)
 	if secret {
 		mode = 0o600

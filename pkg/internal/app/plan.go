@@ -4,288 +4,161 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
-	"time"
+	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
-	"github.com/keelson/keelson/pkg/internal/rollout"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
-// PlanOptions say what to plan.
-type PlanOptions struct {
-	// Writing is set when the plan is to be carried out, Force for sync, and Destroy to
-	// uninstall all that is selected.
-	Writing, Force, Destroy bool
-	Consent                 model.Consent
-	ShowSecrets             bool
-	Context                 int
-	// Timeout, unless it is 0, and Wait, unless it is nil, override the state's.
-	Timeout                           time.Duration
-	Wait                              *bool
-	WaitForJobs, SkipCRDs, SkipSchema bool
-	// Hide, if set, picks the objects whose lines are left out of what is shown.
-	Hide func(*model.Step, model.Ref) bool
+// Planned is a plan, with what it takes to carry the plan out.
+type Planned struct {
+	*plan.Plan
+	workspace *workspace
+	options   PlanOptions
+	// clusters has those that could be planned, by name.
+	clusters map[string]clusterPlanner
+	releases map[model.ID]*planner.Release
+	claims   map[model.ID]*branch.ClaimCheck
+	// spent are the claims that Apply removes from releases that have no step.
+	spent []branch.Stored
 }
 
-// command is what hooks are told that the user ran.
-func (o PlanOptions) command() string {
-	switch {
-	case o.Destroy:
-		return "destroy"
-	case o.Force:
-		return "sync"
-	case o.Writing:
-		return "apply"
-	default:
-		return "diff"
+// Plan plans the selection against the live clusters. An error means that the input is bad, or that
+// a saved plan does not cover this one. What is wrong with a cluster or a target is in the plan.
+func (a *App) Plan(ctx context.Context, options PlanOptions) (*Planned, error) {
+	if options.Saved != nil {
+		return a.planFromSaved(ctx, options)
 	}
-}
-
-// Run is a plan that can be carried out.
-type Run struct {
-	// Plan is what is shown. Apply fills in the results.
-	Plan  *model.Plan
-	steps []*plan.Step
-	// spent are claims that Apply removes, on releases that have no step.
-	spent   []heldClaim
-	session *session
-	options PlanOptions
-}
-
-// clusterPlan is one cluster's part of a run.
-type clusterPlan struct {
-	steps    []*plan.Step
-	orphans  []model.ID
-	warnings []string
-	err      error
-}
-
-// Plan plans the selection against the live clusters. An error means that the input is bad;
-// what is wrong with a cluster or a target is in the plan.
-func (a *App) Plan(ctx context.Context, options PlanOptions) (*Run, error) {
-	var load state.Options
-	if options.Writing && !options.Destroy && len(options.Consent.Prune) == 0 {
-		load.Narrow = a.writable(ctx)
-	}
-	s, err := a.open(ctx, load)
+	w, err := a.openForPlan(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkUsage(options); err != nil {
+	return w.planRun(ctx, options)
+}
+
+// openForPlan keeps a write that names no environment to those that its branch may write to.
+func (a *App) openForPlan(ctx context.Context, options PlanOptions) (*workspace, error) {
+	var load state.Options
+	if options.Writing && !options.Destroy && !options.prunes() {
+		load.Narrow = func(loaded *state.State) ([]string, error) { return branch.Writable(ctx, loaded, a.Branch) }
+	}
+	return a.open(ctx, load)
+}
+
+func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned, error) {
+	if w.problems != nil {
+		_, connectErr := w.connect(ctx, w.selected.Targets, nil)
+		return nil, w.withRequestErrors(ctx, options, connectErr)
+	}
+	if err := options.checkUsage(w.state); err != nil {
 		return nil, err
 	}
-	if s.problems.Len() == 0 {
-		if err := s.learnBranch(ctx, options); err != nil {
-			return nil, err
-		}
-	}
-	if options.Writing && s.problems.Len() == 0 {
-		if refused := s.refuseBranch(); refused != nil {
-			return refused, nil
-		}
-		if !options.Destroy {
-			s.noteBypass()
-		}
-	}
-	connections := s.connect(ctx, s.seeksOrphans(options) || s.coversShared())
-	if s.problems.Len() == 0 {
-		if err := s.share(ctx, connections, options); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.prepare(ctx, options.command(), options.Writing); err != nil {
+	access, err := w.access(ctx, options.Writing)
+	if err != nil {
 		return nil, err
 	}
-	return s.plan(ctx, connections, s.withStakes(ctx, s.planInputs(ctx, options)), options)
-}
-
-func (s *session) seeksOrphans(options PlanOptions) bool {
-	return s.state.Name != "" && !options.Destroy
-}
-
-func (s *session) plan(ctx context.Context, connections []*connection, inputs []plan.Input, options PlanOptions) (*Run, error) {
-	seeksOrphans := s.seeksOrphans(options)
-	if s.problems.Len() > 0 || !seeksOrphans && len(inputs) == 0 && !s.narrowed {
-		return nil, s.check()
-	}
-	plans := make([]clusterPlan, len(connections))
-	var wg sync.WaitGroup
-	for i, conn := range connections {
-		own := slices.DeleteFunc(slices.Clone(inputs), func(in plan.Input) bool { return in.Target.Cluster != conn.cluster })
-		wg.Go(func() { plans[i] = s.planCluster(ctx, conn, own, options, seeksOrphans) })
-	}
-	wg.Wait()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	header := w.startHeader(ctx, options)
+	// A branch that is refused should have neither a cluster's credentials nor a key, so this needs none.
+	if refusal := access.Refusal(); refusal != nil && options.Writing && len(w.selected.Targets) > 0 {
+		return &Planned{Plan: refuseAll(header(), w.selected.Targets, *refusal), workspace: w, options: options}, nil
 	}
 
-	run := &Run{Plan: &model.Plan{Notes: s.notes}, session: s, options: options}
-	for _, part := range plans {
-		run.steps = append(run.steps, part.steps...)
-		run.Plan.Orphans = append(run.Plan.Orphans, part.orphans...)
-		run.Plan.Warnings = append(run.Plan.Warnings, part.warnings...)
-		s.problems.Add(part.err)
+	connections, err := w.connect(ctx, w.selected.Targets, w.searchedClusters(w.seeksOrphans(options) || branch.CoversShared(w.state)))
+	if err != nil {
+		return nil, w.withRequestErrors(ctx, options, err)
 	}
-	// Pruning is done once nothing is left to prune, so that it can stand in a pipeline.
-	if s.problems.Len() > 0 || len(run.steps) == 0 && !s.narrowed && (len(s.Selection.Selectors) > 0 || len(run.Plan.Orphans) == 0 && len(options.Consent.Prune) == 0) {
-		return nil, s.check()
+	connections, share, err := w.share(ctx, connections, access, options)
+	if err != nil {
+		return nil, err
 	}
-	s.refuseAliases(ctx, run.steps)
-	plan.Order(run.steps)
-	run.Plan.Warnings = append(run.Plan.Warnings, plan.Promote(run.steps, s.state.Pipeline)...)
-	for _, step := range run.steps {
-		run.Plan.Steps = append(run.Plan.Steps, &step.Step)
+	requests, err := w.prepareRequests(ctx, share, options)
+	if err != nil {
+		return nil, err
 	}
-	s.showSharing(ctx, run)
-	s.warnIdleConsent(options.Consent, run)
-	return run, nil
-}
-
-func (s *session) checkUsage(options PlanOptions) error {
-	prunes := len(options.Consent.Prune) > 0
-	switch {
-	case s.problems.Len() > 0:
-		return nil
-	case s.state.Implicit && options.Destroy:
-		return &UsageError{"destroy needs --env: it never covers every environment at once"}
-	case s.state.Implicit && prunes:
-		return &UsageError{"--prune needs --env: it never covers every environment at once"}
-	case prunes && s.state.Name == "":
-		return &UsageError{"--prune finds releases by the state's name, and " + s.state.File + " has none; add name: to it, and apply once"}
-	default:
-		return nil
-	}
-}
-
-func (s *session) planInputs(ctx context.Context, options PlanOptions) []plan.Input {
-	targets := s.selected.Targets
-	var inputs []plan.Input
-	if options.Destroy {
-		for _, target := range targets {
-			input, err := s.removal(ctx, target, "destroy")
-			inputs = append(inputs, input)
-			s.problems.Add(err)
-		}
-	} else {
-		inputs = s.inputs(ctx)
-	}
-	order := s.state.Order(targets)
-	for i, target := range targets {
-		inputs[i].Needs = order[target.ID]
-		options.override(target)
-	}
-	return inputs
-}
-
-func (o PlanOptions) override(target *model.Target) {
-	if o.Timeout > 0 {
-		target.Options.Timeout, target.Options.TimeoutForced = o.Timeout, true
-	}
-	if o.Wait != nil {
-		target.Options.Wait = *o.Wait
-	}
-	if o.SkipCRDs {
-		target.Options.CRDs = model.CRDsSkip
-	}
-	target.Options.WaitForJobs = target.Options.WaitForJobs || o.WaitForJobs
-	target.Options.SkipSchemaValidation = target.Options.SkipSchemaValidation || o.SkipSchema
-}
-
-func (s *session) planner(conn *connection, options PlanOptions) *plan.Planner {
-	return plan.New(conn.client, plan.Options{
-		State: s.state.Name, Consent: options.Consent, Force: options.Force, Writing: options.Writing,
-		ShowSecrets: options.ShowSecrets, Context: options.Context, Hide: options.Hide, Engine: s.engine, Redactor: s.Redactor,
-		Declared: s.declared,
-		Unselected: func(ctx context.Context, target *model.Target) (plan.Input, error) {
-			return s.input(ctx, target, s.state.KeylessValues)
-		},
+	return w.planFleet(ctx, fleet{
+		header:      header(),
+		connections: connections,
+		requests:    requests,
+		share:       share,
+		options:     options,
+		notes:       slices.Concat(access.Notes(options.Writing), w.bypassNotes(options), share.Notes),
 	})
 }
 
-func (s *session) planCluster(ctx context.Context, conn *connection, inputs []plan.Input, options PlanOptions, seeksOrphans bool) (out clusterPlan) {
-	unplanned := func(mark func(*plan.Step), problem string) clusterPlan {
-		for _, input := range inputs {
-			step := plan.Unplanned(input)
-			mark(step)
-			out.steps = append(out.steps, step)
-		}
-		if len(inputs) == 0 {
-			out.warnings = []string{fmt.Sprintf("cluster %s was not searched for orphans or claims: %s", conn.cluster.Name, problem)}
-		}
-		return out
-	}
-	if err := conn.wait(); err != nil {
-		return unplanned(func(step *plan.Step) { step.Result, step.Error = model.ResultFailed, "connect: "+err.Error() }, err.Error())
-	}
-	if refusal, wrong := conn.wrongCluster(); wrong {
-		return unplanned(func(step *plan.Step) { step.Refusals = []model.Refusal{refusal} }, refusal.Reason)
-	}
-	if apis := conn.client.APIs(); !apis.ValidatesFields() {
-		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s runs Kubernetes %s, which is older than Keelson supports: "+
-			"its dry runs let misspelt fields pass", conn.cluster.Name, apis.Version))
-	}
-	planner := s.planner(conn, options)
-	if seeksOrphans {
-		inputs = append(inputs, s.findOrphans(ctx, planner, options, &out)...)
-	}
-	out.steps = planner.Plan(ctx, inputs)
-	if planner.ReadOnly() && !options.Writing {
-		out.warnings = append(out.warnings, fmt.Sprintf("cluster %s: these credentials are read-only, so the server could not dry-run the changes; "+
-			"they were normalised locally, and invalid or immutable fields will show only at apply", conn.cluster.Name))
-	}
-	return out
+// withRequestErrors adds what is wrong with the charts and values to the problems that stop a run.
+func (w *workspace) withRequestErrors(ctx context.Context, options PlanOptions, problems error) error {
+	_, err := w.requests(ctx, w.selected.Targets, options)
+	return errlist.Join(w.problems, problems, err)
 }
 
-// warnIdleConsent points out a narrowed consent that can never apply, such as a misspelt one.
-func (s *session) warnIdleConsent(consent model.Consent, run *Run) {
-	for flag, scope := range map[string]model.Scope{
-		"--overwrite-drift": consent.OverwriteDrift, "--allow-delete": consent.AllowDelete, "--take-ownership": consent.TakeOwnership, "--prune": consent.Prune,
-		"--steal-claims": consent.StealClaims,
-	} {
-		for _, pattern := range scope {
-			if pattern != "*" && !slices.ContainsFunc(run.steps, func(step *plan.Step) bool { return model.Match(pattern, step.Target.ID.String()) }) {
-				s.Warn(fmt.Sprintf("%s=%s matches no target of this run; the form is cluster/namespace/name, with * for any part", flag, pattern))
-			}
-		}
+func (w *workspace) access(ctx context.Context, writing bool) (branch.Access, error) {
+	if w.BranchFlag && !w.state.Pipeline.UsesBranches() {
+		w.Warn("--branch has no effect, since no environment of the state sets branches")
 	}
+	return branch.FindAccess(ctx, w.state, w.Branch, writing)
 }
 
-// Hold marks the steps that will not run, and reports whether any write is left.
-func (r *Run) Hold() (writes bool) {
-	rollout.Hold(r.steps)
-	return slices.ContainsFunc(r.steps, func(step *plan.Step) bool { return step.Result == model.ResultPlanned && step.Locks() })
+func refuseAll(header plan.Header, targets []*model.Target, refusal plan.Refusal) *plan.Plan {
+	refused := &plan.Plan{Header: header}
+	for _, target := range targets {
+		refused.Steps = append(refused.Steps, &plan.Step{Target: target, Action: plan.None, Refusals: []plan.Refusal{refusal}})
+	}
+	return refused
 }
 
-// Apply rolls out what Hold has left.
-func (r *Run) Apply(ctx context.Context, options rollout.Options) {
-	r.preApply(ctx)
-	options.Programs = r.programs
-	rollout.Run(ctx, r.steps, options)
-	for _, held := range r.spent {
-		if err := held.release(ctx); err != nil {
-			options.Emit(model.Event{Target: held.Claim.Target, Kind: model.EventNotice, Text: err.Error()})
-		}
-	}
+func (w *workspace) seeksOrphans(options PlanOptions) bool {
+	return w.state.Name != "" && !options.Destroy
 }
 
-// Err gathers the targets that failed and, once the run is held or applied, those that were refused.
-func (r *Run) Err() error {
-	targets := make([]*model.Target, len(r.steps))
-	errs := make([]error, len(r.steps))
-	for i, step := range r.steps {
-		var problems errlist.List
-		if step.Result == model.ResultFailed {
-			problems.Add(fmt.Errorf("%s", step.Error))
-		}
-		for _, refusal := range step.Refusals {
-			if step.Result == model.ResultRefused {
-				problems.Add(fmt.Errorf("refused: %s", refusal))
-			}
-		}
-		targets[i], errs[i] = step.Target, problems.Err()
+// searchedClusters returns the clusters to connect to even if they have no selected target.
+func (w *workspace) searchedClusters(search bool) []*model.Cluster {
+	if search {
+		return w.selected.Clusters
 	}
-	return attribute(targets, errs)
+	return nil
+}
+
+// prepareRequests runs the prepare hooks, and then loads the branch's share of the run.
+func (w *workspace) prepareRequests(ctx context.Context, share *branch.Share, options PlanOptions) ([]planner.Request, error) {
+	if options.Writing {
+		if err := w.checkHooksMayRun(share.Targets); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.prepare(ctx, share.Targets, options.command()); err != nil {
+		return nil, err
+	}
+	requests, problems := w.requests(ctx, share.Targets, options)
+	for _, target := range share.Withdrawn {
+		request, err := w.removal(ctx, target, "the branch that added it no longer declares it")
+		requests = append(requests, options.applyTo(request))
+		problems = errlist.Join(problems, err)
+	}
+	return requests, problems
+}
+
+// bypassNotes say where a write leaves out an environment that should have come first.
+func (w *workspace) bypassNotes(options PlanOptions) (notes []string) {
+	if !options.Writing || options.Destroy {
+		return nil
+	}
+	covered := map[string]bool{}
+	for _, target := range w.state.Targets {
+		covered[target.Environment] = covered[target.Environment] || slices.Contains(w.selected.Clusters, target.Cluster)
+	}
+	for _, environment := range w.state.Environments {
+		skipped := slices.DeleteFunc(w.state.Pipeline.Before(environment), func(earlier string) bool {
+			reached, hasTargets := covered[earlier]
+			return reached || !hasTargets && slices.Contains(w.state.Environments, earlier)
+		})
+		if covered[environment] && len(skipped) > 0 {
+			list := strings.Join(skipped, ", ")
+			notes = append(notes, fmt.Sprintf("this run bypasses after: it writes to %s without %s first", environment, list))
+		}
+	}
+	return notes
 }

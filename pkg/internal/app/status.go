@@ -1,11 +1,18 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
-	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/state"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
+	"github.com/keelson/keelson/pkg/internal/rollout"
 )
 
 // watchPause is the least time between two looks at the fleet. A look that takes longer is
@@ -14,27 +21,19 @@ const watchPause = 3 * time.Second
 
 // Status plans the selection, judges what is live, and gives that to show. With watch it does
 // so until the context ends. The state is read once.
-func (a *App) Status(ctx context.Context, watch bool, show func(*model.Plan) error) error {
-	s, err := a.open(ctx, state.Options{})
+func (a *App) Status(ctx context.Context, watch bool, show func(plan.Run) error) error {
+	opened, err := a.openPrepared(ctx, "status")
 	if err != nil {
 		return err
 	}
-	if err := s.prepare(ctx, "status", false); err != nil {
-		return err
-	}
-	connections := s.connect(ctx, s.seeksOrphans(PlanOptions{}))
-	inputs := s.planInputs(ctx, PlanOptions{})
-	for {
+	requests := sync.OnceValues(func() ([]planner.Request, error) { return opened.requests(ctx, opened.selected.Targets, PlanOptions{}) })
+	for w := *opened; ; w.clusterCaches = a.newClusterCaches() { // or the caches would grow with every look
 		started := time.Now()
-		s.findClaims(ctx, connections, false)
-		run, err := s.plan(ctx, connections, inputs, PlanOptions{})
+		run, err := w.look(ctx, requests)
 		if err != nil {
 			return err
 		}
-		if run.judge(ctx); ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err := show(run.Plan); err != nil || !watch {
+		if err := show(run); err != nil || !watch {
 			return err
 		}
 		select {
@@ -42,21 +41,36 @@ func (a *App) Status(ctx context.Context, watch bool, show func(*model.Plan) err
 			return context.Cause(ctx)
 		case <-time.After(max(watchPause, time.Since(started))):
 		}
-		connections = s.connect(ctx, s.seeksOrphans(PlanOptions{}))
 	}
 }
 
-// judge gives each installed release its health, whether or not the state waits for it.
-func (r *Run) judge(ctx context.Context) {
-	targets := make([]*model.Target, len(r.steps))
-	for i, step := range r.steps {
-		targets[i] = step.Target
+// look plans, and gives each installed release its health, whether or not the state waits for it.
+func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Request, error)) (plan.Run, error) {
+	connections, connectErr := w.connect(ctx, w.selected.Targets, w.searchedClusters(w.seeksOrphans(PlanOptions{})))
+	requests, err := loadRequests()
+	if err := errlist.Join(w.problems, connectErr, err); err != nil {
+		return plan.Run{}, err
 	}
-	_ = r.session.forEach(targets, func(i int, _ *model.Target) error { // the verdicts are in the steps
-		if step := r.steps[i]; step.History.Exists() {
-			step.Health = step.Gate(nil).Once(ctx, step.Judged())
-			step.Health.Message = step.Mask(step.Health.Message)
+	connections, share, err := w.share(ctx, connections, branch.Access{State: w.state}, PlanOptions{})
+	if err != nil {
+		return plan.Run{}, err
+	}
+	planned, err := w.planFleet(ctx, fleet{header: plan.Header{ID: newPlanID()}, connections: connections, requests: requests, share: share})
+	if err != nil {
+		return plan.Run{}, err
+	}
+
+	run := planned.Unapplied()
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(w.Concurrency, loaders))
+	for _, outcome := range run.Outcomes {
+		id := outcome.Target.ID
+		if release := planned.releases[id]; release.History.Exists() {
+			group.Go(func() error {
+				outcome.Health = rollout.Judge(ctx, planned.clusters[id.Cluster].Client, release)
+				return nil
+			})
 		}
-		return nil
-	})
+	}
+	return run, cmp.Or(group.Wait(), context.Cause(ctx))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,9 +11,8 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/redact"
-	"github.com/keelson/keelson/pkg/internal/state"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -36,76 +34,84 @@ type Manifest struct {
 	Text   string
 	// Files are those that were written, if that was asked for.
 	Files map[string]string
+
+	warnings []string
 }
 
 // Template renders the selection. Without ShowSecrets, it fails where a secret would be printed.
 func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest, error) {
 	if _, err := semver.NewVersion(cmp.Or(options.KubeVersion, helm.OfflineKubeVersion)); err != nil {
-		return nil, &UsageError{fmt.Sprintf("--kube-version %q is not a version such as 1.34.0", options.KubeVersion)}
+		return nil, usageErrorf("--kube-version %q is not a version such as 1.34.0", options.KubeVersion)
 	}
-	s, err := a.open(ctx, state.Options{})
+	w, err := a.openPrepared(ctx, "template")
 	if err != nil {
-		return nil, err
-	}
-	if err := s.prepare(ctx, "template", false); err != nil {
 		return nil, err
 	}
 	var connections []*connection
+	var connectErr error
 	if options.Live {
-		connections = s.connect(ctx, false)
+		connections, connectErr = w.connect(ctx, w.selected.Targets, nil)
 	}
-	inputs := s.inputs(ctx)
-	if err := s.check(); err != nil {
+	requests, err := w.requestsByID(ctx)
+	if err := w.check(connectErr, err); err != nil {
 		return nil, err
 	}
-	manifests, warnings := make([]Manifest, len(inputs)), make([][]string, len(inputs))
-	err = s.forEach(s.selected.Targets, func(i int, target *model.Target) error {
-		if !target.Installed {
-			return nil
-		}
-		rendered, err := s.render(ctx, inputs[i], connections, options)
+	targets := installed(w.selected.Targets)
+	manifests, err := mapTargets(a, targets, func(target *model.Target) (Manifest, error) {
+		chart, _ := requests[target.ID].Chart()
+		rendered, err := w.render(ctx, requests[target.ID], connections, options)
 		if err != nil {
-			return errors.New("render: " + redact.New(inputs[i].Secrets...).Field(err.Error()))
+			return Manifest{}, errors.New("render: " + redact.New(chart.Secrets...).Field(err.Error()))
 		}
-		manifests[i] = Manifest{Target: target, Text: rendered.Template(options.Output)}
-		if !options.ShowSecrets && s.showsSecrets(ctx, rendered, inputs[i].Secrets) {
-			return errors.New("the output would hold values from SOPS files; pass --show-secrets to print them, or select other releases")
+		if !options.ShowSecrets && w.showsSecrets(ctx, rendered, chart.Secrets) {
+			return Manifest{}, errors.New("the output would hold values from SOPS files; " +
+				"pass --show-secrets to print them, or select other releases")
 		}
-		if warnings[i] = plan.LargeNumbers(rendered); options.OutputDir+options.OutputDirTemplate != "" {
-			manifests[i].Files, err = s.files(ctx, target, rendered, options)
+		manifest := Manifest{Target: target, Text: rendered.Template(options.Output), warnings: planner.LargeNumbers(rendered)}
+		if options.OutputDir != "" || options.OutputDirTemplate != "" {
+			manifest.Files, err = w.files(ctx, target, rendered, options)
 		}
-		return err
+		return manifest, err
 	})
-	s.warnEach(s.selected.Targets, warnings)
-	if err == nil {
-		err = writeManifests(manifests, options.ShowSecrets)
-	}
-	return slices.DeleteFunc(manifests, func(m Manifest) bool { return m.Target == nil }), err
-}
-
-func (s *session) render(ctx context.Context, input plan.Input, connections []*connection, options TemplateOptions) (*helm.Rendered, error) {
-	if !options.Live {
-		return s.engine.Render(ctx, offline(input, options))
-	}
-	conn, err := connected(connections, input.Target)
+	w.warnEach(targets, func(i int) []string { return manifests[i].warnings })
 	if err != nil {
 		return nil, err
 	}
-	return s.planner(conn, PlanOptions{}).Render(ctx, input)
+	return manifests, writeManifests(manifests, options.ShowSecrets)
+}
+
+func (w *workspace) render(
+	ctx context.Context, request planner.Request, connections []*connection, options TemplateOptions,
+) (*helm.Rendered, error) {
+	if !options.Live {
+		chart, _ := request.Chart()
+		return w.engine.Render(ctx, offline(request.Target, chart, options))
+	}
+	p, err := w.plannerFor(connections, request.Target, PlanOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return p.Render(ctx, request)
 }
 
 // offline is the input of a render that has no cluster to ask.
-func offline(input plan.Input, options TemplateOptions) helm.Input {
-	target := input.Target
+func offline(target *model.Target, chart planner.Chart, options TemplateOptions) helm.Input {
+	kubeVersion := cmp.Or(options.KubeVersion, target.Options.KubeVersion)
 	return helm.Input{
-		ID: target.ID, Chart: input.Chart, Values: input.Values, Shape: input.Shape, Revision: 1, Install: true, SkipSchema: target.Options.SkipSchemaValidation,
-		Capabilities: helm.Offline(cmp.Or(options.KubeVersion, target.Options.KubeVersion), slices.Concat(target.Options.APIVersions, options.APIVersions)),
+		ID:           target.ID,
+		Chart:        chart.Chart,
+		Values:       chart.Values,
+		Shape:        chart.Shape,
+		Revision:     1,
+		Install:      true,
+		SkipSchema:   target.Options.SkipSchemaValidation,
+		Capabilities: helm.Offline(kubeVersion, slices.Concat(target.Options.APIVersions, options.APIVersions)),
 	}
 }
 
 // scrambleAll also changes numbers of one or two digits, which a diff leaves readable.
 func scrambleAll(tree map[string]any, secrets []string) map[string]any {
-	return values.Map(plan.Scramble(tree, secrets), func(leaf any) any {
+	return values.Map(planner.Scramble(tree, secrets), func(leaf any) any {
 		text, _ := values.Text(leaf)
 		if number, ok := leaf.(float64); ok && len(text) <= 2 && slices.Contains(secrets, text) {
 			return number + 1
@@ -116,7 +122,7 @@ func scrambleAll(tree map[string]any, secrets []string) map[string]any {
 
 // showsSecrets looks for the secrets themselves, and then for what the chart made of them:
 // lines that stay the same from one render to the next, but not when the secrets are scrambled.
-func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, secrets []string) bool {
+func (w *workspace) showsSecrets(ctx context.Context, rendered *helm.Rendered, secrets []string) bool {
 	if len(secrets) == 0 {
 		return false
 	}
@@ -126,7 +132,7 @@ func (s *session) showsSecrets(ctx context.Context, rendered *helm.Rendered, sec
 		return true
 	}
 	lines := func(input helm.Input) map[string]int {
-		again, err := s.engine.Render(ctx, input)
+		again, err := w.engine.Render(ctx, input)
 		if err != nil {
 			return nil
 		}

@@ -3,12 +3,11 @@ package app
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -23,60 +22,69 @@ type Validated struct {
 // Validate checks every environment with no cluster and no keys. Local charts are rendered;
 // others only with fetch, since that needs the network.
 func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
-	s, err := a.open(ctx, state.Options{Every: true, Keyless: true})
+	w, err := a.open(ctx, state.Options{Every: true, Keyless: true})
 	if err != nil {
 		return Validated{}, err
 	}
-	for _, target := range s.selected.Targets {
-		_, err := s.loadChecks(ctx, target.Options.Bundles)
-		s.problems.Add(err)
+	validated := Validated{
+		File:         w.state.File,
+		Environments: len(w.state.Environments),
+		Clusters:     len(w.selected.Clusters),
+		Targets:      len(w.selected.Targets),
 	}
-	var unfetched atomic.Int64
-	warnings := make([][]string, len(s.selected.Targets))
-	s.problems.Add(s.forEach(s.selected.Targets, func(i int, target *model.Target) error {
-		if !target.Installed {
-			return nil
+	var problems errlist.List
+	for _, target := range w.selected.Targets {
+		_, err := w.loadChecks(ctx, target.Options.Bundles)
+		problems.Add(err)
+	}
+	unfetched := func(target *model.Target) bool {
+		ref, _, err := w.state.Chart(target)
+		return err == nil && ref.Source != model.ChartLocal && !fetch
+	}
+	targets := installed(w.selected.Targets)
+	validated.Unfetched = len(filter(targets, unfetched))
+	warnings, err := mapTargets(a, targets, func(target *model.Target) ([]string, error) {
+		if unfetched(target) {
+			return nil, w.validateUnfetched(ctx, target)
 		}
-		values, valuesErr := s.state.Values(ctx, target)
-		if ref, position, err := s.state.Chart(target); err == nil && ref.Source != model.ChartLocal && !fetch {
-			unfetched.Add(1)
-			if _, _, err = s.lockOf(target).Pin(ref); err != nil {
-				err = position.Errorf("%w", err)
-			}
-			if valuesErr == nil {
-				valuesErr = s.compileArgoCD(ctx, target, argocd.NoDefaults(), values)
-			}
-			return errlist.Join(valuesErr, err)
-		}
-		chart, chartErr := s.chart(ctx, target)
-		if valuesErr == nil && chartErr == nil {
-			valuesErr = s.compileArgoCD(ctx, target, chart.Defaults(), values)
-		}
-		if valuesErr != nil || chartErr != nil {
-			return errlist.Join(valuesErr, chartErr)
-		}
-		if command := values.Shape.PostRenderer; command != nil && s.NoExec {
-			s.Warn("--no-exec: the postRenderer " + command.Name + " is not run")
-			values.Shape.PostRenderer = nil
-		}
-		var err error
-		warnings[i], err = s.tryRender(ctx, plan.Input{Target: target, Chart: chart, Values: values.Final, Shape: values.Shape}, values.Encrypted)
-		return err
-	}))
-	s.warnEach(s.selected.Targets, warnings)
-	return Validated{
-		File: s.state.File, Environments: len(s.state.Environments), Clusters: len(s.selected.Clusters),
-		Targets: len(s.selected.Targets), Unfetched: int(unfetched.Load()),
-	}, s.check()
+		return w.validateRender(ctx, target)
+	})
+	w.warnEach(targets, func(i int) []string { return warnings[i] })
+	return validated, w.check(problems.Err(), err)
 }
 
-func (s *session) tryRender(ctx context.Context, input plan.Input, placeholders bool) (warnings []string, err error) {
-	rendered, err := s.render(ctx, input, nil, TemplateOptions{})
+func (w *workspace) validateUnfetched(ctx context.Context, target *model.Target) error {
+	final, err := w.state.Values(ctx, target)
+	if err == nil {
+		err = w.compileArgoCD(ctx, target, argocd.NoDefaults(), final)
+	}
+	ref, position, _ := w.state.Chart(target) // it is known to be sound
+	if _, _, lockErr := w.lockOf(target).Pin(ref); lockErr != nil {
+		return errlist.Join(err, position.Errorf("%w", lockErr))
+	}
+	return err
+}
+
+func (w *workspace) validateRender(ctx context.Context, target *model.Target) (warnings []string, err error) {
+	placeholders := false
+	chart, err := w.loadChart(ctx, target, func(ctx context.Context, target *model.Target) (*state.Values, error) {
+		final, err := w.state.Values(ctx, target)
+		placeholders = final.Encrypted
+		return final, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if command := chart.Shape.PostRenderer; command != nil && w.NoExec {
+		w.Warn("--no-exec: the postRenderer " + command.Name + " is not run")
+		chart.Shape.PostRenderer = nil
+	}
+	rendered, err := w.engine.Render(ctx, offline(target, chart, TemplateOptions{}))
 	switch {
 	case err == nil:
-		return plan.LargeNumbers(rendered), nil
+		return planner.LargeNumbers(rendered), nil
 	case placeholders:
-		return []string{fmt.Sprintf("it does not render with placeholders for its secrets, which may or may not be the cause: %v", err)}, nil
+		return []string{"it does not render with placeholders for its secrets, which may or may not be the cause: " + err.Error()}, nil
 	default:
 		return nil, fmt.Errorf("render: %w", err)
 	}

@@ -119,3 +119,8 @@ func (r *Repository) Since(ctx context.Context, ref string) (string, error) {
 		return commit, nil
 	}
 }
+
+// HeadCommit returns the commit that is checked out in a folder, or "" outside git.
+func HeadCommit(ctx context.Context, dir string) string {
+	return (&Repository{Root: dir}).Commit(ctx, "HEAD")
+}

@@ -20,7 +20,7 @@ func TestNobodyIsOverwrittenWithoutConsent(t *testing.T) {
 		}
 	}
 	for n := range 3 * 3 * 3 * 2 * 2 {
-		c := Case{
+		c := ClaimInputs{
 			Own: versions[n%3], Base: versions[n/3%3], Tip: versions[n/9%3], Steal: n/27%2 == 1,
 			Writer: Writer{Branch: []string{"mine", "main"}[n/54], DefaultBranch: "main"}, Environment: model.Environment{ClaimExpiry: time.Hour},
 		}

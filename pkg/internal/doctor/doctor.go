@@ -13,7 +13,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
@@ -52,7 +52,7 @@ type Target struct {
 	// Faults are what else is wrong with its inputs.
 	Faults []error
 	// Step is nil if the target was not planned.
-	Step *plan.Step
+	Step *planner.Release
 }
 
 func (t Target) String() string { return releaseName(t.ID) }

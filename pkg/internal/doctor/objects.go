@@ -16,7 +16,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // object is one object of a release.
@@ -78,7 +78,7 @@ func (s *snapshot) gatherObjects(ctx context.Context, r *release, records []*hel
 		r.secrets.Add(diff.SecretValues(o.live)...)
 	})
 	r.objects = slices.DeleteFunc(r.objects, func(o *object) bool {
-		owner, _ := plan.Owner(o.live)
+		owner, _ := planner.Owner(o.live)
 		return o.former && (owner.Namespace != r.ID.Namespace || owner.Name != r.ID.Name)
 	})
 	s.judgeObjects(ctx, r)

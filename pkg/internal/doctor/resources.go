@@ -15,7 +15,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 const (
@@ -126,7 +126,7 @@ func (s *snapshot) judgeResources(ctx context.Context, a *application) {
 
 // tracks reports whether a live resource has the Application's tracking annotation or label.
 func (a *application) tracks(r *resource) bool {
-	name := cmp.Or(plan.TrackedBy(r.ref(), nil, r.live), diff.Label(r.live, "app.kubernetes.io/instance"))
+	name := cmp.Or(planner.TrackedBy(r.ref(), nil, r.live), diff.Label(r.live, "app.kubernetes.io/instance"))
 	return name == a.ref.Name || name == a.ref.Namespace+"_"+a.ref.Name
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // objectRules are about the live objects of releases.
@@ -194,7 +194,7 @@ func objectTracked(s *snapshot, o *object) *Finding {
 		Message:  "an Argo CD Application also tracks it, so each undoes the other's changes",
 		Evidence: []string{"it belongs to " + o.release.String()},
 	}
-	name := plan.TrackedBy(o.ref, o.body, o.live)
+	name := planner.TrackedBy(o.ref, o.body, o.live)
 	if name != "" {
 		f.Evidence = append(f.Evidence, "it carries the tracking mark of the Application "+name)
 	}

@@ -23,11 +23,6 @@ func reasonOf(holder any) string {
 	return joinReason(diff.Fields("reason").Text(holder), diff.Fields("message").Text(holder))
 }
 
-// RemovesItself reports whether the object is a Job that is deleted some time after it has ended.
-func RemovesItself(ref model.Ref, object map[string]any) bool {
-	return ref.Is("batch", "Job") && diff.Fields("spec", "ttlSecondsAfterFinished").Get(object) != nil
-}
-
 // hookOutcome says whether a Job or Pod has ended, and how.
 func hookOutcome(ref model.Ref, live map[string]any) (ended bool, err error) {
 	if ref.Kind == "Pod" {
@@ -54,7 +49,7 @@ func (g *Gate) Hook(ctx context.Context, o Object) error {
 	err := g.Client.Follow(ctx, o.Ref, o.Live, func(live map[string]any) (ended bool) {
 		if live == nil {
 			// Helm takes this for success. Only a Job that removes itself can have had one.
-			if !RemovesItself(o.Ref, o.Live) {
+			if !model.RemovesItself(o.Ref, o.Live) {
 				outcome = errors.New("it was deleted before it ended")
 			}
 			return true

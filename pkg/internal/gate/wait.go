@@ -82,7 +82,7 @@ func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error)
 }
 
 func (w *waiter) see(ctx context.Context, item *watched, live map[string]any) {
-	if live == nil && item.verdict.Status == health.Healthy && RemovesItself(item.Ref, item.Live) {
+	if live == nil && item.verdict.Status == health.Healthy && model.RemovesItself(item.Ref, item.Live) {
 		return
 	}
 	verdict := w.Judge(ctx, item.Ref, live)

@@ -31,6 +31,7 @@ const (
 	repeatsLabel          = "keelson.dev/repeats"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
+	planAnnotation        = "keelson.dev/plan"
 )
 
 // Status is a revision's status in Helm's words.
@@ -60,6 +61,13 @@ type Marks struct {
 	// SecretPaths are the values that held secrets, so that a later run can hide them even
 	// when they have left the SOPS files.
 	SecretPaths []values.Path
+	// Plan is the ID of the plan under which the revision was written.
+	Plan string
+}
+
+// SameOwner reports whether two records name the same state and cluster, and the same secrets.
+func (m Marks) SameOwner(other Marks) bool {
+	return m.State == other.State && m.Cluster == other.Cluster && slices.EqualFunc(m.SecretPaths, other.SecretPaths, slices.Equal)
 }
 
 // ShortDigest fits a chart's digest into a label.
@@ -84,18 +92,25 @@ type Revision struct {
 
 func revisionOf(meta metav1.ObjectMeta) Revision {
 	r := Revision{
-		Status: Status(meta.Labels["status"]), Created: meta.CreationTimestamp.Time, meta: meta,
-		Ours:  meta.Labels[revisionLabel] == meta.Labels["version"],
-		Marks: Marks{State: meta.Labels[stateLabel], Cluster: meta.Annotations[clusterAnnotation]},
+		Status:  Status(meta.Labels["status"]),
+		Created: meta.CreationTimestamp.Time,
+		Ours:    meta.Labels[revisionLabel] == meta.Labels["version"],
+		Marks:   Marks{State: meta.Labels[stateLabel], Cluster: meta.Annotations[clusterAnnotation]},
+		meta:    meta,
 	}
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
 	if r.Ours {
 		r.Written = r.Status == Failed && meta.Labels[writtenLabel] == "true"
-		r.ChartDigest, r.Repeats = meta.Labels[chartLabel], meta.Labels[repeatsLabel]
+		r.ChartDigest = meta.Labels[chartLabel]
+		r.Repeats = meta.Labels[repeatsLabel]
+		r.Plan = meta.Annotations[planAnnotation]
 	}
 	_ = json.Unmarshal([]byte(meta.Annotations[secretPathsAnnotation]), &r.SecretPaths) // most records have none
 	return r
 }
+
+// UID is that of the Secret that holds the revision.
+func (r Revision) UID() string { return string(r.meta.UID) }
 
 // Unfinished reports whether a run was writing the revision, or still is.
 func (r Revision) Unfinished() bool { return r.Status.IsPending() || r.Status == Uninstalling }

@@ -29,6 +29,17 @@ type Manifest struct {
 	Hooks   []Hook
 }
 
+// HookObjects returns the objects of all hooks.
+func (m *Manifest) HookObjects() (objects []Object) {
+	for _, hook := range m.Hooks {
+		objects = append(objects, hook.Objects...)
+	}
+	return objects
+}
+
+// AllObjects returns the manifest's objects, and then those of its hooks.
+func (m *Manifest) AllObjects() []Object { return slices.Concat(m.Objects, m.HookObjects()) }
+
 // Hook is a Helm hook.
 type Hook struct {
 	Objects []Object

@@ -76,7 +76,8 @@ func (s *Store) decode(secret *corev1.Secret) (*Record, error) {
 // MadeFrom reports whether the record's chart and values are those of the render.
 func (r *Record) MadeFrom(rendered *Rendered) bool {
 	var values map[string]any
-	if text, err := json.Marshal(rendered.Input.Values); err != nil || json.Unmarshal(text, &values) != nil {
+	text, err := json.Marshal(rendered.Input.Values)
+	if err != nil || json.Unmarshal(text, &values) != nil {
 		return false
 	}
 	if len(values)+len(r.Values) > 0 && !reflect.DeepEqual(values, r.Values) {
@@ -139,10 +140,13 @@ func (r *Record) RenderedAs() (revision int, install bool) {
 func (r *Record) Repeated() string {
 	revision, install := r.RenderedAs()
 	if install {
-		return fmt.Sprintf("%d-install", revision)
+		return RepeatedInstall(revision)
 	}
 	return fmt.Sprintf("%d-upgrade", revision)
 }
+
+// RepeatedInstall returns the mark for a manifest that was rendered as an install, in the given revision.
+func RepeatedInstall(revision int) string { return fmt.Sprintf("%d-install", revision) }
 
 // The descriptions that Helm gives a revision that succeeded.
 const (
@@ -157,10 +161,14 @@ const BeingUninstalled = "Keelson is uninstalling this release"
 // would be too large, which is why it is called while planning.
 func NewRecord(rendered *Rendered) (*Record, error) {
 	r := &Record{
-		Manifest: rendered.Manifest, Values: rendered.Input.Values, body: body{}, info: release.Info{Notes: rendered.notes},
-		ChartName: rendered.chart.Name(), ChartVersion: rendered.chart.Metadata.Version,
+		Manifest:     rendered.Manifest,
+		Values:       rendered.Input.Values,
+		ChartName:    rendered.chart.Name(),
+		ChartVersion: rendered.chart.Metadata.Version,
+		info:         release.Info{Notes: rendered.notes},
+		body:         body{},
 	}
-	err := errors.Join(r.body.set("chart", rendered.chart), r.body.set("manifest", rendered.Text), r.body.set("info", r.info), r.setHooks())
+	err := errors.Join(r.body.set("chart", rendered.chart), r.body.set("manifest", rendered.Text), r.storeStatus())
 	if len(r.Values) > 0 {
 		err = errors.Join(err, r.body.set("config", r.Values))
 	}
@@ -170,23 +178,47 @@ func NewRecord(rendered *Rendered) (*Record, error) {
 	return r, err
 }
 
-// Again returns a copy of the revision to be stored anew, as a rollback does.
-func (r *Record) Again() *Record {
-	again := *r
-	again.body = maps.Clone(r.body)
-	delete(again.body, "apply_method")
-	return &again
+// Repeat returns a copy of the revision to be stored as a new one, as a rollback does.
+func (r *Record) Repeat() *Record {
+	repeat := *r
+	repeat.body = maps.Clone(r.body)
+	delete(repeat.body, "apply_method")
+	delete(repeat.body, "info") // what Helm 4 noted there is about the old revision
+	return &repeat
 }
 
-func (r *Record) setHooks() error {
+// storeStatus puts the record's status and its hooks' last runs into its body. It keeps the fields
+// that Helm 4 has added to either, which Helm 3's types would drop.
+func (r *Record) storeStatus() error {
 	var hooks []*release.Hook
 	for _, hook := range r.Hooks {
 		hooks = append(hooks, hook.hook)
 	}
+	var info map[string]json.RawMessage
+	err := r.body.get("info", &info)
+	err = errors.Join(err, overlay(&info, r.info))
+	err = errors.Join(err, r.body.set("info", info))
 	if len(hooks) == 0 {
-		return nil
+		return err
 	}
-	return r.body.set("hooks", hooks)
+	var stored []map[string]json.RawMessage
+	err = errors.Join(err, r.body.get("hooks", &stored))
+	if len(stored) != len(hooks) {
+		stored = make([]map[string]json.RawMessage, len(hooks))
+	}
+	for i, hook := range hooks {
+		err = errors.Join(err, overlay(&stored[i], hook))
+	}
+	return errors.Join(err, r.body.set("hooks", stored))
+}
+
+// overlay sets the JSON fields of value in an object, and leaves its other fields as they are.
+func overlay(object *map[string]json.RawMessage, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, object)
 }
 
 // Ran notes a hook's outcome, for `helm status` and `helm get hooks`.

@@ -33,7 +33,7 @@ type Engine struct {
 	helmVersion string
 	stash       *stash.Stash
 	documents   memo.Map[parseKey, []Object]
-	kin         memo.Map[[sha256.Size]byte, *kin]
+	renders     memo.Map[[sha256.Size]byte, *renderCache]
 	// texts has one copy of each large part of the records, which are alike on every cluster.
 	texts     texts
 	manifests memo.Map[string, string]

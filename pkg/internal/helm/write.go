@@ -35,23 +35,25 @@ func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history Hist
 	if previous != nil {
 		r.info.FirstDeployed = previous.info.FirstDeployed
 	}
-	// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
 	r.meta = metav1.ObjectMeta{
-		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, number), Namespace: id.Namespace,
-		Labels: map[string]string{}, Annotations: map[string]string{},
+		Name:        fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, number),
+		Namespace:   id.Namespace,
+		Labels:      map[string]string{},
+		Annotations: map[string]string{},
 	}
+	// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
 	maps.Copy(r.meta.Labels, history.Last().meta.Labels)
 	delete(r.meta.Labels, "modifiedAt")
 	delete(r.meta.Labels, writtenLabel)
-	maps.Copy(r.meta.Labels, map[string]string{"name": id.Name, "owner": "helm", "version": strconv.Itoa(number), "createdAt": strconv.FormatInt(now.Unix(), 10)})
+	maps.Copy(r.meta.Labels, map[string]string{
+		"name":      id.Name,
+		"owner":     "helm",
+		"version":   strconv.Itoa(number),
+		"createdAt": strconv.FormatInt(now.Unix(), 10),
+	})
 	labels, annotations := marks.metadata(number)
-	for into, from := range map[*map[string]string]map[string]*string{&r.meta.Labels: labels, &r.meta.Annotations: annotations} {
-		for key, value := range from {
-			if delete(*into, key); value != nil {
-				(*into)[key] = *value
-			}
-		}
-	}
+	setOrRemove(r.meta.Labels, labels)
+	setOrRemove(r.meta.Annotations, annotations)
 	if err := errors.Join(r.body.set("name", id.Name), r.body.set("namespace", id.Namespace), r.body.set("version", number)); err != nil {
 		return err
 	}
@@ -75,9 +77,26 @@ func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
 		paths, _ = json.Marshal(m.SecretPaths) // lists of strings always encode
 	}
 	labels = map[string]*string{
-		stateLabel: optional(m.State), chartLabel: optional(m.ChartDigest), repeatsLabel: optional(m.Repeats), revisionLabel: optional(strconv.Itoa(revision)),
+		stateLabel:    optional(m.State),
+		chartLabel:    optional(m.ChartDigest),
+		repeatsLabel:  optional(m.Repeats),
+		revisionLabel: optional(strconv.Itoa(revision)),
 	}
-	return labels, map[string]*string{clusterAnnotation: optional(m.Cluster), secretPathsAnnotation: optional(string(paths))}
+	annotations = map[string]*string{
+		clusterAnnotation:     optional(m.Cluster),
+		secretPathsAnnotation: optional(string(paths)),
+		planAnnotation:        optional(m.Plan),
+	}
+	return labels, annotations
+}
+
+func setOrRemove(into map[string]string, changes map[string]*string) {
+	for key, value := range changes {
+		delete(into, key)
+		if value != nil {
+			into[key] = *value
+		}
+	}
 }
 
 // SetStatus rewrites a record, unless someone else has done so since it was read. An empty
@@ -124,7 +143,8 @@ func (s *Store) checksum(secret *corev1.Secret) uint64 {
 // cluster and only the gate is left.
 func (r *Record) MarkWritten(written bool) {
 	r.meta.Labels = maps.Clone(r.meta.Labels)
-	if delete(r.meta.Labels, writtenLabel); written {
+	delete(r.meta.Labels, writtenLabel)
+	if written {
 		r.meta.Labels[writtenLabel] = "true"
 	}
 }
@@ -135,7 +155,7 @@ const maxDescription = 1500
 func (s *Store) write(ctx context.Context, r *Record, status Status, description string) error {
 	r.info.Status, r.info.Description = status, description[:min(len(description), maxDescription)]
 	r.meta.Labels["status"] = status.String()
-	if err := errors.Join(r.body.set("info", r.info), r.setHooks()); err != nil {
+	if err := r.storeStatus(); err != nil {
 		return err
 	}
 	encoded, err := r.body.encode(0)
@@ -155,7 +175,8 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 		}
 		return err
 	}, func() (landed bool, err error) {
-		if secret, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		secret, err = secrets.Get(ctx, wanted.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
 			return false, nil
 		}
 		return err == nil && bytes.Equal(secret.Data[recordKey], encoded), err

@@ -16,7 +16,8 @@ func Match(pattern, text string) bool {
 		return false
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
+		_, rest, ok = strings.Cut(rest, part)
+		if !ok {
 			return false
 		}
 	}

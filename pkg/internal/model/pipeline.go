@@ -50,13 +50,15 @@ func (p Pipeline) Writers(environment string) []string {
 
 // Admits reports whether a branch may write to an environment.
 func (p Pipeline) Admits(environment, branch string) bool {
-	return !p.UsesBranches() || slices.ContainsFunc(p.Writers(environment), func(pattern string) bool { return Match(pattern, branch) })
+	matches := func(pattern string) bool { return Match(pattern, branch) }
+	return !p.UsesBranches() || slices.ContainsFunc(p.Writers(environment), matches)
 }
 
 // Shared reports whether several branches may write to an environment. Tags do not count: one
 // that is admitted by name stands for a whole release of the state, not for a change to it.
 func (p Pipeline) Shared(environment string) bool {
-	branches := slices.DeleteFunc(slices.Clone(p.Writers(environment)), func(pattern string) bool { return strings.HasPrefix(pattern, TagPrefix) })
+	isTag := func(pattern string) bool { return strings.HasPrefix(pattern, TagPrefix) }
+	branches := slices.DeleteFunc(slices.Clone(p.Writers(environment)), isTag)
 	return slices.ContainsFunc(branches, func(pattern string) bool { return pattern != branches[0] || strings.Contains(pattern, "*") })
 }
 

@@ -1,7 +1,7 @@
 package model
 
 // Shape is what is done to a chart's render before it becomes the release, in the order of
-// the fields. Its JSON goes into the digest of a target's inputs.
+// the fields. Its JSON identifies it, so that leaves out what depends on where the state lies.
 type Shape struct {
 	// Manifests are further documents, by file name.
 	Manifests map[string]string `json:",omitempty"`
@@ -40,7 +40,7 @@ type Dependency struct {
 // HookEvent is when the user's own programs run.
 type HookEvent string
 
-// The moments. Prepare and Cleanup surround any command that reads charts, and the others a write.
+// The events. Prepare and Cleanup surround any command that reads charts, and the others a write.
 const (
 	Prepare       HookEvent = "prepare"
 	PreApply      HookEvent = "preapply"

@@ -18,6 +18,12 @@ func (id ID) String() string {
 	return strings.TrimPrefix(id.Cluster+"/"+id.Namespace+"/"+id.Name, "/")
 }
 
+// Release gives namespace/name.
+func (id ID) Release() string { return id.Namespace + "/" + id.Name }
+
+// Compare orders identities by their names.
+func (id ID) Compare(other ID) int { return strings.Compare(id.String(), other.String()) }
+
 // Cluster is a named API server.
 type Cluster struct {
 	Name    string
@@ -60,8 +66,8 @@ const (
 	CRDsSkip    CRDPolicy = "skip"
 )
 
-// Options are a target's settings with every default filled in. Their JSON goes into the digest
-// of its inputs, so a field that depends on where the state lies is left out of that.
+// Options are a target's settings with every default filled in. A new one must also be added to
+// branch.Inputs.Digest, so that a branch that changes it deploys the release.
 type Options struct {
 	Wait        bool
 	WaitForJobs bool
@@ -99,7 +105,7 @@ type ArgoCD struct {
 	Bundles                                  []BundleRef
 	IgnoreDifferences, IgnoreResourceUpdates []IgnoreRule
 	Exclusions                               []Exclusion
-	Position                                 Position `json:"-"`
+	Position                                 Position
 }
 
 // Exclusion names kinds that Argo CD does not watch.
@@ -116,10 +122,10 @@ type Graph struct {
 // BundleRef is an entry of the state's health list: a shipped bundle by Name, or a folder.
 type BundleRef struct {
 	Name     string
-	Dir      string `json:"-"`
+	Dir      string
 	Groups   []string
 	OpenLibs bool
-	Position Position `json:"-"`
+	Position Position
 }
 
 // ObjectMatch picks objects by globs. An empty field matches any.

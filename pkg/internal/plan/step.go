@@ -1,199 +1,137 @@
-// Package plan works out what a run would do to each target, against the live cluster,
-// and checks the guards. It makes no write: its only requests besides reads are dry runs.
 package plan
 
 import (
-	"fmt"
-	"reflect"
 	"slices"
 
-	"github.com/keelson/keelson/pkg/health"
-	"github.com/keelson/keelson/pkg/internal/branch"
-	"github.com/keelson/keelson/pkg/internal/charts"
-	"github.com/keelson/keelson/pkg/internal/cluster"
-	"github.com/keelson/keelson/pkg/internal/diff"
-	"github.com/keelson/keelson/pkg/internal/gate"
-	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
-// Input is a target with all that its plan is made from.
-type Input struct {
-	Target *model.Target
-	// Remove says why the release is to be uninstalled. Chart and Values are then not needed.
-	Remove string
-	Chart  *charts.Chart
-	Values map[string]any
-	Shape  model.Shape
-	// Hooked is set when a program of the user's runs before the release is written.
-	Hooked bool
-	// Secrets are the secret texts among the values.
-	Secrets []string
-	// Health has the target's bundles, and Ignore their rules.
-	Health *health.Checker
-	Ignore []model.IgnoreRule
-	// Needs are the targets of this run that it needs.
-	Needs []model.ID
-	// Stake is set in a shared environment.
-	Stake *branch.Stake
-}
+// Action is what a run does to a target.
+type Action string
 
-// Step is a target's plan: what is shown, and what the rollout does.
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Uninstall Action = "uninstall"
+	None      Action = "none"
+)
+
+// Step is the plan for one target.
 type Step struct {
-	model.Step
-	Input   Input
-	Planner *Planner
+	Target *model.Target
+	Action Action
+	Reason string
+	// Error says why the target could not be planned.
+	Error string
 
-	// After must succeed before this step starts, and Behind must only have ended.
-	// Follows are the steps of earlier environments.
-	After, Behind, Follows []model.ID
-	// Prior is the stage that must succeed first, if any.
-	Prior *Stage
-	// Untried refuses this step when its turn comes. Unlike a guard, it does not stop its cluster.
-	Untried *model.Refusal
-
-	History helm.History
-	// Previous is the last deployed revision, else the last; nil if there is none.
-	Previous *helm.Record
-	// Abandoned is the last revision, if a run left it unfinished.
-	Abandoned *helm.Record
-	// Record is the revision to store, for an install or an upgrade.
-	Record *helm.Record
-	Marks  helm.Marks
+	// Provisional is set when the run changes something that this step depends on.
+	Provisional bool
+	// Adopt is set when the release's record is to be labelled, with no new revision.
+	Adopt bool
+	// Regate is set when the last revision is fully written and only failed its gate, so that it
+	// is gated again with no new revision.
+	Regate bool
+	// Overridden is set when someone else's revision lies on top of ours and is left there.
+	Overridden bool
 	// FirstInstall is set while no revision has ever been deployed.
 	FirstInstall    bool
 	CreateNamespace bool
 
-	// CRDs come from crds/ and are written first. Objects are the whole manifest, unchanged
-	// ones too. Deletes are in the order of their removal.
-	CRDs, Manifest, Deletes []*Object
-	PreHooks, PostHooks     []*Hook
+	Chart string
+	// From and To are the chart's installed and declared versions.
+	From, To string
+	// Revision is the release's newest, or 0, and RevisionStatus is Helm's word for it.
+	Revision       int
+	RevisionStatus string
 
-	rendered *helm.Rendered
-	// renderedFor is the list of APIs that the render saw, and lookedUp whether it read the cluster.
-	renderedFor []string
-	lookedUp    bool
-	secrets     *redact.Redactor
-	// byKey is made when a later plan of the target first asks what this one covers.
-	byKey map[model.Key][]*Object
+	Objects  []Object
+	Refusals []Refusal
+	Notes    []string
+	Warnings []string
+
+	Dependencies
+	Claiming
+	Fingerprint StepFingerprint
+}
+
+// Dependencies are what decides a step's place in the order.
+type Dependencies struct {
+	// Removal is set when the release is not to exist, whether or not it does now.
+	Removal bool
+	// Needs are the targets of this run that the state says it needs.
+	Needs []model.ID
+	// Providers are the targets of this run that bring a CRD or namespace that it uses.
+	Providers []model.ID
+	// ReadsCluster is set when its chart calls lookup.
+	ReadsCluster bool
+}
+
+// Claiming is what branches and their claims mean for a step.
+type Claiming struct {
+	// Claim is a branch's hold on the target.
+	Claim *model.Claim
+	// SkippedForClaim is set when the run leaves the target to the branch that holds it.
+	SkippedForClaim bool
+	// WritesClaim is set when the step takes, renews or releases a claim.
+	WritesClaim bool
+	// StealsClaim is set when only --steal-claims lets the step override Claim.
+	StealsClaim bool
+	// PromotionBlock refuses this step when its turn comes. Other steps on its cluster go on.
+	PromotionBlock *Refusal
+}
+
+// SkipForClaim returns a step that does nothing, because a branch holds its target.
+func SkipForClaim(target *model.Target, claim *model.Claim, why string) *Step {
+	return &Step{Target: target, Action: None, Reason: why, Claiming: Claiming{Claim: claim, SkippedForClaim: true}}
 }
 
 // Writes reports whether the step changes the release.
-func (s *Step) Writes() bool { return s.Action != model.ActionNone }
+func (s *Step) Writes() bool { return s.Action != None }
 
-// Locks reports whether the step writes anything: the release, its labels or its claim.
-func (s *Step) Locks() bool {
-	return s.Writes() || s.Adopt || s.Input.Stake != nil && s.Input.Stake.Shown.WritesClaim()
-}
+// NeedsLease reports whether the step writes anything: the release, its labels or its claim.
+func (s *Step) NeedsLease() bool { return s.Writes() || s.Adopt || s.WritesClaim }
 
-// Blocked reports whether the step cannot go ahead.
+// Blocked reports whether the step is refused or could not be planned.
 func (s *Step) Blocked() bool { return s.Error != "" || len(s.Refusals) > 0 }
 
-// Gate returns the judge of the step's objects.
-func (s *Step) Gate(progress func(string)) *gate.Gate {
-	return &gate.Gate{Client: s.Planner.Client, Checker: s.Input.Health, Options: s.Target.Options, Progress: progress}
+// Differs reports whether the target changes, has drifted or is refused.
+func (s *Step) Differs() bool { return s.Writes() || s.Drifted() || len(s.Refusals) > 0 }
+
+// Drifted reports whether someone else changed the release or one of its objects.
+func (s *Step) Drifted() bool {
+	return s.Overridden || slices.ContainsFunc(s.Objects, func(o Object) bool { return len(o.Drift) > 0 })
 }
 
-// Judged returns the objects by which the release's health is judged as it stands.
-func (s *Step) Judged() (objects []gate.Object) {
-	for _, o := range slices.Concat(s.Manifest, s.Deletes) {
-		if o.Live != nil || o.vanished {
-			objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
+// Unsettled reports whether the newest revision failed, or is unfinished.
+func (s *Step) Unsettled() bool {
+	return !slices.Contains([]string{"", "deployed", "uninstalled"}, s.RevisionStatus)
+}
+
+// Count returns the number of objects with the given change. Hooks are not counted.
+func (s *Step) Count(change Change) int {
+	n := 0
+	for _, o := range s.Objects {
+		if o.Change == change && o.Hook == "" {
+			n++
 		}
 	}
-	return objects
+	return n
 }
 
-// Mask hides the step's secrets, and whatever its Secrets hold, in a message about it.
-func (s *Step) Mask(text string) string {
-	held := redact.New()
-	held.Public(s.Target.ID.Cluster, s.Target.ID.Namespace, s.Target.ID.Name)
-	for _, o := range s.all() {
-		held.Public(o.Ref.Name)
-		held.Add(slices.Concat(diff.SecretValues(o.Body), diff.SecretValues(o.Live))...)
+// Refusal is a guard's objection. Flag is the consent that lifts it, or empty when none does.
+type Refusal struct {
+	// Object is empty when the refusal is about the whole target.
+	Object string
+	Reason string
+	Remedy string
+	Flag   string
+}
+
+func (r Refusal) String() string {
+	text := r.Reason + "; " + r.Remedy
+	if r.Object != "" {
+		return r.Object + ": " + text
 	}
-	return held.Text(s.secrets.Field(text))
-}
-
-func (s *Step) all() []*Object {
-	all := slices.Concat(s.CRDs, s.Manifest, s.Deletes)
-	for _, hook := range slices.Concat(s.PreHooks, s.PostHooks) {
-		all = append(all, hook.Objects...)
-	}
-	return all
-}
-
-// Hook is a Helm hook with its objects placed.
-type Hook struct {
-	helm.Hook
-	Event   helm.Event
-	Objects []*Object
-}
-
-// Object is the plan for one object.
-type Object struct {
-	Ref model.Ref
-	// Change is empty for an object that is not written.
-	Change model.Change
-	// Body is what is created, and Live what the cluster had; either may be nil.
-	Body, Live map[string]any
-	// Shared is set when something else in this run may create or rewrite the object first.
-	Shared bool
-	// HookToo is set when a hook of the same name runs first, so that the object must be
-	// looked at again even if it has no change now.
-	HookToo bool
-	// Unchecked is set when the server could not judge the object, for want of its new CRD.
-	Unchecked bool
-
-	source string
-	// rendered is the object as the chart has it, written that normalised, and previous as the last revision had it.
-	rendered, written, previous map[string]any
-	input                       diff.Input
-	// result is the object after the write; edits are others' changes to it, and suspected
-	// also has those that turned out to be the server's own.
-	result           map[string]any
-	edits, suspected []diff.Edit
-	// vanished is set when someone else deleted the object.
-	vanished bool
-	// takenOver is set when the object was someone else's, so that its fields are not edits.
-	takenOver bool
-	// foreign is set when a rollback leaves the object to the release that has it now.
-	foreign bool
-	note    string
-}
-
-// Vanished reports whether someone deleted the object, and the step leaves it so.
-func (o *Object) Vanished() bool { return o.vanished && o.Change == "" }
-
-// Creation returns what creates the object. A strict dry run gets no nulls: it would reject those
-// in fields that the server does not know, which a real write drops at no loss.
-func (o *Object) Creation(mode cluster.Mode) map[string]any {
-	if mode != cluster.Real {
-		return o.Body
-	}
-	return diff.WithNulls(o.Body, o.rendered)
-}
-
-// Patch returns the write that brings a live object to what was planned, or nil if it is
-// there. The patch fails if the object has changed again; it can then be made anew from the
-// newer object, unless that would undo an edit that the plan did not see.
-func (o *Object) Patch(live map[string]any) ([]byte, error) {
-	input := o.input
-	input.Live = live
-	comparison, err := diff.Compare(input)
-	if err != nil {
-		return nil, err
-	}
-	comparison.DropServerRewrites(nil)
-	comparison.DropAdoptedEdits(nil)
-	for _, edit := range comparison.Edits {
-		seen := slices.ContainsFunc(o.suspected, func(e diff.Edit) bool {
-			return slices.Equal(e.Path, edit.Path) && reflect.DeepEqual(e.Live, edit.Live)
-		})
-		if edit.Conflict && !seen && !input.Overwrite {
-			return nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, parenthesized(edit.Managers))
-		}
-	}
-	return comparison.Patch(true), nil
+	return text
 }

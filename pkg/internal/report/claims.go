@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // jsonClaim is a contract, as the types of a plan are.
@@ -24,7 +25,15 @@ func (mask masker) claim(c *model.Claim) *jsonClaim {
 	if c == nil {
 		return nil
 	}
-	return &jsonClaim{c.Environment, mask.id(c.Target), mask(c.Branch), c.Commit, mask(c.Author), c.Expires.UTC().Truncate(time.Second), !c.Live(time.Now())}
+	return &jsonClaim{
+		Environment: c.Environment,
+		jsonID:      mask.id(c.Target),
+		Branch:      mask(c.Branch),
+		Commit:      c.Commit,
+		Author:      mask(c.Author),
+		Expires:     c.Expires.UTC().Truncate(time.Second),
+		Expired:     !c.Live(time.Now()),
+	}
 }
 
 // ClaimsJSON prints claims as an array.
@@ -45,7 +54,7 @@ func (t Text) Claims(out io.Writer, claims []*model.Claim) {
 		if !c.Live(time.Now()) {
 			until = cell{c.Until() + " (expired)", faint}
 		}
-		rows = append(rows, append(cells(plain, c.Target.Cluster, release(c.Target), c.Branch, fmt.Sprintf("%.8s", c.Commit), c.Author), until))
+		rows = append(rows, append(cells(plain, c.Target.Cluster, c.Target.Release(), c.Branch, fmt.Sprintf("%.8s", c.Commit), c.Author), until))
 	}
 	p.table(rows)
 }
@@ -55,10 +64,10 @@ func describeClaim(c *model.Claim) string {
 }
 
 // otherClaims are those that no step of the plan speaks of.
-func otherClaims(plan *model.Plan) []*model.Claim {
-	return slices.DeleteFunc(slices.Clone(plan.Claims), func(c *model.Claim) bool {
-		return slices.ContainsFunc(plan.Steps, func(s *model.Step) bool {
-			return s.Target.ID == c.Target && (s.Left || len(s.Notes)+len(s.Refusals) > 0)
+func otherClaims(run plan.Run) []*model.Claim {
+	return slices.DeleteFunc(slices.Clone(run.Claims), func(c *model.Claim) bool {
+		return slices.ContainsFunc(run.Outcomes, func(s *plan.Outcome) bool {
+			return s.Target.ID == c.Target && (s.SkippedForClaim || len(s.Notes)+len(s.Refusals) > 0)
 		})
 	})
 }

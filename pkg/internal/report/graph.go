@@ -76,7 +76,7 @@ func (t Text) Graph(out io.Writer, graph model.Graph) {
 		rows := [][]cell{cells(strong, "STEP", "RELEASE", "NEEDS")}
 		for _, target := range targets {
 			needs := convert(graph.Needs[target.ID], func(id model.ID) string { return strings.TrimPrefix(id.String(), target.ID.Cluster+"/") })
-			rows = append(rows, cells(plain, strconv.Itoa(step(target.ID)), release(target.ID), strings.Join(needs, ", ")))
+			rows = append(rows, cells(plain, strconv.Itoa(step(target.ID)), target.ID.Release(), strings.Join(needs, ", ")))
 		}
 		p.table(rows)
 	}
@@ -96,7 +96,7 @@ func Mermaid(out io.Writer, graph model.Graph) {
 			}
 			for _, target := range stage {
 				nodes[target.ID] = len(nodes)
-				fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(release(target.ID)))
+				fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(target.ID.Release()))
 			}
 			if len(stages) > 1 {
 				fmt.Fprintln(out, "    end")

@@ -1,22 +1,66 @@
 package report
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
+	"time"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-// These types are a contract: fields may be added, and none may change or go.
+// planVersion is the version of a plan's JSON. Adding a field does not change it.
+const planVersion = 1
+
+// These types are the JSON of a plan, which is also the file of a saved one. They are a contract:
+// fields may be added, and none may change or go.
 type (
 	document struct {
-		Version  int          `json:"version"`
-		Targets  []jsonTarget `json:"targets"`
-		Orphans  []jsonID     `json:"orphans"`
-		Claims   []*jsonClaim `json:"claims"`
-		Notes    []string     `json:"notes"`
-		Warnings []string     `json:"warnings"`
+		Version   int           `json:"version"`
+		ID        string        `json:"id"`
+		Commit    string        `json:"commit"`
+		Created   time.Time     `json:"created"`
+		State     string        `json:"state"`
+		Clusters  []jsonCluster `json:"clusters"`
+		Selection jsonSelection `json:"selection"`
+		Consent   jsonConsent   `json:"consent"`
+		Applied   bool          `json:"applied"`
+		Targets   []jsonTarget  `json:"targets"`
+		Edges     []jsonEdge    `json:"edges"`
+		Orphans   []jsonID      `json:"orphans"`
+		Claims    []*jsonClaim  `json:"claims"`
+		Notes     []string      `json:"notes"`
+		Warnings  []string      `json:"warnings"`
+		Checksum  string        `json:"checksum"`
+	}
+	jsonCluster struct {
+		Name   string `json:"name"`
+		UID    string `json:"uid"`
+		Server string `json:"server"`
+	}
+	jsonSelection struct {
+		Environment string   `json:"environment"`
+		Clusters    []string `json:"clusters"`
+		Selectors   []string `json:"selectors"`
+		Needs       string   `json:"needs"`
+		Changed     []jsonID `json:"changed"`
+		SkipCRDs    bool     `json:"skipCRDs"`
+		SkipSchema  bool     `json:"skipSchemaValidation"`
+		Overrides   []string `json:"overrides"`
+	}
+	jsonConsent struct {
+		AllowDelete    []string `json:"allowDelete"`
+		OverwriteDrift []string `json:"overwriteDrift"`
+		Prune          []string `json:"prune"`
+		StealClaims    []string `json:"stealClaims"`
+		TakeOwnership  []string `json:"takeOwnership"`
+	}
+	jsonEdge struct {
+		From string        `json:"from"`
+		To   string        `json:"to"`
+		Kind plan.EdgeKind `json:"kind"`
 	}
 	jsonID struct {
 		Cluster   string `json:"cluster"`
@@ -26,20 +70,26 @@ type (
 	jsonTarget struct {
 		Environment string `json:"environment"`
 		jsonID
-		Action      model.Action  `json:"action"`
-		Reason      string        `json:"reason"`
-		Provisional bool          `json:"provisional"`
-		Drifted     bool          `json:"drifted"`
-		Chart       jsonChart     `json:"chart"`
-		Revision    int           `json:"revision"`
-		Refusals    []jsonRefusal `json:"refusals"`
-		Notes       []string      `json:"notes"`
-		Warnings    []string      `json:"warnings"`
-		Result      model.Result  `json:"result"`
-		Error       string        `json:"error"`
-		Health      jsonHealth    `json:"health"`
-		Claim       *jsonClaim    `json:"claim"`
-		Objects     []jsonObject  `json:"objects"`
+		Action          plan.Action         `json:"action"`
+		Reason          string              `json:"reason"`
+		Provisional     bool                `json:"provisional"`
+		Drifted         bool                `json:"drifted"`
+		Adopt           bool                `json:"adopt"`
+		CreateNamespace bool                `json:"createNamespace"`
+		Chart           jsonChart           `json:"chart"`
+		Revision        int                 `json:"revision"`
+		Refusals        []jsonRefusal       `json:"refusals"`
+		Notes           []string            `json:"notes"`
+		Warnings        []string            `json:"warnings"`
+		Result          plan.Result         `json:"result"`
+		Error           string              `json:"error"`
+		Milliseconds    int64               `json:"milliseconds,omitempty"`
+		Health          jsonHealth          `json:"health"`
+		Claim           *jsonClaim          `json:"claim"`
+		SkippedForClaim bool                `json:"skippedForClaim"`
+		StealsClaim     bool                `json:"stealsClaim"`
+		Objects         []jsonObject        `json:"objects"`
+		Fingerprint     jsonStepFingerprint `json:"fingerprint,omitzero"`
 	}
 	jsonChart struct {
 		Name      string `json:"name"`
@@ -58,62 +108,79 @@ type (
 		NotGated []string `json:"notGated"`
 	}
 	jsonObject struct {
-		APIVersion string       `json:"apiVersion"`
-		Kind       string       `json:"kind"`
-		Namespace  string       `json:"namespace"`
-		Name       string       `json:"name"`
-		Change     model.Change `json:"change"`
-		Hook       string       `json:"hook,omitempty"`
-		Note       string       `json:"note,omitempty"`
-		Drift      []jsonDrift  `json:"drift,omitempty"`
+		APIVersion  string                `json:"apiVersion"`
+		Kind        string                `json:"kind"`
+		Namespace   string                `json:"namespace"`
+		Name        string                `json:"name"`
+		Change      plan.Change           `json:"change"`
+		Hook        string                `json:"hook,omitempty"`
+		Note        string                `json:"note,omitempty"`
+		Drift       []jsonDrift           `json:"drift,omitempty"`
+		IgnoreRule  string                `json:"ignoreRule,omitempty"`
+		LabelsOnly  bool                  `json:"labelsOnly,omitempty"`
+		Restarts    bool                  `json:"restarts,omitempty"`
+		Fields      []jsonField           `json:"fields"`
+		After       map[string]any        `json:"after"`
+		Hunks       []jsonHunk            `json:"hunks,omitempty"`
+		Fingerprint jsonObjectFingerprint `json:"fingerprint,omitzero"`
+	}
+	jsonField struct {
+		Path   string `json:"path"`
+		Before any    `json:"before"`
+		After  any    `json:"after"`
+	}
+	// Each line of a hunk or of drift starts with "+", "-" or a space.
+	jsonHunk struct {
+		Path  string   `json:"path"`
+		Lines []string `json:"lines"`
 	}
 	jsonDrift struct {
-		Path        string `json:"path"`
-		Manager     string `json:"manager"`
-		Removed     bool   `json:"removed"`
-		Overwritten bool   `json:"overwritten"`
+		Path        string   `json:"path"`
+		Manager     string   `json:"manager"`
+		Removed     bool     `json:"removed"`
+		Overwritten bool     `json:"overwritten"`
+		Lines       []string `json:"lines,omitempty"`
+	}
+	jsonStepFingerprint struct {
+		KeyRevision  int            `json:"keyRevision,omitempty"`
+		KeyNamespace string         `json:"keyNamespace,omitempty"`
+		KeyCheck     string         `json:"keyCheck"`
+		Inputs       string         `json:"inputs"`
+		BaseRevision int            `json:"baseRevision"`
+		Unstable     []jsonUnstable `json:"unstable,omitempty"`
+	}
+	jsonUnstable struct {
+		Slot string        `json:"slot"`
+		Path []jsonSegment `json:"path"`
+	}
+	jsonSegment struct {
+		Name    string `json:"name,omitempty"`
+		By      string `json:"by,omitempty"`
+		Index   int    `json:"index,omitempty"`
+		Indexed bool   `json:"indexed,omitempty"`
+	}
+	jsonObjectFingerprint struct {
+		Identity  string   `json:"identity"`
+		Content   string   `json:"content,omitempty"`
+		Fields    []string `json:"fields,omitempty"`
+		Losses    []string `json:"losses,omitempty"`
+		Contested bool     `json:"contested,omitempty"`
+		Leftover  bool     `json:"leftover,omitempty"`
 	}
 )
 
-// masker hides secrets in each free text before it is encoded, since a filter on the encoded
-// text could break its syntax.
-type masker func(string) string
-
-func (mask masker) id(id model.ID) jsonID {
-	return jsonID{mask(id.Cluster), mask(id.Namespace), mask(id.Name)}
-}
-
-func (mask masker) health(h model.Health) jsonHealth {
-	return jsonHealth{h.Status, mask(h.Message), convert(h.NotGated, mask)}
-}
-
-// JSON prints a plan, or its outcome, as one document.
-func JSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
-	masked := func(texts []string) []string { return convert(texts, mask) }
-	id := masker(mask).id
-	object := func(o model.ObjectChange) jsonObject {
-		return jsonObject{
-			APIVersion: o.Ref.APIVersion, Kind: o.Ref.Kind, Namespace: mask(o.Ref.Namespace), Name: mask(o.Ref.Name),
-			Change: o.Change, Hook: o.Hook, Note: mask(o.Note),
-			Drift: convert(o.Drift, func(d model.Drift) jsonDrift { return jsonDrift{mask(d.Path), d.Manager, d.Removed, d.Overwritten} }),
-		}
+// checksumOf covers every field of a document but the checksum, known to this version or not. It
+// does not depend on the layout, so a plan that has passed through jq is still whole. It finds
+// accidents, and is no signature.
+func checksumOf(text []byte) (string, error) {
+	var fields map[string]any
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return "", err
 	}
-	target := func(s *model.Step) jsonTarget {
-		return jsonTarget{
-			Environment: s.Target.Environment, jsonID: id(s.Target.ID),
-			Action: s.Action, Reason: mask(s.Reason), Provisional: s.Provisional, Drifted: s.Drifted(),
-			Chart: jsonChart{s.Chart, s.To, s.From}, Revision: s.Revision,
-			Refusals: convert(s.Refusals, func(r model.Refusal) jsonRefusal {
-				return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
-			}),
-			Notes: masked(s.Notes), Warnings: masked(s.Warnings), Result: s.Result, Error: mask(s.Error),
-			Health: masker(mask).health(s.Health), Claim: masker(mask).claim(s.Claim), Objects: convert(s.Objects, object),
-		}
-	}
-	return Encode(out, document{
-		Version: 1, Targets: convert(plan.Steps, target), Orphans: convert(plan.Orphans, id),
-		Claims: convert(plan.Claims, masker(mask).claim), Notes: masked(plan.Notes), Warnings: masked(plan.Warnings),
-	})
+	delete(fields, "checksum")
+	hash := sha256.New()
+	err := json.NewEncoder(hash).Encode(fields)
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
 }
 
 // Encode prints a value as indented JSON.

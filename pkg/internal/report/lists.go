@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // groupBy keeps the order of the items, and that in which the groups first appear.
@@ -21,18 +21,20 @@ func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
 	return groups
 }
 
-func byCluster(steps []*model.Step) [][]*model.Step {
-	return groupBy(steps, func(s *model.Step) string { return s.Target.ID.Cluster })
+func byCluster(steps []*plan.Outcome) [][]*plan.Outcome {
+	return groupBy(steps, func(s *plan.Outcome) string { return s.Target.ID.Cluster })
 }
 
-func byRelease(steps []*model.Step) [][]*model.Step {
-	groups := groupBy(steps, func(s *model.Step) string { return release(s.Target.ID) })
-	slices.SortFunc(groups, func(a, b []*model.Step) int { return cmp.Compare(release(a[0].Target.ID), release(b[0].Target.ID)) })
+func byRelease(steps []*plan.Outcome) [][]*plan.Outcome {
+	groups := groupBy(steps, func(s *plan.Outcome) string { return s.Target.ID.Release() })
+	slices.SortFunc(groups, func(a, b []*plan.Outcome) int {
+		return cmp.Compare(a[0].Target.ID.Release(), b[0].Target.ID.Release())
+	})
 	return groups
 }
 
-func clustersOf(steps []*model.Step) []string {
-	return convert(steps, func(s *model.Step) string { return s.Target.ID.Cluster })
+func clustersOf(steps []*plan.Outcome) []string {
+	return convert(steps, func(s *plan.Outcome) string { return s.Target.ID.Cluster })
 }
 
 // convert never returns nil, so an empty list is [] and not null.
@@ -44,7 +46,7 @@ func convert[From, To any](items []From, f func(From) To) []To {
 	return out
 }
 
-func count(steps []*model.Step, match func(*model.Step) bool) (n int) {
+func count(steps []*plan.Outcome, match func(*plan.Outcome) bool) (n int) {
 	for _, step := range steps {
 		if match(step) {
 			n++

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // markdownLimit is under GitHub's limit of 65,536 characters for a comment.
@@ -67,40 +67,53 @@ func (m Markdown) inline(text string) string {
 	return strings.ReplaceAll(html.EscapeString(text), "\x00", "&#")
 }
 
-// Print writes a summary table and then a collapsed section for each distinct change. With
-// results, the table tells how the rollout ended.
-func (m Markdown) Print(out io.Writer, plan *model.Plan, results bool) {
-	totals := planTotals(plan)
-	if results {
-		totals = resultTotals(plan)
+// Print writes a summary table and then a collapsed section for each distinct change. After a
+// rollout, the table tells how that ended.
+func (m Markdown) Print(out io.Writer, run plan.Run) {
+	totals := planTotals(run)
+	if run.Applied {
+		totals = resultTotals(run)
 	}
 	doc := m.document(totals)
-	doc.addAll("\n", m.obstacles(plan))
-	doc.addAll("\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", m.rows(plan, results))
-	doc.addAll("", m.sections(plan))
+	doc.addAll("\n", m.identity(run.Header))
+	doc.addAll("\n", m.obstacles(run))
+	doc.addAll("\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", m.rows(run))
+	doc.addAll("", m.sections(run))
 	doc.print(out)
 }
 
+// identity lets a reviewer tell which plan a comment shows.
+func (m Markdown) identity(header plan.Header) []string {
+	switch {
+	case header.ID == "":
+		return nil
+	case header.Commit == "":
+		return []string{fmt.Sprintf("Plan %s.\n", m.inline(header.ID))}
+	default:
+		return []string{fmt.Sprintf("Plan %s, made at commit %s.\n", m.inline(header.ID), m.inline(fmt.Sprintf("%.8s", header.Commit)))}
+	}
+}
+
 // obstacles come first, since they decide whether the rest happens.
-func (m Markdown) obstacles(plan *model.Plan) (items []string) {
-	for _, s := range plan.Steps {
+func (m Markdown) obstacles(run plan.Run) (items []string) {
+	for _, s := range run.Outcomes {
 		for _, refusal := range s.Refusals {
 			items = append(items, fmt.Sprintf("- **Refused** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(refusal.String())))
 		}
-		if s.Result == model.ResultFailed {
+		if s.Result == plan.Failed {
 			items = append(items, fmt.Sprintf("- **Failed** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(s.Error)))
 		}
 	}
-	for _, id := range plan.Orphans {
+	for _, id := range run.Orphans {
 		items = append(items, fmt.Sprintf("- **Orphan** %s: no longer declared; `apply --prune` removes it\n", m.inline(id.String())))
 	}
-	for _, warning := range plan.Warnings {
+	for _, warning := range run.Warnings {
 		items = append(items, "- **Warning** "+m.inline(warning)+"\n")
 	}
-	for _, claim := range plan.Claims {
+	for _, claim := range run.Claims {
 		items = append(items, "- **Claim** "+m.inline(describeClaim(claim))+"\n")
 	}
-	for _, note := range plan.Notes {
+	for _, note := range run.Notes {
 		items = append(items, "- **Note** "+m.inline(note)+"\n")
 	}
 	return items
@@ -110,29 +123,30 @@ func (m Markdown) row(texts []string) string {
 	return "| " + strings.Join(convert(texts, m.inline), " | ") + " |\n"
 }
 
-func (m Markdown) rows(plan *model.Plan, results bool) (rows []string) {
-	for _, s := range slices.Concat(byCluster(plan.Steps)...) {
+func (m Markdown) rows(run plan.Run) (rows []string) {
+	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
 		outcome := obstacleOf(s)
-		if results {
+		if run.Applied {
 			outcome = strings.TrimSuffix(string(s.Result)+", "+healthOf(s), ", ")
 		}
-		if inSummary(s) || results && inResults(s) {
-			rows = append(rows, m.row([]string{s.Target.ID.Cluster, release(s.Target.ID), actionOf(s), chartOf(s), objectsOf(s), outcome}))
+		if inSummary(s) || run.Applied && inResults(s) {
+			id := s.Target.ID
+			rows = append(rows, m.row([]string{id.Cluster, id.Release(), actionOf(s), chartOf(s), objectsOf(s), outcome}))
 		}
 	}
 	return rows
 }
 
 // sections shows a change that is the same on several clusters once.
-func (m Markdown) sections(plan *model.Plan) (sections []string) {
+func (m Markdown) sections(run plan.Run) (sections []string) {
 	var bodies []string
-	steps := map[string][]*model.Step{}
-	for _, s := range plan.Steps {
-		if !noteworthy(s) || s.Left {
+	steps := map[string][]*plan.Outcome{}
+	for _, s := range run.Outcomes {
+		if !noteworthy(s) || s.SkippedForClaim {
 			continue
 		}
 		var text strings.Builder
-		Text{Full: m.Full}.printer(&text).step(s, s.Objects)
+		Text{Full: m.Full}.printer(&text).step(s)
 		body := m.Mask(text.String())
 		if steps[body] == nil {
 			bodies = append(bodies, body)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 const (
@@ -26,15 +27,16 @@ type seenChange struct {
 	hunks   []model.Hunk
 }
 
-func (p *textPrinter) objects(s *model.Step, objects []model.ObjectChange) {
+func (p *textPrinter) objects(s *plan.Step, objects []plan.Object) {
 	relabelled, restarting := 0, 0
 	var hooks []string
 	for _, o := range objects {
 		switch {
 		case o.Hook != "" && (len(o.Hunks) == 0 || o.LabelsOnly) && !p.full:
 			hooks = append(hooks, fmt.Sprintf("%s %s (%s)", o.Ref.Kind, o.Ref.Name, o.Hook))
-		case o.LabelsOnly && o.Change == model.ChangeUpdate && len(o.Drift) == 0 && !p.full:
-			if relabelled++; o.Restarts {
+		case o.LabelsOnly && o.Change == plan.Update && len(o.Drift) == 0 && !p.full:
+			relabelled++
+			if o.Restarts {
 				restarting++
 			}
 		default:
@@ -53,17 +55,17 @@ func (p *textPrinter) objects(s *model.Step, objects []model.ObjectChange) {
 	}
 }
 
-func (p *textPrinter) object(s *model.Step, o model.ObjectChange) {
+func (p *textPrinter) object(s *plan.Step, o plan.Object) {
 	mark, t := "~", changed
 	var details []string
 	switch o.Change {
-	case model.ChangeCreate:
+	case plan.Create:
 		mark, t = "+", added
-	case model.ChangeDelete:
+	case plan.Delete:
 		mark, t = "-", removed
-	case model.ChangeReplace:
+	case plan.Replace:
 		mark, t, details = "-+", alarm, []string{"replace"}
-	case model.ChangeDrift:
+	case plan.Drifted:
 		mark, t = "!", drifted
 	}
 	if o.Hook != "" {
@@ -73,9 +75,9 @@ func (p *textPrinter) object(s *model.Step, o model.ObjectChange) {
 		details = append(details, o.Note)
 	}
 	hunks, lines := o.Hunks, countLines(o.Hunks)
-	if twin := p.twin(s, o); twin != "" {
-		hunks, details = nil, append(details, "as on "+twin)
-	} else if o.Ref.IsCRD() && o.Change == model.ChangeCreate && !p.full {
+	if earlier := p.printedFor(s, o); earlier != "" {
+		hunks, details = nil, append(details, "as on "+earlier)
+	} else if o.Ref.IsCRD() && o.Change == plan.Create && !p.full {
 		hunks, details = nil, append(details, fmt.Sprintf("%s; --full shows them", model.Count(lines, "line")))
 	}
 	if len(details) > 0 {
@@ -87,7 +89,7 @@ func (p *textPrinter) object(s *model.Step, o model.ObjectChange) {
 	for _, drift := range o.Drift {
 		p.drift(drift)
 	}
-	if o.IgnoreRule != "" && slices.ContainsFunc(o.Drift, func(d model.Drift) bool { return !d.Overwritten }) {
+	if o.IgnoreRule != "" && slices.ContainsFunc(o.Drift, func(d plan.Drift) bool { return !d.Overwritten }) {
 		p.line(faint, "      if that is expected, add to ignoreDifferences:")
 		p.line(faint, "        %s", o.IgnoreRule)
 	}
@@ -100,12 +102,12 @@ func countLines(hunks []model.Hunk) (n int) {
 	return n
 }
 
-// twin returns the cluster for which the very same long change has been printed.
-func (p *textPrinter) twin(s *model.Step, o model.ObjectChange) string {
+// printedFor returns the cluster for which the very same long change has been printed.
+func (p *textPrinter) printedFor(s *plan.Step, o plan.Object) string {
 	if p.full || countLines(o.Hunks) <= foldLines {
 		return ""
 	}
-	key := seenKey{release(s.Target.ID), o.Ref}
+	key := seenKey{s.Target.ID.Release(), o.Ref}
 	for _, earlier := range p.seen[key] {
 		if reflect.DeepEqual(earlier.hunks, o.Hunks) && earlier.cluster != s.Target.ID.Cluster {
 			return earlier.cluster
@@ -122,7 +124,8 @@ func (p *textPrinter) hunks(hunks []model.Hunk) {
 			p.line(faint, "      @@ %s", hunk.Path)
 		}
 		for _, line := range dedent(hunk.Lines) {
-			if printed++; printed > maxLines && !p.full {
+			printed++
+			if printed > maxLines && !p.full {
 				p.line(faint, "      ... %s; --full shows them", model.Count(total-maxLines, "more line"))
 				return
 			}
@@ -157,7 +160,7 @@ func (p *printer) diffLine(indent string, line model.Line) {
 	p.line(t, "%s%c %s", indent, line.Op, line.Text)
 }
 
-func (p *textPrinter) drift(d model.Drift) {
+func (p *textPrinter) drift(d plan.Drift) {
 	what := d.Path + " was changed"
 	switch {
 	case d.Path == "":

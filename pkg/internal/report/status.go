@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // How a release stands to the state.
@@ -19,13 +20,13 @@ const (
 	syncUnknown  = "unknown"
 )
 
-func syncOf(s *model.Step) string {
+func syncOf(s *plan.Outcome) string {
 	switch {
-	case actionOf(s) == syncUnknown || s.Result == model.ResultFailed:
+	case actionOf(s) == syncUnknown || s.Result == plan.Failed:
 		return syncUnknown
-	case s.Action == model.ActionInstall:
+	case s.Action == plan.Install:
 		return notInstalled
-	case s.Action != model.ActionNone:
+	case s.Writes():
 		return syncPending
 	case s.Drifted():
 		return syncDrifted
@@ -35,9 +36,9 @@ func syncOf(s *model.Step) string {
 }
 
 // standing is a release's cell in the grid. It spells out only what needs a look.
-func standing(s *model.Step) cell {
+func standing(s *plan.Outcome) cell {
 	sync := syncOf(s)
-	if s.From == "" && s.Action == model.ActionNone && sync == inSync {
+	if s.From == "" && !s.Writes() && sync == inSync {
 		return cell{"-", faint} // installed: false, and absent
 	}
 	version := s.From
@@ -69,12 +70,12 @@ func standing(s *model.Step) cell {
 // gridClusters is how many clusters stand side by side; the rest go into further grids.
 const gridClusters = 5
 
-func grids(plan *model.Plan) (all [][][]cell) {
-	for clusters := range slices.Chunk(byCluster(plan.Steps), gridClusters) {
-		names := convert(clusters, func(steps []*model.Step) string { return steps[0].Target.ID.Cluster })
+func grids(run plan.Run) (all [][][]cell) {
+	for clusters := range slices.Chunk(byCluster(run.Outcomes), gridClusters) {
+		names := convert(clusters, func(steps []*plan.Outcome) string { return steps[0].Target.ID.Cluster })
 		rows := [][]cell{cells(strong, append([]string{"RELEASE"}, names...)...)}
 		for _, steps := range byRelease(slices.Concat(clusters...)) {
-			row := append(cells(plain, release(steps[0].Target.ID)), cells(faint, slices.Repeat([]string{"-"}, len(names))...)...)
+			row := append(cells(plain, steps[0].Target.ID.Release()), cells(faint, slices.Repeat([]string{"-"}, len(names))...)...)
 			for _, s := range steps {
 				row[1+slices.Index(names, s.Target.ID.Cluster)] = standing(s)
 			}
@@ -86,10 +87,10 @@ func grids(plan *model.Plan) (all [][][]cell) {
 }
 
 // skewed returns the releases that run more than one chart version, grouped by version.
-func skewed(plan *model.Plan) (releases [][][]*model.Step) {
-	for _, steps := range byRelease(plan.Steps) {
-		steps = slices.DeleteFunc(steps, func(s *model.Step) bool { return s.From == "" })
-		if versions := groupBy(steps, func(s *model.Step) string { return s.From }); len(versions) > 1 {
+func skewed(run plan.Run) (releases [][][]*plan.Outcome) {
+	for _, steps := range byRelease(run.Outcomes) {
+		steps = slices.DeleteFunc(steps, func(s *plan.Outcome) bool { return s.From == "" })
+		if versions := groupBy(steps, func(s *plan.Outcome) string { return s.From }); len(versions) > 1 {
 			releases = append(releases, versions)
 		}
 	}
@@ -102,8 +103,8 @@ type remark struct {
 	label, text string
 }
 
-func statusRemarks(plan *model.Plan) (remarks []remark) {
-	for _, steps := range byCluster(plan.Steps) {
+func statusRemarks(run plan.Run) (remarks []remark) {
+	for _, steps := range byCluster(run.Outcomes) {
 		if problem, ok := clusterProblem(steps); ok {
 			remarks = append(remarks, remark{alarm, "cluster " + steps[0].Target.ID.Cluster, problem})
 			continue
@@ -114,55 +115,55 @@ func statusRemarks(plan *model.Plan) (remarks []remark) {
 			}
 		}
 	}
-	for _, versions := range skewed(plan) {
-		parts := convert(versions, func(steps []*model.Step) string {
+	for _, versions := range skewed(run) {
+		parts := convert(versions, func(steps []*plan.Outcome) string {
 			return steps[0].From + " on " + strings.Join(clustersOf(steps), ", ")
 		})
-		remarks = append(remarks, remark{changed, "version skew", release(versions[0][0].Target.ID) + " is " + strings.Join(parts, "; ")})
+		remarks = append(remarks, remark{changed, "version skew", versions[0][0].Target.ID.Release() + " is " + strings.Join(parts, "; ")})
 	}
-	for _, claim := range plan.Claims {
+	for _, claim := range run.Claims {
 		remarks = append(remarks, remark{plain, "claim", describeClaim(claim)})
 	}
-	for _, note := range plan.Notes {
+	for _, note := range run.Notes {
 		remarks = append(remarks, remark{faint, "note", note})
 	}
-	for _, id := range plan.Orphans {
+	for _, id := range run.Orphans {
 		remarks = append(remarks, remark{changed, "orphan", id.String() + " is no longer declared; apply --prune removes it"})
 	}
-	for _, warning := range plan.Warnings {
+	for _, warning := range run.Warnings {
 		remarks = append(remarks, remark{changed, "warning", warning})
 	}
 	return remarks
 }
 
-func whyBroken(s *model.Step) string {
+func whyBroken(s *plan.Outcome) string {
 	lines := []string{s.Error, s.Health.Message}
 	if s.Unsettled() {
 		lines = append(lines, fmt.Sprintf("revision %d is %s", s.Revision, s.RevisionStatus))
 	}
 	if syncOf(s) == syncUnknown {
-		lines = append(lines, convert(s.Refusals, model.Refusal.String)...)
+		lines = append(lines, convert(s.Refusals, plan.Refusal.String)...)
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
-func statusTotals(plan *model.Plan) string {
+func statusTotals(run plan.Run) string {
 	var t tally
 	for _, sync := range []string{inSync, syncDrifted, syncPending, notInstalled, syncUnknown} {
-		t.add(count(plan.Steps, func(s *model.Step) bool { return syncOf(s) == sync }), sync)
+		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return syncOf(s) == sync }), sync)
 	}
-	t.add(count(plan.Steps, func(s *model.Step) bool { return s.Broken() && syncOf(s) != syncUnknown }), "not healthy")
-	return fmt.Sprintf("%s on %s: %s.", model.Count(len(plan.Steps), "release"), model.Count(len(byCluster(plan.Steps)), "cluster"), cmp.Or(t.String(), "nothing to show"))
+	t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown }), "not healthy")
+	return fmt.Sprintf("%s on %s: %s.", model.Count(len(run.Outcomes), "release"), model.Count(len(byCluster(run.Outcomes)), "cluster"), cmp.Or(t.String(), "nothing to show"))
 }
 
 // Status prints the fleet as releases by clusters, and then whatever needs a look.
-func (t Text) Status(out io.Writer, plan *model.Plan) {
+func (t Text) Status(out io.Writer, run plan.Run) {
 	p := t.printer(out)
-	for _, grid := range grids(plan) {
+	for _, grid := range grids(run) {
 		p.table(grid)
 		p.line(plain, "")
 	}
-	remarks := statusRemarks(plan)
+	remarks := statusRemarks(run)
 	for _, r := range remarks {
 		first, rest, more := strings.Cut(r.text, "\n")
 		if p.line(r.tone, "%s: %s", r.label, first); more {
@@ -172,14 +173,14 @@ func (t Text) Status(out io.Writer, plan *model.Plan) {
 	if len(remarks) > 0 {
 		p.line(plain, "")
 	}
-	p.line(strong, "%s", statusTotals(plan))
+	p.line(strong, "%s", statusTotals(run))
 }
 
 // Status prints what Text.Status does, with what needs a look first.
-func (m Markdown) Status(out io.Writer, plan *model.Plan) {
-	doc := m.document(statusTotals(plan))
-	doc.addAll("\n", convert(statusRemarks(plan), func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }))
-	for _, grid := range grids(plan) {
+func (m Markdown) Status(out io.Writer, run plan.Run) {
+	doc := m.document(statusTotals(run))
+	doc.addAll("\n", convert(statusRemarks(run), func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }))
+	for _, grid := range grids(run) {
 		rows := convert(grid, func(row []cell) string { return m.row(convert(row, func(c cell) string { return c.text })) })
 		doc.addAll("\n"+rows[0]+strings.Repeat("|---", len(grid[0]))+"|\n", rows[1:])
 	}

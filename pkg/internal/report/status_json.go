@@ -3,7 +3,7 @@ package report
 import (
 	"io"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // These types are a contract, as those of a plan are.
@@ -37,9 +37,9 @@ type (
 )
 
 // StatusJSON prints the fleet as one document.
-func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error {
+func StatusJSON(out io.Writer, run plan.Run, mask func(string) string) error {
 	m := masker(mask)
-	target := func(s *model.Step) statusTarget {
+	target := func(s *plan.Outcome) statusTarget {
 		t := statusTarget{
 			Environment: s.Target.Environment, jsonID: m.id(s.Target.ID), Chart: jsonChart{s.Chart, s.To, s.From},
 			Revision: s.Revision, RevisionStatus: s.RevisionStatus, Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
@@ -49,7 +49,7 @@ func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error
 		}
 		return t
 	}
-	skew := func(versions [][]*model.Step) statusSkew {
+	skew := func(versions [][]*plan.Outcome) statusSkew {
 		id := m.id(versions[0][0].Target.ID)
 		entry := statusSkew{id.Namespace, id.Name, map[string][]string{}}
 		for _, steps := range versions {
@@ -58,7 +58,7 @@ func StatusJSON(out io.Writer, plan *model.Plan, mask func(string) string) error
 		return entry
 	}
 	return Encode(out, statusDocument{
-		Version: 1, Targets: convert(plan.Steps, target), Skew: convert(skewed(plan), skew), Orphans: convert(plan.Orphans, m.id),
-		Claims: convert(plan.Claims, m.claim), Warnings: convert(plan.Warnings, mask),
+		Version: 1, Targets: convert(run.Outcomes, target), Skew: convert(skewed(run), skew), Orphans: convert(run.Orphans, m.id),
+		Claims: convert(run.Claims, m.claim), Warnings: convert(run.Warnings, mask),
 	})
 }

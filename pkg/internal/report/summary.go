@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // tally joins the counts that are not zero.
@@ -23,37 +24,37 @@ func (t *tally) add(n int, what string) {
 
 func (t tally) String() string { return strings.Join(t, ", ") }
 
-func inSummary(s *model.Step) bool { return actionOf(s) != "unchanged" || obstacleOf(s) != "" }
+func inSummary(s *plan.Outcome) bool { return actionOf(s) != "unchanged" || obstacleOf(s) != "" }
 
 // planTotals is the plan in one sentence.
-func planTotals(plan *model.Plan) string {
-	steps := plan.Steps
+func planTotals(run plan.Run) string {
+	steps := run.Outcomes
 	var t tally
-	for _, action := range []model.Action{model.ActionInstall, model.ActionUpgrade, model.ActionUninstall} {
-		t.add(count(steps, func(s *model.Step) bool { return s.Action == action && s.Result != model.ResultFailed }), "to "+string(action))
+	for _, action := range []plan.Action{plan.Install, plan.Upgrade, plan.Uninstall} {
+		t.add(count(steps, func(s *plan.Outcome) bool { return s.Action == action && s.Result != plan.Failed }), "to "+string(action))
 	}
-	t.add(count(steps, func(s *model.Step) bool { return s.Adopt }), "to adopt")
-	t.add(count(steps, (*model.Step).Drifted), "drifted")
-	t.add(count(steps, func(s *model.Step) bool { return obstacleOf(s) == "refused" }), "refused")
-	t.add(count(steps, func(s *model.Step) bool { return obstacleOf(s) == "error" }), "with errors")
-	t.add(count(steps, func(s *model.Step) bool { return s.Left }), "claimed by a branch")
+	t.add(count(steps, func(s *plan.Outcome) bool { return s.Adopt }), "to adopt")
+	t.add(count(steps, (*plan.Outcome).Drifted), "drifted")
+	t.add(count(steps, func(s *plan.Outcome) bool { return obstacleOf(s) == "refused" }), "refused")
+	t.add(count(steps, func(s *plan.Outcome) bool { return obstacleOf(s) == "error" }), "with errors")
+	t.add(count(steps, func(s *plan.Outcome) bool { return s.SkippedForClaim }), "claimed by a branch")
 	if len(steps) == 0 {
 		return "No changes: no release is selected."
 	}
 	if len(t) == 0 {
 		return fmt.Sprintf("No changes: %s on %s.", model.Count(len(steps), "release"), model.Count(len(byCluster(steps)), "cluster"))
 	}
-	t.add(count(steps, func(s *model.Step) bool { return !inSummary(s) }), "unchanged")
+	t.add(count(steps, func(s *plan.Outcome) bool { return !inSummary(s) }), "unchanged")
 	return "Plan: " + t.String() + "."
 }
 
-func (p *printer) summary(plan *model.Plan) {
+func (p *printer) summary(run plan.Run) {
 	rows := [][]cell{cells(strong, "CLUSTER", "RELEASE", "ACTION", "CHART", "OBJECTS")}
-	for _, s := range slices.Concat(byCluster(plan.Steps)...) {
+	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
 		if inSummary(s) {
 			_, t := actionMark(s)
 			rows = append(rows, []cell{
-				{s.Target.ID.Cluster, plain}, {release(s.Target.ID), plain}, {actionOf(s), t}, {chartOf(s), plain}, {objectsOf(s), plain}, {obstacleOf(s), alarm},
+				{s.Target.ID.Cluster, plain}, {s.Target.ID.Release(), plain}, {actionOf(s), t}, {chartOf(s), plain}, {objectsOf(s), plain}, {obstacleOf(s), alarm},
 			})
 		}
 	}
@@ -61,64 +62,64 @@ func (p *printer) summary(plan *model.Plan) {
 		p.table(rows)
 		p.line(plain, "")
 	}
-	p.line(strong, "%s", planTotals(plan))
+	p.line(strong, "%s", planTotals(run))
 }
 
-func resultTotals(plan *model.Plan) string {
+func resultTotals(run plan.Run) string {
 	var t tally
 	for _, done := range []struct {
-		action model.Action
+		action plan.Action
 		word   string
-	}{{model.ActionInstall, "installed"}, {model.ActionUpgrade, "upgraded"}, {model.ActionUninstall, "uninstalled"}, {model.ActionNone, "unchanged"}} {
-		t.add(count(plan.Steps, func(s *model.Step) bool { return s.Result == model.ResultDone && s.Action == done.action }), done.word)
+	}{{plan.Install, "installed"}, {plan.Upgrade, "upgraded"}, {plan.Uninstall, "uninstalled"}, {plan.None, "unchanged"}} {
+		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == plan.Done && s.Action == done.action }), done.word)
 	}
-	for _, result := range []model.Result{model.ResultFailed, model.ResultRefused, model.ResultSkipped} {
-		t.add(count(plan.Steps, func(s *model.Step) bool { return s.Result == result }), string(result))
+	for _, result := range []plan.Result{plan.Failed, plan.Refused, plan.Skipped} {
+		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == result }), string(result))
 	}
 	return "Result: " + cmp.Or(t.String(), "nothing to do") + "."
 }
 
-func inResults(s *model.Step) bool {
-	return s.Action != model.ActionNone || s.Result != model.ResultDone
+func inResults(s *plan.Outcome) bool {
+	return s.Writes() || s.Result != plan.Done
 }
 
 // Results prints how a rollout ended.
-func (t Text) Results(out io.Writer, plan *model.Plan) {
+func (t Text) Results(out io.Writer, run plan.Run) {
 	p := t.printer(out)
 	rows := [][]cell{cells(strong, "CLUSTER", "RELEASE", "ACTION", "RESULT", "REVISION", "HEALTH", "TIME")}
-	for _, s := range slices.Concat(byCluster(plan.Steps)...) {
+	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
 		if !inResults(s) {
 			continue
 		}
 		result, revision, took, why := cell{string(s.Result), alarm}, "", "", ""
 		switch s.Result {
-		case model.ResultDone:
+		case plan.Done:
 			result.tone = added
-		case model.ResultSkipped:
+		case plan.Skipped:
 			result.tone, why = changed, s.Error
 		}
-		if s.Revision > 0 && s.Action != model.ActionUninstall {
+		if s.Revision > 0 && s.Action != plan.Uninstall {
 			revision = strconv.Itoa(s.Revision)
 		}
 		if s.Duration > 0 {
 			took = s.Duration.Round(100 * time.Millisecond).String()
 		}
 		rows = append(rows, slices.Concat(
-			cells(plain, s.Target.ID.Cluster, release(s.Target.ID), actionOf(s)), []cell{result}, cells(plain, revision, healthOf(s), took), cells(faint, why)))
+			cells(plain, s.Target.ID.Cluster, s.Target.ID.Release(), actionOf(s)), []cell{result}, cells(plain, revision, healthOf(s), took), cells(faint, why)))
 	}
 	if len(rows) > 1 {
 		p.line(plain, "")
 		p.table(rows)
 		p.line(plain, "")
 	}
-	p.notGated(plan)
-	p.line(strong, "%s", resultTotals(plan))
+	p.notGated(run)
+	p.line(strong, "%s", resultTotals(run))
 }
 
 // notGated names the kinds that were written with no check of their health.
-func (p *printer) notGated(plan *model.Plan) {
+func (p *printer) notGated(run plan.Run) {
 	var kinds []string
-	for _, s := range plan.Steps {
+	for _, s := range run.Outcomes {
 		for _, object := range s.Health.NotGated {
 			if kind, _, _ := strings.Cut(object, " "); inResults(s) && !slices.Contains(kinds, kind) {
 				kinds = append(kinds, kind)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // Text prints for a terminal or a log.
@@ -27,11 +27,12 @@ func (t Text) printer(out io.Writer) *textPrinter {
 }
 
 // Plan prints each cluster's changes, and a summary.
-func (t Text) Plan(out io.Writer, plan *model.Plan) {
+func (t Text) Plan(out io.Writer, run plan.Run) {
 	p := t.printer(out)
-	for _, steps := range byCluster(plan.Steps) {
+	for _, steps := range byCluster(run.Outcomes) {
 		first := steps[0]
-		if steps = slices.DeleteFunc(steps, func(s *model.Step) bool { return !noteworthy(s) }); len(steps) == 0 {
+		steps = slices.DeleteFunc(steps, func(s *plan.Outcome) bool { return !noteworthy(s) })
+		if len(steps) == 0 {
 			continue
 		}
 		p.line(strong, "=== cluster %s (environment %s)", first.Target.ID.Cluster, first.Target.Environment)
@@ -42,69 +43,70 @@ func (t Text) Plan(out io.Writer, plan *model.Plan) {
 			continue
 		}
 		for _, step := range steps {
-			p.step(step, step.Objects)
+			p.step(step)
 			p.line(plain, "")
 		}
 	}
-	p.remarks(plan)
-	p.summary(plan)
+	p.remarks(run)
+	p.summary(run)
 }
 
 // Replanned prints what a step does beyond its first plan.
-func (t Text) Replanned(out io.Writer, step *model.Step, extra []model.ObjectChange) {
+func (t Text) Replanned(out io.Writer, step *plan.Step, extra []plan.Object) {
 	p := t.printer(out)
 	p.line(strong, "=== %s was planned again at its turn, and differs from what was shown:", step.Target.ID)
 	p.objects(step, extra)
 }
 
-func (p *textPrinter) step(s *model.Step, objects []model.ObjectChange) {
+func (p *textPrinter) step(s *plan.Outcome) {
 	mark, t := actionMark(s)
 	p.line(t, "%s %s", mark, heading(s))
 	if s.Adopt {
 		p.line(faint, "  note: revision %d is labelled as this state's, with no new revision", s.Revision)
 	}
-	if s.Provisional && s.Action != model.ActionNone {
-		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, or a hook runs first, so it is planned again at its turn")
+	if s.Provisional && s.Writes() {
+		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, "+
+			"or a hook runs first, so it is planned again at its turn")
 	}
 	for _, note := range s.Notes {
 		p.paragraph(faint, "  note: ", note)
 	}
-	p.objects(s, objects)
+	p.objects(&s.Step, s.Objects)
 	for _, warning := range s.Warnings {
 		p.paragraph(changed, "  warning: ", warning)
 	}
 	for _, refusal := range s.Refusals {
 		p.refusal("  refused: ", refusal)
 	}
-	if s.Result == model.ResultFailed {
+	if s.Result == plan.Failed {
 		p.paragraph(alarm, "  error: ", s.Error)
 	}
 }
 
-func (p *printer) refusal(label string, r model.Refusal) {
+func (p *printer) refusal(label string, r plan.Refusal) {
 	p.paragraph(alarm, label, strings.TrimPrefix(r.Object+": "+r.Reason, ": "))
 	p.paragraph(plain, strings.Repeat(" ", len(label)), "remedy: "+r.Remedy)
 }
 
-func (p *printer) remarks(plan *model.Plan) {
-	if len(plan.Orphans) > 0 {
+func (p *printer) remarks(run plan.Run) {
+	if len(run.Orphans) > 0 {
 		p.line(changed, "Orphans (this state installed them and no longer declares them; apply --prune removes them):")
-		for _, id := range plan.Orphans {
+		for _, id := range run.Orphans {
 			p.line(plain, "  %s", id)
 		}
 		p.line(plain, "")
 	}
-	claims := otherClaims(plan)
+	claims := otherClaims(run)
 	for _, claim := range claims {
 		p.line(plain, "claim: %s", describeClaim(claim))
 	}
-	for _, note := range plan.Notes {
+	for _, note := range run.Notes {
 		p.paragraph(faint, "note: ", note)
 	}
-	if len(claims)+len(plan.Notes) > 0 {
+	if len(claims)+len(run.Notes) > 0 {
 		p.line(plain, "")
 	}
-	for _, warning := range plan.Warnings {
+	for _, warning := range run.Warnings {
 		p.paragraph(changed, "warning: ", warning)
 		p.line(plain, "")
 	}

@@ -5,12 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-func release(id model.ID) string { return id.Namespace + "/" + id.Name }
-
-func chartOf(s *model.Step) string {
+func chartOf(s *plan.Outcome) string {
 	switch {
 	case s.From == "" || s.From == s.To:
 		return strings.TrimSpace(s.Chart + " " + s.To)
@@ -21,11 +19,11 @@ func chartOf(s *model.Step) string {
 	}
 }
 
-func actionOf(s *model.Step) string {
+func actionOf(s *plan.Outcome) string {
 	switch {
-	case s.Action != model.ActionNone:
+	case s.Writes():
 		return string(s.Action)
-	case s.Left:
+	case s.SkippedForClaim:
 		return "claimed"
 	case s.Drifted():
 		return "drift"
@@ -38,23 +36,23 @@ func actionOf(s *model.Step) string {
 	}
 }
 
-func heading(s *model.Step) string {
+func heading(s *plan.Outcome) string {
 	details := slices.DeleteFunc([]string{chartOf(s), s.Reason}, func(text string) bool { return text == "" || text == "not installed" })
 	if len(details) == 0 {
-		return fmt.Sprintf("%s: %s", release(s.Target.ID), actionOf(s))
+		return fmt.Sprintf("%s: %s", s.Target.ID.Release(), actionOf(s))
 	}
-	return fmt.Sprintf("%s: %s (%s)", release(s.Target.ID), actionOf(s), strings.Join(details, "; "))
+	return fmt.Sprintf("%s: %s (%s)", s.Target.ID.Release(), actionOf(s), strings.Join(details, "; "))
 }
 
-func actionMark(s *model.Step) (string, tone) {
+func actionMark(s *plan.Outcome) (string, tone) {
 	switch {
-	case s.Result == model.ResultFailed:
+	case s.Result == plan.Failed:
 		return "x", alarm
-	case s.Action == model.ActionInstall:
+	case s.Action == plan.Install:
 		return "+", added
-	case s.Action == model.ActionUpgrade:
+	case s.Action == plan.Upgrade:
 		return "~", changed
-	case s.Action == model.ActionUninstall:
+	case s.Action == plan.Uninstall:
 		return "-", removed
 	case s.Drifted():
 		return "!", drifted
@@ -64,16 +62,16 @@ func actionMark(s *model.Step) (string, tone) {
 }
 
 // noteworthy reports whether there is anything to say about the step.
-func noteworthy(s *model.Step) bool {
-	return s.Action != model.ActionNone || s.Drifted() || s.Adopt || s.Left || s.Result == model.ResultFailed ||
+func noteworthy(s *plan.Outcome) bool {
+	return s.Writes() || s.Drifted() || s.Adopt || s.SkippedForClaim || s.Result == plan.Failed ||
 		len(s.Refusals)+len(s.Notes)+len(s.Warnings) > 0
 }
 
 // clusterProblem returns the one thing that is wrong with all of a cluster's steps, if that
 // is the whole story, as it is for a cluster that cannot be reached.
-func clusterProblem(steps []*model.Step) (string, bool) {
+func clusterProblem(steps []*plan.Outcome) (string, bool) {
 	first := steps[0]
-	if len(steps) < 2 || first.Left || slices.ContainsFunc(steps, func(s *model.Step) bool {
+	if len(steps) < 2 || first.SkippedForClaim || slices.ContainsFunc(steps, func(s *plan.Outcome) bool {
 		return s.Error != first.Error || !slices.Equal(s.Refusals, first.Refusals) || len(s.Objects) > 0
 	}) {
 		return "", false
@@ -81,21 +79,21 @@ func clusterProblem(steps []*model.Step) (string, bool) {
 	if len(first.Refusals) == 1 {
 		return "refused: " + first.Refusals[0].String(), true
 	}
-	return "error: " + first.Error, first.Result == model.ResultFailed
+	return "error: " + first.Error, first.Result == plan.Failed
 }
 
-func objectsOf(s *model.Step) string {
+func objectsOf(s *plan.Outcome) string {
 	var t tally
-	for _, change := range []model.Change{model.ChangeCreate, model.ChangeUpdate, model.ChangeReplace, model.ChangeDelete} {
+	for _, change := range []plan.Change{plan.Create, plan.Update, plan.Replace, plan.Delete} {
 		t.add(s.Count(change), "to "+string(change))
 	}
-	t.add(len(slices.DeleteFunc(slices.Clone(s.Objects), func(o model.ObjectChange) bool { return len(o.Drift) == 0 })), "drifted")
+	t.add(len(slices.DeleteFunc(slices.Clone(s.Objects), func(o plan.Object) bool { return len(o.Drift) == 0 })), "drifted")
 	return t.String()
 }
 
-func obstacleOf(s *model.Step) string {
+func obstacleOf(s *plan.Outcome) string {
 	switch {
-	case s.Result == model.ResultFailed:
+	case s.Result == plan.Failed:
 		return "error"
 	case len(s.Refusals) > 0:
 		return "refused"
@@ -104,11 +102,11 @@ func obstacleOf(s *model.Step) string {
 	}
 }
 
-func healthOf(s *model.Step) string {
-	if s.Result != model.ResultDone && s.Result != model.ResultFailed || s.Action == model.ActionUninstall {
+func healthOf(s *plan.Outcome) string {
+	if s.Result != plan.Done && s.Result != plan.Failed || s.Action == plan.Uninstall {
 		return ""
 	}
-	if s.Health.Status == "" && s.Result == model.ResultDone {
+	if s.Health.Status == "" && s.Result == plan.Done {
 		return "not gated"
 	}
 	if n := len(s.Health.NotGated); n > 0 && s.Health.Status != "" {

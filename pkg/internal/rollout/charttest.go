@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // TestOptions are the settings of a chart's tests.
@@ -15,23 +16,24 @@ type TestOptions struct {
 	Emit          func(model.Event)
 }
 
-// Test runs a step's test hooks. The release's record is left as it is.
-func Test(ctx context.Context, step *plan.Step, options TestOptions) error {
-	if len(step.PreHooks) == 0 {
+// Test runs the hooks that Planner.Tests has planned. The release's record is left as it is.
+func Test(ctx context.Context, client *cluster.Client, tests *planner.Release, options TestOptions) error {
+	if len(tests.PreHooks) == 0 {
 		return nil
 	}
-	w := (&turn{step: step, options: Options{Emit: options.Emit}}).newWriter(step)
+	t := &turn{Cluster: Cluster{Client: client}, means: Means{Emit: options.Emit}, release: tests}
+	w := t.newWriter(tests)
 	w.allLogs = options.Logs
-	err := w.runHooks(ctx, step.PreHooks)
-	for _, hook := range step.PreHooks {
+	err := w.runHooks(ctx, tests.PreHooks)
+	for _, hook := range tests.PreHooks {
 		if options.Cleanup && ctx.Err() == nil {
 			err = errors.Join(err, w.removeHook(ctx, hook))
 		}
 	}
 	if err != nil {
 		w.emit(model.EventFailed, "a test failed")
-		return errors.New(step.Mask(interrupted(ctx, err).Error()))
+		return errors.New(tests.Mask(interrupted(ctx, err).Error()))
 	}
-	w.emit(model.EventDone, model.Count(len(step.PreHooks), "test")+" passed")
+	w.emit(model.EventDone, model.Count(len(tests.PreHooks), "test")+" passed")
 	return nil
 }

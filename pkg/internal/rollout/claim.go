@@ -3,68 +3,59 @@ package rollout
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
-	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-// errLeft ends the turn of a target that a branch has claimed since the plan was made.
-var errLeft = errors.New("left to a branch")
+// withClaim reads the target's claim, plans the target again, and writes it. It runs under the Lease,
+// which every run takes first, so two branches cannot both find a target unclaimed.
+func (t *turn) withClaim(ctx context.Context, write func(context.Context) error) error {
+	update, err := t.recheckClaim(ctx)
+	if err != nil || t.release.SkippedForClaim {
+		return interrupted(ctx, err)
+	}
+	if err := t.replan(ctx); err != nil {
+		return interrupted(ctx, err)
+	}
+	if update == nil {
+		return write(ctx)
+	}
 
-// claim is a target's claim, and what is to be done with it, as found under the Lease. Every
-// run takes that Lease first, so two branches cannot both find a target unclaimed.
-type claim struct {
-	branch.Decision
-	store  branch.Store
-	stored branch.Stored
+	if update.Note != "" {
+		t.release.Notes = append(t.release.Notes, update.Note)
+	}
+	// The claim is stored first, so that a rollout that fails is claimed too.
+	t.release.Claim, err = update.BeforeWrite(ctx, t.release.History.Exists())
+	if err != nil {
+		return interrupted(ctx, err)
+	}
+	if err := write(ctx); err != nil {
+		return err
+	}
+	if update.DropAfter {
+		t.release.Claim = nil
+	}
+	return update.AfterWrite(ctx)
 }
 
-func (t *turn) readClaim(ctx context.Context) (c claim, err error) {
-	stake := t.step.Input.Stake
-	if stake == nil {
-		return c, nil
+// recheckClaim returns nil for a target that no claim can concern.
+func (t *turn) recheckClaim(ctx context.Context) (*branch.ClaimUpdate, error) {
+	check := t.means.Claims[t.release.Target.ID]
+	if check == nil {
+		return nil, nil
 	}
-	c.store = branch.Store{Client: t.client()}
-	if c.stored, err = c.store.Get(ctx, stake.Target); err != nil {
-		return c, err
+	update, err := check.Recheck(ctx, branch.Store{Client: t.Client})
+	switch {
+	case err != nil:
+		return nil, err
+	case update.Refusal != nil:
+		t.release.Refusals = []plan.Refusal{*update.Refusal}
+		return nil, errors.New(update.Refusal.String())
+	case !update.Apply:
+		t.release.Step = *plan.SkipForClaim(t.release.Target, update.Claim, update.Note)
+	case update.Note != check.Shown.Note:
+		t.notice(update.Note)
 	}
-	switch c.Decision = stake.Decide(c.stored.Claim, time.Now()); {
-	case c.Refusal != nil:
-		t.step.Refusals = append(t.step.Refusals, *c.Refusal)
-		return c, errors.New(c.Refusal.String())
-	case !c.Apply:
-		t.step.Leave(c.stored.Claim, c.Note)
-		return c, errLeft
-	case c.Note != stake.Shown.Note:
-		t.emit(model.EventNotice, c.Note)
-	}
-	return c, nil
-}
-
-// before is called before the first write, so that a rollout that fails is claimed too.
-func (c claim) before(ctx context.Context, step *plan.Step) error {
-	if c.Note != "" {
-		step.Notes = append(step.Notes, c.Note)
-	}
-	switch step.Claim = c.stored.Claim; {
-	case c.Take != nil:
-		c.Take.Installs = !step.History.Exists() || step.Claim != nil && step.Claim.Installs
-		step.Claim = c.Take
-		return c.store.Put(ctx, c.Take, c.stored)
-	case c.DropBefore:
-		step.Claim = nil
-		return c.store.Delete(ctx, c.stored)
-	default:
-		return nil
-	}
-}
-
-func (c claim) after(ctx context.Context, step *model.Step) error {
-	if !c.DropAfter {
-		return nil
-	}
-	step.Claim = nil
-	return c.store.Delete(ctx, c.stored)
+	return update, nil
 }

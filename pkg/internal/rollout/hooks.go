@@ -11,19 +11,19 @@ import (
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
-	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // runHooks runs the hooks of one event by Helm's rules: one at a time, and those that
 // succeeded are removed only at the end, since a later one may use an earlier one.
-func (w *writer) runHooks(ctx context.Context, hooks []*plan.Hook) error {
+func (w *writer) runHooks(ctx context.Context, hooks []*planner.Hook) error {
 	var err error
 	succeeded := 0
 	for _, hook := range hooks {
 		started := time.Now()
 		err = w.runHook(ctx, hook)
-		if hook.Ran(started, err == nil); err != nil {
+		hook.Ran(started, err == nil)
+		if err != nil {
 			if hook.DeletedAfter(false) && ctx.Err() == nil {
 				err = errors.Join(err, w.removeHook(ctx, hook))
 			}
@@ -39,7 +39,7 @@ func (w *writer) runHooks(ctx context.Context, hooks []*plan.Hook) error {
 	return err
 }
 
-func (w *writer) runHook(ctx context.Context, hook *plan.Hook) error {
+func (w *writer) runHook(ctx context.Context, hook *planner.Hook) error {
 	for _, o := range hook.Objects {
 		w.progress(fmt.Sprintf("running the %s hook %s", hook.Event, o.Ref))
 		if err := w.runHookObject(ctx, hook, o); err != nil {
@@ -49,7 +49,7 @@ func (w *writer) runHook(ctx context.Context, hook *plan.Hook) error {
 	return nil
 }
 
-func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Object) error {
+func (w *writer) runHookObject(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
 	live, err := w.createHook(ctx, hook, o)
 	if err != nil {
 		return errors.New(cluster.Describe(err))
@@ -58,10 +58,13 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 	ref := o.Ref
 	ref.Name = diff.Meta(live, "name") // it may have been generated
 	if ref.IsCRD() {
-		return w.awaitKinds(ctx, []*plan.Object{o})
+		return w.awaitKinds(ctx, []*planner.Object{o})
 	}
 	hookObject := gate.Object{Ref: ref, Live: live}
-	if err = w.gate().Hook(ctx, hookObject); err != nil {
+	resume := w.slot.idle(ctx)
+	err = w.gate().Hook(ctx, hookObject)
+	resume()
+	if err != nil {
 		if evidence := w.gate().Evidence(ctx, ref, live); len(evidence) > 0 {
 			err = fmt.Errorf("%w\n  %s", err, strings.Join(evidence, "\n  "))
 		}
@@ -69,22 +72,21 @@ func (w *writer) runHookObject(ctx context.Context, hook *plan.Hook, o *plan.Obj
 	}
 	if w.allLogs || hook.LogsWanted(true) {
 		for _, line := range w.gate().Logs(ctx, hookObject) {
-			w.emit(model.EventNotice, line)
+			w.notice(line)
 		}
 	}
 	return nil
 }
 
-func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object) (map[string]any, error) {
-	client := w.client()
+func (w *writer) createHook(ctx context.Context, hook *planner.Hook, o *planner.Object) (map[string]any, error) {
 	create := func() (map[string]any, error) {
-		return client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
+		return w.Client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
 	}
 	if o.Ref.Name == "" {
 		return create()
 	}
 	// An earlier run's copy is looked for first, or after a lost answer it would pass for the new one.
-	old, err := client.Get(ctx, o.Ref)
+	old, err := w.Client.Get(ctx, o.Ref)
 	if err != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
 		return old, err
 	}
@@ -103,7 +105,7 @@ func (w *writer) createHook(ctx context.Context, hook *plan.Hook, o *plan.Object
 	return create()
 }
 
-func (w *writer) removeHook(ctx context.Context, hook *plan.Hook) error {
+func (w *writer) removeHook(ctx context.Context, hook *planner.Hook) error {
 	for _, o := range hook.Objects {
 		if live := w.latest[o]; live != nil && !o.Ref.IsCRD() {
 			ref := o.Ref

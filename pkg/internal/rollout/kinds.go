@@ -11,7 +11,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // An API server takes a moment to act on a CRD that it has stored.
@@ -21,14 +21,12 @@ const (
 )
 
 // awaitKinds waits, after CRDs were written, until the server serves just the versions that they do.
-func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
+func (w *writer) awaitKinds(ctx context.Context, crds []*planner.Object) error {
+	defer w.slot.idle(ctx)()
 	// wanted has the resource's name for each kind, or "" for one that must go.
 	wanted := map[schema.GroupVersionKind]string{}
-	var created []*plan.Object
-	for _, o := range batch {
-		if !o.Ref.IsCRD() {
-			return nil
-		}
+	var created []*planner.Object
+	for _, o := range crds {
 		if o.Live == nil {
 			created = append(created, o)
 		} else if err := w.awaitEstablished(ctx, o); err != nil {
@@ -39,7 +37,7 @@ func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
 		}
 	}
 	clash := false
-	for _, o := range batch {
+	for _, o := range crds {
 		for kind, resource := range cluster.KindsOf(w.latest[o]) {
 			clash = clash || wanted[kind] != ""
 			wanted[kind] = resource.Resource
@@ -60,7 +58,7 @@ func (w *writer) awaitKinds(ctx context.Context, batch []*plan.Object) error {
 	return w.awaitServed(ctx, wanted)
 }
 
-func (w *writer) awaitEstablished(ctx context.Context, o *plan.Object) error {
+func (w *writer) awaitEstablished(ctx context.Context, o *planner.Object) error {
 	if err := w.gate().Established(ctx, gate.Object{Ref: o.Ref, Live: w.latest[o]}); err != nil {
 		return fmt.Errorf("wait for %s: %w", o.Ref, err)
 	}
@@ -70,21 +68,16 @@ func (w *writer) awaitEstablished(ctx context.Context, o *plan.Object) error {
 var errNotServed = errors.New("the API server has stored the CRDs, but does not list their kinds; see its log")
 
 // awaitServed gives up once no further kind has come or gone for crdLag.
-func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersionKind]string) error {
-	fewest, progressed, pause := len(wanted), time.Now(), crdLagCheck
-	for apis := w.client().APIs(); ; pause = min(pause*3/2, crdLag/20) {
-		left := 0
-		for kind, name := range wanted {
-			if resource, _ := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}); resource.Resource != name {
-				left++
-			}
-		}
-		switch {
+func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersionKind]string) (err error) {
+	apis := w.Client.APIs()
+	fewest, lastProgress := len(wanted), time.Now()
+	for pause := crdLagCheck; ; pause = min(pause*3/2, crdLag/20) {
+		switch left := countPending(apis, wanted); {
 		case left == 0:
 			return nil
 		case left < fewest:
-			fewest, progressed = left, time.Now()
-		case time.Since(progressed) > crdLag:
+			fewest, lastProgress = left, time.Now()
+		case time.Since(lastProgress) > crdLag:
 			return errNotServed
 		}
 		select {
@@ -92,9 +85,20 @@ func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersion
 			return context.Cause(ctx)
 		case <-time.After(pause):
 		}
-		var err error
-		if apis, err = w.client().Refresh(ctx); err != nil {
+		apis, err = w.Client.Refresh(ctx)
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// countPending counts the kinds that are not yet served as wanted.
+func countPending(apis *cluster.APIs, wanted map[schema.GroupVersionKind]string) (n int) {
+	for kind, name := range wanted {
+		resource, _ := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind})
+		if resource.Resource != name {
+			n++
+		}
+	}
+	return n
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -14,122 +14,191 @@ import (
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
-
-// maxBusy bounds the targets that are planning or writing under a Lease. With hundreds at once,
-// each would crawl, and their renewals would be late. One that waits for the cluster does not count.
-const maxBusy = 48
 
 // turn is the rollout of one target.
 type turn struct {
-	step    *plan.Step
-	options Options
-	// busy has a place for each of maxBusy, and leave, once it is set, gives this turn's up.
-	busy  chan struct{}
-	leave func()
-	// spoke is set once the target has shown progress, which an event must then end.
-	spoke  bool
-	ailing bool
+	Cluster
+	means Means
+	// release is the turn's own copy of the target's newest plan.
+	release *planner.Release
+
+	busy *pool
+	// slot is set while the turn works under its Lease.
+	slot *slot
+
+	health             model.Health
+	unhealthyBeforeRun bool
+	// emittedProgress is set once the target has shown progress, which an event must then end.
+	emittedProgress bool
 }
 
-func (t *turn) client() *cluster.Client { return t.step.Planner.Client }
-
 func (t *turn) emit(kind model.EventKind, text string) {
-	t.options.Emit(model.Event{Target: t.step.Target.ID, Kind: kind, Text: t.step.Mask(text)})
+	t.means.Emit(model.Event{Target: t.release.Target.ID, Kind: kind, Text: t.release.Mask(text)})
 }
 
 func (t *turn) progress(text string) { t.emit(model.EventProgress, text) }
+func (t *turn) notice(text string)   { t.emit(model.EventNotice, text) }
 
-// gate is where a turn waits, so it makes room for another.
 func (t *turn) gate() *gate.Gate {
-	if t.leave != nil {
-		t.leave()
+	return &gate.Gate{Client: t.Client, Checker: t.release.Request.Health, Options: t.release.Target.Options, Progress: t.progress}
+}
+
+// run returns an outcome that tells what was done, which is the plan as it was made at this turn.
+func (t *turn) run(ctx context.Context) *plan.Outcome {
+	started, wasToWrite := time.Now(), t.release.Writes()
+	err := t.take(ctx)
+
+	outcome := &plan.Outcome{Step: t.release.Step, Result: plan.Done}
+	event := model.Event{Target: outcome.Target.ID, Kind: model.EventFailed}
+	switch {
+	case outcome.SkippedForClaim:
+		outcome = plan.Skip(&t.release.Step, outcome.Reason)
+		outcome.ClaimedMeanwhile = wasToWrite
+	case len(outcome.Refusals) > 0:
+		outcome.Result = plan.Refused
+	case err != nil:
+		outcome.Result = plan.Failed
+		outcome.Error = t.release.Mask(err.Error())
 	}
-	return t.step.Gate(t.progress)
+	outcome.Duration = time.Since(started)
+	outcome.UnhealthyBeforeRun = t.unhealthyBeforeRun
+	outcome.Health = t.health
+	if t.health.Message != "" {
+		outcome.Health.Message = t.release.Mask(t.health.Message)
+	}
+
+	if err == nil {
+		event.Kind = model.EventDone
+		event.Text = describe(outcome)
+	} else {
+		event.Text, _, _ = strings.Cut(string(outcome.Result)+": "+t.release.Mask(err.Error()), "\n")
+	}
+	if event.Text != "" || t.emittedProgress {
+		t.means.Emit(event)
+	}
+	return outcome
+}
+
+func describe(o *plan.Outcome) string {
+	took := o.Duration.Round(100 * time.Millisecond)
+	switch {
+	case o.SkippedForClaim:
+		return o.Reason
+	case o.Regate:
+		return fmt.Sprintf("revision %d passed its gate in %s", o.Revision, took)
+	case o.Action == plan.Install:
+		return fmt.Sprintf("installed in %s", took)
+	case o.Action == plan.Upgrade:
+		return fmt.Sprintf("upgraded to revision %d in %s", o.Revision, took)
+	case o.Action == plan.Uninstall:
+		return fmt.Sprintf("uninstalled in %s", took)
+	case o.Adopt:
+		return fmt.Sprintf("adopted revision %d", o.Revision)
+	default:
+		return ""
+	}
 }
 
 func (t *turn) take(ctx context.Context) error {
-	shown := t.step
+	shown := t.release
+	// What this run has written so far may have given an unchanged release something to do.
 	if !shown.Writes() && shown.Provisional {
 		if err := t.replan(ctx); err != nil {
 			return err
 		}
 	}
-	if t.step.Locks() {
-		t.spoke = true
-		if err := t.withPrograms(ctx, t.writeUnderLease); err != nil {
+	if t.release.NeedsLease() {
+		t.emittedProgress = true
+		if err := t.withUserHooks(ctx, t.writeUnderLease); err != nil || t.release.SkippedForClaim {
 			return err
 		}
 	}
-	if err := t.checkVanished(ctx); err != nil || t.step.Writes() {
+	if err := t.checkDeletedByHand(ctx); err != nil || t.release.Writes() {
 		return err
 	}
 	if shown.Writes() {
-		t.emit(model.EventNotice, "another run has made these changes; nothing is left to do")
+		t.notice("another run has made these changes; nothing is left to do")
 	}
 	return t.judgeUnchanged(ctx, shown)
 }
 
+// replan goes on with a new plan of the target.
+func (t *turn) replan(ctx context.Context) error {
+	shown := t.release
+	fresh, err := t.means.Replan(ctx, shown)
+	if err != nil {
+		return fmt.Errorf("plan: %w", err)
+	}
+	t.release = fresh
+	if len(fresh.Refusals) > 0 {
+		return errors.New(fresh.Refusals[0].String())
+	}
+	if shown.CreateNamespace {
+		fresh.Notes = append(fresh.Notes, "created the namespace "+fresh.Target.ID.Namespace)
+	}
+	return nil
+}
+
 func (t *turn) writeUnderLease(ctx context.Context) (err error) {
-	id := t.step.Target.ID
-	select {
-	case t.busy <- struct{}{}:
-		t.leave = sync.OnceFunc(func() { <-t.busy })
-		defer t.leave()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	t.slot, err = t.busy.enter(ctx)
+	if err != nil {
+		return err
 	}
+	defer func() {
+		t.slot.release()
+		t.slot = nil
+	}()
 	t.progress("starting")
-	if t.step.CreateNamespace {
-		ref, namespace := t.step.Namespace()
-		if _, err := t.client().Create(ctx, ref, namespace, cluster.Real); err != nil && !apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("create %s: %w", ref, err)
-		}
+	if err := t.createNamespace(ctx); err != nil {
+		return err
 	}
-	held, lease, err := t.client().Lock(ctx, id.Namespace, id.Name, func(holder string) {
-		t.leave()
-		t.emit(model.EventNotice, "waiting for the Lease, which is held by "+holder)
+
+	id := t.release.Target.ID
+	held, lease, err := t.Client.Lock(ctx, id.Namespace, id.Name, func(holder string) {
+		t.slot.release()
+		t.notice("waiting for the Lease, which is held by " + holder)
 	})
 	if err != nil {
 		return err
 	}
 	defer func() {
 		if err := lease.Release(ctx); err != nil {
-			t.emit(model.EventNotice, fmt.Sprintf("could not release the Lease, which expires by itself: %v", err))
+			t.notice(fmt.Sprintf("could not release the Lease, which expires by itself: %v", err))
 		}
 	}()
-	claim, err := t.readClaim(held)
-	if err == nil {
-		err = t.replan(held)
-	}
-	if err == nil {
-		err = claim.before(held, t.step)
-	}
-	if err != nil {
-		return interrupted(held, err)
-	}
-	if err := t.write(held); err != nil {
-		return err
-	}
-	return claim.after(held, &t.step.Step)
+	t.slot.resume(held)
+	return t.withClaim(held, t.write)
 }
 
-func (t *turn) write(held context.Context) error {
-	held = cluster.WithWarnings(held, func(text string) {
-		if !slices.ContainsFunc(t.step.Warnings, func(w string) bool { return strings.HasSuffix(w, text) }) {
-			t.emit(model.EventNotice, "the API server warns: "+text)
+func (t *turn) createNamespace(ctx context.Context) error {
+	if !t.release.CreateNamespace {
+		return nil
+	}
+	ref, namespace := t.release.Namespace()
+	if _, err := t.Client.Create(ctx, ref, namespace, cluster.Real); err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("create %s: %w", ref, err)
+	}
+	return nil
+}
+
+func (t *turn) write(ctx context.Context) error {
+	release := t.release
+	ctx = cluster.WithWarnings(ctx, func(text string) {
+		if !slices.ContainsFunc(release.Warnings, func(shown string) bool { return strings.HasSuffix(shown, text) }) {
+			t.notice("the API server warns: " + text)
 		}
 	})
-	switch step := t.step; step.Action {
-	case model.ActionNone:
-		if step.Adopt {
-			return step.Planner.Store.Adopt(held, step.History.Last(), step.Marks)
-		}
-		return nil
-	case model.ActionUninstall:
-		return interrupted(held, t.uninstall(held, step))
+	switch {
+	case release.Action == plan.Uninstall:
+		return interrupted(ctx, t.newWriter(release).uninstall(ctx))
+	case release.Writes():
+		return t.installOrUpgrade(ctx)
+	case release.Adopt:
+		return t.Store.Adopt(ctx, release.History.Last(), release.Marks)
 	default:
-		return t.release(held, step)
+		return nil
 	}
 }
 
@@ -139,69 +208,4 @@ func interrupted(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// replan plans the target again and goes on with that plan, if it does no more than was
-// shown. A provisional step may do more, short of deleting.
-func (t *turn) replan(ctx context.Context) error {
-	shown := t.step
-	now := shown.Again(ctx)
-	if now.Error != "" {
-		return errors.New("plan: " + now.Error)
-	}
-	if len(now.Refusals) > 0 {
-		t.step = now
-		return errors.New(now.Refusals[0].String())
-	}
-	// Being provisional excuses what our own run changed, not what follows from someone else's revision.
-	lenient := shown.Provisional && now.History.Last().Number == shown.History.Last().Number
-	extra := now.Beyond(shown)
-	if len(extra) > 0 {
-		t.options.Replanned(&now.Step, extra)
-	}
-	for _, change := range extra {
-		switch {
-		case change.Change == model.ChangeDelete || change.Change == model.ChangeReplace:
-			return fmt.Errorf("plan: it would now %s %s, which was not shown; nothing was written, so look at the diff and apply again", change.Change, change.Ref)
-		case !lenient:
-			return fmt.Errorf("plan: %s has changed since the plan was shown; nothing was written, so look at the diff and apply again", change.Ref)
-		}
-	}
-	if now.Writes() && !shown.Writes() && !lenient {
-		return errors.New("plan: the release has changed since the plan was shown; nothing was written, so look at the diff and apply again")
-	}
-	if shown.CreateNamespace {
-		now.Notes = append(now.Notes, "created the namespace "+now.Target.ID.Namespace)
-	}
-	t.step = now
-	return nil
-}
-
-// judgeUnchanged looks once, without waiting, at a target that this run did not write.
-func (t *turn) judgeUnchanged(ctx context.Context, shown *plan.Step) error {
-	if !t.step.Target.Options.Wait || t.step.Input.Remove != "" {
-		return nil
-	}
-	if t.step.Health = t.gate().Once(ctx, t.step.Judged()); t.step.Health.Passes {
-		return nil
-	}
-	// What was healthy when the plan was made may have been broken by a change to what it needs.
-	t.ailing = slices.ContainsFunc(shown.Judged(), func(o gate.Object) bool { return !t.gate().Judge(ctx, o.Ref, o.Live).Passes() })
-	if !t.ailing {
-		return errors.New("unchanged, but has turned unhealthy during this run:\n" + t.step.Health.Message)
-	}
-	return errors.New("unchanged, but not healthy:\n" + t.step.Health.Message)
-}
-
-// checkVanished keeps a release from being green while a workload that someone deleted stays
-// deleted. The gate does not wait for it, since it will not come.
-func (t *turn) checkVanished(ctx context.Context) error {
-	for _, o := range t.step.Manifest {
-		if o.Vanished() && t.step.Target.Options.Wait && !t.gate().Judge(ctx, o.Ref, nil).Passes() {
-			t.ailing = true
-			t.step.Health = model.Health{Status: "Missing", Message: o.Ref.String() + " was deleted by hand"}
-			return fmt.Errorf("%s; remove it from the state, or bring it back with --overwrite-drift", t.step.Health.Message)
-		}
-	}
-	return nil
 }

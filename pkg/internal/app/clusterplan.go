@@ -1,0 +1,117 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
+	"github.com/keelson/keelson/pkg/internal/rollout"
+)
+
+// clusterPlanner is a connected cluster with its planner.
+type clusterPlanner struct {
+	rollout.Cluster
+	*planner.Planner
+}
+
+func (w *workspace) newPlanner(client *cluster.Client, options PlanOptions, planID string) clusterPlanner {
+	keys := planner.Keys{PlanID: planID, Portable: options.Saving || options.Saved != nil}
+	if options.Saved != nil {
+		keys.Approved = options.Saved.steps
+	}
+	store := helm.NewStore(client, w.engine)
+	return clusterPlanner{
+		Cluster: rollout.Cluster{Client: client, Store: store},
+		Planner: planner.New(client, store, planner.Options{
+			State:            w.state.Name,
+			Consent:          options.Consent,
+			NeedsWriteAccess: options.Writing,
+			Display:          options.Display,
+			Keys:             keys,
+			Engine:           w.engine,
+			Redactor:         w.Redactor,
+			Declared:         w.declared,
+			Unselected: func(ctx context.Context, target *model.Target) (planner.Request, error) {
+				return w.request(ctx, target, w.state.KeylessValues)
+			},
+		}),
+	}
+}
+
+// clusterPlan is one cluster's part of a run. Its planner is nil if the cluster cannot be used.
+type clusterPlan struct {
+	clusterPlanner
+	// wrongCluster is the client of a context that leads to another cluster than the state means.
+	wrongCluster *cluster.Client
+	releases     []*planner.Release
+	orphans      []model.ID
+	// prunedClaims has the checks of the orphans that are pruned in a shared environment.
+	prunedClaims map[model.ID]*branch.ClaimCheck
+	warnings     []string
+}
+
+// planCluster fails only if it is to prune, and cannot tell what.
+func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, seeksOrphans bool) (clusterPlan, error) {
+	name := conn.cluster.Name
+	requests := filter(f.requests, func(request planner.Request) bool { return request.Target.Cluster == conn.cluster })
+	if err := conn.usable(); err != nil {
+		return unusableCluster(conn, requests), nil
+	}
+
+	part := clusterPlan{clusterPlanner: w.newPlanner(conn.client, f.options, f.header.ID)}
+	if apis := conn.client.APIs(); !apis.ValidatesFields() {
+		part.warnings = append(part.warnings, fmt.Sprintf("cluster %s runs Kubernetes %s, which is older than Keelson supports: "+
+			"its dry runs let misspelt fields pass", name, apis.Version))
+	}
+	if seeksOrphans {
+		found, err := w.findOrphans(ctx, part.clusterPlanner, f)
+		part.warnings = append(part.warnings, found.warnings...)
+		if err != nil {
+			err = fmt.Errorf("cluster %s: cannot tell whether there are orphans: %w", name, err)
+			if f.options.prunes() {
+				return part, err
+			}
+			part.warnings = append(part.warnings, err.Error())
+		}
+		part.orphans = found.kept
+		part.prunedClaims = found.claims
+		requests = append(requests, found.pruned...)
+	}
+	part.releases = part.Plan(ctx, requests)
+	if part.ReadOnly() && !f.options.Writing {
+		part.warnings = append(part.warnings, fmt.Sprintf("cluster %s: these credentials are read-only, "+
+			"so the server could not dry-run the changes; they were normalised locally, "+
+			"and invalid or immutable fields will show only at apply", name))
+	}
+	return part, nil
+}
+
+// unusableCluster gives each request the reason why its cluster cannot be planned.
+func unusableCluster(conn *connection, requests []planner.Request) (part clusterPlan) {
+	var problem, stepError string
+	var refusals []plan.Refusal
+	if err := conn.wait(); err != nil {
+		problem = err.Error()
+		stepError = "connect: " + problem
+	} else {
+		refusals = []plan.Refusal{*conn.wrongCluster()}
+		problem = refusals[0].Reason
+		part.wrongCluster = conn.client
+	}
+	for _, request := range requests {
+		release := &planner.Release{Step: *request.Unplanned(), Request: request}
+		release.Error = stepError
+		release.Refusals = slices.Clone(refusals)
+		part.releases = append(part.releases, release)
+	}
+	if len(requests) == 0 {
+		part.warnings = []string{fmt.Sprintf("cluster %s was not searched for orphans or claims: %s", conn.cluster.Name, problem)}
+	}
+	return part
+}

@@ -1,0 +1,120 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/planner"
+)
+
+// fleet is all that is planned in one run.
+type fleet struct {
+	header      plan.Header
+	connections []*connection
+	requests    []planner.Request
+	share       *branch.Share
+	options     PlanOptions
+	notes       []string
+}
+
+// planFleet plans all clusters at once, and makes one plan of their parts.
+func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
+	seeksOrphans, mayBeEmpty := w.seeksOrphans(f.options), w.selected.narrowed || f.share.Narrowed
+	if len(f.requests) == 0 && !seeksOrphans && !mayBeEmpty {
+		return nil, w.state.NothingSelected(w.Selection)
+	}
+	parts, errs := inParallel(f.connections, func(conn *connection) (clusterPlan, error) {
+		return w.planCluster(ctx, conn, f, seeksOrphans)
+	})
+	if err := cmp.Or(context.Cause(ctx), errlist.Join(errs...)); err != nil {
+		return nil, err
+	}
+
+	planned := w.join(f, parts)
+	// A prune with nothing left to remove succeeds, so that it can stand in a pipeline.
+	hasPurpose := len(w.Selection.Selectors) == 0 && (len(planned.Orphans) > 0 || f.options.prunes())
+	if len(planned.Steps) == 0 && !mayBeEmpty && !hasPurpose {
+		return nil, w.state.NothingSelected(w.Selection)
+	}
+	w.refuseAliases(ctx, planned.Steps, planned.clusters)
+	f.share.BlockPromotions(planned.Steps, func(target *model.Target) bool {
+		request, err := w.request(ctx, target, w.state.Values)
+		claimed, connected := planned.clusters[target.ID.Cluster]
+		return err == nil && connected && claimed.HasPassed(ctx, request)
+	})
+	ordered, err := plan.Order(planned.Steps, w.state.Pipeline)
+	if err != nil {
+		return nil, err
+	}
+	planned.Steps = slices.Concat(ordered.Steps, f.share.Skipped)
+	planned.Edges = ordered.Edges
+	planned.Warnings = append(planned.Warnings, ordered.Warnings...)
+	w.warnOfIdleConsent(planned)
+	return planned, nil
+}
+
+// join returns the clusters' parts as one plan, with its steps in no order yet.
+func (w *workspace) join(f fleet, parts []clusterPlan) *Planned {
+	planned := &Planned{
+		Plan:      &plan.Plan{Header: f.header, Claims: f.share.LiveClaims(), Notes: slices.Concat(w.selected.notes, f.notes)},
+		workspace: w,
+		options:   f.options,
+		clusters:  map[string]clusterPlanner{},
+		releases:  map[model.ID]*planner.Release{},
+		claims:    map[model.ID]*branch.ClaimCheck{},
+		spent:     f.share.Spent,
+	}
+	for _, part := range parts {
+		if part.Planner != nil {
+			planned.clusters[part.Client.Cluster.Name] = part.clusterPlanner
+			planned.Clusters = append(planned.Clusters, identify(part.Client))
+		} else if part.wrongCluster != nil {
+			planned.Clusters = append(planned.Clusters, identify(part.wrongCluster))
+		}
+		for _, release := range part.releases {
+			id, step := release.Target.ID, release.Step
+			if check := f.share.Annotate(&step, cmp.Or(part.prunedClaims[id], f.share.Checks[id])); check != nil {
+				planned.claims[id] = check
+			}
+			planned.releases[id] = release
+			planned.Steps = append(planned.Steps, &step)
+		}
+		planned.Orphans = append(planned.Orphans, part.orphans...)
+		planned.Warnings = append(planned.Warnings, part.warnings...)
+	}
+	return planned
+}
+
+// identify leaves a user's name and password out of the server's address.
+func identify(client *cluster.Client) plan.Cluster {
+	server := client.Host
+	if address, err := url.Parse(server); err == nil {
+		address.User = nil
+		server = address.String()
+	}
+	return plan.Cluster{Name: client.Cluster.Name, UID: client.UID, Server: server}
+}
+
+// warnOfIdleConsent points out a narrowed consent that can never apply, such as a misspelt one.
+func (w *workspace) warnOfIdleConsent(planned *Planned) {
+	if planned.options.Saved != nil { // the diff has warned, and this run may cover less
+		return
+	}
+	for flag, scope := range planned.options.Consent.All {
+		for _, pattern := range scope {
+			matches := func(step *plan.Step) bool { return model.Match(pattern, step.Target.ID.String()) }
+			if pattern != "*" && !slices.ContainsFunc(planned.Steps, matches) {
+				const form = "the form is cluster/namespace/name, with * for any part"
+				w.Warn(fmt.Sprintf("%s=%s matches no target of this run; %s", flag, pattern, form))
+			}
+		}
+	}
+}

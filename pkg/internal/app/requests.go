@@ -1,0 +1,109 @@
+package app
+
+import (
+	"context"
+
+	"github.com/keelson/keelson/pkg/internal/argocd"
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/planner"
+	"github.com/keelson/keelson/pkg/internal/state"
+)
+
+func (w *workspace) chart(ctx context.Context, target *model.Target) (*charts.Chart, error) {
+	ref, position, err := w.state.Chart(target)
+	if err != nil {
+		return nil, err
+	}
+	ref.SkipDeps = ref.SkipDeps || w.SkipDeps
+	dependencies, err := w.state.Dependencies(target)
+	if err != nil {
+		return nil, err
+	}
+	chart, err := w.storeOf(target).Get(ctx, ref)
+	if err == nil {
+		chart, err = w.storeOf(target).Extend(ctx, chart, dependencies)
+	}
+	if err != nil {
+		return nil, position.Errorf("%w", err)
+	}
+	return chart, nil
+}
+
+// finalValues fetches the chart only where Argo CD's settings are compiled from it.
+func (w *workspace) finalValues(ctx context.Context, target *model.Target) (*state.Values, error) {
+	final, err := w.state.Values(ctx, target)
+	if err != nil || target.Options.ArgoCD == nil {
+		return final, err
+	}
+	chart, err := w.chart(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return final, w.compileArgoCD(ctx, target, chart.Defaults(), final)
+}
+
+// valuesReader reads a target's values, with its secrets or with placeholders for them.
+type valuesReader func(context.Context, *model.Target) (*state.Values, error)
+
+// loadChart returns a target's chart with its final values, and reports the mistakes in both.
+func (w *workspace) loadChart(ctx context.Context, target *model.Target, read valuesReader) (planner.Chart, error) {
+	final, valuesErr := read(ctx, target)
+	chart, chartErr := w.chart(ctx, target)
+	if valuesErr == nil && chartErr == nil {
+		valuesErr = w.compileArgoCD(ctx, target, chart.Defaults(), final)
+	}
+	source := planner.Chart{Chart: chart, Values: final.Final, Shape: final.Shape, Secrets: final.Secrets, KeyDigests: final.KeyDigests}
+	return source, errlist.Join(valuesErr, chartErr)
+}
+
+// request asks for a target as the state declares it.
+func (w *workspace) request(ctx context.Context, target *model.Target, read valuesReader) (planner.Request, error) {
+	request, healthErr := w.removal(ctx, target, "installed: false")
+	if !target.Installed {
+		return request, healthErr
+	}
+	chart, err := w.loadChart(ctx, target, read)
+	if command := chart.Shape.PostRenderer; command != nil && w.NoExec {
+		const forbidden = "--no-exec forbids the postRenderer %s, and the render would be wrong without it"
+		err = errlist.Join(err, target.Position.Errorf(forbidden, command.Name))
+	}
+	request.Source = chart
+	request.HasUserHooks = w.state.HasHooks(target, model.PreApply, model.PreSync)
+	return request, errlist.Join(err, healthErr)
+}
+
+// removal asks for a target to be uninstalled, which needs neither its chart nor a key.
+func (w *workspace) removal(ctx context.Context, target *model.Target, why string) (planner.Request, error) {
+	loaded, err := w.loadChecks(ctx, target.Options.Bundles)
+	request := planner.Request{Target: target, Source: planner.Nothing{Reason: why}, Health: loaded.checker}
+	for _, bundle := range loaded.bundles {
+		request.Ignore = append(request.Ignore, argocd.IgnoreRules(bundle)...)
+	}
+	return request, err
+}
+
+// requests loads the charts and values of the targets, and of no others.
+func (w *workspace) requests(ctx context.Context, targets []*model.Target, options PlanOptions) ([]planner.Request, error) {
+	needs := w.state.Order(targets)
+	return mapTargets(w.App, targets, func(target *model.Target) (request planner.Request, err error) {
+		if options.Destroy {
+			request, err = w.removal(ctx, target, "destroy")
+		} else {
+			request, err = w.request(ctx, target, w.state.Values)
+		}
+		request.Needs = needs[target.ID]
+		return options.applyTo(request), err
+	})
+}
+
+// requestsByID loads the selected targets.
+func (w *workspace) requestsByID(ctx context.Context) (map[model.ID]planner.Request, error) {
+	requests, err := w.requests(ctx, w.selected.Targets, PlanOptions{})
+	byID := map[model.ID]planner.Request{}
+	for _, request := range requests {
+		byID[request.Target.ID] = request
+	}
+	return byID, err
+}

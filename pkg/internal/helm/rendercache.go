@@ -1,0 +1,83 @@
+package helm
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// rendersToCompare is how many renders of the same inputs must agree before others may share them.
+// A chart that makes a password gives another each time, and so gives each cluster its own.
+const rendersToCompare = 2
+
+// renderCache has the first renders of one set of inputs.
+type renderCache struct {
+	asked   atomic.Int64
+	pending sync.WaitGroup
+	// renders has nil for one that failed, or read its cluster.
+	renders [rendersToCompare]*Rendered
+	agreed  func() bool
+}
+
+func newRenderCache() (*renderCache, error) {
+	cache := &renderCache{}
+	cache.pending.Add(rendersToCompare)
+	cache.agreed = sync.OnceValue(func() bool {
+		cache.pending.Wait()
+		a, b := cache.renders[0], cache.renders[1]
+		return a != nil && b != nil && a.notes == b.notes && a.Text == b.Text &&
+			slices.EqualFunc(a.Hooks, b.Hooks, func(x, y Hook) bool { return x.hook.Manifest == y.hook.Manifest })
+	})
+	return cache, nil
+}
+
+// Render is the one render path: what diff shows and apply writes both come from here. Targets
+// whose inputs are equal share the work.
+func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
+	key, err := json.Marshal([]any{
+		input.ID.Namespace, input.ID.Name, input.Chart.Digest, input.Chart.Kind, input.Values, input.Shape, input.Shape.DeclaredNamespace,
+		input.Capabilities, input.Revision, input.Install, input.SkipSchema, input.Lookup == nil,
+	})
+	if err != nil || input.ShiftClock || input.Shape.PostRenderer != nil {
+		return e.render(ctx, input)
+	}
+	cache, _ := e.renders.Do(sha256.Sum256(key), newRenderCache) // it cannot fail
+	turn := cache.asked.Add(1) - 1
+	if turn >= rendersToCompare {
+		if cache.agreed() {
+			return cache.renders[0].copyFor(input), nil
+		}
+		return e.render(ctx, input)
+	}
+	defer cache.pending.Done()
+	watched, lookedUp := input, false
+	if input.Lookup != nil {
+		watched.Lookup = func(ref model.Ref) (map[string]any, error) {
+			lookedUp = true
+			return input.Lookup(ref)
+		}
+	}
+	rendered, err := e.render(ctx, watched)
+	if err != nil {
+		return nil, err
+	}
+	if !lookedUp {
+		cache.renders[turn] = rendered
+	}
+	return rendered.copyFor(input), nil
+}
+
+// copyFor gives a target hooks of its own, since their outcomes are noted in them.
+func (r *Rendered) copyFor(input Input) *Rendered {
+	out, manifest := *r, *r.Manifest
+	out.Input, out.Manifest, manifest.Hooks = input, &manifest, slices.Clone(r.Hooks)
+	for i, hook := range manifest.Hooks {
+		manifest.Hooks[i].hook = new(*hook.hook)
+	}
+	return &out
+}

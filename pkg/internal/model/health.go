@@ -1,0 +1,16 @@
+package model
+
+// Health is a target's verdict. Status is empty when it was not judged, or has no gated object.
+type Health struct {
+	Status  string
+	Message string
+	Passes  bool
+	// NotGated are the custom resources that have no check, and the objects that the state exempts.
+	NotGated []string
+}
+
+// RemovesItself reports whether the object is a Job that is deleted some time after it has ended.
+func RemovesItself(ref Ref, object map[string]any) bool {
+	spec, _ := object["spec"].(map[string]any)
+	return ref.Is("batch", "Job") && spec["ttlSecondsAfterFinished"] != nil
+}

@@ -1,0 +1,143 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// compared is a request with all the facts that decide its action.
+type compared struct {
+	*site
+	facts facts
+	past  past
+	// crds are the planned objects of crds/.
+	crds []*Object
+	// standing are the stored objects with their drift. They are read only if the records give no
+	// reason to write.
+	standing        []*Object
+	createNamespace bool
+	// deferred is set when the chart can be rendered only at its turn.
+	deferred bool
+}
+
+func compareCluster(ctx context.Context, s *site) compared {
+	c := compared{site: s, facts: s.facts}
+	if s.findings.failed() {
+		return c
+	}
+	if s.renderErr != nil {
+		c.deferred = s.readsCluster && s.upcoming.prerequisites
+		if !c.deferred {
+			s.findings.fail(fmt.Errorf("render: %w", s.renderErr))
+			return c
+		}
+		s.findings.warn("cannot be rendered until its needs are in place, and is planned when its turn comes: %v", s.renderErr)
+	}
+	forecast := s.forecast()
+	if len(s.history) == 0 && forecast.writesObjects() {
+		var err error
+		c.createNamespace, err = s.checkNamespace(ctx)
+		s.findings.fail(err)
+	}
+	if c.deferred || s.findings.failed() {
+		return c
+	}
+
+	c.past = s.ownPast()
+	if s.render != nil && !forecast.Overridden {
+		c.crds = newWritePlanner(c, forecast).planCRDs(ctx)
+		c.facts.CRDsDiffer = slices.ContainsFunc(c.crds, (*Object).changes)
+	}
+	if forecast.KeepsStored && !forecast.writesObjects() && !c.facts.CRDsDiffer {
+		c.standing = c.findDrift(ctx)
+		c.facts.Drifted = slices.ContainsFunc(c.standing, (*Object).Drifted)
+	}
+	return c
+}
+
+// checkNamespace finds out who makes the release's namespace, if it is not there.
+func (s *site) checkNamespace(ctx context.Context) (create bool, err error) {
+	ref := namespaceRef(s.id.Namespace)
+	live, err := s.planner.client.Get(ctx, ref)
+	provider, provided := s.planner.selected.provider(ref.Key(), s.id)
+	switch {
+	case live != nil || cluster.Denied(err): // a user with a Role cannot see namespaces
+	case err != nil:
+		return false, fmt.Errorf("read %s: %w", ref, err)
+	case s.options.CreateNamespace:
+		s.findings.markProvisional()
+		s.findings.note("creates the namespace %s", ref.Name)
+		return true, nil
+	case provided:
+		s.dependOn(provider)
+	case !s.upcoming.prerequisites:
+		return false, fmt.Errorf("the namespace %s does not exist; create it, or set createNamespace: true", ref.Name)
+	}
+	return false, nil
+}
+
+// findDrift compares the stored revision's objects with the live ones.
+func (c compared) findDrift(ctx context.Context) (objects []*Object) {
+	for _, object := range c.stored.Objects {
+		objects = append(objects, c.storedObject(object, c.id))
+	}
+	c.findings.checkEach(objects, func(o *Object) error {
+		if err := c.read(ctx, o); err != nil {
+			return err
+		}
+		past := c.past.of(o.Ref)
+		if o.Live == nil {
+			o.deletedByHand = past.settled && !model.RemovesItself(o.Ref, o.Body)
+			return nil
+		}
+		o.merge.Applied = past.versions
+		if owner, owned := c.ownerOf(o.Live); o.Ref.IsCRD() && owned && owner != c.id {
+			o.ignoreMarks()
+		}
+		return c.findEdits(ctx, o)
+	})
+	return objects
+}
+
+// findEdits finds the hand edits to an object that is not patched.
+func (s *site) findEdits(ctx context.Context, o *Object) error {
+	comparison, err := s.compareLive(ctx, o, nil)
+	if err != nil {
+		return err
+	}
+	comparison.DropAdoptedEdits(o.Live)
+	o.edits = comparison.Edits
+	return nil
+}
+
+// compareLive compares the three views of an object that exists. The keys in leaving are those of
+// the objects that the release is about to drop.
+func (s *site) compareLive(ctx context.Context, o *Object, leaving map[model.Key]bool) (*diff.Comparison, error) {
+	o.merge.Live = o.Live
+	o.merge.Tolerate = diff.Injected(o.Ref, o.Live)
+	comparison, err := diff.Compare(o.merge)
+	if err != nil {
+		return nil, err
+	}
+	replicasDiffer := !reflect.DeepEqual(replicas().Get(o.Live), replicas().Get(o.Body))
+	if replicasDiffer && (len(comparison.Edits) > 0 || comparison.Patch(false) != nil) {
+		if err := s.allowForAutoscaler(ctx, o, leaving); err != nil {
+			return nil, err
+		}
+		if comparison, err = diff.Compare(o.merge); err != nil {
+			return nil, err
+		}
+	}
+	o.suspectedEdits = slices.Clone(comparison.Edits)
+	if restore := comparison.RestorePatch(); restore != nil {
+		restored, _ := s.dryPatch(ctx, o, restore, cluster.DryRun) // an edit that cannot be undone is an edit all the more
+		comparison.DropServerRewrites(restored)
+	}
+	return comparison, nil
+}

@@ -1,0 +1,78 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// planDeletes finds the objects that were applied and are no longer wanted.
+func (w *writePlanner) planDeletes(ctx context.Context) (deletes []*Object) {
+	for _, key := range slices.Backward(w.past.order) {
+		if w.leaving[key] {
+			deletes = append(deletes, w.past.byKey[key].latest)
+		}
+	}
+	w.findings.checkEach(deletes, func(o *Object) error { return w.planDelete(ctx, o) })
+	deletes = slices.DeleteFunc(deletes, func(o *Object) bool { return !o.changes() })
+	slices.SortStableFunc(deletes, func(a, b *Object) int {
+		return cmp.Compare(helm.UninstallRank(a.Ref.Kind), helm.UninstallRank(b.Ref.Kind))
+	})
+	return deletes
+}
+
+func (w *writePlanner) planDelete(ctx context.Context, o *Object) error {
+	if err := w.read(ctx, o); err != nil || o.Live == nil {
+		return err
+	}
+	past := w.past.of(o.Ref)
+	if why := w.whyKept(o, past); why != "" {
+		w.findings.note("%s stays: %s", o.Ref, why)
+		return nil
+	}
+	// An upgrade must not take a hand edit away with its object. An uninstall is meant to.
+	if !w.Removes() {
+		o.merge.Applied = past.versions
+		if err := w.findEdits(ctx, o); err != nil {
+			return err
+		}
+		o.edits = slices.DeleteFunc(o.edits, func(edit diff.Edit) bool { return edit.Applied == nil })
+	}
+	o.Change = plan.Delete
+	return w.preflight.checkDelete(ctx, o)
+}
+
+// whyKept says why an object that left the manifest stays in the cluster, if it does.
+func (w *writePlanner) whyKept(o *Object, past pastObject) string {
+	owner, owned := w.ownerOf(o.Live)
+	application := TrackedBy(o.Ref, o.Body, o.Live)
+	policy := guard.KeptByPolicy(o.Live, o.Body)
+	switch {
+	case owned && owner != w.id:
+		return "the release " + owner.Release() + " owns it now"
+	case !owned && !past.written:
+		return "this release never wrote it"
+	case application != "":
+		return "the Argo CD Application " + application + " tracks it"
+	case policy != "":
+		return policy
+	case w.keys(w.chartCRDs)[o.Ref.Key()]:
+		return "it has moved to the chart's crds/"
+	}
+	rivals := w.rivals(o.Ref)
+	switch {
+	case len(rivals) > 0:
+		return "it is handed over to " + rivals[0].target.ID.Release()
+	case w.Undoes == nil:
+		return ""
+	case w.Undoes[o.Ref.Key()]:
+		return "it was there before this run"
+	default:
+		return guard.KeptAfterFailure(w.consent, o.Ref, o.Body, w.protects(o.Ref))
+	}
+}

@@ -1,0 +1,110 @@
+package planner
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// Object is the plan for one object.
+type Object struct {
+	Ref model.Ref
+	// Change is empty for an object that is not written.
+	Change plan.Change
+	// Body is what is created, and Live what the cluster had. Either may be nil.
+	Body, Live map[string]any
+	// Contested is set when something else in this run may create or rewrite the object first.
+	Contested bool
+	// AlsoHook is set when a hook of the same name runs first. The object must then be looked at
+	// again, even if it has no change now.
+	AlsoHook bool
+	// Unchecked is set when the server could not judge the object, for want of its new CRD.
+	Unchecked bool
+	// KeptOnFailure says why cleanupOnFail must not delete the object, if it must not.
+	KeptOnFailure string
+
+	origin origin
+	// rendered is the object as the chart has it, and normalized as the server would spell that.
+	rendered, normalized map[string]any
+	// merge has the views of the object for the three-way merge, and merged is its outcome.
+	merge  diff.Input
+	merged map[string]any
+	// result is the object after the write, as the server's dry run returned it if there was one.
+	result map[string]any
+	// edits are others' changes. suspectedEdits also has those that turned out to be the server's own.
+	edits, suspectedEdits []diff.Edit
+	deletedByHand         bool
+	note                  string
+
+	// hook is the event at which the object runs, and previousHook the hook in the last revision.
+	hook         string
+	previousHook map[string]any
+
+	// These are for the guards. See guard.Object.
+	owner     *guard.Owner
+	duplicate *guard.Duplicate
+	immutable []string
+	rerunHook bool
+	mountedBy string
+	podsErr   error
+}
+
+// origin is where a manifest has an object: its template, and its name as written there.
+type origin struct {
+	template string
+	ref      model.Ref
+}
+
+func originOf(object helm.Object) origin { return origin{object.Source, object.Ref} }
+
+// Drifted reports whether someone else changed or deleted the object.
+func (o *Object) Drifted() bool { return o.deletedByHand || len(o.edits) > 0 }
+
+// StaysDeleted reports whether someone deleted the object, and the plan leaves it so.
+func (o *Object) StaysDeleted() bool { return o.deletedByHand && o.Change == "" }
+
+func (o *Object) changes() bool { return o.Change != "" }
+
+// overwrites reports whether writing the object undoes the edit.
+func (o *Object) overwrites(edit diff.Edit) bool {
+	return o.changes() && (edit.Conflict || o.merge.Overwrite || o.Change != plan.Update)
+}
+
+// Creation returns what creates the object. A strict dry run gets no nulls: it would reject those
+// in fields that the server does not know, which a real write drops at no loss.
+func (o *Object) Creation(mode cluster.Mode) map[string]any {
+	if mode != cluster.Real {
+		return o.Body
+	}
+	return diff.WithNulls(o.Body, o.rendered)
+}
+
+// Patch returns the write that brings a live object to what was planned, or nil if it is there.
+// The patch fails if the object has changed again. It can then be made anew from the newer object,
+// unless that would undo an edit that the plan did not see.
+func (o *Object) Patch(live map[string]any) ([]byte, error) {
+	input := o.merge
+	input.Live = live
+	comparison, err := diff.Compare(input)
+	if err != nil {
+		return nil, err
+	}
+	comparison.DropServerRewrites(nil)
+	comparison.DropAdoptedEdits(nil)
+	for _, edit := range comparison.Edits {
+		seen := slices.ContainsFunc(o.suspectedEdits, func(planned diff.Edit) bool {
+			return slices.Equal(planned.Path, edit.Path) && reflect.DeepEqual(planned.Live, edit.Live)
+		})
+		if edit.Conflict && !seen && !input.Overwrite {
+			return nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, guard.By(edit))
+		}
+	}
+	return comparison.Patch(true), nil
+}

@@ -1,0 +1,85 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/helm"
+)
+
+// observed is a request with the history of its release.
+type observed struct {
+	*scope
+	history helm.History
+	// applied are the revisions whose objects may be in the cluster, oldest first.
+	applied []*helm.Record
+	// deployed is set if any revision has ever been deployed.
+	deployed bool
+	// See Release for previous and abandoned.
+	previous, abandoned *helm.Record
+}
+
+func observe(ctx context.Context, s *scope) observed {
+	o := observed{scope: s}
+	if s.findings.failed() {
+		return o
+	}
+	var err error
+	o.history, err = s.planner.store.History(ctx, s.id)
+	if err == nil {
+		o.applied, o.deployed, err = s.readApplied(ctx, o.history)
+	}
+	s.findings.fail(err)
+	if len(o.applied) == 0 {
+		return o
+	}
+
+	last := o.applied[len(o.applied)-1]
+	o.previous = last
+	if o.deployed {
+		o.previous = o.applied[0]
+	}
+	if last.Unfinished() {
+		o.abandoned = last
+	}
+	// A revision that was fully written has replaced all before it.
+	for i, record := range slices.Backward(o.applied) {
+		if record.Written {
+			o.applied = o.applied[i:]
+			break
+		}
+	}
+	return o
+}
+
+func (s *scope) readApplied(ctx context.Context, history helm.History) (records []*helm.Record, deployed bool, err error) {
+	revisions, deployed := history.Applied()
+	for _, revision := range revisions {
+		record, err := s.readRecord(ctx, revision, history)
+		if err != nil {
+			return nil, false, err
+		}
+		records = append(records, record)
+	}
+	return records, deployed, nil
+}
+
+// readRecord reads a revision, and learns the secrets in its values.
+func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history helm.History) (*helm.Record, error) {
+	record, err := s.planner.store.Read(ctx, revision)
+	if err == nil {
+		s.secrets.learnStored(record, history)
+	}
+	return record, err
+}
+
+// validates reports whether the release's writes get a strict dry run.
+func (o observed) validates() bool {
+	return !o.options.DisableValidation && (o.deployed || !o.options.DisableValidationOnInstall)
+}
+
+// chartChanged reports whether the chart is another than that of the previous revision.
+func (o observed) chartChanged() bool {
+	chart, _ := o.Chart()
+	return o.previous == nil || o.previous.ChartDigest != helm.ShortDigest(chart.Digest)
+}

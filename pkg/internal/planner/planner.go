@@ -1,0 +1,159 @@
+// Package planner works out what a run would do to each target, against the live cluster. It writes
+// nothing: besides reads, its only requests are dry runs.
+//
+// A request passes through stages, and each takes the value that the one before it returned:
+//
+//	observe         reads the release's history
+//	render          renders the chart
+//	compareRecords  compares the render with the stored revisions
+//	compareCluster  compares crds/ and the stored objects with the live ones
+//	classify        picks the action, which nothing changes afterwards
+//	planWrites      plans each write, and tries it in a dry run
+//	guard.Check     finds the refusals
+//	present         makes the masked step
+package planner
+
+import (
+	"context"
+	"sync"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/redact"
+)
+
+// Options are the same for all clusters of a run.
+type Options struct {
+	// State is the state's name.
+	State   string
+	Consent model.Consent
+	// NeedsWriteAccess makes a missing permission to write an error. A diff can do without it.
+	NeedsWriteAccess bool
+	Display          Display
+	Keys             Keys
+
+	Engine   *helm.Engine
+	Redactor *redact.Redactor
+	// Declared returns the state's targets on a cluster, selected or not.
+	Declared func(cluster string) []*model.Target
+	// Unselected loads a target that is not selected, to see whether an object has moved there.
+	Unselected func(ctx context.Context, target *model.Target) (Request, error)
+}
+
+// Planner plans the targets of one cluster for one run.
+type Planner struct {
+	client  *cluster.Client
+	store   *helm.Store
+	options Options
+
+	// selected and unselected say what the cluster's targets render. Plan sets them.
+	selected   *catalog
+	unselected func() (*catalog, error)
+
+	dryRuns       dryRunCache
+	namespaceUIDs memo.Map[string, string]
+}
+
+// New returns a planner for a connected client.
+func New(client *cluster.Client, store *helm.Store, options Options) *Planner {
+	return &Planner{
+		client:     client,
+		store:      store,
+		options:    options,
+		selected:   newCatalog(nil),
+		unselected: func() (*catalog, error) { return newCatalog(nil), nil },
+	}
+}
+
+// ReadOnly reports whether the cluster refused dry runs for want of permission.
+func (p *Planner) ReadOnly() bool { return p.dryRuns.denied.Load() }
+
+// Plan plans the requests together, since each may use the CRDs, namespaces or objects of another.
+// A target that cannot be planned has its Error set.
+func (p *Planner) Plan(ctx context.Context, requests []Request) []*Release {
+	observations := inParallel(requests, func(request Request) observed {
+		return observe(ctx, p.newScope(request))
+	})
+	renders, crds := renderTogether(ctx, observations, p.client.APIs())
+	comparisons := inParallel(renders, func(r rendered) recordsCompared {
+		return compareRecords(ctx, r)
+	})
+
+	apis := p.client.APIs().With(crds)
+	p.selected = newCatalog(crds)
+	for _, c := range comparisons {
+		p.selected.add(c.rendered, c.forecast(), apis)
+	}
+	p.selected.findChangingNeeds()
+	p.unselected = sync.OnceValues(func() (*catalog, error) { return p.catalogUnselected(ctx) })
+
+	prefetch := newPrefetcher(p.client, apis, observations)
+	return inParallel(comparisons, func(c recordsCompared) *Release {
+		return finish(ctx, c, surroundings{apis: apis, get: prefetch.get, upcoming: p.selected.upcomingFor(c.Request)})
+	})
+}
+
+// Replan plans a release again when its turn has come. By then everything that it needs is there.
+func (p *Planner) Replan(ctx context.Context, earlier *Release) *Release {
+	s := p.newScope(earlier.Request)
+	s.earlier = earlier
+	s.secrets = earlier.secrets
+	if earlier.Provisional {
+		_, err := p.client.Refresh(ctx)
+		s.findings.fail(err)
+	}
+	apis := p.client.APIs().With(p.selected.crds)
+	r := renderAgain(ctx, observe(ctx, s), apis)
+	release := finish(ctx, compareRecords(ctx, r), p.asItIs(apis))
+	release.Provisional = earlier.Provisional
+	release.Dependencies = earlier.Dependencies
+	release.Claiming = earlier.Claiming
+	return release
+}
+
+// Undo plans the way back from a release that failed: to its last deployed revision or, if it has
+// none, to no release.
+func (p *Planner) Undo(ctx context.Context, failed *Release) *Release {
+	// Nothing may hold up the way back, and the server has accepted these objects before.
+	target := *failed.Target
+	target.Options.DisableValidation = true
+
+	request := failed.Request
+	request.Target = &target
+	request.Undoes = failed.existingObjects()
+	request.Source = Nothing{Reason: "the install failed"}
+	if !failed.FirstInstall {
+		request.Source = Revision{Number: failed.Previous.Number}
+	}
+	s := p.newScope(request)
+	s.secrets = failed.secrets
+	r := rendered{observed: observe(ctx, s)}
+	return finish(ctx, compareRecords(ctx, r), p.asItIs(p.client.APIs()))
+}
+
+// asItIs returns the cluster as it is, with nothing more to come.
+func (p *Planner) asItIs(apis *cluster.APIs) surroundings {
+	return surroundings{apis: apis, get: p.client.Get, upcoming: upcoming{targets: newCatalog(nil)}}
+}
+
+// finish runs the stages that need the other targets' renders.
+func finish(ctx context.Context, records recordsCompared, around surroundings) *Release {
+	ctx = cluster.WithWarnings(ctx, func(text string) { records.findings.warn("the API server warns: %s", text) })
+	compared := compareCluster(ctx, &site{records, around})
+	planned := planWrites(ctx, compared, classify(compared.facts))
+	return present(ctx, planned, guard.Check(planned.forGuards()))
+}
+
+// inParallel calls f for all items at once, and returns the results in the items' order.
+func inParallel[T, R any](items []T, f func(T) R) []R {
+	results := make([]R, len(items))
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { results[i] = f(item) })
+	}
+	wg.Wait()
+	return results
+}

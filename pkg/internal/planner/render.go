@@ -1,0 +1,181 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/values"
+)
+
+// rendered is a request with its chart rendered, if its source is a chart.
+type rendered struct {
+	observed
+	rendering
+}
+
+// rendering is the outcome of one render.
+type rendering struct {
+	// render is nil if there is no chart, or if renderErr is set.
+	render    *helm.Rendered
+	renderErr error
+	// chartCRDs are the objects under crds/, which are known even if the templates fail.
+	chartCRDs []helm.Object
+	// apiNames are the APIs that the chart was told of.
+	apiNames []string
+	// readsCluster is set if the chart called lookup.
+	readsCluster bool
+}
+
+// maxRenderRounds bounds CRDs that are rendered only once other CRDs are known.
+const maxRenderRounds = 4
+
+// renderTogether renders each chart for the cluster as it will be after this run, or else the next
+// diff would differ. It also returns the CRDs that the charts bring.
+func renderTogether(ctx context.Context, observations []observed, served *cluster.APIs) (renders []rendered, crds []map[string]any) {
+	for _, o := range observations {
+		renders = append(renders, rendered{observed: o})
+	}
+	for range maxRenderRounds {
+		apis := served.With(crds)
+		names := apis.Names()
+		renders = inParallel(renders, func(r rendered) rendered {
+			if r.render != nil && slices.Equal(r.apiNames, names) {
+				return r
+			}
+			kindsMayCome := len(r.Needs) > 0 || r.Target.Stage > 1
+			return render(ctx, r.observed, apis, kindsMayCome)
+		})
+		for _, r := range renders {
+			crds = append(crds, r.definitions()...)
+		}
+		if apis.With(crds) == apis {
+			break
+		}
+	}
+	return renders, crds
+}
+
+// renderAgain keeps the render that was shown, random values and all, unless something that it
+// depends on has moved.
+func renderAgain(ctx context.Context, o observed, apis *cluster.APIs) rendered {
+	shown := o.earlier.rendering
+	sameRevision := shown.render != nil &&
+		shown.render.Input.Revision == o.history.Last().Number+1 &&
+		shown.render.Input.Install == !o.deployed
+	// Only what this run has written may change the render, and not an API that came meanwhile.
+	outdated := o.earlier.Provisional && (shown.readsCluster || !slices.Equal(shown.apiNames, apis.Names()))
+	if sameRevision && !outdated {
+		return rendered{o, shown}
+	}
+	return render(ctx, o, apis, false)
+}
+
+// render renders the release's next revision. With kindsMayCome, a lookup of an unknown kind finds
+// nothing instead of failing, since a release that goes first may bring its CRD.
+func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bool) rendered {
+	r := rendered{observed: o}
+	chart, ok := o.Chart()
+	if !ok || o.findings.failed() {
+		return r
+	}
+	r.apiNames = apis.Names()
+	var readsCluster atomic.Bool
+	input := helm.Input{
+		ID:           o.id,
+		Chart:        chart.Chart,
+		Values:       chart.Values,
+		Shape:        chart.Shape,
+		SkipSchema:   o.options.SkipSchemaValidation,
+		Capabilities: helm.Capabilities{KubeVersion: apis.Version, Minor: apis.Minor, APIVersions: r.apiNames},
+		Revision:     o.history.Last().Number + 1,
+		Install:      !o.deployed,
+		Lookup: func(ref model.Ref) (map[string]any, error) {
+			readsCluster.Store(true)
+			resource, known := apis.Resource(ref)
+			nameWithoutNamespace := resource.Namespaced && ref.Namespace == "" && ref.Name != "" // Helm finds nothing
+			if resource.Planned || !known && kindsMayCome || nameWithoutNamespace {
+				return nil, nil
+			}
+			return o.lookup(ctx, ref)
+		},
+	}
+	engine := o.planner.options.Engine
+	r.render, r.renderErr = engine.Render(ctx, input)
+	r.readsCluster = readsCluster.Load()
+	if r.renderErr == nil {
+		r.chartCRDs = r.render.CRDs
+	} else {
+		r.chartCRDs, _ = engine.CRDs(input) // renderErr is the error to report
+	}
+	return r
+}
+
+// lookup reads an object or a list for a chart. What a Secret holds is hidden from then on.
+func (s *scope) lookup(ctx context.Context, ref model.Ref) (map[string]any, error) {
+	if ref.Name != "" {
+		object, err := s.planner.client.Get(ctx, ref)
+		s.secrets.redactor.Add(diff.SecretValues(object)...)
+		return object, err
+	}
+	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range list.Items {
+		if item.Object["type"] != helm.RecordType {
+			s.secrets.redactor.Add(diff.SecretValues(item.Object)...)
+		}
+	}
+	return list.UnstructuredContent(), nil
+}
+
+// renderWith renders the chart once more, with some of its input changed.
+func (r rendered) renderWith(ctx context.Context, change func(*helm.Input)) (*helm.Rendered, error) {
+	input := r.render.Input
+	change(&input)
+	return r.planner.options.Engine.Render(ctx, input)
+}
+
+// definitions returns the CRDs that the target brings.
+func (r rendered) definitions() (crds []map[string]any) {
+	var objects []helm.Object
+	if r.options.CRDs != model.CRDsSkip {
+		objects = slices.Clone(r.chartCRDs)
+	}
+	if r.render != nil {
+		objects = append(objects, r.render.AllObjects()...)
+	}
+	for _, object := range objects {
+		if object.Ref.IsCRD() {
+			crds = append(crds, object.Body)
+		}
+	}
+	return crds
+}
+
+var exponent = regexp.MustCompile(`\d(\.\d+)?e\+\d\d`)
+
+// LargeNumbers warns of values that reach the manifest as 1.23456789e+08. Helm reads every number
+// in a values file as a float, and Keelson must do as Helm does.
+func LargeNumbers(render *helm.Rendered) (warnings []string) {
+	values.Walk(render.Input.Values, func(path values.Path, leaf any) {
+		number, ok := leaf.(float64)
+		printed := strconv.FormatFloat(number, 'g', -1, 64)
+		if ok && exponent.MatchString(printed) && strings.Contains(render.Text, printed) {
+			warnings = append(warnings, fmt.Sprintf("the value of %s is rendered in exponent form (%s), "+
+				"as Helm does with large numbers; quote it to keep its digits", path, printed))
+		}
+	})
+	return warnings
+}

@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"github.com/keelson/keelson/pkg/health"
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// Request asks for the plan of one target.
+type Request struct {
+	Target *model.Target
+	Source Source
+	// Health has the target's bundles, and Ignore their rules.
+	Health *health.Checker
+	Ignore []model.IgnoreRule
+	// Needs are the targets of this run that it needs.
+	Needs []model.ID
+	// HasUserHooks is set when a program of the user's runs before the release is written.
+	HasUserHooks bool
+	// Undoes is set when the request takes back a failed revision of this run. It has the objects
+	// that were there before that revision.
+	Undoes map[model.Key]bool
+}
+
+// Source is what the release is to become: a Chart, a Revision, or Nothing.
+type Source interface{ isSource() }
+
+// Chart is a chart with its values.
+type Chart struct {
+	*charts.Chart
+	Values map[string]any
+	Shape  model.Shape
+	// Secrets are the secret texts among the values.
+	Secrets []string
+	// KeyDigests stand for the keys of the SOPS files that the secrets came from.
+	KeyDigests []string
+	// Force asks for a new revision even if nothing has changed.
+	Force bool
+}
+
+// Revision is one of the release's stored revisions.
+type Revision struct{ Number int }
+
+// Nothing is no release at all. Reason says why it is to be uninstalled.
+type Nothing struct{ Reason string }
+
+func (Chart) isSource()    {}
+func (Revision) isSource() {}
+func (Nothing) isSource()  {}
+
+// Chart returns the request's source if that is a chart.
+func (r Request) Chart() (chart Chart, ok bool) {
+	chart, ok = r.Source.(Chart)
+	return chart, ok
+}
+
+// Removes reports whether the release is not to exist.
+func (r Request) Removes() bool {
+	_, nothing := r.Source.(Nothing)
+	return nothing
+}
+
+// Unplanned returns what can be said of a request without its cluster.
+func (r Request) Unplanned() *plan.Step {
+	step := &plan.Step{
+		Target:       r.Target,
+		Action:       plan.None,
+		Dependencies: plan.Dependencies{Removal: r.Removes(), Needs: r.Needs},
+	}
+	if chart, ok := r.Chart(); ok {
+		step.Chart = chart.Name
+		step.To = chart.Version
+	}
+	return step
+}
+
+// scope is what all stages of one request share.
+type scope struct {
+	Request
+	planner  *Planner
+	id       model.ID
+	options  model.Options
+	consent  guard.Consent
+	findings *findings
+	secrets  *secrets
+	// earlier is the plan that this run has already made of the target, or nil.
+	earlier *Release
+}
+
+func (p *Planner) newScope(request Request) *scope {
+	return &scope{
+		Request:  request,
+		planner:  p,
+		id:       request.Target.ID,
+		options:  request.Target.Options,
+		consent:  guard.ConsentFor(request.Target, p.options.Consent),
+		findings: &findings{},
+		secrets:  newSecrets(request, p.options.Redactor),
+	}
+}
+
+// protects reports whether a health bundle protects the object's kind from deletion.
+func (s *scope) protects(ref model.Ref) bool {
+	return s.Health.Policy(ref.Group(), ref.Kind).Protected
+}

@@ -1,0 +1,212 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// planned is a request with its action, and with every write that follows from that.
+type planned struct {
+	compared
+	decision decision
+	contents Contents
+	// record is the revision to store.
+	record *helm.Record
+	// unselectedErr is for the guards. See guard.Release.
+	unselectedErr error
+}
+
+func planWrites(ctx context.Context, c compared, d decision) planned {
+	p := planned{compared: c, decision: d, contents: Contents{CRDs: c.crds, Manifest: c.standing}}
+	if d.Action == plan.None || c.past.byKey == nil {
+		return p
+	}
+	w := newWritePlanner(c, d)
+	w.preflight.expectDefinitions(c.crds)
+	if d.writesObjects() {
+		p.contents.Manifest = w.planManifest(ctx)
+		p.contents.Deletes = w.planDeletes(ctx)
+	}
+	p.contents.PreHooks, p.contents.PostHooks = w.planHooks(ctx, d)
+
+	if c.Undoes == nil && slices.ContainsFunc(p.contents.Deletes, func(o *Object) bool { return !c.consent.MayDelete(o.Ref) }) {
+		_, p.unselectedErr = c.planner.unselected()
+	}
+	if c.render != nil && d.writesObjects() {
+		for _, warning := range LargeNumbers(c.render) {
+			c.findings.warn("%s", warning)
+		}
+		if !d.KeepsStored {
+			c.warnOfRegeneratedSecrets(ctx, p.contents.Manifest)
+		}
+	}
+	var err error
+	p.record, err = c.newRecord(d)
+	c.findings.fail(err)
+	return p
+}
+
+// newRecord builds the revision to store, which also checks its size.
+func (c compared) newRecord(d decision) (*helm.Record, error) {
+	switch {
+	case d.Action == plan.Uninstall:
+		return nil, nil
+	case d.Regate:
+		return c.stored, nil
+	case c.previous != nil && c.previous.ServerSide:
+		c.findings.note("Helm 4 applied this release server-side; it returns to client-side apply")
+	}
+	if d.KeepsStored {
+		return c.stored.Repeat(), nil
+	}
+	return helm.NewRecord(c.render)
+}
+
+// writePlanner plans the writes that make the cluster hold a manifest.
+type writePlanner struct {
+	*site
+	past      past
+	preflight *preflight
+
+	manifest *helm.Manifest
+	phase    helm.Phase
+	// preHooks has the keys of the hooks that run before the manifest is written.
+	preHooks map[model.Key]bool
+	// leaving has the keys of the objects that were applied and are no longer wanted.
+	leaving map[model.Key]bool
+}
+
+func newWritePlanner(c compared, d decision) *writePlanner {
+	w := &writePlanner{site: c.site, past: c.past, manifest: c.manifest(d), phase: c.phase(d)}
+	wanted := w.keys(w.manifest.AllObjects())
+	w.preflight = &preflight{site: c.site, wanted: wanted, createsNamespace: c.createNamespace, pendingKinds: map[schema.GroupKind]bool{}}
+
+	w.preHooks = map[model.Key]bool{}
+	for _, hook := range w.manifest.HooksFor(w.phase.Pre) {
+		maps.Copy(w.preHooks, w.keys(hook.Objects))
+	}
+	w.leaving = map[model.Key]bool{}
+	for _, key := range c.past.order {
+		w.leaving[key] = !wanted[key]
+	}
+	return w
+}
+
+func (w *writePlanner) planManifest(ctx context.Context) (objects []*Object) {
+	for _, object := range w.manifest.Objects {
+		o := w.ownedObject(object, w.id)
+		o.KeptOnFailure = guard.KeptAfterFailure(w.consent, o.Ref, o.Body, w.protects(o.Ref))
+		objects = append(objects, o)
+	}
+	w.planCRDsFirst(objects, func(o *Object) error { return w.planObject(ctx, o) })
+	return objects
+}
+
+// planCRDsFirst is for objects that may be instances of each other. Whether an instance can be
+// checked depends on whether its CRD changes.
+func (w *writePlanner) planCRDsFirst(objects []*Object, planObject func(*Object) error) {
+	var crds, others []*Object
+	for _, o := range objects {
+		if o.Ref.IsCRD() {
+			crds = append(crds, o)
+		} else {
+			others = append(others, o)
+		}
+	}
+	w.findings.checkEach(crds, planObject)
+	w.preflight.expectDefinitions(crds)
+	w.findings.checkEach(others, planObject)
+}
+
+// locate checks an object's kind, reads it, and notes who else in the run may write it first.
+func (w *writePlanner) locate(ctx context.Context, o *Object) error {
+	if err := w.preflight.checkKind(o); err != nil {
+		return err
+	}
+	_, renderedElsewhere := w.planner.selected.provider(o.Ref.Key(), w.id)
+	_, createdForRelease := w.planner.selected.namespaces[o.Ref.Name]
+	o.AlsoHook = w.preHooks[o.Ref.Key()]
+	o.Contested = o.AlsoHook || o.Ref.IsCRD() && renderedElsewhere || o.Ref.Is("", "Namespace") && createdForRelease
+	return w.read(ctx, o)
+}
+
+func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
+	if o.Ref.Name == "" {
+		return errors.New("only a hook can use generateName; give it a name")
+	}
+	if err := w.locate(ctx, o); err != nil {
+		return err
+	}
+	past := w.past.of(o.Ref)
+	if o.Live == nil {
+		return w.planAbsent(ctx, o, past)
+	}
+	writable, err := w.settleOwnership(ctx, o, past)
+	if err != nil || !writable {
+		return err
+	}
+	if err := w.planUpdate(ctx, o); err != nil {
+		return err
+	}
+	if diff.Meta(o.Live, "deletionTimestamp") != "" {
+		w.findings.warn("%s is being deleted, and is not made again by this run; once it is gone, apply with --overwrite-drift", o.Ref)
+	}
+	if o.Change == plan.Replace && o.Ref.Is("", "PersistentVolumeClaim") {
+		o.mountedBy, o.podsErr = w.podUsing(ctx, o.Ref)
+	}
+	return nil
+}
+
+// planAbsent leaves an object deleted if someone deleted it, unless the state has changed it since.
+func (w *writePlanner) planAbsent(ctx context.Context, o *Object, past pastObject) error {
+	o.deletedByHand = past.settled && !model.RemovesItself(o.Ref, o.Body) && !o.AlsoHook
+	if o.deletedByHand && !w.consent.OverwriteDrift && reflect.DeepEqual(past.versions[0], o.Body) {
+		return nil
+	}
+	o.Change = plan.Create
+	return w.preflight.checkCreate(ctx, o)
+}
+
+func (w *writePlanner) planUpdate(ctx context.Context, o *Object) error {
+	comparison, err := w.compareLive(ctx, o, w.leaving)
+	if err != nil {
+		return err
+	}
+	if comparison.Patch(false) == nil {
+		comparison.DropAdoptedEdits(o.Live)
+	} else if err := w.preflight.checkUpdate(ctx, o, comparison); err != nil {
+		return err
+	}
+	if o.owner == nil { // the fields of an object that is taken over are no edits to ours
+		o.edits = comparison.Edits
+	}
+	return nil
+}
+
+// podUsing returns the name of a pod that mounts a claim, or "".
+func (w *writePlanner) podUsing(ctx context.Context, claim model.Ref) (string, error) {
+	pods, err := w.planner.client.Core.Pods(claim.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return "", err
+	}
+	for _, pod := range pods.Items {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.Name {
+				return pod.Name, nil
+			}
+		}
+	}
+	return "", nil
+}
