@@ -135,11 +135,11 @@ func TestAnApplyRidesOutEachFault(t *testing.T) {
 
 // interruptAt stops the phases at their nth write, runs that phase again, and goes on. It
 // reports whether there was such a write.
-func interruptAt(s *story, n int64, kill, landed bool) (reached bool) {
+func interruptAt(s *story, phases []func() []string, n int64, kill, landed bool) (reached bool) {
 	k := s.alpha()
 	requests, volume := k.record(), ""
 	var writes atomic.Int64
-	for _, phase := range phases(s) {
+	for _, phase := range phases {
 		args, running := phase(), make(chan *process, 1)
 		if !reached {
 			requests.spoil(func(w http.ResponseWriter, pass func() *httptest.ResponseRecorder) {
@@ -187,7 +187,8 @@ func TestAnApplyThatIsInterruptedAtAnyWriteConverges(t *testing.T) {
 				continue
 			}
 			t.Run(fmt.Sprintf("write %d, kill %v, landed %v", n, kill, landed), func(t *testing.T) {
-				if interruptAt(newStory(t), n, kill, landed) && n == writesOfThePhases {
+				s := newStory(t)
+				if interruptAt(s, phases(s), n, kill, landed) && n == writesOfThePhases {
 					t.Error("there are more writes than are tried")
 				}
 			})
