@@ -36,7 +36,7 @@ test-unit: ## the tests that need no sandbox
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; }
-	$$(scripts/tool actionlint) -shellcheck= -pyflakes= examples/pipelines/github.yaml
+	$$(scripts/tool actionlint) -shellcheck= -pyflakes= examples/pipelines/github.yaml examples/pipelines/gitea.yaml
 	go run ./test/headercheck
 	go vet ./...
 	go vet -C test/sandbox ./...

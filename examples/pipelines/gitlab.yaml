@@ -1,7 +1,7 @@
 # Copy to .gitlab-ci.yml, and add a nightly schedule on the default branch. Give each
 # environment its own KUBECONFIG (a file variable) and SOPS_AGE_KEY, and protect production's.
 # Scope those of infra-test to infra-test/*, since each branch has an environment of its own.
-# docs/branches.md says who should get which.
+# Give read-only a PLAN_TOKEN too, with the scope read_api. docs/branches.md says who should get which.
 variables:
   GIT_DEPTH: "0" # a branch is compared with its merge base
   KEELSON_VERSION: latest # pin it
@@ -10,6 +10,7 @@ default:
   image: golang:1
   before_script:
     - go install "github.com/keelson/keelson/cmd/keelson@$KEELSON_VERSION"
+    - apt-get update -qq && apt-get install -qqy jq
 
 validate:
   rules:
@@ -23,8 +24,8 @@ diff:
   environment: {name: read-only, action: verify}
   script:
     - git fetch origin "+refs/heads/$CI_DEFAULT_BRANCH:refs/remotes/origin/$CI_DEFAULT_BRANCH"
-    - keelson diff --no-exec --output markdown > diff.md
-  artifacts: {paths: [diff.md], expose_as: diff, when: always}
+    - keelson diff --no-exec --out plan.json --output markdown > diff.md
+  artifacts: {paths: [diff.md, plan.json], expose_as: diff, when: always}
 
 apply:
   rules:
@@ -50,13 +51,51 @@ release:
     - keelson claims release --branch "$CI_COMMIT_REF_NAME"
     - keelson apply --env infra-test --branch "$CI_DEFAULT_BRANCH"
 
+# On the default branch, infra-test needs no approval.
+test:
+  rules:
+    - if: $CI_PIPELINE_SOURCE =~ /^(push|web)$/ && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  environment: infra-test/$CI_COMMIT_REF_SLUG
+  resource_group: infra-test-$CI_COMMIT_REF_SLUG
+  script:
+    - keelson apply --env infra-test
+
+# This fetches the merge request's plan. It makes a new one if there was no merge request, or if someone
+# has run the pipeline by hand. It also runs after a failure, since apply itself decides what that holds back.
+review:
+  rules:
+    - if: $CI_PIPELINE_SOURCE =~ /^(push|web)$/ && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      when: always
+  needs: [test]
+  environment: {name: read-only, action: verify}
+  script:
+    - |
+      get() {
+        curl --fail --no-progress-meter --location --header "Authorization: Bearer $PLAN_TOKEN" \
+          --output "$1" "$CI_API_V4_URL/projects/$CI_PROJECT_ID/$2"
+      }
+    - get requests.json "repository/commits/$CI_COMMIT_SHA/merge_requests"
+    - request=$(jq 'map(select(.state == "merged"))[0].iid // empty' requests.json)
+    # With merged results pipelines, write merge in place of head.
+    - |
+      if [ -n "$request" ] && [ "$CI_PIPELINE_SOURCE" = push ]; then
+        get plan.json "jobs/artifacts/refs%2Fmerge-requests%2F$request%2Fhead/raw/plan.json?job=diff"
+        keelson show plan.json
+      else
+        keelson diff --out plan.json
+      fi
+  artifacts: {paths: [plan.json]}
+
+# Starting this job is the approval. On a protected branch, only those who may merge or push can start it.
 promote:
   rules:
-    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_PIPELINE_SOURCE =~ /^(push|web)$/ && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      when: manual
+  needs: [review]
   environment: production
   resource_group: production
   script:
-    - keelson apply
+    - keelson apply --plan plan.json
 
 drift:
   rules:

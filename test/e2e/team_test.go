@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 )
 
 // team is a git repository with a state for two clusters: alpha is infra-test, which every
@@ -119,52 +116,4 @@ func (t *team) claimed(want string) {
 		got = append(got, claim.Name+"="+claim.Branch)
 	}
 	t.equal(strings.Join(got, " "), want)
-}
-
-func (t *team) pipeline(file string, into any) {
-	t.t.Helper()
-	text, err := os.ReadFile(filepath.Join(world.root, "examples/pipelines", file))
-	t.check(err)
-	t.check(yaml.Unmarshal(text, into))
-}
-
-// job runs a pipeline's script in a fresh clone, on a detached head, as CI systems do.
-func (t *team) job(ref, script string, variables ...string) *result {
-	t.t.Helper()
-	runner := t.clone()
-	runner.git("checkout", "--detach", "origin/"+ref)
-	runner.env = append(runner.env, variables...)
-	return runner.startProgram("sh", "-ec", script).wait()
-}
-
-// github runs the step of the example workflow that has the id.
-func (t *team) github(id, ref string, variables ...string) *result {
-	t.t.Helper()
-	var workflow struct {
-		Jobs map[string]struct{ Steps []struct{ ID, Run string } }
-	}
-	t.pipeline("github.yaml", &workflow)
-	for _, job := range workflow.Jobs {
-		for _, step := range job.Steps {
-			if step.ID == id {
-				return t.job(ref, step.Run,
-					append([]string{"CI=true", "GITHUB_ACTIONS=true", "GITHUB_REF=refs/heads/" + ref}, variables...)...)
-			}
-		}
-	}
-	t.t.Fatalf("the workflow has no step %s", id)
-	return nil
-}
-
-// gitlab runs a job of the example pipeline.
-func (t *team) gitlab(name, ref string, variables ...string) *result {
-	t.t.Helper()
-	var jobs map[string]struct{ Script []string }
-	t.pipeline("gitlab.yaml", &jobs)
-	if len(jobs[name].Script) == 0 {
-		t.t.Fatalf("the pipeline has no job %s", name)
-	}
-	return t.job(ref, strings.Join(jobs[name].Script, "\n"),
-		append([]string{"CI=true", "GITLAB_CI=true", "CI_DEFAULT_BRANCH=main", "CI_COMMIT_BRANCH=" + ref, "CI_REPOSITORY_URL=" + t.origin},
-			variables...)...)
 }

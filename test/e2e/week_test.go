@@ -10,7 +10,8 @@ import (
 func TestAWeekOfATeam(t *testing.T) {
 	team := newTeam(t, "db", "web")
 	two := team.clone()
-	team.github("apply", "main").exits(0).has("4 installed")
+	team.promoteOnGitHub().exits(0).has("2 installed")
+	team.runs("beta", "db=one web=one")
 
 	team.coexist(team.story, two)
 	team.merge(team.story)
@@ -37,7 +38,7 @@ func (t *team) coexist(one, two *story) {
 	two.push()
 	t.github("apply", "web-cache").exits(1).has("branch web-tls (Developer One, commit ", "--steal-claims='alpha/$NS/web'")
 
-	t.gitlab("promote", "main").exits(0).has("left to branch web-tls", "left to branch db-size")
+	t.promoteOnGitLab().exits(0).has("left to branch web-tls", "left to branch db-size")
 	t.github("drift", "main").exits(0)
 	one.ok("status").has("pending, not gated, claimed", "claim: alpha/$NS/db is held by branch db-size (Developer Two")
 	t.runs("alpha", "web=tls db=big")
@@ -61,7 +62,7 @@ func (t *team) merge(one *story) {
 	one.branch("main")
 	one.git("merge", "--no-ff", "--no-edit", "web-tls")
 	one.push()
-	t.github("apply", "main").exits(0).has("takes it back from branch web-tls", "because main has changed it")
+	t.promoteOnGitHub().exits(0).has("takes it back from branch web-tls", "because main has changed it")
 	t.runs("beta", "web=tls db=one")
 	t.claimed("db=db-size")
 }
@@ -93,7 +94,7 @@ func (t *team) rewriteHistory(two *story) {
 func (t *team) takeOver(one, two *story) {
 	one.set("web", "hotfix")
 	one.push()
-	t.github("apply", "main").exits(0).has("takes it back from branch db-size (Developer Two")
+	t.promoteOnGitHub().exits(0).has("takes it back from branch db-size (Developer Two")
 	t.runs("alpha", "web=hotfix")
 	one.branch("db-index")
 	one.set("db", "indexed")
@@ -108,7 +109,7 @@ func (t *team) takeOver(one, two *story) {
 	one.branch("main")
 	one.git("merge", "--squash", "origin/db-backup")
 	one.push()
-	t.github("apply", "main").exits(0).has("takes it back from branch db-backup")
+	t.promoteOnGitHub().exits(0).has("takes it back from branch db-backup")
 	t.github("apply", "db-backup").exits(0).has("no release is selected")
 	t.runs("beta", "web=hotfix db=backed-up")
 	t.claimed("")
@@ -128,18 +129,18 @@ func (t *team) addAndRemove(one, two *story) {
 
 	one.add("queue")
 	one.push()
-	t.github("apply", "main").exits(0)
+	t.promoteOnGitHub().exits(0)
 	two.replace("keelson.yaml", teamRelease("db"), "")
 	two.push()
 	t.github("apply", "add-cache").exits(0).has("Orphans", "alpha/$NS/db").lacks("alpha/$NS/queue")
 	two.git("fetch")
 	two.ok("apply", "--env", "infra-test", "--prune").has("1 uninstalled")
-	t.github("apply", "main").exits(0)
+	t.promoteOnGitHub().exits(0)
 	t.runs("alpha", "cache= db= queue=one")
 	t.claimed("db=add-cache")
 	one.git("pull", "--no-rebase", "--no-edit", "--strategy-option=theirs", "origin", "add-cache")
 	one.push()
-	t.github("apply", "main").exits(0).has("takes it back from branch add-cache", "beta/$NS/db")
+	t.promoteOnGitHub().exits(0).has("takes it back from branch add-cache", "beta/$NS/db")
 	t.claimed("")
 }
 
@@ -159,7 +160,7 @@ func (t *team) abandon(one, two *story) {
 	two.replace("keelson.yaml", `branches: ["*"]`, `branches: ["*"], claimExpiry: 1ns`)
 	two.ok("apply")
 	one.ok("claims", "list").has("abandoned", "(expired)")
-	t.github("apply", "main").exits(0).has("because its claim expired")
+	t.promoteOnGitHub().exits(0).has("because its claim expired")
 	t.runs("alpha", "web=hotfix")
 	t.claimed("")
 }
