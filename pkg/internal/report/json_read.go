@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -24,8 +26,9 @@ func ReadJSON(text []byte) (plan.Run, error) {
 	if header.Version > planVersion {
 		return plan.Run{}, fmt.Errorf("has format %d, and this Keelson reads up to %d; upgrade Keelson", header.Version, planVersion)
 	}
+	// This decoder keeps whole numbers as integers, as they are in the objects of a fresh plan.
 	var doc document
-	if err := cmp.Or(json.Unmarshal(text, &doc), doc.check(text)); err != nil {
+	if err := cmp.Or(utiljson.Unmarshal(text, &doc), doc.check(text)); err != nil {
 		return plan.Run{}, Damaged(err)
 	}
 	return doc.run(), nil
