@@ -49,6 +49,9 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 		return nil, err
 	}
 	planned, err := w.planRun(ctx, options)
+	if _, noMatch := errors.AsType[*state.NoMatchError](err); noMatch {
+		return nil, fmt.Errorf("within what %s selects: %w", saved.File, err)
+	}
 	if err != nil {
 		return nil, err
 	}
