@@ -160,7 +160,9 @@ func (w *workspace) doctorChecker(ctx context.Context) *health.Checker {
 	return loaded.checker
 }
 
-func (w *workspace) doctorSubject(ctx context.Context, conn *connection, targets []doctor.Target, f fleet, seeksOrphans bool) doctor.Subject {
+func (w *workspace) doctorSubject(
+	ctx context.Context, conn *connection, targets []doctor.Target, f fleet, seeksOrphans bool,
+) doctor.Subject {
 	name := conn.cluster.Name
 	subject := doctor.Subject{Cluster: conn.cluster, Client: conn.client, Targets: targets, Shared: branch.IsShared(w.state, name)}
 	if conn.client == nil {

@@ -73,7 +73,8 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 				origin.Value = w.maskValue(origin)
 			}
 			value, _ := json.Marshal(origin.Value) // values come from JSON
-			settings = append(settings, Setting{Value: value, File: origin.Position.File, Line: origin.Position.Line, Source: origin.String()})
+			at := origin.Position
+			settings = append(settings, Setting{Value: value, File: at.File, Line: at.Line, Source: origin.String()})
 		}
 		if len(settings) > 0 {
 			explained = append(explained, Explained{Key: path.String(), Setting: settings[0], Overrides: settings[1:]})
@@ -144,5 +145,6 @@ func (w *workspace) findTarget(name string) (*model.Target, error) {
 	for i, target := range found {
 		names[i] = target.ID.String()
 	}
-	return nil, &UsageError{fmt.Sprintf("%q names %d targets; choose one, or pass --env or --cluster:\n  %s", name, len(found), strings.Join(names, "\n  "))}
+	list := strings.Join(names, "\n  ")
+	return nil, &UsageError{fmt.Sprintf("%q names %d targets; choose one, or pass --env or --cluster:\n  %s", name, len(found), list)}
 }

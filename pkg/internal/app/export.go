@@ -64,7 +64,8 @@ func (w *workspace) exported() (config model.ArgoCD, namespace string, err error
 			case first == nil:
 				first = target
 			case own.Position != first.Options.ArgoCD.Position:
-				return config, "", &UsageError{fmt.Sprintf("both %s and %s have argocd:; choose one with --cluster or -l", first.ID, target.ID)}
+				message := fmt.Sprintf("both %s and %s have argocd:; choose one with --cluster or -l", first.ID, target.ID)
+				return config, "", &UsageError{message}
 			}
 		}
 		config.Bundles = w.state.Bundles

@@ -54,7 +54,8 @@ type importedRelease struct {
 
 func (im *importer) run(ctx context.Context) (err error) {
 	if len(im.options.Age) > 0 {
-		if im.recipients, err = secrets.AgeRecipients(im.options.Age); err != nil {
+		im.recipients, err = secrets.AgeRecipients(im.options.Age)
+		if err != nil {
 			return &UsageError{"--age: " + err.Error()}
 		}
 	}
@@ -67,7 +68,8 @@ func (im *importer) run(ctx context.Context) (err error) {
 	for _, one := range found {
 		release := starter.Release{ID: one.id, Chart: one.record.ChartName, Version: one.record.ChartVersion}
 		if !chartWord.MatchString(release.Chart) || !chartWord.MatchString(release.Version) {
-			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand", one.id, release.Chart, release.Version))
+			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand",
+				one.id, release.Chart, release.Version))
 			continue
 		}
 		im.warnOfHistory(one)
@@ -78,7 +80,8 @@ func (im *importer) run(ctx context.Context) (err error) {
 		releases = append(releases, release)
 	}
 	if len(releases) == 0 {
-		return errors.New("no Helm release was found, so nothing was written; check --context and --namespace, or leave out --from-cluster for a sample state")
+		return errors.New("no Helm release was found, so nothing was written; " +
+			"check --context and --namespace, or leave out --from-cluster for a sample state")
 	}
 	if len(im.leftOut) > 0 {
 		im.remaining = append(im.remaining, fmt.Sprintf(
@@ -94,7 +97,9 @@ func (im *importer) run(ctx context.Context) (err error) {
 // readClusters fails if any cluster does, since half a state looks like a whole one.
 func (im *importer) readClusters(ctx context.Context) ([]importedRelease, error) {
 	engine := helm.NewEngine(im.Concurrency, nil)
-	found, errs, identities := make([][]importedRelease, len(im.clusters)), make([]error, len(im.clusters)), make([]string, len(im.clusters))
+	found := make([][]importedRelease, len(im.clusters))
+	errs := make([]error, len(im.clusters))
+	identities := make([]string, len(im.clusters))
 	var group errgroup.Group
 	for i := range im.clusters {
 		group.Go(func() error {
@@ -116,7 +121,8 @@ func (im *importer) readClusters(ctx context.Context) ([]importedRelease, error)
 	}
 	for i, identity := range identities {
 		if first := slices.Index(identities, identity); first < i {
-			return nil, &UsageError{fmt.Sprintf("the contexts %q and %q lead to one cluster; name only one of them", im.clusters[first].Context, im.clusters[i].Context)}
+			one, other := im.clusters[first].Context, im.clusters[i].Context
+			return nil, &UsageError{fmt.Sprintf("the contexts %q and %q lead to one cluster; name only one of them", one, other)}
 		}
 	}
 	all := slices.Concat(found...)
@@ -135,7 +141,8 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 	for _, namespace := range namespaces {
 		some, err := store.Installed(ctx, namespace)
 		if err != nil {
-			return nil, fmt.Errorf("list the releases of context %q: %w; with --namespace, name only those whose Secrets you may list", kubeContext, err)
+			return nil, fmt.Errorf("list the releases of context %q: %w; with --namespace, name only those whose Secrets you may list",
+				kubeContext, err)
 		}
 		maps.Copy(histories, some)
 	}
@@ -161,10 +168,12 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 
 func (im *importer) warnOfHistory(one importedRelease) {
 	if one.last.Status != helm.Deployed {
-		im.Warn(fmt.Sprintf("%s: revision %d is %s; the state has the chart and values of revision %d, and apply will upgrade to them", one.id, one.last.Number, one.last.Status, one.record.Number))
+		im.Warn(fmt.Sprintf("%s: revision %d is %s; the state has the chart and values of revision %d, and apply will upgrade to them",
+			one.id, one.last.Number, one.last.Status, one.record.Number))
 	}
 	if owner := one.last.State; owner != "" && owner != im.options.Name {
-		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, and pass --take-ownership to apply it from this one", one.id, owner))
+		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, and pass --take-ownership to apply it from this one",
+			one.id, owner))
 	}
 }
 
@@ -206,7 +215,8 @@ func (im *importer) storeValues(release *starter.Release, one importedRelease) e
 	recipients := im.recipients
 	if recipients == nil {
 		var err error
-		if recipients, err = secrets.ConfiguredRecipients(filepath.Join(im.options.Dir, release.ValuesPath())); err != nil {
+		recipients, err = secrets.ConfiguredRecipients(filepath.Join(im.options.Dir, release.ValuesPath()))
+		if err != nil {
 			return fmt.Errorf("%w; name a recipient with --age, and later give the files the rule's keys with `sops updatekeys`", err)
 		}
 	}
@@ -220,7 +230,8 @@ func (im *importer) storeValues(release *starter.Release, one importedRelease) e
 	switch {
 	case errors.Is(err, secrets.ErrReservedKey):
 		im.remaining = append(im.remaining, fmt.Sprintf(
-			"The values of %s were not written, since %v.\nPut that key under the release's values, and encrypt the rest as %s:\n  %s", one.id, err, release.ValuesPath(), command))
+			"The values of %s were not written, since %v.\nPut that key under the release's values, and encrypt the rest as %s:\n  %s",
+			one.id, err, release.ValuesPath(), command))
 	case err != nil:
 		return err
 	default:

@@ -42,13 +42,15 @@ const placeholderContext = "my-cluster"
 
 // Init writes a new state. It replaces no file, and writes to no cluster.
 func (a *App) Init(ctx context.Context, options InitOptions) (result Initialized, err error) {
-	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
+	options.Dir, err = filepath.Abs(options.Dir)
+	if err != nil {
 		return result, err
 	}
 	if options.Name == "" {
 		options.Name = starter.Name(options.Dir, "platform")
 	} else if len(validation.IsValidLabelValue(options.Name)) > 0 {
-		return result, &UsageError{fmt.Sprintf("--name %q cannot label releases; use up to 63 letters, digits, '-', '_' and '.'", options.Name)}
+		message := fmt.Sprintf("--name %q cannot label releases; use up to 63 letters, digits, '-', '_' and '.'", options.Name)
+		return result, &UsageError{message}
 	}
 	if err := a.refuseSecondState(ctx, options.Dir); err != nil {
 		return result, err
@@ -57,11 +59,13 @@ func (a *App) Init(ctx context.Context, options InitOptions) (result Initialized
 	if len(options.Contexts) == 0 {
 		current, _ := kubeconfigs.Describe(model.Cluster{})
 		if current == "" && options.FromCluster {
-			return result, &UsageError{"the kubeconfig has no current context; name one with --context, or point KUBECONFIG at another file"}
+			message := "the kubeconfig has no current context; name one with --context, or point KUBECONFIG at another file"
+			return result, &UsageError{message}
 		}
 		if current == "" {
 			current = placeholderContext
-			result.Remaining = []string{"The kubeconfig has no current context. Put one in place of " + current + " in " + starter.StateFile + "."}
+			advice := "The kubeconfig has no current context. Put one in place of " + current + " in " + starter.StateFile + "."
+			result.Remaining = []string{advice}
 		}
 		options.Contexts = []string{current}
 	}
@@ -96,5 +100,6 @@ func (a *App) refuseSecondState(ctx context.Context, dir string) error {
 	if _, err := there.peek(ctx); errors.Is(err, state.ErrNoState) {
 		return nil
 	}
-	return fmt.Errorf("%s has a state already, which Keelson runs as it is; to start another, name an empty folder, as in `keelson init platform`", dir)
+	return fmt.Errorf("%s has a state already, which Keelson runs as it is; "+
+		"to start another, name an empty folder, as in `keelson init platform`", dir)
 }

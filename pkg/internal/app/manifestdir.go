@@ -10,7 +10,9 @@ import (
 )
 
 // files lays a render out as `helm template --output-dir` does, beneath the target's folder.
-func (w *workspace) files(ctx context.Context, target *model.Target, rendered *helm.Rendered, options TemplateOptions) (map[string]string, error) {
+func (w *workspace) files(
+	ctx context.Context, target *model.Target, rendered *helm.Rendered, options TemplateOptions,
+) (map[string]string, error) {
 	dir, err := w.state.OutputDir(ctx, target, options.OutputDir, options.OutputDirTemplate)
 	if err != nil {
 		return nil, err
@@ -31,7 +33,8 @@ func writeManifests(manifests []Manifest, holdSecrets bool) error {
 	for _, manifest := range manifests {
 		for path := range manifest.Files {
 			if other := owners[path]; other != nil {
-				return fmt.Errorf("both %s and %s would write %s; put {{ .Cluster.Name }} and {{ .Release.Name }} into --output-dir-template", other.ID, manifest.Target.ID, path)
+				return fmt.Errorf("both %s and %s would write %s; put {{ .Cluster.Name }} and {{ .Release.Name }} into --output-dir-template",
+					other.ID, manifest.Target.ID, path)
 			}
 			owners[path] = manifest.Target
 		}

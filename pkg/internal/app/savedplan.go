@@ -62,7 +62,8 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 		return nil, &NotCoveredError{File: saved.File, Differences: differences}
 	}
 	for _, id := range plan.Dropped(saved.Plan, planned.Plan) {
-		a.Warn(fmt.Sprintf("%s: %s changes it, but the state has changed since and asks for nothing now, so it is left as it is", id, saved.File))
+		a.Warn(fmt.Sprintf("%s: %s changes it, but the state has changed since and asks for nothing now, so it is left as it is",
+			id, saved.File))
 	}
 	return planned, nil
 }

@@ -55,7 +55,8 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 	if err != nil {
 		return plan.Run{}, err
 	}
-	planned, err := w.planFleet(ctx, fleet{header: plan.Header{ID: newPlanID()}, connections: connections, requests: requests, share: share})
+	header := plan.Header{ID: newPlanID()}
+	planned, err := w.planFleet(ctx, fleet{header: header, connections: connections, requests: requests, share: share})
 	if err != nil {
 		return plan.Run{}, err
 	}

@@ -66,7 +66,8 @@ func (w *workspace) valuesFile(ctx context.Context, target *model.Target, option
 	}
 	secret := len(final.Secrets) > 0
 	if secret && !options.ShowSecrets {
-		return valuesFile{}, errors.New("the file would hold values from SOPS files; pass --show-secrets to write them, or select other releases")
+		return valuesFile{}, errors.New("the file would hold values from SOPS files; " +
+			"pass --show-secrets to write them, or select other releases")
 	}
 	text, err := yaml.Marshal(final.Final)
 	return valuesFile{path, text, secret}, err

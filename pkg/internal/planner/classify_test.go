@@ -7,17 +7,24 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-func TestClassify(t *testing.T) {
-	deployed := helm.Revision{Number: 3, Status: helm.Deployed}
-	failed := helm.Revision{Number: 3, Status: helm.Failed}
-	failedItsGate := failed
-	failedItsGate.Written = true
-	const foreign = "revision 3 (Rollback to 1), which was not made by Keelson"
+type classifyCase struct {
+	facts facts
+	want  decision
+}
 
-	for name, test := range map[string]struct {
-		facts facts
-		want  decision
-	}{
+func checkDecisions(t *testing.T, cases map[string]classifyCase) {
+	t.Helper()
+	for name, test := range cases {
+		if got := classify(test.facts); got != test.want {
+			t.Errorf("%s:\n got %+v\nwant %+v", name, got, test.want)
+		}
+	}
+}
+
+func TestClassifyChart(t *testing.T) {
+	deployed := helm.Revision{Number: 3, Status: helm.Deployed}
+
+	checkDecisions(t, map[string]classifyCase{
 		"a release that is absent is installed": {
 			facts{Source: Chart{}},
 			decision{Action: plan.Install, Reason: "not installed"},
@@ -78,6 +85,17 @@ func TestClassify(t *testing.T) {
 			facts{Source: Chart{}, Last: deployed, VersionChanged: true, FormerChart: "promtail"},
 			decision{Action: plan.Upgrade, Reason: "the chart was promtail"},
 		},
+	})
+}
+
+func TestClassifyAfterFailureOrHelmRollback(t *testing.T) {
+	deployed := helm.Revision{Number: 3, Status: helm.Deployed}
+	failed := helm.Revision{Number: 3, Status: helm.Failed}
+	failedItsGate := failed
+	failedItsGate.Written = true
+	const foreign = "revision 3 (Rollback to 1), which was not made by Keelson"
+
+	checkDecisions(t, map[string]classifyCase{
 		"a failed revision is never unchanged": {
 			facts{Source: Chart{}, Last: failed},
 			decision{Action: plan.Upgrade, Reason: "revision 3 is failed"},
@@ -112,6 +130,14 @@ func TestClassify(t *testing.T) {
 			facts{Source: Chart{}, Last: failed, OurLast: 2, SameAsOurLast: true},
 			decision{Action: plan.Upgrade, Reason: "revision 3 is failed", WouldRestore: 2},
 		},
+	})
+}
+
+func TestClassifyRevisionOrNothing(t *testing.T) {
+	deployed := helm.Revision{Number: 3, Status: helm.Deployed}
+	failed := helm.Revision{Number: 3, Status: helm.Failed}
+
+	checkDecisions(t, map[string]classifyCase{
 		"a stored revision is written again": {
 			facts{Source: Revision{Number: 2}, Last: failed},
 			decision{Action: plan.Upgrade, Reason: "Rollback to 2", KeepsStored: true},
@@ -124,9 +150,5 @@ func TestClassify(t *testing.T) {
 			facts{Source: Nothing{Reason: "destroy"}},
 			decision{Action: plan.None, Reason: "not installed"},
 		},
-	} {
-		if got := classify(test.facts); got != test.want {
-			t.Errorf("%s:\n got %+v\nwant %+v", name, got, test.want)
-		}
-	}
+	})
 }

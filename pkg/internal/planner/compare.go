@@ -130,7 +130,8 @@ func (s *site) compareLive(ctx context.Context, o *Object, leaving map[model.Key
 		if err := s.allowForAutoscaler(ctx, o, leaving); err != nil {
 			return nil, err
 		}
-		if comparison, err = diff.Compare(o.merge); err != nil {
+		comparison, err = diff.Compare(o.merge)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -70,7 +70,8 @@ func (w *writePlanner) planExistingCRD(ctx context.Context, o *Object) error {
 	// Nothing records what was applied from crds/, so the field managers tell a hand edit from an
 	// old version. If there is an edit, and the chart's copy is as it was, the difference is drift.
 	o.merge.Applied = unknownBaseline()
-	if comparison, err = diff.Compare(o.merge); err != nil {
+	comparison, err = diff.Compare(o.merge)
+	if err != nil {
 		return err
 	}
 	if len(comparison.Edits) > 0 && w.sameInPreviousChart(o) {

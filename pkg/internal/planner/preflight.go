@@ -71,7 +71,8 @@ func (p *preflight) checkKind(o *Object) error {
 		return fmt.Errorf("the cluster does not serve %s in %s; use a version of the chart that renders %s",
 			o.Ref.Kind, o.Ref.APIVersion, served.APIVersion)
 	default:
-		return fmt.Errorf("the cluster does not know the kind %s in %s; list the release that installs its CRD under needs, and select it too",
+		return fmt.Errorf("the cluster does not know the kind %s in %s; "+
+			"list the release that installs its CRD under needs, and select it too",
 			o.Ref.Kind, o.Ref.APIVersion)
 	}
 }

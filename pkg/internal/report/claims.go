@@ -54,7 +54,8 @@ func (t Text) Claims(out io.Writer, claims []*model.Claim) {
 		if !c.Live(time.Now()) {
 			until = cell{c.Until() + " (expired)", faint}
 		}
-		rows = append(rows, append(cells(plain, c.Target.Cluster, c.Target.Release(), c.Branch, fmt.Sprintf("%.8s", c.Commit), c.Author), until))
+		commit := fmt.Sprintf("%.8s", c.Commit)
+		rows = append(rows, append(cells(plain, c.Target.Cluster, c.Target.Release(), c.Branch, commit, c.Author), until))
 	}
 	p.table(rows)
 }

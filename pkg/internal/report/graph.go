@@ -75,7 +75,8 @@ func (t Text) Graph(out io.Writer, graph model.Graph) {
 		slices.SortStableFunc(targets, func(a, b *model.Target) int { return step(a.ID) - step(b.ID) })
 		rows := [][]cell{cells(strong, "STEP", "RELEASE", "NEEDS")}
 		for _, target := range targets {
-			needs := convert(graph.Needs[target.ID], func(id model.ID) string { return strings.TrimPrefix(id.String(), target.ID.Cluster+"/") })
+			ownCluster := target.ID.Cluster + "/"
+			needs := convert(graph.Needs[target.ID], func(id model.ID) string { return strings.TrimPrefix(id.String(), ownCluster) })
 			rows = append(rows, cells(plain, strconv.Itoa(step(target.ID)), target.ID.Release(), strings.Join(needs, ", ")))
 		}
 		p.table(rows)

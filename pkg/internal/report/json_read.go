@@ -188,5 +188,8 @@ func (f jsonStepFingerprint) decode() plan.StepFingerprint {
 }
 
 func (c *jsonClaim) claim() *model.Claim {
-	return &model.Claim{Target: c.id(), Environment: c.Environment, Branch: c.Branch, Commit: c.Commit, Author: c.Author, Expires: c.Expires}
+	return &model.Claim{
+		Target: c.id(), Environment: c.Environment,
+		Branch: c.Branch, Commit: c.Commit, Author: c.Author, Expires: c.Expires,
+	}
 }

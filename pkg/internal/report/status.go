@@ -153,7 +153,9 @@ func statusTotals(run plan.Run) string {
 		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return syncOf(s) == sync }), sync)
 	}
 	t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown }), "not healthy")
-	return fmt.Sprintf("%s on %s: %s.", model.Count(len(run.Outcomes), "release"), model.Count(len(byCluster(run.Outcomes)), "cluster"), cmp.Or(t.String(), "nothing to show"))
+	releases := model.Count(len(run.Outcomes), "release")
+	clusters := model.Count(len(byCluster(run.Outcomes)), "cluster")
+	return fmt.Sprintf("%s on %s: %s.", releases, clusters, cmp.Or(t.String(), "nothing to show"))
 }
 
 // Status prints the fleet as releases by clusters, and then whatever needs a look.
@@ -166,7 +168,8 @@ func (t Text) Status(out io.Writer, run plan.Run) {
 	remarks := statusRemarks(run)
 	for _, r := range remarks {
 		first, rest, more := strings.Cut(r.text, "\n")
-		if p.line(r.tone, "%s: %s", r.label, first); more {
+		p.line(r.tone, "%s: %s", r.label, first)
+		if more {
 			p.paragraph(plain, "  ", rest)
 		}
 	}
@@ -179,7 +182,8 @@ func (t Text) Status(out io.Writer, run plan.Run) {
 // Status prints what Text.Status does, with what needs a look first.
 func (m Markdown) Status(out io.Writer, run plan.Run) {
 	doc := m.document(statusTotals(run))
-	doc.addAll("\n", convert(statusRemarks(run), func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }))
+	bullet := func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }
+	doc.addAll("\n", convert(statusRemarks(run), bullet))
 	for _, grid := range grids(run) {
 		rows := convert(grid, func(row []cell) string { return m.row(convert(row, func(c cell) string { return c.text })) })
 		doc.addAll("\n"+rows[0]+strings.Repeat("|---", len(grid[0]))+"|\n", rows[1:])

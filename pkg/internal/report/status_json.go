@@ -42,7 +42,8 @@ func StatusJSON(out io.Writer, run plan.Run, mask func(string) string) error {
 	target := func(s *plan.Outcome) statusTarget {
 		t := statusTarget{
 			Environment: s.Target.Environment, jsonID: m.id(s.Target.ID), Chart: jsonChart{s.Chart, s.To, s.From},
-			Revision: s.Revision, RevisionStatus: s.RevisionStatus, Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
+			Revision: s.Revision, RevisionStatus: s.RevisionStatus,
+			Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
 		}
 		if t.Sync == syncUnknown {
 			t.Error = mask(whyBroken(s))

@@ -54,7 +54,8 @@ func (p *printer) summary(run plan.Run) {
 		if inSummary(s) {
 			_, t := actionMark(s)
 			rows = append(rows, []cell{
-				{s.Target.ID.Cluster, plain}, {s.Target.ID.Release(), plain}, {actionOf(s), t}, {chartOf(s), plain}, {objectsOf(s), plain}, {obstacleOf(s), alarm},
+				{s.Target.ID.Cluster, plain}, {s.Target.ID.Release(), plain},
+				{actionOf(s), t}, {chartOf(s), plain}, {objectsOf(s), plain}, {obstacleOf(s), alarm},
 			})
 		}
 	}
@@ -104,8 +105,9 @@ func (t Text) Results(out io.Writer, run plan.Run) {
 		if s.Duration > 0 {
 			took = s.Duration.Round(100 * time.Millisecond).String()
 		}
-		rows = append(rows, slices.Concat(
-			cells(plain, s.Target.ID.Cluster, s.Target.ID.Release(), actionOf(s)), []cell{result}, cells(plain, revision, healthOf(s), took), cells(faint, why)))
+		subject := cells(plain, s.Target.ID.Cluster, s.Target.ID.Release(), actionOf(s))
+		details := cells(plain, revision, healthOf(s), took)
+		rows = append(rows, slices.Concat(subject, []cell{result}, details, cells(faint, why)))
 	}
 	if len(rows) > 1 {
 		p.line(plain, "")
@@ -126,7 +128,8 @@ func (p *printer) notGated(run plan.Run) {
 			}
 		}
 	}
-	if slices.Sort(kinds); len(kinds) > 0 {
+	slices.Sort(kinds)
+	if len(kinds) > 0 {
 		p.line(faint, "Not gated (no health check and no status, or exempt): %s", strings.Join(kinds, ", "))
 	}
 }
