@@ -25,7 +25,8 @@ func newBuild(env *environment) *cobra.Command {
 			return err
 		}),
 	}
-	command.Flags().BoolVar(&options.EmbedValues, "embed-values", false, "print each release's final values in place of its files and set entries")
+	command.Flags().BoolVar(&options.EmbedValues, "embed-values", false,
+		"print each release's final values in place of its files and set entries")
 	command.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files, and repository passwords")
 	return command
 }

@@ -18,7 +18,9 @@ func (e *environment) addCompletions(root *cobra.Command) {
 	register := func(command *cobra.Command, flag string, complete cobra.CompletionFunc) {
 		_ = command.RegisterFlagCompletionFunc(flag, complete) // the flag exists, and has no other
 	}
-	register(root, "env", e.complete(environmentNames, func(a *app.App) { a.Environment, a.Selection.Clusters, a.Selection.Selectors = "", nil, nil }))
+	register(root, "env", e.complete(environmentNames, func(a *app.App) {
+		a.Environment, a.Selection.Clusters, a.Selection.Selectors = "", nil, nil
+	}))
 	register(root, "cluster", e.complete(clusterNames, func(a *app.App) { a.Selection.Clusters, a.Selection.Selectors = nil, nil }))
 	register(root, "selector", commaSeparated(e.complete(releaseLabels, func(a *app.App) { a.Selection.Selectors = nil })))
 	selected := func(*app.App) {}
@@ -50,8 +52,7 @@ func (e *environment) complete(words candidates, widen func(*app.App)) cobra.Com
 		widen(a)
 		names, _ := a.Names(command.Context()) // a prompt is no place for an error, and the command will report it
 		offered := slices.DeleteFunc(words(names, typed), func(word string) bool {
-			// A state that is not trusted must not put escape codes or shell syntax on the prompt.
-			return word == "" || !strings.HasPrefix(word, typed) || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || strings.ContainsRune("$`\x7f", r) })
+			return word == "" || !strings.HasPrefix(word, typed) || strings.ContainsFunc(word, unsafeOnPrompt)
 		})
 		slices.Sort(offered)
 		directive := cobra.ShellCompDirectiveNoFileComp
@@ -83,11 +84,15 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
+// unsafeOnPrompt keeps a state that is not trusted from putting escape codes or shell syntax there.
+func unsafeOnPrompt(r rune) bool { return r <= ' ' || strings.ContainsRune("$`\x7f", r) }
+
 func environmentNames(names app.Names, _ string) []string { return names.Environments }
 
 func clusterNames(names app.Names, typed string) (words []string) {
 	for _, cluster := range names.Clusters {
-		if words = append(words, cluster.Name); typed != "" {
+		words = append(words, cluster.Name)
+		if typed != "" {
 			words = append(words, labelTerms(cluster.Labels, typed)...)
 		}
 	}
@@ -127,7 +132,8 @@ func targetIDs(names app.Names, _ string) (words []string) {
 // targetNames offers the longer spellings only once something is typed, to keep the first list short.
 func targetNames(names app.Names, typed string) (words []string) {
 	for _, target := range names.Targets {
-		if words = append(words, target.ID.Name); typed != "" {
+		words = append(words, target.ID.Name)
+		if typed != "" {
 			words = append(words, target.ID.Namespace+"/"+target.ID.Name, target.ID.String())
 		}
 	}

@@ -65,7 +65,8 @@ func newClaimsRelease(env *environment) *cobra.Command {
 			case len(released) == 0:
 				fmt.Fprintln(env.stdout, report.Safe("Branch "+name+" holds no claims."))
 			default:
-				fmt.Fprintln(env.stdout, report.Safe(fmt.Sprintf("Branch %s gave up %s. The next apply on the default branch restores what it changed.", name, model.Count(len(released), "claim"))))
+				gaveUp := fmt.Sprintf("Branch %s gave up %s.", name, model.Count(len(released), "claim"))
+				fmt.Fprintln(env.stdout, report.Safe(gaveUp+" The next apply on the default branch restores what it changed."))
 			}
 			return err
 		}),

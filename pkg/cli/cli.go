@@ -141,9 +141,11 @@ func noArgs(command *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return nil
 	case strings.ContainsAny(args[0], "/*"):
-		return fmt.Errorf("%s takes no argument, but got %q; a consent flag is narrowed with =, as in --allow-delete='%s'", command.Name(), args[0], args[0])
+		return fmt.Errorf("%s takes no argument, but got %q; a consent flag is narrowed with =, as in --allow-delete='%s'",
+			command.Name(), args[0], args[0])
 	default:
-		return fmt.Errorf("%s takes no argument, but got %q; select a release with -l name=%s, or an environment with --env", command.Name(), args[0], args[0])
+		return fmt.Errorf("%s takes no argument, but got %q; select a release with -l name=%s, or an environment with --env",
+			command.Name(), args[0], args[0])
 	}
 }
 

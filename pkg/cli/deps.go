@@ -46,7 +46,8 @@ func printLocked(env *environment, file app.Locked) {
 		case change.From == change.To:
 			row[2] = ""
 		}
-		if rows = append(rows, row); change.To != "" {
+		rows = append(rows, row)
+		if change.To != "" {
 			locked++
 		}
 	}

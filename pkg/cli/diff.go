@@ -23,7 +23,9 @@ func newDiff(env *environment) *cobra.Command {
 	command.Flags().Var(&out, "out", "also save the plan in this file, for show and apply --plan")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		if out != "" && f.showSecrets {
-			return &app.UsageError{Message: "a saved plan holds no secret, so --out does not go with --show-secrets; run diff once for each"}
+			return &app.UsageError{
+				Message: "a saved plan holds no secret, so --out does not go with --show-secrets; run diff once for each",
+			}
 		}
 		options := f.planOptions()
 		options.Saving = out != "" || f.output.value == formatJSON

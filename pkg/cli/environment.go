@@ -57,16 +57,20 @@ func (e *environment) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&e.file, "file", "f", "", "state file, or its folder (default $KEELSON_FILE, else keelson.yaml or helmfile.yaml here)")
 	flags.StringVarP(&e.environment, "env", "e", "", "environment, also spelt --environment (default $KEELSON_ENVIRONMENT)")
-	flags.StringArrayVar(&e.selection.Clusters, "cluster", nil, "only this cluster, by name or by labels such as tier=test; repeat for more")
-	flags.StringArrayVarP(&e.selection.Selectors, "selector", "l", nil, "only releases with these labels, such as name=loki or tier=db,name!=old; repeat for more")
-	flags.StringVar(&e.changedSince, "changed-since", "", "only releases whose inputs differ from those at this git commit; REF... is the merge base with REF")
+	flags.StringArrayVar(&e.selection.Clusters, "cluster", nil,
+		"only this cluster, by name or by labels such as tier=test; repeat for more")
+	flags.StringArrayVarP(&e.selection.Selectors, "selector", "l", nil,
+		"only releases with these labels, such as name=loki or tier=db,name!=old; repeat for more")
+	flags.StringVar(&e.changedSince, "changed-since", "",
+		"only releases whose inputs differ from those at this git commit; REF... is the merge base with REF")
 	flags.StringVar(&e.branch, "branch", "", "the branch that this run is for (default $KEELSON_BRANCH, else the CI system's, else git's)")
 	flags.BoolVar(&e.needs, "include-needs", false, "also select what the selected releases need directly")
 	flags.BoolVar(&e.transitiveNeeds, "include-transitive-needs", false, "also select what the selected releases need, directly or not")
 	flags.BoolVar(&e.noColor, "no-color", false, "print no colours (also $NO_COLOR)")
 	flags.BoolVar(&e.noExec, "no-exec", false, "run no hook, postRenderer or exec of a template")
 	flags.BoolVar(&e.debug, "debug", false, "log each request to stderr")
-	flags.Var(&e.concurrency, "concurrency", "releases to load, render or roll out at once (default: a render for each core, and every write that is ready)")
+	flags.Var(&e.concurrency, "concurrency",
+		"releases to load, render or roll out at once (default: a render for each core, and every write that is ready)")
 	e.addHelmfileFlags(flags)
 	e.overrides.add(flags)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {

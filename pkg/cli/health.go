@@ -6,9 +6,10 @@ import (
 
 func newHealth(env *environment) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "health",
-		Short:   "Test, try, list and export health checks",
-		Long:    "A bundle is a folder of Lua health checks in Argo CD's format, with their fixtures.\nThese commands work on bundles, and need no cluster.",
+		Use:   "health",
+		Short: "Test, try, list and export health checks",
+		Long: "A bundle is a folder of Lua health checks in Argo CD's format, with their fixtures.\n" +
+			"These commands work on bundles, and need no cluster.",
 		Example: "  keelson health test ./health/mine\n  kubectl get buckets -o yaml | keelson health eval -",
 		Args:    noSubcommand,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },

@@ -33,8 +33,11 @@ func (c *bundleChoice) load(ctx context.Context, a *app.App) ([]*health.Bundle, 
 	var err error
 	if len(c.names) > 0 {
 		refs, err = namedBundles(a, c.names)
-	} else if refs, err = a.BundleRefs(ctx); len(refs) == 0 {
-		refs = shippedBundles()
+	} else {
+		refs, err = a.BundleRefs(ctx)
+		if len(refs) == 0 {
+			refs = shippedBundles()
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -93,5 +96,6 @@ func loadBundleRefs(refs []bundles.Ref) ([]*health.Bundle, error) {
 
 // completeBundles offers the shipped names; the shell falls back to paths.
 func completeBundles(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(bundles.Shipped(), func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
+	names := slices.DeleteFunc(bundles.Shipped(), func(name string) bool { return !strings.HasPrefix(name, typed) })
+	return names, cobra.ShellCompDirectiveDefault
 }

@@ -33,7 +33,8 @@ func newHealthEval(env *environment) *cobra.Command {
 		Short: "Print the health of the objects in a file",
 		Long: "Eval judges each object of a YAML or JSON file, or of standard input, and exits 0 whatever the verdict.\n" +
 			"Without --bundle it uses the state's bundles, or else the shipped ones.",
-		Example: "  keelson health eval bucket.yaml --bundle crossplane --output json\n  kubectl get deployments -o yaml | keelson health eval -",
+		Example: "  keelson health eval bucket.yaml --bundle crossplane --output json\n" +
+			"  kubectl get deployments -o yaml | keelson health eval -",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("eval takes one file, or - for standard input")
@@ -66,10 +67,11 @@ func newHealthEval(env *environment) *cobra.Command {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			entries = append(entries, evalEntry{u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName(), evalVerdict{result.Status, result.Message}})
-			rows = append(rows, []string{
-				u.GetKind(), u.GetNamespace(), u.GetName(), cmp.Or(string(result.Status), "not gated"), string(result.By), strings.Join(strings.Fields(result.Message), " "),
-			})
+			verdict := evalVerdict{result.Status, result.Message}
+			entries = append(entries, evalEntry{u.GetAPIVersion(), u.GetKind(), u.GetNamespace(), u.GetName(), verdict})
+			status := cmp.Or(string(result.Status), "not gated")
+			message := strings.Join(strings.Fields(result.Message), " ")
+			rows = append(rows, []string{u.GetKind(), u.GetNamespace(), u.GetName(), status, string(result.By), message})
 		}
 		switch {
 		case output.value == formatText:

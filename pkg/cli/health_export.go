@@ -20,7 +20,8 @@ func newHealthExport(env *environment) *cobra.Command {
 	}
 	var choice bundleChoice
 	choice.addOpenLibs(command)
-	namespace := command.Flags().StringP("namespace", "n", "", "Argo CD's namespace (default: that of the release with argocd:, else argocd)")
+	namespace := command.Flags().StringP("namespace", "n", "",
+		"Argo CD's namespace (default: that of the release with argocd:, else argocd)")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, args []string) error {
 		refs, err := namedBundles(a, args)
 		if err != nil {

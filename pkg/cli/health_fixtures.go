@@ -22,7 +22,8 @@ func newHealthTest(env *environment) *cobra.Command {
 		Short: "Run the fixtures of health bundles",
 		Long: "Test runs each fixture, in every order of its status.conditions, and exits 1 if any fails.\n" +
 			"Without arguments it tests the state's bundles, or else the shipped ones.",
-		Example:           "  keelson health test ./health/mine\n  keelson health test --open-libs --no-permute argo-cd/resource_customizations",
+		Example: "  keelson health test ./health/mine\n" +
+			"  keelson health test --open-libs --no-permute argo-cd/resource_customizations",
 		ValidArgsFunction: completeBundles,
 	}
 	var choice bundleChoice

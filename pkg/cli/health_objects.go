@@ -30,7 +30,8 @@ func readEvalInput(ctx context.Context, file string, stdin io.Reader) (*evalInpu
 		text, err = textfile.Read(file)
 	} else {
 		at.File = "standard input"
-		if text, err = readPipe(ctx, stdin); err == nil {
+		text, err = readPipe(ctx, stdin)
+		if err == nil {
 			text, err = textfile.Clean(text)
 		}
 		if err != nil {
@@ -52,7 +53,8 @@ func readEvalInput(ctx context.Context, file string, stdin io.Reader) (*evalInpu
 		at.Line = root.Line
 		// The second pass gives the types that Kubernetes would read from the same text.
 		var document any
-		if text, err = yaml.Marshal(root); err != nil || kubeyaml.Unmarshal(text, &document) != nil {
+		text, err = yaml.Marshal(root)
+		if err != nil || kubeyaml.Unmarshal(text, &document) != nil {
 			return nil, at.Errorf("this document has no JSON form")
 		}
 		if err := input.add(document, "", ""); err != nil {

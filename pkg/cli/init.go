@@ -40,7 +40,8 @@ func newInit(env *environment) *cobra.Command {
 	flags.StringArrayVar(&options.Contexts, "context", nil, "kubeconfig context of a cluster; repeat for more (default: the current one)")
 	flags.BoolVar(&options.FromCluster, "from-cluster", false, "declare the Helm releases that are on the clusters")
 	flags.StringSliceVarP(&options.Namespaces, "namespace", "n", nil, "only releases in this namespace; repeat for more")
-	flags.StringSliceVar(&options.Age, "age", nil, "age public key to encrypt the values to; repeat for more (default: those of .sops.yaml)")
+	flags.StringSliceVar(&options.Age, "age", nil,
+		"age public key to encrypt the values to; repeat for more (default: those of .sops.yaml)")
 	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "write the values to plain files, passwords and all")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, args []string) error {
 		options.Dir = cmp.Or(strings.Join(args, ""), ".")

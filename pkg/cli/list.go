@@ -15,9 +15,10 @@ import (
 
 func newList(env *environment) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "list",
-		Short:   "List the releases and where they go",
-		Long:    "List prints the selected targets. It needs no cluster and no chart,\nand no key unless the state itself is rendered from a SOPS value.",
+		Use:   "list",
+		Short: "List the releases and where they go",
+		Long: "List prints the selected targets. It needs no cluster and no chart,\n" +
+			"and no key unless the state itself is rendered from a SOPS value.",
 		Example: "  keelson list\n  keelson list --cluster devops --output json\n  keelson list --env production --output matrix",
 		Args:    noArgs,
 	}
@@ -44,7 +45,8 @@ func newList(env *environment) *cobra.Command {
 			if !l.Enabled {
 				installed = "disabled"
 			}
-			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, installed, l.Chart, l.Version, strings.Join(own, ",")})
+			labels := strings.Join(own, ",")
+			rows = append(rows, []string{l.Name, l.Namespace, l.Cluster, l.Environment, installed, l.Chart, l.Version, labels})
 		}
 		env.table(rows, "NAME", "NAMESPACE", "CLUSTER", "ENVIRONMENT", "INSTALLED", "CHART", "VERSION", "LABELS")
 		return nil

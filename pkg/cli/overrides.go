@@ -26,7 +26,8 @@ func (o *overrideFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.StateSetString, "state-values-set-string", nil, "the same, with every value as text")
 	flags.StringArrayVar(&o.StateFiles, "state-values-file", nil, "file of state values, over the environment's; repeat for more")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "put every release in this namespace (default $HELMFILE_NAMESPACE)")
-	flags.StringVar(&o.KubeContext, "kube-context", "", "send every release to this context, in a state without clusters (default $HELMFILE_KUBE_CONTEXT)")
+	flags.StringVar(&o.KubeContext, "kube-context", "",
+		"send every release to this context, in a state without clusters (default $HELMFILE_KUBE_CONTEXT)")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig for the clusters that name none (default $KUBECONFIG)")
 	flags.StringVarP(&o.Chart, "chart", "c", "", "use this chart for every release")
 	flags.BoolVar(&o.skipNeeds, "skip-needs", true, "leave out needs that are not selected; with =false, such a need is an error")
@@ -44,8 +45,9 @@ func overrideNames() []string {
 
 // addValues gives the commands that read a release's values the flags that add to them.
 func (o *overrideFlags) addValues(root *cobra.Command) {
+	takeValues := []string{"diff", "apply", "sync", "status", "template", "lint", "validate", "explain", "write-values"}
 	for _, command := range root.Commands() {
-		if slices.Contains([]string{"diff", "apply", "sync", "status", "template", "lint", "validate", "explain", "write-values"}, command.Name()) {
+		if slices.Contains(takeValues, command.Name()) {
 			command.Flags().StringArrayVar(&o.Files, "values", nil, "values file for every selected release, over its own; repeat for more")
 			command.Flags().StringArrayVar(&o.Set, "set", nil, "value for every selected release, as Helm's --set; repeat for more")
 		}
@@ -60,7 +62,8 @@ func isOn(variable string) bool {
 // apply hands the flags, and the variables that stand for them, to the app.
 func (o *overrideFlags) apply(a *app.App) error {
 	if v3 := os.Getenv("HELMFILE_GO_YAML_V3"); v3 != "" && !isOn("HELMFILE_GO_YAML_V3") {
-		return errors.New("HELMFILE_GO_YAML_V3=" + v3 + " is not supported: the state is read as YAML 1.2; write true and false for yes and no, and unset it")
+		return errors.New("HELMFILE_GO_YAML_V3=" + v3 + " is not supported: the state is read as YAML 1.2; " +
+			"write true and false for yes and no, and unset it")
 	}
 	overrides := o.Overrides
 	overrides.Namespace = cmp.Or(o.Namespace, os.Getenv("HELMFILE_NAMESPACE"))

@@ -45,13 +45,15 @@ func newTemplate(env *environment) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Live, "validate", false, "take capabilities and lookup from the cluster, as diff and apply do")
-	flags.StringVar(&options.KubeVersion, "kube-version", "", "Kubernetes version to render for (default: the state's kubeVersion, else "+helm.OfflineKubeVersion+")")
+	flags.StringVar(&options.KubeVersion, "kube-version", "",
+		"Kubernetes version to render for (default: the state's kubeVersion, else "+helm.OfflineKubeVersion+")")
 	flags.StringSliceVar(&options.APIVersions, "api-versions", nil, "more entries for .Capabilities.APIVersions")
 	flags.BoolVar(&options.IncludeCRDs, "include-crds", false, "print the charts' crds/ too")
 	flags.BoolVar(&options.SkipTests, "skip-tests", false, "leave out the charts' tests")
 	flags.BoolVar(&options.NoHooks, "no-hooks", false, "leave out the charts' hooks")
 	flags.StringVar(&options.OutputDir, "output-dir", "", "write a folder for each release beneath this one")
-	flags.StringVar(&options.OutputDirTemplate, "output-dir-template", "", "each release's folder, from .OutputDir, .Release, .Cluster, .Environment and .State")
+	flags.StringVar(&options.OutputDirTemplate, "output-dir-template", "",
+		"each release's folder, from .OutputDir, .Release, .Cluster, .Environment and .State")
 	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files")
 	command.MarkFlagsMutuallyExclusive("validate", "kube-version")
 	command.MarkFlagsMutuallyExclusive("validate", "api-versions")

@@ -26,7 +26,8 @@ func newValidate(env *environment) *cobra.Command {
 			fmt.Fprintf(env.stdout, "%s is valid: %s on %s in %s.\n",
 				v.File, model.Count(v.Targets, "release"), model.Count(v.Clusters, "cluster"), model.Count(v.Environments, "environment"))
 			if v.Unfetched > 0 {
-				fmt.Fprintf(env.stdout, "The charts of %s are remote and were not checked; --fetch downloads and renders them.\n", model.Count(v.Unfetched, "release"))
+				fmt.Fprintf(env.stdout, "The charts of %s are remote and were not checked; --fetch downloads and renders them.\n",
+					model.Count(v.Unfetched, "release"))
 			}
 			return nil
 		}),

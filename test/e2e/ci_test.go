@@ -64,7 +64,8 @@ func (t *team) runner(ref string, variables ...string) *story {
 	ci.script("bin/gh", ghStandIn)
 	runner.setPath(filepath.Dir(world.keelson), filepath.Join(ci.dir, "bin"), t.folderWithJQ())
 	commit := runner.git("rev-parse", "HEAD")
-	runner.env = slices.Concat(runner.env, []string{"CI=true", "CI_FOLDER=" + ci.dir, "GITHUB_SHA=" + commit, "CI_COMMIT_SHA=" + commit}, variables)
+	common := []string{"CI=true", "CI_FOLDER=" + ci.dir, "GITHUB_SHA=" + commit, "CI_COMMIT_SHA=" + commit}
+	runner.env = slices.Concat(runner.env, common, variables)
 	return runner
 }
 

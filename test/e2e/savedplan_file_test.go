@@ -178,7 +178,8 @@ func TestTheJSONOfAPlan(t *testing.T) {
 
 	// A suppressed object has no contents in the file, and is compared all the same.
 	team.savePlan("--env", "infra-test", "--suppress", "ConfigMap")
-	team.equal(team.savedPlan().object("ConfigMap/web"), savedObject{Kind: "ConfigMap", Name: "web", Change: "update", Fields: []savedField{}})
+	suppressed := savedObject{Kind: "ConfigMap", Name: "web", Change: "update", Fields: []savedField{}}
+	team.equal(team.savedPlan().object("ConfigMap/web"), suppressed)
 	team.equal(team.savedPlan().ID != saved.ID, true)
 	team.set("web", "three")
 	team.applyPlan().exits(1).has(notCovered, "ConfigMap $NS/web")

@@ -172,8 +172,8 @@ func (im *importer) warnOfHistory(one importedRelease) {
 			one.id, one.last.Number, one.last.Status, one.record.Number))
 	}
 	if owner := one.last.State; owner != "" && owner != im.options.Name {
-		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, and pass --take-ownership to apply it from this one",
-			one.id, owner))
+		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, "+
+			"and pass --take-ownership to apply it from this one", one.id, owner))
 	}
 }
 

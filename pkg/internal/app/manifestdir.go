@@ -33,7 +33,8 @@ func writeManifests(manifests []Manifest, holdSecrets bool) error {
 	for _, manifest := range manifests {
 		for path := range manifest.Files {
 			if other := owners[path]; other != nil {
-				return fmt.Errorf("both %s and %s would write %s; put {{ .Cluster.Name }} and {{ .Release.Name }} into --output-dir-template",
+				return fmt.Errorf("both %s and %s would write %s; "+
+					"put {{ .Cluster.Name }} and {{ .Release.Name }} into --output-dir-template",
 					other.ID, manifest.Target.ID, path)
 			}
 			owners[path] = manifest.Target

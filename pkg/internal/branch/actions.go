@@ -17,8 +17,8 @@ func fromActions(getenv func(string) string) build {
 	// Under pull_request_target, the ref is the branch that the request is to be merged into.
 	if head := getenv("GITHUB_HEAD_REF"); isRequest || head != "" {
 		b := requestEvent(getenv("GITHUB_EVENT_PATH"))
-		if number, _, _ = strings.Cut(number, "/"); isRequest {
-			b.request = number
+		if isRequest {
+			b.request, _, _ = strings.Cut(number, "/")
 		}
 		b.branch, b.request = cmp.Or(head, b.branch), cmp.Or(b.request, unnumbered)
 		return b

@@ -46,13 +46,7 @@ func detect(getenv func(string) string) build {
 	case getenv("GITHUB_ACTIONS")+getenv("GITEA_ACTIONS")+getenv("FORGEJO_ACTIONS") != "":
 		return fromActions(getenv)
 	case getenv("GITLAB_CI") != "":
-		return build{
-			branch:  cmp.Or(getenv("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"), getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_NAME"), getenv("CI_COMMIT_BRANCH")),
-			tag:     getenv("CI_COMMIT_TAG"),
-			request: cmp.Or(getenv("CI_MERGE_REQUEST_IID"), getenv("CI_EXTERNAL_PULL_REQUEST_IID"), ifSet(getenv("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"))),
-			fork: differ(getenv("CI_MERGE_REQUEST_SOURCE_PROJECT_ID"), getenv("CI_MERGE_REQUEST_PROJECT_ID")) ||
-				differ(getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_REPOSITORY"), getenv("CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY")),
-		}
+		return fromGitLab(getenv)
 	case getenv("CI") == "woodpecker" || getenv("CI_SYSTEM_NAME") == "woodpecker":
 		// For a pull request, CI_COMMIT_BRANCH is the branch that it is to be merged into.
 		if strings.HasPrefix(getenv("CI_PIPELINE_EVENT"), "pull_request") || getenv("CI_COMMIT_PULL_REQUEST") != "" {
@@ -60,14 +54,33 @@ func detect(getenv func(string) string) build {
 		}
 		return build{branch: getenv("CI_COMMIT_BRANCH"), tag: getenv("CI_COMMIT_TAG")}
 	case getenv("JENKINS_URL")+getenv("JENKINS_HOME") != "":
-		if request := cmp.Or(getenv("CHANGE_ID"), getenv("ghprbPullId"), ifSet(getenv("CHANGE_BRANCH"))); request != "" {
-			return build{branch: cmp.Or(getenv("CHANGE_BRANCH"), getenv("ghprbSourceBranch")), request: request, fork: getenv("CHANGE_FORK") != ""}
-		}
-		checkedOut := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(getenv("GIT_BRANCH"), "refs/heads/"), "refs/remotes/"), "origin/")
-		return build{branch: cmp.Or(getenv("BRANCH_NAME"), getenv("GIT_LOCAL_BRANCH"), checkedOut), tag: getenv("TAG_NAME")}
+		return fromJenkins(getenv)
 	default:
 		return build{}
 	}
+}
+
+func fromGitLab(getenv func(string) string) build {
+	source := getenv("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME")
+	return build{
+		branch:  cmp.Or(source, getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_NAME"), getenv("CI_COMMIT_BRANCH")),
+		tag:     getenv("CI_COMMIT_TAG"),
+		request: cmp.Or(getenv("CI_MERGE_REQUEST_IID"), getenv("CI_EXTERNAL_PULL_REQUEST_IID"), ifSet(source)),
+		fork: differ(getenv("CI_MERGE_REQUEST_SOURCE_PROJECT_ID"), getenv("CI_MERGE_REQUEST_PROJECT_ID")) ||
+			differ(getenv("CI_EXTERNAL_PULL_REQUEST_SOURCE_REPOSITORY"), getenv("CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY")),
+	}
+}
+
+func fromJenkins(getenv func(string) string) build {
+	source := getenv("CHANGE_BRANCH")
+	if request := cmp.Or(getenv("CHANGE_ID"), getenv("ghprbPullId"), ifSet(source)); request != "" {
+		return build{branch: cmp.Or(source, getenv("ghprbSourceBranch")), request: request, fork: getenv("CHANGE_FORK") != ""}
+	}
+	checkedOut := getenv("GIT_BRANCH")
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "origin/"} {
+		checkedOut = strings.TrimPrefix(checkedOut, prefix)
+	}
+	return build{branch: cmp.Or(getenv("BRANCH_NAME"), getenv("GIT_LOCAL_BRANCH"), checkedOut), tag: getenv("TAG_NAME")}
 }
 
 func differ(a, b string) bool { return a != "" && b != "" && a != b }

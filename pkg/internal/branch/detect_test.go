@@ -9,7 +9,9 @@ import (
 
 func TestGiven(t *testing.T) {
 	event := filepath.Join(t.TempDir(), "event.json")
-	payload := `{"pull_request": {"number": 4, "head": {"ref": "release/1", "repo": {"full_name": "other/platform"}}, "base": {"repo": {"full_name": "ours/platform"}}}}`
+	payload := `{"pull_request": {"number": 4,
+		"head": {"ref": "release/1", "repo": {"full_name": "other/platform"}},
+		"base": {"repo": {"full_name": "ours/platform"}}}}`
 	if err := os.WriteFile(event, []byte(payload), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +34,8 @@ func TestGiven(t *testing.T) {
 		{"", gitlab + "CI_COMMIT_TAG=v1 CI_COMMIT_REF_NAME=v1", "refs/tags/v1"},
 		{"", gitlab + "CI_MERGE_REQUEST_IID=4 CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=a", "a"},
 		{"", gitlab + "CI_MERGE_REQUEST_IID=4 CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=main", "pull/4/main"},
-		{"", gitlab + "CI_MERGE_REQUEST_IID=4 CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=a CI_MERGE_REQUEST_SOURCE_PROJECT_ID=2 CI_MERGE_REQUEST_PROJECT_ID=1", "pull/4/a"},
+		{"", gitlab + "CI_MERGE_REQUEST_IID=4 CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=a " +
+			"CI_MERGE_REQUEST_SOURCE_PROJECT_ID=2 CI_MERGE_REQUEST_PROJECT_ID=1", "pull/4/a"},
 		{"", woodpecker + "CI_PIPELINE_EVENT=push CI_COMMIT_BRANCH=main", "main"},
 		{"", woodpecker + "CI_PIPELINE_EVENT=pull_request CI_COMMIT_BRANCH=main CI_COMMIT_SOURCE_BRANCH=a", "a"},
 		{"", woodpecker + "CI_PIPELINE_EVENT=tag CI_COMMIT_BRANCH=main CI_COMMIT_TAG=v1", "refs/tags/v1"},

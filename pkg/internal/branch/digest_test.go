@@ -37,12 +37,15 @@ func everyInput() Inputs {
 		Chart:        ChartIdentity{Repository: "https://charts.example.org", Location: "web", Version: "1.0.0", Digest: "sha256:aa"},
 		Dependencies: []ChartIdentity{{Digest: "sha256:bb", Alias: "cache"}},
 		Bundles: []*health.Bundle{{
-			Checks:     []health.Check{{Group: "example.org", Kind: "Database", Path: "db/health.lua", Source: "a < b \xff\xfe", OpenLibs: true}},
+			Checks: []health.Check{{
+				Group: "example.org", Kind: "Database", Path: "db/health.lua", Source: "a < b \xff\xfe", OpenLibs: true,
+			}},
 			Protect:    []health.Match{match},
 			Timeouts:   []health.Timeout{{Match: match, Timeout: time.Hour, Grace: time.Second}},
 			Exclusions: []health.Exclusion{health.Exclusion(exclusion)},
 			IgnoreDifferences: []health.IgnoreRule{{
-				Group: "g", Kind: "K", JSONPointers: []string{"/a"}, JQPathExpressions: []string{".b"}, ManagedFieldsManagers: []string{"c"},
+				Group: "g", Kind: "K",
+				JSONPointers: []string{"/a"}, JQPathExpressions: []string{".b"}, ManagedFieldsManagers: []string{"c"},
 			}},
 		}},
 		Shape: model.Shape{

@@ -73,7 +73,8 @@ func (r *Repository) Tip(ctx context.Context, branch string) (string, error) {
 	}
 	switch {
 	case local == "" && remote == "":
-		return "", fmt.Errorf("this clone does not have the default branch %s; run `%s`; %s; or, if the default branch has another name, set defaultBranch in the state",
+		return "", fmt.Errorf("this clone does not have the default branch %s; run `%s`; %s; "+
+			"or, if the default branch has another name, set defaultBranch in the state",
 			branch, r.fetchCommand(ctx, branch), fullClone)
 	case local == "" || local == remote:
 		return remote, nil
@@ -96,7 +97,8 @@ func (r *Repository) Precedes(ctx context.Context, commit, other string) bool {
 func (r *Repository) MergeBase(ctx context.Context, commit, branch string) (string, error) {
 	base, err := r.git(ctx, "merge-base", "HEAD", commit)
 	if err != nil {
-		return "", fmt.Errorf("this clone has no commit that HEAD shares with %s; run `%s`; %s", commit[:8], r.fetchCommand(ctx, branch), fullClone)
+		return "", fmt.Errorf("this clone has no commit that HEAD shares with %s; run `%s`; %s",
+			commit[:8], r.fetchCommand(ctx, branch), fullClone)
 	}
 	return base, nil
 }
@@ -110,7 +112,8 @@ func (r *Repository) Since(ctx context.Context, ref string) (string, error) {
 	commit := r.Commit(ctx, name)
 	switch {
 	case commit == "" && strings.Trim(name, "0") == "":
-		return "", errors.New("that is what CI systems give for a new branch; compare with the default branch, as in `--changed-since origin/main...`")
+		return "", errors.New("that is what CI systems give for a new branch; " +
+			"compare with the default branch, as in `--changed-since origin/main...`")
 	case commit == "":
 		return "", fmt.Errorf("this clone has no such commit; check the name, or run `%s`; %s", r.fetchCommand(ctx, ""), fullClone)
 	case fromBase:

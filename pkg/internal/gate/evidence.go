@@ -62,7 +62,8 @@ func (g *Gate) Evidence(ctx context.Context, ref model.Ref, live map[string]any)
 }
 
 func (g *Gate) warnings(ctx context.Context, ref model.Ref, involved map[string]bool) (lines []string) {
-	list, err := g.Client.Core.Events(cmp.Or(ref.Namespace, metav1.NamespaceDefault)).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
+	namespace := cmp.Or(ref.Namespace, metav1.NamespaceDefault)
+	list, err := g.Client.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
 	if err != nil {
 		return nil
 	}
@@ -73,7 +74,8 @@ func (g *Gate) warnings(ctx context.Context, ref model.Ref, involved map[string]
 	for _, event := range list.Items {
 		about := event.InvolvedObject
 		// A quota or a policy that refuses the pods is reported on the Deployment's ReplicaSet.
-		ownSet := ref.Kind == "Deployment" && about.Kind == "ReplicaSet" && about.Name[:max(0, strings.LastIndex(about.Name, "-"))] == ref.Name
+		withoutHash := about.Name[:max(0, strings.LastIndex(about.Name, "-"))]
+		ownSet := ref.Kind == "Deployment" && about.Kind == "ReplicaSet" && withoutHash == ref.Name
 		own := about.UID == "" && about.Kind == ref.Kind && about.Name == ref.Name
 		line := fmt.Sprintf("event on %s %s: %s", about.Kind, about.Name, joinReason(event.Reason, event.Message))
 		if (involved[string(about.UID)] || own || ownSet) && !slices.Contains(lines, line) && len(lines) < maxEvents {
@@ -96,7 +98,8 @@ func (g *Gate) podLogs(ctx context.Context, pod corev1.Pod) (lines []string) {
 		if c.Ready && pod.Status.Phase != corev1.PodSucceeded {
 			continue
 		}
-		options := &corev1.PodLogOptions{Container: c.Name, TailLines: new(int64(logLines)), Previous: c.State.Terminated == nil && c.RestartCount > 0}
+		restarted := c.State.Terminated == nil && c.RestartCount > 0
+		options := &corev1.PodLogOptions{Container: c.Name, TailLines: new(int64(logLines)), Previous: restarted}
 		text, err := g.Client.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 		if err != nil {
 			continue

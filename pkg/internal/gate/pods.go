@@ -59,30 +59,42 @@ func Diagnose(pod corev1.Pod) (Trouble, string) {
 	}
 	trouble, text := Trouble(""), ""
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		waiting, ended := c.State.Waiting, c.State.Terminated
-		if ended == nil {
-			ended = c.LastTerminationState.Terminated
+		if c.Ready {
+			continue
 		}
-		switch {
-		case c.Ready:
-		case waiting != nil && strings.Contains(waiting.Reason, "Image"):
-			return ImagePull, fmt.Sprintf("container %s (image %s): %s", c.Name, c.Image, joinReason(waiting.Reason, waiting.Message))
-		case waiting != nil && waiting.Reason == "CrashLoopBackOff" || ended != nil && ended.ExitCode != 0:
-			text = fmt.Sprintf("container %s: ", c.Name)
-			if waiting != nil {
-				text += waiting.Reason + ", "
-			}
-			if ended != nil {
-				text += fmt.Sprintf("exit code %d (%s), ", ended.ExitCode, joinReason(ended.Reason, ended.Message))
-			}
-			return CrashLoop, text + model.Count(int(c.RestartCount), "restart")
-		case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
-			return OtherTrouble, fmt.Sprintf("container %s: %s", c.Name, joinReason(waiting.Reason, waiting.Message))
-		case c.State.Running != nil && trouble == "":
+		if failure, why := containerFailure(c); failure != "" {
+			return failure, why
+		}
+		if c.State.Running != nil && trouble == "" {
 			trouble, text = NotReady, fmt.Sprintf("container %s is running but not ready", c.Name)
 		}
 	}
 	return trouble, text
+}
+
+// containerFailure says why a container does not start or keeps ending, if that is so.
+func containerFailure(c corev1.ContainerStatus) (Trouble, string) {
+	waiting, ended := c.State.Waiting, c.State.Terminated
+	if ended == nil {
+		ended = c.LastTerminationState.Terminated
+	}
+	switch {
+	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
+		return ImagePull, fmt.Sprintf("container %s (image %s): %s", c.Name, c.Image, joinReason(waiting.Reason, waiting.Message))
+	case waiting != nil && waiting.Reason == "CrashLoopBackOff" || ended != nil && ended.ExitCode != 0:
+		text := fmt.Sprintf("container %s: ", c.Name)
+		if waiting != nil {
+			text += waiting.Reason + ", "
+		}
+		if ended != nil {
+			text += fmt.Sprintf("exit code %d (%s), ", ended.ExitCode, joinReason(ended.Reason, ended.Message))
+		}
+		return CrashLoop, text + model.Count(int(c.RestartCount), "restart")
+	case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
+		return OtherTrouble, fmt.Sprintf("container %s: %s", c.Name, joinReason(waiting.Reason, waiting.Message))
+	default:
+		return "", ""
+	}
 }
 
 func joinReason(reason, message string) string {
@@ -96,7 +108,8 @@ func podsOf(ref model.Ref, live map[string]any) (metav1.ListOptions, bool) {
 	}
 	field, _ := diff.Fields("spec", "selector").Get(live).(map[string]any)
 	var selector metav1.LabelSelector
-	if ref.Group() != "apps" && ref.Group() != "batch" || len(field) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(field, &selector) != nil {
+	isWorkload := ref.Group() == "apps" || ref.Group() == "batch"
+	if !isWorkload || len(field) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(field, &selector) != nil {
 		return metav1.ListOptions{}, false
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(&selector)

@@ -79,9 +79,11 @@ func (g *Gate) Judge(ctx context.Context, ref model.Ref, live map[string]any) Ve
 	v := Verdict{Result: g.Checker.Check(ctx, live)}
 	observed, dated := observedGeneration(live)
 	generation, _ := diff.Fields("metadata", "generation").Get(live).(int64)
-	if v.Dated = dated; dated && observed < generation && v.By != health.ByNothing && v.Status != health.Progressing {
+	v.Dated = dated
+	if dated && observed < generation && v.By != health.ByNothing && v.Status != health.Progressing {
 		v.Status = health.Progressing
-		v.Message = fmt.Sprintf("its status is about generation %d, and its controller has yet to report on generation %d", observed, generation)
+		v.Message = fmt.Sprintf("its status is about generation %d, and its controller has yet to report on generation %d",
+			observed, generation)
 	}
 	return v
 }
@@ -93,7 +95,8 @@ func observedGeneration(live map[string]any) (observed int64, ok bool) {
 		n, _ := strconv.ParseInt(fmt.Sprint(diff.Fields("observedGeneration").Get(holder)), 10, 64)
 		return n
 	}
-	if observed = read(live["status"]); observed > 0 {
+	observed = read(live["status"])
+	if observed > 0 {
 		return observed, true
 	}
 	conditions, _ := diff.Fields("status", "conditions").Get(live).([]any)
@@ -104,7 +107,8 @@ func observedGeneration(live map[string]any) (observed int64, ok bool) {
 }
 
 func severity(status health.Status) int {
-	return slices.Index([]health.Status{health.Healthy, health.Suspended, health.Progressing, health.Missing, health.Degraded, health.Unknown}, status)
+	bestFirst := []health.Status{health.Healthy, health.Suspended, health.Progressing, health.Missing, health.Degraded, health.Unknown}
+	return slices.Index(bestFirst, status)
 }
 
 // summarize gives a target the worst of its objects' verdicts. With none, it has no status.
@@ -122,7 +126,8 @@ func (g *Gate) summarize(objects []Object, verdicts []Verdict) model.Health {
 		if severity(v.Status) > severity(health.Status(summary.Status)) {
 			summary.Status = string(v.Status)
 		}
-		if summary.Passes = summary.Passes && v.Passes(); v.Status != health.Healthy {
+		summary.Passes = summary.Passes && v.Passes()
+		if v.Status != health.Healthy {
 			lines = append(lines, fmt.Sprintf("%s is %s", ref, v))
 		}
 	}

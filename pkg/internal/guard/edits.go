@@ -23,7 +23,8 @@ func checkEdits(c Consent, o Object) (refusals []plan.Refusal) {
 		return nil
 	}
 	refuse := func(edit diff.Edit, how, remedy string) []plan.Refusal {
-		return c.refuse(o.Ref.String(), fmt.Sprintf("%s was edited by hand%s, %s", edit.Path, By(edit), how), remedy, model.OverwriteDriftFlag)
+		reason := fmt.Sprintf("%s was edited by hand%s, %s", edit.Path, By(edit), how)
+		return c.refuse(o.Ref.String(), reason, remedy, model.OverwriteDriftFlag)
 	}
 	if o.Change == plan.Delete {
 		if len(o.Edits) == 0 || c.MayDelete(o.Ref) {
@@ -47,5 +48,6 @@ func checkDeletedByHand(c Consent, o Object) []plan.Refusal {
 	if !o.DeletedByHand || c.OverwriteDrift {
 		return nil
 	}
-	return c.refuse(o.Ref.String(), "someone deleted it, and the state changes it", "remove it from the state too", model.OverwriteDriftFlag)
+	return c.refuse(o.Ref.String(), "someone deleted it, and the state changes it",
+		"remove it from the state too", model.OverwriteDriftFlag)
 }

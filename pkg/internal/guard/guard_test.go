@@ -28,7 +28,8 @@ func deleting(apiVersion, kind string, live object) Release {
 func deletingSome(deleted, stored int) Release {
 	r := Release{Action: plan.Upgrade, StoredObjects: stored}
 	for i := range deleted {
-		r.Objects = append(r.Objects, Object{Ref: model.Ref{APIVersion: "v1", Kind: "ConfigMap", Name: strconv.Itoa(i)}, Change: plan.Delete})
+		ref := model.Ref{APIVersion: "v1", Kind: "ConfigMap", Name: strconv.Itoa(i)}
+		r.Objects = append(r.Objects, Object{Ref: ref, Change: plan.Delete})
 	}
 	return r
 }
@@ -82,7 +83,10 @@ func deletionCases() []guardCase {
 		{"an object that may have moved", with(deletingSome(1, 9), unrendered), "may have moved", flag},
 		{"nothing, beside a broken release", with(deletingSome(0, 9), unrendered), "", ""},
 		{"a generator", updating(applicationSet("a", false), applicationSet("b", false)), "a generator is changed", flag},
-		{"a generator, with a new policy", updating(applicationSet("a", false), applicationSet("b", true)), "is not set in the cluster", flag},
+		{
+			"a generator, with a new policy", updating(applicationSet("a", false), applicationSet("b", true)),
+			"is not set in the cluster", flag,
+		},
 		{"a generator whose workloads stay", updating(applicationSet("a", true), applicationSet("b", true)), "", ""},
 	}
 }
@@ -98,7 +102,10 @@ func editCases() []guardCase {
 		{"an edit that stays", only(Object{Ref: deployment, Change: plan.Update, Edits: kept}), "", ""},
 		{"an edit in conflict", only(Object{Ref: deployment, Change: plan.Update, Edits: conflict}), "by hand (kubectl)", flag},
 		{"an edit that a replace loses", replace, "the replacement would lose", flag},
-		{"an object that someone deleted", only(Object{Ref: deployment, Change: plan.Create, DeletedByHand: true}), "someone deleted", flag},
+		{
+			"an object that someone deleted", only(Object{Ref: deployment, Change: plan.Create, DeletedByHand: true}),
+			"someone deleted", flag,
+		},
 		{"a helm rollback that failed", Release{Record: Record{Number: 3, WouldRestore: 2}}, "put revision 2 back", flag},
 	}
 }

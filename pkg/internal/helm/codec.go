@@ -68,7 +68,8 @@ func (b body) encode(headroom int) ([]byte, error) {
 		if err := errors.Join(b.writeTo(writer), writer.Close()); err != nil {
 			return nil, err
 		}
-		if size = base64.StdEncoding.EncodedLen(zipped.Len()); size <= corev1.MaxSecretSize-headroom {
+		size = base64.StdEncoding.EncodedLen(zipped.Len())
+		if size <= corev1.MaxSecretSize-headroom {
 			return base64.StdEncoding.AppendEncode(nil, zipped.Bytes()), nil
 		}
 	}

@@ -26,7 +26,8 @@ func Lint(input Input) (messages []string, failed bool, err error) {
 	if err := input.Chart.Save(dir); err != nil {
 		return nil, false, err
 	}
-	linter := lint.AllWithKubeVersionAndSchemaValidation(filepath.Join(dir, input.Chart.Name), input.Values, input.ID.Namespace, kubeVersion, input.SkipSchema)
+	chartDir := filepath.Join(dir, input.Chart.Name)
+	linter := lint.AllWithKubeVersionAndSchemaValidation(chartDir, input.Values, input.ID.Namespace, kubeVersion, input.SkipSchema)
 	for _, message := range linter.Messages {
 		messages = append(messages, strings.ReplaceAll(message.Error(), dir+string(filepath.Separator), ""))
 	}

@@ -26,11 +26,11 @@ func sourceOf(document string) string {
 }
 
 func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, error) {
-	manifest := &Manifest{Text: text}
-	var err error
-	if manifest.Objects, err = e.parseDocuments(text, ""); err != nil {
+	resources, err := e.parseDocuments(text, "")
+	if err != nil {
 		return nil, err
 	}
+	manifest := &Manifest{Text: text, Objects: resources}
 	for _, hook := range hooks {
 		// Helm 3 stores a hook trimmed and Helm 4 does not; trimming makes their records equal.
 		objects, err := e.parse(parseKey{document: document{strings.TrimSpace(hook.Manifest), hook.Path}})
@@ -129,7 +129,12 @@ func flatten(body map[string]any, source string) ([]Object, error) {
 		return value
 	}
 	metadata, _ := body["metadata"].(map[string]any)
-	ref := model.Ref{APIVersion: text(body, "apiVersion"), Kind: text(body, "kind"), Namespace: text(metadata, "namespace"), Name: text(metadata, "name")}
+	ref := model.Ref{
+		APIVersion: text(body, "apiVersion"),
+		Kind:       text(body, "kind"),
+		Namespace:  text(metadata, "namespace"),
+		Name:       text(metadata, "name"),
+	}
 	if ref.APIVersion == "" || ref.Kind == "" {
 		return nil, errors.New("an object has no apiVersion or no kind")
 	}
@@ -139,7 +144,8 @@ func flatten(body map[string]any, source string) ([]Object, error) {
 		for _, item := range items {
 			itemBody, _ := item.(map[string]any)
 			// The items of a typed list, such as a RoleList, may leave their type out.
-			if kind := strings.TrimSuffix(ref.Kind, "List"); kind != "" && len(itemBody) > 0 && itemBody["kind"] == nil && itemBody["apiVersion"] == nil {
+			untyped := len(itemBody) > 0 && itemBody["kind"] == nil && itemBody["apiVersion"] == nil
+			if kind := strings.TrimSuffix(ref.Kind, "List"); kind != "" && untyped {
 				itemBody["apiVersion"], itemBody["kind"] = ref.APIVersion, kind
 			}
 			objects, err := flatten(itemBody, source)

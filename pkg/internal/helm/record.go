@@ -223,7 +223,11 @@ func overlay(object *map[string]json.RawMessage, value any) error {
 
 // Ran notes a hook's outcome, for `helm status` and `helm get hooks`.
 func (h Hook) Ran(started time.Time, succeeded bool) {
-	h.hook.LastRun = release.HookExecution{StartedAt: helmtime.Time{Time: started}, CompletedAt: helmtime.Now(), Phase: release.HookPhaseFailed}
+	h.hook.LastRun = release.HookExecution{
+		StartedAt:   helmtime.Time{Time: started},
+		CompletedAt: helmtime.Now(),
+		Phase:       release.HookPhaseFailed,
+	}
 	if succeeded {
 		h.hook.LastRun.Phase = release.HookPhaseSucceeded
 	}

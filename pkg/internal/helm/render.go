@@ -66,7 +66,10 @@ type Capabilities struct {
 
 // Offline returns the capabilities of `helm template`: the built-in APIs, and the extra ones.
 func Offline(kubeVersion string, extra []string) Capabilities {
-	return Capabilities{KubeVersion: cmp.Or(kubeVersion, OfflineKubeVersion), APIVersions: slices.Concat([]string(chartutil.DefaultVersionSet), extra)}
+	return Capabilities{
+		KubeVersion: cmp.Or(kubeVersion, OfflineKubeVersion),
+		APIVersions: slices.Concat([]string(chartutil.DefaultVersionSet), extra),
+	}
 }
 
 // Input is all that a render depends on.
@@ -120,7 +123,8 @@ func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
 			delete(files, name)
 		}
 	}
-	if files, err = e.shape(out, files); err != nil {
+	files, err = e.shape(out, files)
+	if err != nil {
 		return nil, err
 	}
 	hooks, manifest, err := e.sortFiles(files)
@@ -128,11 +132,13 @@ func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
 		return nil, err
 	}
 	if command := input.Shape.PostRenderer; command != nil {
-		if manifest, err = postRender(ctx, command, manifest); err != nil {
+		manifest, err = postRender(ctx, command, manifest)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if out.Manifest, err = e.parseManifest(manifest, hooks); err != nil {
+	out.Manifest, err = e.parseManifest(manifest, hooks)
+	if err != nil {
 		return nil, err
 	}
 	return out, nil
@@ -179,7 +185,8 @@ func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error)
 	}
 	kubeVersion.Minor = cmp.Or(input.Capabilities.Minor, kubeVersion.Minor)
 	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, kubeVersion.Version) {
-		return nil, fmt.Errorf("the chart requires Kubernetes %s, not %s; choose another version of the chart", required, kubeVersion.Version)
+		return nil, fmt.Errorf("the chart requires Kubernetes %s, not %s; choose another version of the chart",
+			required, kubeVersion.Version)
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	capabilities.KubeVersion, capabilities.APIVersions = *kubeVersion, input.Capabilities.APIVersions

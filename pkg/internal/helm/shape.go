@@ -37,7 +37,8 @@ func (e *Engine) shape(out *Rendered, files map[string]string) (map[string]strin
 	var err error
 	if kind == charts.Kustomization {
 		name := path.Join(templates, charts.KustomizedFile)
-		if files[name], err = kustomize.Overlay(files[name], out.Input.Values, shape.DeclaredNamespace); err != nil {
+		files[name], err = kustomize.Overlay(files[name], out.Input.Values, shape.DeclaredNamespace)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +54,8 @@ func (e *Engine) shape(out *Rendered, files map[string]string) (map[string]strin
 			} else if len(parsed) == 0 {
 				continue
 			}
-			if document, err = inNamespace(sourceLine(name)+document+"\n", shape.Namespace); err != nil {
+			document, err = inNamespace(sourceLine(name)+document+"\n", shape.Namespace)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 			parsed, _ := e.parseDocument(document, name) // it was sound before it got a namespace
@@ -77,10 +79,12 @@ func (e *Engine) patch(out *Rendered, objects []Object, templates string) (map[s
 	}
 	crds := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !o.Ref.IsCRD() })
 	files := map[string]string{resources: spell(slices.DeleteFunc(objects, func(o Object) bool { return o.Ref.IsCRD() }))}
-	if out.CRDs, out.crdFiles = nil, nil; templated {
+	out.CRDs, out.crdFiles = nil, nil
+	if templated {
 		files[path.Join(templates, "crds", "patched_crds.yaml")] = spell(crds)
 	} else if len(crds) > 0 {
-		out.CRDs, out.crdFiles = crds, []document{{strings.TrimPrefix(spell(crds), "---\n"), path.Join(out.chart.Name(), "crds", "patched_crds.yaml")}}
+		out.CRDs = crds
+		out.crdFiles = []document{{strings.TrimPrefix(spell(crds), "---\n"), path.Join(out.chart.Name(), "crds", "patched_crds.yaml")}}
 	}
 	return files, err
 }
@@ -103,8 +107,9 @@ func inNamespace(document, namespace string) (string, error) {
 	if err := yaml.Unmarshal([]byte(document), &root); err != nil {
 		return "", err
 	}
+	isNamespace := func(p yamlfile.Pair) bool { return p.Key.Value == "namespace" }
 	for _, pair := range yamlfile.Pairs(root.Content[0]) {
-		if pair.Key.Value == "metadata" && !slices.ContainsFunc(yamlfile.Pairs(pair.Value), func(p yamlfile.Pair) bool { return p.Key.Value == "namespace" }) {
+		if pair.Key.Value == "metadata" && !slices.ContainsFunc(yamlfile.Pairs(pair.Value), isNamespace) {
 			for _, text := range []string{"namespace", namespace} {
 				pair.Value.Content = append(pair.Value.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text})
 			}
@@ -125,9 +130,11 @@ func postRender(ctx context.Context, command *model.Command, manifest string) (s
 	out, err := cmd.Output()
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("the postRenderer %s: %s", command.Name, strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(stderr.String()), ": "))
+		reason := strings.TrimSuffix(err.Error()+": "+strings.TrimSpace(stderr.String()), ": ")
+		return "", fmt.Errorf("the postRenderer %s: %s", command.Name, reason)
 	case len(bytes.TrimSpace(out)) == 0 && manifest != "":
-		return "", fmt.Errorf("the postRenderer %s printed nothing, which would delete every object; it must print the manifest that it reads", command.Name)
+		return "", fmt.Errorf("the postRenderer %s printed nothing, which would delete every object; "+
+			"it must print the manifest that it reads", command.Name)
 	}
 	return string(out), nil
 }

@@ -37,18 +37,25 @@ func TestDocumentsAreSplitAsHelmSplitsThem(t *testing.T) {
 
 func TestFilesAreSortedAsHelmSortsThem(t *testing.T) {
 	object := func(kind, metadata string) string {
-		return "\n---\napiVersion: v1\nkind: " + kind + "\nmetadata: {name: a, " + metadata + "}\nlong: " + strings.Repeat("x", standInSize) + "\n"
+		return "\n---\napiVersion: v1\nkind: " + kind + "\nmetadata: {name: a, " + metadata + "}\n" +
+			"long: " + strings.Repeat("x", standInSize) + "\n"
 	}
 	pieces := []string{
-		object("Service", ""), object("Widget", "annotations: {a: b}"), object("Namespace", "annotations: null"), object("Secret", "annotations: {a: 1}"),
-		object("Job", "annotations: {helm.sh/hook: pre-install}"), object("Job", "annotations: {helm.sh/hook: unknown}"), "\n---\n", "# a comment\n", "  \n", "\u00a0",
+		object("Service", ""), object("Widget", "annotations: {a: b}"),
+		object("Namespace", "annotations: null"), object("Secret", "annotations: {a: 1}"),
+		object("Job", "annotations: {helm.sh/hook: pre-install}"), object("Job", "annotations: {helm.sh/hook: unknown}"),
+		"\n---\n", "# a comment\n", "  \n", "\u00a0",
 		"\n---\nkind: List\napiVersion: v1\nitems: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}]\n", "\n---\nkind: Secret\n",
 		"\n---\n{kind: List, apiVersion: v1, items: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}]}\n",
 	}
 	log.SetOutput(io.Discard) // Helm logs each unknown hook
 	random, engine := rand.New(rand.NewPCG(3, 4)), NewEngine(0, nil)
 	for range 1000 {
-		files := map[string]string{"a.yaml": randomText(random, pieces), "b.yaml": randomText(random, pieces), "_c.tpl": randomText(random, pieces)}
+		files := map[string]string{
+			"a.yaml": randomText(random, pieces),
+			"b.yaml": randomText(random, pieces),
+			"_c.tpl": randomText(random, pieces),
+		}
 		wantHooks, documents, wantErr := releaseutil.SortManifests(maps.Clone(files), nil, releaseutil.InstallOrder)
 		var want strings.Builder
 		for _, document := range documents {

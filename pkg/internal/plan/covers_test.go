@@ -48,7 +48,9 @@ func objectCases() []coversCase {
 		{"the second half of a replace", func(a, f *Step) { a.Objects[0].Change, f.Objects[0].Change = Replace, Create }, ""},
 		{"an object that became a hook", func(_, f *Step) { f.Objects[1].Hook = "pre-upgrade" }, "Service web/web has changed"},
 		{"a new object that someone else made", func(_, f *Step) { f.Objects[1] = updated(f.Objects[1]) }, "would now be updated"},
-		{"one that this run may make", func(a, f *Step) { f.Objects[1], a.Objects[1].Fingerprint.Contested = updated(f.Objects[1]), true }, ""},
+		{"one that this run may make", func(a, f *Step) {
+			f.Objects[1], a.Objects[1].Fingerprint.Contested = updated(f.Objects[1]), true
+		}, ""},
 	}
 }
 

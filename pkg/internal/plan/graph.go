@@ -104,7 +104,7 @@ func CheckCycles(edges []Edge) error {
 	var visit func(Node) error
 	visit = func(node Node) error {
 		if onPath[node] {
-			cycle := append(path[slices.Index(path, string(node)):], string(node))
+			cycle := slices.Concat(path[slices.Index(path, string(node)):], []string{string(node)})
 			return fmt.Errorf("the releases wait for each other in a circle: %s; remove one of these needs, or select fewer releases",
 				strings.Join(cycle, " waits for "))
 		}

@@ -75,7 +75,9 @@ func TestOrder(t *testing.T) {
 			step("test/x/a", Upgrade, stage(1)), step("test/x/b", Upgrade, stage(2)), step("test/x/c", Upgrade, stage(5)),
 			step("test/y/d", Upgrade, stage(2)),
 		}},
-		{"files are removed in reverse", "a < b", "", []*Step{step("test/x/a", Uninstall, stage(1)), step("test/x/b", Uninstall, stage(2))}},
+		{"files are removed in reverse", "a < b", "", []*Step{
+			step("test/x/a", Uninstall, stage(1)), step("test/x/b", Uninstall, stage(2)),
+		}},
 		{"a release waits for its CRD", "a < b", "consider listing it under needs", []*Step{
 			step("test/x/a", Install, usesCRDOf("x", "b")), step("test/x/b", Install),
 		}},
@@ -89,7 +91,9 @@ func TestOrder(t *testing.T) {
 			step("test/x/a", Upgrade, needs("z", "b")), step("prod/z/b", Upgrade),
 		}},
 		{"clusters queue", "b < a; c < a b", "", []*Step{step("edge/x/a", Upgrade), step("edge/y/b", Upgrade), step("edge/z/c", Upgrade)}},
-		{"a cluster that is needed goes first", "a < b", "", []*Step{step("edge/x/a", Upgrade, needs("y", "b")), step("edge/y/b", Upgrade)}},
+		{"a cluster that is needed goes first", "a < b", "", []*Step{
+			step("edge/x/a", Upgrade, needs("y", "b")), step("edge/y/b", Upgrade),
+		}},
 		{"clusters that need each other run together", "a < b; c < d", "in spite of maxParallelClusters", []*Step{
 			step("edge/x/a", Upgrade, needs("y", "b")), step("edge/y/b", Upgrade),
 			step("edge/y/c", Upgrade, needs("x", "d")), step("edge/x/d", Upgrade),
