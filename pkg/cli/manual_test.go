@@ -91,6 +91,7 @@ func TestTheManualsCommandsParse(t *testing.T) {
 		for _, block := range blocks.FindAllStringSubmatch(text, -1) {
 			for line := range strings.Lines(strings.ReplaceAll(block[1], "bin/keelson ", "keelson ")) {
 				line, _, _ = strings.Cut(regexp.MustCompile(`\$\(.*?\)`).ReplaceAllString(line, "x"), " #")
+				line, _, _ = strings.Cut(line, " &&")
 				if match := invocation.FindStringSubmatch(line); match != nil && !strings.HasPrefix(line, "docker ") {
 					if _, err := parseExample(match[1]); err != nil {
 						t.Errorf("%s: %q: %v", path, line, err)
