@@ -21,14 +21,17 @@ type Chart struct {
 	Version string
 	// Digest is "sha256:…": of the archive, or of a folder's content with its dependencies.
 	Digest string
-	Kind   Kind
+	// RenderDigest is Digest without a folder's Chart.lock. No template can read that file, and it
+	// holds the time at which Helm wrote it.
+	RenderDigest string
+	Kind         Kind
 
 	// loaded must not be changed, and so must not be rendered.
 	loaded *chart.Chart
 }
 
 func newChart(loaded *chart.Chart, digest string) *Chart {
-	return &Chart{Name: loaded.Name(), Version: loaded.Metadata.Version, Digest: digest, loaded: loaded}
+	return &Chart{Name: loaded.Name(), Version: loaded.Metadata.Version, Digest: digest, RenderDigest: digest, loaded: loaded}
 }
 
 // Clone returns a copy for one render. Helm renames, removes and re-parents subcharts in
@@ -95,17 +98,17 @@ func sortSubcharts(c *chart.Chart) {
 	}
 }
 
-// contentDigest covers what a render can see. It does not depend on where the folder
-// lies, nor on whether a dependency was vendored or fetched.
-func contentDigest(c *chart.Chart) string {
+// contentDigest covers a chart's files, but for those that are named. It does not depend on where
+// the folder lies, nor on whether a dependency was vendored or fetched.
+func contentDigest(c *chart.Chart, except ...string) string {
 	var lines []string
 	for _, file := range c.Raw {
-		if !strings.HasPrefix(file.Name, "charts/") {
+		if !strings.HasPrefix(file.Name, "charts/") && !slices.Contains(except, file.Name) {
 			lines = append(lines, fmt.Sprintf("%q %s", file.Name, digestOf(file.Data)))
 		}
 	}
 	for _, sub := range c.Dependencies() {
-		lines = append(lines, "subchart "+contentDigest(sub))
+		lines = append(lines, "subchart "+contentDigest(sub, except...))
 	}
 	slices.Sort(lines)
 	return digestOf([]byte(strings.Join(lines, "\n")))

@@ -15,7 +15,8 @@ func (s *Store) Extend(ctx context.Context, base *Chart, dependencies []model.De
 	if len(dependencies) == 0 {
 		return base, nil
 	}
-	extended, identity := base.Clone(), base.Digest
+	extended := base.Clone()
+	identity, renderIdentity := base.Digest, base.RenderDigest
 	for _, dependency := range dependencies {
 		sub, err := s.Get(ctx, dependency.Chart)
 		if err != nil {
@@ -28,8 +29,10 @@ func (s *Store) Extend(ctx context.Context, base *Chart, dependencies []model.De
 			extended.AddDependency(sub.Clone())
 		}
 		identity += "\n" + dependency.Alias + " " + sub.Digest
+		renderIdentity += "\n" + dependency.Alias + " " + sub.RenderDigest
 	}
 	c := newChart(extended, digestOf([]byte(identity)))
+	c.RenderDigest = digestOf([]byte(renderIdentity))
 	c.Kind = base.Kind
 	return c, nil
 }

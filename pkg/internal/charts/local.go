@@ -51,7 +51,9 @@ func (s *Store) local(ctx context.Context, ref model.ChartRef, checkout string) 
 			return nil, err
 		}
 		sortSubcharts(loaded)
-		return newChart(loaded, contentDigest(loaded)), nil
+		c := newChart(loaded, contentDigest(loaded))
+		c.RenderDigest = contentDigest(loaded, "Chart.lock")
+		return c, nil
 	})
 }
 

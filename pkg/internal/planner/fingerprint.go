@@ -164,7 +164,7 @@ func (f *fingerprinter) ofStep(p planned) plan.StepFingerprint {
 	step.Inputs = f.of("no chart")
 	if chart, ok := p.Chart(); ok {
 		settings := []any{p.options.CRDs, p.options.CreateNamespace, p.options.IgnoreDifferences, p.Ignore}
-		step.Inputs = f.of(chart.Digest, chart.Values, chart.Shape, chart.Shape.DeclaredNamespace, settings)
+		step.Inputs = f.of(chart.RenderDigest, chart.Values, chart.Shape, chart.Shape.DeclaredNamespace, settings)
 	}
 	return step
 }
