@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -27,6 +28,12 @@ func newApply(env *environment) *cobra.Command {
 	}
 	f := addRollout(command, env, app.PlanOptions{})
 	command.Flags().Var(&f.planFile, "plan", "do no more than this plan, saved by diff --out; it gives the selection and the consent")
+	command.Args = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 && strings.HasSuffix(args[0], ".json") {
+			return fmt.Errorf("apply takes no argument, but got %q; name a saved plan with --plan", args[0])
+		}
+		return noArgs(command, args)
+	}
 	return command
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,9 @@ func newDiff(env *environment) *cobra.Command {
 			return &app.UsageError{
 				Message: "a saved plan holds no secret, so --out does not go with --show-secrets; run diff once for each",
 			}
+		}
+		if slices.Contains([]string{"-", formatText, formatJSON, formatMarkdown}, string(out)) {
+			return &app.UsageError{Message: "--out names a file, such as plan.json; to print the plan in a format, use --output"}
 		}
 		options := f.planOptions()
 		options.Saving = out != "" || f.output.value == formatJSON
