@@ -105,11 +105,12 @@ func identify(client *cluster.Client) plan.Cluster {
 
 // warnOfIdleConsent points out a narrowed consent that can never apply, such as a misspelt one.
 func (w *workspace) warnOfIdleConsent(planned *Planned) {
-	if planned.options.Saved != nil { // the diff has warned, and this run may cover less
-		return
-	}
+	saved := planned.options.Saved
 	for flag, scope := range planned.options.Consent.All {
 		for _, pattern := range scope {
+			if saved != nil && slices.Contains(saved.Consent.Scope(flag), pattern) {
+				continue // the diff has warned, and this run may cover less
+			}
 			matches := func(step *plan.Step) bool { return model.Match(pattern, step.Target.ID.String()) }
 			if pattern != "*" && !slices.ContainsFunc(planned.Steps, matches) {
 				const form = "the form is cluster/namespace/name, with * for any part"

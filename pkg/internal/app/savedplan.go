@@ -40,7 +40,7 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 	if err := a.checkFlagsAgainst(saved, options.Consent); err != nil {
 		return nil, err
 	}
-	options.Consent = saved.Consent
+	options.Consent = saved.Consent.NarrowedTo(options.Consent)
 	options.SkipCRDs = options.SkipCRDs || saved.Selection.SkipCRDs
 	options.SkipSchema = options.SkipSchema || saved.Selection.SkipSchema
 
@@ -71,9 +71,8 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 // checkFlagsAgainst lets the command line narrow a saved plan, and never widen it.
 func (a *App) checkFlagsAgainst(saved *SavedPlan, consent model.Consent) error {
 	for flag, scope := range consent.All {
-		approved := saved.Consent.Scope(flag)
 		for _, pattern := range scope {
-			if !slices.Contains(approved, pattern) && !slices.Contains(approved, "*") {
+			if !saved.Consent.Scope(flag).Includes(pattern) {
 				return usageErrorf("%s was made without %s=%s, and apply takes its consent from the plan; "+
 					"make a new plan with that flag, or leave it out", saved.File, flag, model.ShellWord(pattern))
 			}
