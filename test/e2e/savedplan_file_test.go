@@ -255,6 +255,10 @@ func TestMistakesInTheFlagsOfSavedPlans(t *testing.T) {
 	s.run("apply", "--plan", "").exits(3)
 	s.run("diff", "--out", "").exits(3)
 	s.run("show").exits(3)
+	s.run("apply", "plans/"+planFile).exits(3).has("--plan")
+	for _, meantForOutput := range []string{"-", "json", "markdown"} {
+		s.run("diff", "--out", meantForOutput).exits(3).has("use --output")
+	}
 	s.equal(requests.writes(), []string(nil))
 
 	s.check(os.Mkdir(filepath.Join(s.dir, "folder"), 0o755))
@@ -275,6 +279,16 @@ func TestAPlanIsBoundToItsStateAndItsClusters(t *testing.T) {
 	// The same cluster at another address is the same cluster.
 	s.setenv("KUBECONFIG", s.sandbox.kubeconfig)
 	s.applyPlan().exits(0).has("1 installed")
+}
+
+func TestAPlanNamesTheContextThatItLacks(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "a: one"))
+	s.write("helmfile.yaml", "releases: [{name: app, namespace: $NS, chart: ./charts/app}]")
+	s.savePlan("--kube-context", "alpha")
+	s.applyPlan("--kube-context", "beta").exits(1).has(notCovered, "the plan has no cluster or context of the name beta")
+	s.equal(s.on("beta").revisions("app"), "")
+	s.applyPlan("--kube-context", "alpha").exits(0).has("1 installed")
 }
 
 func TestOtherJSONIsShownButNotApplied(t *testing.T) {

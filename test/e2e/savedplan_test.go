@@ -222,6 +222,77 @@ func TestPruningAndConsentComeFromThePlan(t *testing.T) {
 	s.applyPlan("--prune", "--allow-delete=*/app").exits(0)
 }
 
+func TestAConsentFlagNarrowsThatOfThePlan(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	requests := k.record()
+	for _, name := range []string{"app", "old", "older"} {
+		s.chart(name, configMap(name, "a: one"))
+	}
+	s.state("app", "old", "older")
+	s.ok("apply")
+	s.state("app")
+	s.savePlan("--prune=*/old*").has("2 to uninstall")
+
+	s.planRefused(requests, 3, "--prune=*/ol*").has("was made without --prune")
+	s.applyPlan("--prune=*/oldest").exits(0).has("--prune=*/oldest matches no target")
+	s.applyPlan("--prune=*/older").exits(0).has("1 uninstalled")
+	k.has("ConfigMap/old")
+	k.hasNo("ConfigMap/older")
+	s.applyPlan().exits(0).has("1 uninstalled")
+}
+
+func TestAPlanDoesNotUninstallALaterRevision(t *testing.T) {
+	s := newStory(t)
+	requests := s.alpha().record()
+	s.app(configMap("settings", "a: one"))
+	s.ok("apply")
+	s.state("app, installed: false")
+	s.savePlan().has("1 to uninstall")
+
+	s.app(configMap("settings", "a: two"))
+	s.ok("apply")
+	s.state("app, installed: false")
+	s.planRefused(requests, 1).has(notCovered, "it would uninstall revision 2, which was made after the plan")
+	s.savePlan()
+	s.applyPlan().exits(0).has("1 uninstalled")
+}
+
+func TestBeingProvisionalDoesNotExcuseAnotherPostRenderer(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	requests := k.record()
+	s.chart("app", configMap("settings", "a: one"))
+	s.state("app, postRenderer: ./edit.sh")
+	s.script("edit.sh", "sed s/one/reviewed/")
+	s.equal(s.savePlan("--output", "json").target("app").Provisional, true)
+
+	s.script("edit.sh", "sed s/one/other/")
+	s.planRefused(requests, 1).has(notCovered, "renders it differently (data.a)")
+	s.script("edit.sh", "sed -e s/one/reviewed/")
+	s.applyPlan().exits(0)
+	k.is("ConfigMap/settings", "data a", "reviewed")
+}
+
+func TestEachJobMayUpdateAChartsDependencies(t *testing.T) {
+	s := newStory(t)
+	requests := s.alpha().record()
+	version := func(a string) {
+		s.chart("db", configMap("db", "token: {{ uuidv4 }}, a: "+a))
+		s.tool("helm3", "dependency", "update", "charts/app")
+	}
+	s.app(configMap("settings", "a: one"))
+	s.write("charts/app/Chart.yaml", s.read("charts/app/Chart.yaml")+`dependencies: [{name: db, version: 1.0.0, repository: "file://../db"}]`)
+	version("one")
+	s.savePlan()
+
+	version("two")
+	s.planRefused(requests, 1).has(notCovered)
+	s.removeFile("charts/app/Chart.lock")
+	version("one")
+	s.applyPlan().exits(0).has("1 installed")
+}
+
 func TestAHandEditMadeAfterThePlan(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()

@@ -71,7 +71,7 @@ func (p *Planned) replan(ctx context.Context, shown *planner.Release, options Ap
 	}
 	differences := plan.CoversStep(&shown.Step, &fresh.Step)
 	if saved := p.options.Saved; saved != nil {
-		differences = append(differences, plan.CoversStep(saved.steps[id], &fresh.Step)...)
+		differences = append(differences, plan.CoversSavedStep(saved.steps[id], &fresh.Step)...)
 	}
 	if len(differences) > 0 {
 		return nil, fmt.Errorf("%s; nothing was written, so look at the diff and apply again", differences[0].Text)

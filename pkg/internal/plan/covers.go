@@ -18,21 +18,46 @@ type Difference struct {
 	Object *Object
 }
 
-// Covers returns what keeps an approved plan from covering a fresh one, which is nothing if the
-// fresh plan does the same or less.
+// Covers returns what keeps a saved plan from covering a fresh one, which is nothing if the fresh
+// plan does the same or less.
 func Covers(approved, fresh *Plan) (differences []Difference) {
 	shown := approved.StepsByID()
 	for _, step := range fresh.Steps {
-		differences = append(differences, CoversStep(shown[step.Target.ID], step)...)
+		id := step.Target.ID
+		found := CoversSavedStep(shown[id], step)
+		if len(found) > 0 && shown[id] == nil && !approved.hasCluster(id.Cluster) {
+			found = []Difference{{Target: id, Text: "the plan has no cluster or context of the name " + id.Cluster}}
+		}
+		differences = append(differences, found...)
 	}
 	return differences
 }
 
-// CoversStep is Covers for one target. The approved step is nil if the plan had none.
-func CoversStep(approved, fresh *Step) []Difference {
-	if approved == nil {
-		approved = &Step{Target: fresh.Target, Action: None}
+func (p *Plan) hasCluster(name string) bool {
+	return slices.ContainsFunc(p.Clusters, func(c Cluster) bool { return c.Name == name }) ||
+		slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Target.ID.Cluster == name })
+}
+
+// CoversSavedStep is Covers for one target. It adds to CoversStep what may happen in the time
+// between two runs. The saved step is nil if the plan had none.
+func CoversSavedStep(saved, fresh *Step) []Difference {
+	if saved == nil {
+		return CoversStep(&Step{Target: fresh.Target, Action: None}, fresh)
 	}
+	approved := *saved
+	// No fingerprint stands for what a post-renderer does, so only its result can be compared.
+	approved.Provisional = saved.Provisional && !fresh.PostRendered
+	differences := CoversStep(&approved, fresh)
+	newest := fresh.Fingerprint.BaseRevision
+	if len(differences) == 0 && fresh.Action == Uninstall && !fresh.Blocked() && newest > saved.Fingerprint.BaseRevision {
+		text := fmt.Sprintf("it would uninstall revision %d, which was made after the plan", newest)
+		return []Difference{{Target: fresh.Target.ID, Text: text}}
+	}
+	return differences
+}
+
+// CoversStep returns what a fresh step would do beyond one that was shown.
+func CoversStep(approved, fresh *Step) []Difference {
 	whole := func(text string) []Difference { return []Difference{{Target: fresh.Target.ID, Text: text}} }
 	if text := newObstacle(approved, fresh); text != "" {
 		return whole(text)

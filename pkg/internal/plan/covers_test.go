@@ -71,6 +71,13 @@ func stepCases() []coversCase {
 	steal := func(s *Step, branch string) {
 		s.Claiming = Claiming{Claim: &model.Claim{Branch: branch}, StealsClaim: true}
 	}
+	uninstall := func(revision int) func(approved, fresh *Step) {
+		return func(approved, fresh *Step) {
+			approved.Action = Uninstall
+			fresh.Action = Uninstall
+			fresh.Fingerprint.BaseRevision = revision
+		}
+	}
 	unstable := func(approved, fresh *Step) {
 		approved.Fingerprint.Unstable = []UnstableField{{}}
 		fresh.Fingerprint.Inputs = "other"
@@ -97,6 +104,10 @@ func stepCases() []coversCase {
 		{"provisional, after another's revision", provisional(func(f *Step) { f.Fingerprint.BaseRevision++ }), "renders it differently"},
 		{"provisional, with a deletion", provisional(func(f *Step) { f.Objects[1].Change = Delete }), "would now delete Service"},
 		{"provisional, with an edit", provisional(func(f *Step) { f.Objects[0].Fingerprint.Losses = []string{"edit"} }), "else's edit"},
+		{"provisional, with a post-renderer", provisional(func(f *Step) { f.PostRendered = true }), "renders it differently"},
+		{"the uninstall that was shown", uninstall(1), ""},
+		{"an uninstall of a later revision", uninstall(2), "would uninstall revision 2"},
+		{"a cluster that the plan lacks", func(a, _ *Step) { a.Target.ID.Cluster = "other" }, "no cluster or context of the name"},
 		{"a target that the plan lacks", func(a, _ *Step) { a.Target.ID.Name = "other" }, "would now upgrade the release"},
 	}
 }

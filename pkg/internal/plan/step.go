@@ -27,6 +27,8 @@ type Step struct {
 
 	// Provisional is set when the run changes something that this step depends on.
 	Provisional bool
+	// PostRendered is set when a program of the user's changes the manifest.
+	PostRendered bool
 	// Adopt is set when the release's record is to be labelled, with no new revision.
 	Adopt bool
 	// Regate is set when the last revision is fully written and only failed its gate, so that it

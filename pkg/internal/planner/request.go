@@ -72,6 +72,7 @@ func (r Request) Unplanned() *plan.Step {
 	if chart, ok := r.Chart(); ok {
 		step.Chart = chart.Name
 		step.To = chart.Version
+		step.PostRendered = chart.Shape.PostRenderer != nil
 	}
 	return step
 }
