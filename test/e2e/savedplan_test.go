@@ -282,7 +282,8 @@ func TestEachJobMayUpdateAChartsDependencies(t *testing.T) {
 		s.tool("helm3", "dependency", "update", "charts/app")
 	}
 	s.app(configMap("settings", "a: one"))
-	s.write("charts/app/Chart.yaml", s.read("charts/app/Chart.yaml")+`dependencies: [{name: db, version: 1.0.0, repository: "file://../db"}]`)
+	s.write("charts/app/Chart.yaml", s.read("charts/app/Chart.yaml")+
+		`dependencies: [{name: db, version: 1.0.0, repository: "file://../db"}]`)
 	version("one")
 	s.savePlan()
 
