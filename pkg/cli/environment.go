@@ -98,6 +98,7 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 		if err != nil {
 			return err
 		}
+		a.ShowSecrets, _ = command.Flags().GetBool("show-secrets") // most commands lack the flag
 		var cleanups []app.Cleanup
 		a.Defer = func(cleanup app.Cleanup) { cleanups = append(cleanups, cleanup) }
 		err = f(command, a, args)

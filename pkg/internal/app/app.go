@@ -25,7 +25,9 @@ type App struct {
 	BranchFlag   bool
 	ChangedSince string
 	NoExec       bool
-	SkipDeps     bool
+	// ShowSecrets leaves in errors what may depend on a secret.
+	ShowSecrets bool
+	SkipDeps    bool
 	// Concurrency bounds the targets that are loaded, rendered or written at once; 0 leaves that to Keelson.
 	Concurrency int
 	CacheDir    string

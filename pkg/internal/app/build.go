@@ -41,7 +41,7 @@ func (a *App) Build(ctx context.Context, options BuildOptions) (string, error) {
 	}
 	text, secret, err := w.state.Build(ctx, releases)
 	if err == nil && !options.ShowSecrets && (secret || w.Redactor.Reveals(text)) {
-		return "", errors.New("the output would hold values from SOPS files or a repository's password; pass --show-secrets to print them")
+		return "", errors.New("the output would hold secrets or a repository's password; pass --show-secrets to print them")
 	}
 	return text, err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/state"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -48,36 +47,35 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 	if err != nil {
 		return target.ID, nil, err
 	}
-	stack := &own.Stack
+	var defaults []*values.Layer
 	if key != "" {
-		layers, err := w.chartDefaults(ctx, target)
+		defaults, err = w.chartDefaults(ctx, target)
 		if err != nil {
 			w.Warn(fmt.Sprintf("the chart's defaults are left out: %v", err))
 		}
-		for _, defaults := range layers {
-			stack = stack.Over(defaults)
-		}
+	}
+	stack, mask := overDefaults(own, defaults), valueMasker{}
+	if !showSecrets {
+		mask = w.newValueMasker(ctx, target, own, defaults)
 	}
 	explained := []Explained{}
 	var keys []string
 	values.Walk(stack.Final, func(path values.Path, _ any) {
-		for i := range path {
-			keys = append(keys, path[:i+1].String())
+		shown := mask.path(path)
+		for i := range shown {
+			keys = append(keys, shown[:i+1].String())
 		}
-		if !isBeneath(path, key) {
+		if !isBeneath(shown, key) {
 			return
 		}
 		settings := []Setting{}
-		for _, origin := range stack.Origins(path) {
-			if !showSecrets {
-				origin.Value = w.maskValue(origin)
-			}
+		for _, origin := range mask.origins(path, stack.Origins(path)) {
 			value, _ := json.Marshal(origin.Value) // values come from JSON
 			at := origin.Position
 			settings = append(settings, Setting{Value: value, File: at.File, Line: at.Line, Source: origin.String()})
 		}
 		if len(settings) > 0 {
-			explained = append(explained, Explained{Key: path.String(), Setting: settings[0], Overrides: settings[1:]})
+			explained = append(explained, Explained{Key: shown.String(), Setting: settings[0], Overrides: settings[1:]})
 		}
 	})
 	if key != "" && len(explained) == 0 {
@@ -93,17 +91,12 @@ func isBeneath(path values.Path, key string) bool {
 	return ok && (key == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// maskValue hides all the run's secrets: an overridden value may hold one that the final values lack.
-func (w *workspace) maskValue(origin values.Origin) any {
-	if origin.Encrypted {
-		return redact.Mask
+func overDefaults(own *state.Values, defaults []*values.Layer) *values.Stack {
+	stack := &own.Stack
+	for _, layer := range defaults {
+		stack = stack.Over(layer)
 	}
-	return values.Map(map[string]any{"": origin.Value}, func(leaf any) any {
-		if text, ok := values.Text(leaf); ok && w.Redactor.Holds(text) {
-			return w.Redactor.Field(text)
-		}
-		return leaf
-	})[""]
+	return stack
 }
 
 func (w *workspace) chartDefaults(ctx context.Context, target *model.Target) ([]*values.Layer, error) {

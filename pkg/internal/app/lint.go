@@ -1,11 +1,16 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
 // Linted is what Helm's linter says of one target.
@@ -27,11 +32,35 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 	}
 	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Linted, error) {
 		chart, _ := requests[target.ID].Chart()
-		messages, failed, err := helm.Lint(offline(target, chart, TemplateOptions{KubeVersion: kubeVersion}))
-		known := redact.New(chart.Secrets...)
-		for i, message := range messages {
-			messages[i] = known.Field(message)
+		input := offline(target, chart, TemplateOptions{KubeVersion: kubeVersion})
+		messages, failed, err := helm.Lint(input)
+		if err == nil && len(messages) > 0 && chart.Secrets.Twin != nil {
+			messages = hideInMessages(ctx, messages, chart, input)
 		}
 		return Linted{target.ID, messages, failed}, err
 	})
+}
+
+// hideInMessages leaves in the linter's messages only what it says of the twins too.
+func hideInMessages(ctx context.Context, messages []string, chart planner.Chart, input helm.Input) (shown []string) {
+	asErrors := func(messages []string) error {
+		var list errlist.List
+		for _, message := range messages {
+			list.Add(errors.New(message))
+		}
+		return list.Err()
+	}
+	hidden := twin.Error(asErrors(messages), func(variant twin.Variant) (err error) {
+		input.Values, input.Shape, err = chart.Secrets.Twin(ctx, variant)
+		if err != nil {
+			return err
+		}
+		messages, _, err := helm.Lint(input)
+		return cmp.Or(err, asErrors(messages))
+	})
+	filter := redact.New(chart.Secrets.Texts...)
+	for _, message := range errlist.Split(hidden) {
+		shown = append(shown, filter.Field(message.Error()))
+	}
+	return shown
 }

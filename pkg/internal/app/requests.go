@@ -2,13 +2,16 @@ package app
 
 import (
 	"context"
+	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/state"
+	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
 func (w *workspace) chart(ctx context.Context, target *model.Target) (*charts.Chart, error) {
@@ -31,17 +34,24 @@ func (w *workspace) chart(ctx context.Context, target *model.Target) (*charts.Ch
 	return chart, nil
 }
 
-// finalValues fetches the chart only where Argo CD's settings are compiled from it.
 func (w *workspace) finalValues(ctx context.Context, target *model.Target) (*state.Values, error) {
 	final, err := w.state.Values(ctx, target)
-	if err != nil || target.Options.ArgoCD == nil {
+	if err != nil {
 		return final, err
+	}
+	return final, w.addCompiled(ctx, target, final)
+}
+
+// addCompiled fetches the chart only where Argo CD's settings are compiled from it.
+func (w *workspace) addCompiled(ctx context.Context, target *model.Target, final *state.Values) error {
+	if target.Options.ArgoCD == nil {
+		return nil
 	}
 	chart, err := w.chart(ctx, target)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return final, w.compileArgoCD(ctx, target, chart.Defaults(), final)
+	return w.compileArgoCD(ctx, target, chart.Defaults(), final)
 }
 
 // valuesReader reads a target's values, with its secrets or with placeholders for them.
@@ -54,8 +64,28 @@ func (w *workspace) loadChart(ctx context.Context, target *model.Target, read va
 	if valuesErr == nil && chartErr == nil {
 		valuesErr = w.compileArgoCD(ctx, target, chart.Defaults(), final)
 	}
-	source := planner.Chart{Chart: chart, Values: final.Final, Shape: final.Shape, Secrets: final.Secrets, KeyDigests: final.KeyDigests}
+	source := planner.Chart{Chart: chart, Values: final.Final, Shape: final.Shape, KeyDigests: final.KeyDigests}
+	if final.Secrets != nil && chartErr == nil {
+		source.Secrets = w.chartSecrets(target, chart, final)
+	}
 	return source, errlist.Join(valuesErr, chartErr)
+}
+
+// chartSecrets gives the planner twins of a target's values, made as the values themselves are.
+func (w *workspace) chartSecrets(target *model.Target, chart *charts.Chart, final *state.Values) planner.Secrets {
+	words := sync.OnceValue(func() twin.Words { return helm.Words(chart) })
+	return planner.Secrets{
+		Hidden:  final.Secrets.Hidden,
+		InShape: final.Secrets.InShape,
+		Texts:   final.Secrets.Texts,
+		Twin: func(ctx context.Context, variant twin.Variant) (map[string]any, model.Shape, error) {
+			other, err := final.Twin(ctx, variant, words)
+			if err == nil {
+				err = w.compileArgoCD(ctx, target, chart.Defaults(), other)
+			}
+			return other.Final, other.Shape, err
+		},
+	}
 }
 
 // request asks for a target as the state declares it.

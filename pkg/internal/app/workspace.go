@@ -97,6 +97,7 @@ func (a *App) completeOptions(options state.Options, kubeconfigs *cluster.Kubeco
 	options.Environment = a.Environment
 	options.Overrides = a.Overrides
 	options.NoExec = a.NoExec
+	options.ShowSecrets = a.ShowSecrets
 	options.Kubeconfig = kubeconfigs.Describe
 	options.Added = sync.OnceValue(a.addedRepositories)
 	options.Git = gitsource.NewCache(a.CacheDir)

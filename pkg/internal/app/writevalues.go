@@ -64,9 +64,9 @@ func (w *workspace) valuesFile(ctx context.Context, target *model.Target, option
 	if err != nil {
 		return valuesFile{}, err
 	}
-	secret := len(final.Secrets) > 0
+	secret := final.Secrets.InValues()
 	if secret && !options.ShowSecrets {
-		return valuesFile{}, errors.New("the file would hold values from SOPS files; " +
+		return valuesFile{}, errors.New("the file would hold secrets; " +
 			"pass --show-secrets to write them, or select other releases")
 	}
 	text, err := yaml.Marshal(final.Final)

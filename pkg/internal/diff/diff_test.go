@@ -170,7 +170,7 @@ func TestMergeProperties(t *testing.T) {
 func TestHunksOfAMaskedSecret(t *testing.T) {
 	r, ref := redact.New(), model.Ref{APIVersion: "v1", Kind: "Secret"}
 	secret := func(text string) any {
-		return Mask(r, ref, nil, Normalize(parse(t, "{apiVersion: v1, kind: Secret, type: Opaque, stringData: "+text+"}")))
+		return Masker{Ref: ref, Filter: r}.Object(Normalize(parse(t, "{apiVersion: v1, kind: Secret, type: Opaque, stringData: "+text+"}")))
 	}
 	equal(t, Hunks(secret("{a: same, b: old}"), secret("{a: same, b: new}"), 3), []model.Hunk{{Path: "data", Lines: []model.Line{
 		{Op: ' ', Text: "data:"}, {Op: ' ', Text: "  a: (hidden)"}, {Op: '-', Text: "  b: (hidden)"}, {Op: '+', Text: "  b: (hidden)"},

@@ -3,81 +3,117 @@ package diff
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/twin"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// Mask returns a copy, for showing only, of the value at a path of an object. A Secret's
-// data is hidden whatever it holds, and everything else where the redactor knows it.
-// A nil redactor hides nothing.
-func Mask(r *redact.Redactor, ref model.Ref, path Path, value any) any {
-	if r == nil || value == nil {
-		return value
-	}
-	secretData := ref.Is("", "Secret") && len(path) > 0 && (path[0].Name == "data" || path[0].Name == "stringData")
-	if fields, ok := value.(map[string]any); ok && (!secretData || len(path) == 1) {
-		if fields == nil {
-			return nil
-		}
-		out := make(map[string]any, len(fields))
-		for name, field := range fields {
-			out[r.TagText(name)] = Mask(r, ref, path.with(Segment{Name: name}), field)
-		}
-		return out
-	}
-	if secretData {
-		return r.Tag(fmt.Sprint(value))
-	}
-	if items, ok := value.([]any); ok {
-		out := make([]any, len(items))
-		for i, item := range items {
-			out[i] = Mask(r, ref, path.with(Segment{Indexed: true, Index: i}), item)
-		}
-		return out
-	}
-	text, ok := values.Text(value)
-	if _, isString := value.(string); !ok || !isString && len(text) < 3 {
-		return value
-	}
-	if isIdentity(path) {
-		return r.TagText(text)
-	}
-	if masked := r.TagField(text); masked != text {
-		return masked
-	}
-	return value
+// Masker makes copies of one object's versions for showing. Its masks are tagged, so that a diff of
+// two copies still finds a changed secret.
+type Masker struct {
+	Ref      model.Ref
+	Evidence twin.Evidence
+	// Filter makes the tags, and hides secrets where there is no evidence.
+	Filter *redact.Redactor
 }
 
-// isIdentity reports whether the field is printed in the object's heading anyway.
-func isIdentity(path Path) bool {
-	return len(path) == 1 || len(path) == 2 && path[0].Name == "metadata"
+// Object masks a whole version of the object.
+func (m Masker) Object(object map[string]any) map[string]any {
+	_, masked := m.At(nil, nil, object)
+	fields, _ := masked.(map[string]any)
+	return fields
 }
 
-// Texts calls visit with each text that two objects both have at one place.
-func Texts(a, b map[string]any, visit func(a, b string)) { texts(shapeOf(a), a, b, visit) }
-
-func texts(s shape, a, b any, visit func(a, b string)) {
-	if a == nil || b == nil {
-		return
+// At masks a path and the value at its end. Live is the version in which the path's lists are looked up.
+func (m Masker) At(live map[string]any, path Path, value any) (Path, any) {
+	if m.Ref.Is("", "Secret") {
+		value = m.hideSecretData(path, value)
 	}
-	if branches, by, ok := s.open(a, b); ok {
-		for name, value := range branches[0].values {
-			texts(s.child(Segment{Name: name, By: by}), value, branches[1].values[name], visit)
+	if len(m.Evidence) == 0 && m.Filter.Empty() {
+		return path, value
+	}
+	shown, evidence, container := slices.Clone(path), m.Evidence, any(live)
+	for i, step := range path {
+		item := step.get(container)
+		if i == len(path)-1 && item == nil {
+			item = value
 		}
-		return
+		if step.inList() {
+			evidence = itemEvidence(evidence, step, container, item)
+			shown[i].Name = m.itemName(evidence, step, item)
+		} else {
+			shown[i].Name, evidence = evidence.MaskKey(step.Name, m.Filter)
+		}
+		container = item
 	}
-	itemsA, _ := a.([]any)
-	itemsB, _ := b.([]any)
-	for i := range min(len(itemsA), len(itemsB)) {
-		texts(s.child(Segment{Indexed: true}), itemsA[i], itemsB[i], visit)
+	return shown, evidence.Mask(value, m.Filter)
+}
+
+func itemEvidence(evidence twin.Evidence, step Segment, container, item any) twin.Evidence {
+	list, _ := container.([]any)
+	if i := step.position(list); i >= 0 {
+		return evidence.Items(list)[i]
 	}
-	textA, okA := values.Text(a)
-	if textB, okB := values.Text(b); okA && okB {
-		visit(textA, textB)
+	return evidence.Items(append(slices.Clip(list), item))[len(list)]
+}
+
+// itemName masks the key by which a step finds its item.
+func (m Masker) itemName(evidence twin.Evidence, step Segment, item any) string {
+	if step.Indexed {
+		return ""
 	}
+	key := item
+	if step.By != "." {
+		key = Fields(step.By).Get(item)
+		evidence, _ = evidence.Field(step.By)
+	}
+	if key == nil {
+		key = step.Name
+	}
+	if masked := evidence.Mask(key, m.Filter); masked != key {
+		return fmt.Sprint(masked)
+	}
+	return step.Name
+}
+
+// isSecretData is true of any field that a Secret should not have, so that a misspelt stringData is hidden too.
+func isSecretData(field string) bool {
+	return !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field)
+}
+
+// hideSecretData hides what a Secret holds, whether or not it depends on a secret of the state.
+func (m Masker) hideSecretData(path Path, value any) any {
+	if value == nil || len(path) > 0 && !isSecretData(path[0].Name) {
+		return value
+	}
+	fields, isMap := value.(map[string]any)
+	if !isMap || len(path) > 1 {
+		return m.Filter.Tag(fmt.Sprint(value))
+	}
+	out := maps.Clone(fields)
+	for name, field := range fields {
+		out[name] = m.hideSecretData(path.with(Segment{Name: name}), field)
+	}
+	return out
+}
+
+// ForTwins returns the form in which a manifest's object is compared with its twins: as the server
+// stores it, but without a Secret's data, which is hidden anyway.
+func ForTwins(object map[string]any) map[string]any {
+	object = Normalize(object)
+	data, _ := object["data"].(map[string]any)
+	if !isSecret(object) || len(data) == 0 {
+		return object
+	}
+	emptied := make(map[string]any, len(data))
+	for key := range data {
+		emptied[key] = ""
+	}
+	return Fields("data").Set(object, emptied)
 }
 
 // SecretValues returns what a Secret holds, decoded. Other objects hold none.
@@ -85,8 +121,11 @@ func SecretValues(object map[string]any) (found []string) {
 	if !isSecret(object) {
 		return nil
 	}
-	for _, field := range []string{"data", "stringData"} {
-		values.Walk(object[field], func(_ values.Path, leaf any) {
+	for field, data := range object {
+		if !isSecretData(field) {
+			continue
+		}
+		values.Walk(data, func(_ values.Path, leaf any) {
 			text, _ := values.Text(leaf)
 			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
 				text = string(decoded)

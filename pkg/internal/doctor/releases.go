@@ -17,6 +17,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
@@ -125,6 +126,7 @@ func (r *release) learn(record *helm.Record) {
 			r.secrets.Add(text)
 		}
 	}
+	r.secrets.Add(planner.HiddenTexts(record)...)
 	for _, o := range record.Objects {
 		r.secrets.Public(o.Ref.Name)
 		r.secrets.Add(diff.SecretValues(o.Body)...)

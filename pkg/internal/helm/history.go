@@ -31,6 +31,7 @@ const (
 	repeatsLabel          = "keelson.dev/repeats"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
+	hiddenAnnotation      = "keelson.dev/hidden"
 	planAnnotation        = "keelson.dev/plan"
 )
 
@@ -61,13 +62,15 @@ type Marks struct {
 	// SecretPaths are the values that held secrets, so that a later run can hide them even
 	// when they have left the SOPS files.
 	SecretPaths []values.Path
+	// Hidden is nil unless the release has secrets, or has had some.
+	Hidden *Hidden
 	// Plan is the ID of the plan under which the revision was written.
 	Plan string
 }
 
-// SameOwner reports whether two records name the same state and cluster, and the same secrets.
-func (m Marks) SameOwner(other Marks) bool {
-	return m.State == other.State && m.Cluster == other.Cluster && slices.EqualFunc(m.SecretPaths, other.SecretPaths, slices.Equal)
+// Covers reports whether the marks name the same state and cluster as the others, and all their secrets.
+func (m Marks) Covers(other Marks) bool {
+	return m.State == other.State && m.Cluster == other.Cluster && coversPaths(m.SecretPaths, other.SecretPaths)
 }
 
 // ShortDigest fits a chart's digest into a label.
@@ -104,6 +107,7 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 		r.ChartDigest = meta.Labels[chartLabel]
 		r.Repeats = meta.Labels[repeatsLabel]
 		r.Plan = meta.Annotations[planAnnotation]
+		r.Hidden = decodeHidden(meta.Annotations[hiddenAnnotation])
 	}
 	_ = json.Unmarshal([]byte(meta.Annotations[secretPathsAnnotation]), &r.SecretPaths) // most records have none
 	return r

@@ -101,13 +101,18 @@ type Rendered struct {
 }
 
 func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
+	return e.renderChart(ctx, input, input.Chart.Clone())
+}
+
+// renderChart uses up the chart that it is given.
+func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (*Rendered, error) {
 	select {
 	case e.cores <- struct{}{}:
 		defer func() { <-e.cores }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	out := &Rendered{Input: input, chart: input.Chart.Clone()}
+	out := &Rendered{Input: input, chart: c}
 	if err := e.loadCRDs(out); err != nil {
 		return nil, err
 	}

@@ -72,10 +72,6 @@ func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
 		}
 		return &value
 	}
-	var paths []byte
-	if len(m.SecretPaths) > 0 {
-		paths, _ = json.Marshal(m.SecretPaths) // lists of strings always encode
-	}
 	labels = map[string]*string{
 		stateLabel:    optional(m.State),
 		chartLabel:    optional(m.ChartDigest),
@@ -84,7 +80,8 @@ func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
 	}
 	annotations = map[string]*string{
 		clusterAnnotation:     optional(m.Cluster),
-		secretPathsAnnotation: optional(string(paths)),
+		secretPathsAnnotation: optional(encodePaths(m.SecretPaths)),
+		hiddenAnnotation:      optional(m.Hidden.encode()),
 		planAnnotation:        optional(m.Plan),
 	}
 	return labels, annotations

@@ -1,7 +1,11 @@
 // Package memo does each piece of work once per run, however many goroutines ask for it.
 package memo
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // Map remembers a result, or an error, for each key. The zero value is ready for use.
 type Map[K comparable, V any] struct {
@@ -22,4 +26,22 @@ func (m *Map[K, V]) Do(key K, work func() (V, error)) (V, error) {
 	}
 	m.mu.Unlock()
 	return result()
+}
+
+// Find returns the key's result if some caller has asked for it. It waits for work that is under way.
+func (m *Map[K, V]) Find(key K) (value V, found bool, err error) {
+	m.mu.Lock()
+	result, found := m.results[key]
+	m.mu.Unlock()
+	if found {
+		value, err = result()
+	}
+	return value, found, err
+}
+
+// Keys returns the keys that have been asked for, in no order.
+func (m *Map[K, V]) Keys() []K {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.results))
 }

@@ -57,7 +57,7 @@ func newFingerprinter(ctx context.Context, p planned, hidesObjects bool) *finger
 	}
 	chart, _ := p.Chart()
 	uid := p.uidOf(ctx, f.source)
-	hidesValues := hidesObjects || p.readsCluster || len(chart.Secrets) > 0 ||
+	hidesValues := hidesObjects || p.readsCluster || chart.Secrets.present() ||
 		slices.ContainsFunc(p.contents.all(), func(o *Object) bool { return o.Ref.Is("", "Secret") })
 	if uid == "" && len(chart.KeyDigests) == 0 && hidesValues && keys.Approved == nil {
 		p.findings.warn("apply --plan will refuse this release: it has hidden values, and nothing to key their fingerprints with; " +
@@ -116,7 +116,7 @@ func (p planned) findUnstable(ctx context.Context) (fields []plan.UnstableField)
 		if !ok || reflect.DeepEqual(object.Body, twin.Body) {
 			continue
 		}
-		for _, path := range p.secrets.unstablePaths(diff.Normalize(object.Body), diff.Normalize(twin.Body)) {
+		for _, path := range p.masking.unstablePaths(diff.Normalize(object.Body), diff.Normalize(twin.Body)) {
 			fields = append(fields, plan.UnstableField{Slot: at, Path: path})
 		}
 	}
@@ -125,12 +125,12 @@ func (p planned) findUnstable(ctx context.Context) (fields []plan.UnstableField)
 
 // unstablePaths returns the places where two renders of an object differ, in a form that is fit for
 // a plan: a path ends above a name that is random or that holds a secret.
-func (s *secrets) unstablePaths(first, second map[string]any) (paths []diff.Path) {
+func (m *masking) unstablePaths(first, second map[string]any) (paths []diff.Path) {
 	for _, path := range diff.Changes(first, second) {
 		if path.Get(first) == nil || path.Get(second) == nil {
 			path = path[:len(path)-1]
 		}
-		if i := slices.IndexFunc(path, func(segment diff.Segment) bool { return s.redactor.Holds(segment.Name) }); i >= 0 {
+		if i := slices.IndexFunc(path, func(segment diff.Segment) bool { return m.filter.Holds(segment.Name) }); i >= 0 {
 			path = path[:i]
 		}
 		if !slices.ContainsFunc(paths, path.Under) {

@@ -68,7 +68,8 @@ func (s *scope) readApplied(ctx context.Context, history helm.History) (records 
 func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history helm.History) (*helm.Record, error) {
 	record, err := s.planner.store.Read(ctx, revision)
 	if err == nil {
-		s.secrets.learnStored(record, history)
+		chart, _ := s.Chart()
+		s.masking.learnStored(record, history, chart.Values)
 	}
 	return record, err
 }

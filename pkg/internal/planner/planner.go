@@ -100,7 +100,7 @@ func (p *Planner) Plan(ctx context.Context, requests []Request) []*Release {
 func (p *Planner) Replan(ctx context.Context, earlier *Release) *Release {
 	s := p.newScope(earlier.Request)
 	s.earlier = earlier
-	s.secrets = earlier.secrets
+	s.masking = earlier.masking
 	if earlier.Provisional {
 		_, err := p.client.Refresh(ctx)
 		s.findings.fail(err)
@@ -129,7 +129,7 @@ func (p *Planner) Undo(ctx context.Context, failed *Release) *Release {
 		request.Source = Revision{Number: failed.Previous.Number}
 	}
 	s := p.newScope(request)
-	s.secrets = failed.secrets
+	s.masking = failed.masking
 	r := rendered{observed: observe(ctx, s)}
 	return finish(ctx, compareRecords(ctx, r), p.asItIs(p.client.APIs()))
 }

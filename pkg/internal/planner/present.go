@@ -3,16 +3,14 @@ package planner
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
-	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
 // Display says how much of each object a step shows.
@@ -39,11 +37,20 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		Marks:     p.marks(p.decision),
 		Contents:  p.contents,
 		rendering: p.rendering,
-		secrets:   p.secrets,
+		masking:   p.masking,
 	}
+	// A message may need the evidence after the planning has been cancelled. Gathering it makes no request.
+	gathered := sync.OnceValue(func() evidence { return p.gatherEvidence(context.WithoutCancel(ctx)) })
+	release.mask = sync.OnceValue(func() func(string) string {
+		gathered()
+		held := release.secretData()
+		return func(text string) string { return held.Text(p.masking.filter.Field(text)) }
+	})
 	shown := slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.changes() && !o.Drifted() })
-	if len(shown) > 0 {
-		p.secrets.learnFromObjects(ctx, p.rendered, shown)
+	var known evidence
+	if len(shown) > 0 || len(refusals) > 0 || len(p.findings.notes) > 0 || p.decision.Action != plan.None || p.decision.Adopt {
+		known = gathered()
+		release.Marks.Hidden = known.marked
 	}
 	display := p.planner.options.Display
 	hidden := func(o *Object) bool { return display.Hide != nil && display.Hide(&release.Step, o.Ref) }
@@ -51,7 +58,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 	release.fingerprinter = newFingerprinter(ctx, p, slices.ContainsFunc(shown, hidden))
 	release.Fingerprint = release.fingerprinter.ofStep(p)
 	fingerprint := release.fingerprinter.ofObjects(p)
-	presenter := newPresenter(p.scope)
+	presenter := newPresenter(p.scope, known)
 	for _, o := range shown {
 		object := presenter.object(o, fingerprint(o))
 		if hidden(o) {
@@ -60,22 +67,36 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		release.Objects = append(release.Objects, object)
 	}
 
+	if !display.ShowSecrets && slices.ContainsFunc(release.Objects, showsContents) {
+		for _, warning := range known.warnings {
+			p.findings.warn("%s", warning)
+		}
+	}
 	p.noteDecision()
-	release.Refusals = refusals
-	for i, refusal := range refusals {
-		refusals[i].Reason = p.secrets.redactor.Text(refusal.Reason)
+	p.addTexts(release, refusals)
+	return release
+}
+
+func showsContents(o plan.Object) bool { return len(o.Hunks)+len(o.Drift) > 0 }
+
+// addTexts gives the step its refusals, notes, warnings and error, all filtered.
+func (p planned) addTexts(release *Release, refusals []plan.Refusal) {
+	filter := p.masking.filter.Text
+	for _, r := range refusals {
+		masked := plan.Refusal{Object: filter(r.Object), Reason: filter(r.Reason), Remedy: filter(r.Remedy), Flag: filter(r.Flag)}
+		release.Refusals = append(release.Refusals, masked)
 	}
 	// Objects are planned in parallel, and the output must not depend on which ended first.
-	sortedAndMasked := func(texts []string) (masked []string) {
-		for _, text := range slices.Sorted(slices.Values(texts)) {
-			masked = append(masked, release.Mask(text))
+	sorted := func(texts []string, mask func(string) string) (masked []string) {
+		for _, text := range texts {
+			masked = append(masked, mask(text))
 		}
+		slices.Sort(masked)
 		return masked
 	}
-	release.Notes = slices.Sorted(slices.Values(p.findings.notes))
-	release.Warnings = sortedAndMasked(p.findings.warnings)
-	release.Error = strings.Join(sortedAndMasked(p.findings.errors), "\n")
-	return release
+	release.Notes = sorted(p.findings.notes, filter)
+	release.Warnings = sorted(p.findings.warnings, release.Mask)
+	release.Error = strings.Join(sorted(p.findings.errors, release.Mask), "\n")
 }
 
 // summary is the step without its objects and texts.
@@ -127,121 +148,4 @@ func withoutContents(object plan.Object) plan.Object {
 		object.Drift[i].Lines = nil
 	}
 	return object
-}
-
-// presenter makes the masked view of one release's objects.
-type presenter struct {
-	Display
-	secrets *redact.Redactor
-	// created has the objects that an earlier plan of the release showed as new, by their content.
-	created map[string]plan.Object
-}
-
-func newPresenter(s *scope) presenter {
-	p := presenter{Display: s.planner.options.Display, secrets: s.secrets.redactor, created: map[string]plan.Object{}}
-	if s.earlier == nil {
-		return p
-	}
-	for _, object := range s.earlier.Objects {
-		if object.Change == plan.Create && object.Hook == "" && object.Fingerprint.Content != "" {
-			p.created[object.Fingerprint.Content] = object
-		}
-	}
-	return p
-}
-
-// mask hides secrets under tags that differ when the secrets do, so that a line diff finds the change.
-func (p presenter) mask(o *Object, path diff.Path, value any) any {
-	if p.ShowSecrets {
-		return value
-	}
-	return diff.Mask(p.secrets, o.Ref, path, value)
-}
-
-func (p presenter) hunks(o *Object, path diff.Path, before, after any) []model.Hunk {
-	return diff.Hunks(p.mask(o, path, before), p.mask(o, path, after), p.Context)
-}
-
-// value is always masked, since it is for a file that others read.
-func (p presenter) value(o *Object, path diff.Path, value any) any {
-	return plan.MapTexts(diff.Mask(p.secrets, o.Ref, path, value), redact.Untag)
-}
-
-func (p presenter) object(o *Object, fingerprint plan.ObjectFingerprint) plan.Object {
-	object := plan.Object{
-		Ref:         o.Ref,
-		Change:      cmp.Or(o.Change, plan.Drifted),
-		Hook:        o.hook,
-		Note:        o.note,
-		Drift:       p.drift(o),
-		Fingerprint: fingerprint,
-	}
-	if len(o.edits) > 0 && o.Change != plan.Delete {
-		object.IgnoreRule = p.secrets.Text(diff.IgnoreRule(o.Ref, o.edits))
-	}
-	switch o.Change {
-	case plan.Create:
-		p.addCreation(&object, o)
-	case plan.Update, plan.Replace:
-		p.addUpdate(&object, o)
-	}
-	return object
-}
-
-func (p presenter) addCreation(object *plan.Object, o *Object) {
-	// Masking a large CRD takes a while, so it is not done again at the release's turn.
-	if earlier, ok := p.created[object.Fingerprint.Content]; ok && earlier.Ref == o.Ref && o.hook == "" {
-		object.Hunks = earlier.Hunks
-		object.After = earlier.After
-		return
-	}
-	if !reflect.DeepEqual(o.previousHook, o.normalized) {
-		object.Hunks = p.hunks(o, nil, o.previousHook, diff.WithoutServerFields(o.normalized))
-	}
-	if o.previousHook != nil {
-		object.LabelsOnly, _ = diff.LabelsOnly(diff.Changes(o.previousHook, o.normalized))
-	}
-	if p.Values {
-		object.After, _ = p.value(o, nil, o.Body).(map[string]any)
-	}
-}
-
-func (p presenter) addUpdate(object *plan.Object, o *Object) {
-	before := diff.WithoutServerFields(o.Live)
-	changes := diff.Changes(before, o.result)
-	object.Hunks = p.hunks(o, nil, before, o.result)
-	object.LabelsOnly, object.Restarts = diff.LabelsOnly(changes)
-	if !p.Values {
-		return
-	}
-	object.After, _ = p.value(o, nil, o.result).(map[string]any)
-	for _, path := range changes {
-		object.Fields = append(object.Fields, plan.Field{
-			Path:   p.secrets.Text(path.String()),
-			Before: p.value(o, path, path.Get(before)),
-			After:  p.value(o, path, path.Get(o.result)),
-		})
-	}
-}
-
-func (p presenter) drift(o *Object) (all []plan.Drift) {
-	if o.deletedByHand {
-		return []plan.Drift{{Removed: true, Overwritten: o.changes()}}
-	}
-	for _, edit := range o.edits {
-		drift := plan.Drift{
-			Path:        p.secrets.Text(edit.Path.String()),
-			Removed:     edit.Live == nil,
-			Manager:     strings.Join(edit.Managers, ", "),
-			Overwritten: o.overwrites(edit),
-		}
-		for i, hunk := range p.hunks(o, edit.Path, edit.Applied, edit.Live) {
-			if i > 0 {
-				drift.Lines = append(drift.Lines, model.Line{Op: ' ', Text: "..."})
-			}
-			drift.Lines = append(drift.Lines, hunk.Lines...)
-		}
-		all = append(all, drift)
-	}
-	return all
 }

@@ -13,12 +13,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
-// Render renders a target for the cluster as it is, with the target's own CRDs added.
-func (p *Planner) Render(ctx context.Context, request Request) (*helm.Rendered, error) {
-	r, err := p.renderAlone(ctx, request)
-	return r.render, err
-}
-
 func (p *Planner) renderAlone(ctx context.Context, request Request) (rendered, error) {
 	o := observe(ctx, p.newScope(request))
 	if o.findings.failed() {

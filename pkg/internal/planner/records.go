@@ -62,7 +62,7 @@ func (c *recordsCompared) compareRender(ctx context.Context) error {
 		same, unstable := c.sameAs(ctx, c.previous)
 		c.facts.SameAsLast = same
 		c.facts.Unstable = len(unstable) > 0
-		c.facts.MarksDiffer = !last.Ours || !last.SameOwner(c.baseMarks())
+		c.facts.MarksDiffer = !last.Ours || !last.Covers(c.baseMarks())
 		c.facts.Description = c.previous.Description()
 		c.facts.VersionChanged = c.previous.ChartVersion != chart.Version
 		if c.previous.ChartName != chart.Name {
@@ -135,7 +135,7 @@ func (o observed) baseMarks() helm.Marks {
 	return helm.Marks{
 		State:       cmp.Or(o.planner.options.State, o.history.Last().State),
 		Cluster:     o.id.Cluster,
-		SecretPaths: o.secrets.paths,
+		SecretPaths: o.masking.paths,
 		Plan:        o.planner.options.Keys.PlanID,
 	}
 }

@@ -28,8 +28,11 @@ type Release struct {
 
 	// Replan goes on from these.
 	rendering     rendering
-	secrets       *secrets
+	masking       *masking
 	fingerprinter *fingerprinter
+
+	// mask is made at its first use, since that may take more renders.
+	mask func() func(string) string
 }
 
 // Contents are the objects of a release.
@@ -76,6 +79,14 @@ func (c Contents) existingObjects() map[model.Key]bool {
 
 // Mask hides the release's secrets, and whatever its Secrets hold, in a message about it.
 func (r *Release) Mask(text string) string {
+	if text == "" {
+		return ""
+	}
+	return r.mask()(text)
+}
+
+// secretData returns a filter for what the release's Secrets hold.
+func (r *Release) secretData() *redact.Redactor {
 	id := r.Target.ID
 	held := redact.New()
 	held.Public(id.Cluster, id.Namespace, id.Name)
@@ -84,7 +95,7 @@ func (r *Release) Mask(text string) string {
 		held.Add(diff.SecretValues(o.Body)...)
 		held.Add(diff.SecretValues(o.Live)...)
 	}
-	return held.Text(r.secrets.redactor.Field(text))
+	return held
 }
 
 // Namespace is the object that CreateNamespace asks for. Its annotation lets a chart that renders

@@ -9,10 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/keelson/keelson/pkg/internal/cluster"
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -89,7 +86,6 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 	if !ok || o.findings.failed() {
 		return r
 	}
-	r.apiNames = apis.Names()
 	var readsCluster atomic.Bool
 	input := helm.Input{
 		ID:           o.id,
@@ -97,7 +93,7 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 		Values:       chart.Values,
 		Shape:        chart.Shape,
 		SkipSchema:   o.options.SkipSchemaValidation,
-		Capabilities: helm.Capabilities{KubeVersion: apis.Version, Minor: apis.Minor, APIVersions: r.apiNames},
+		Capabilities: capabilities(apis),
 		Revision:     o.history.Last().Number + 1,
 		Install:      !o.deployed,
 		Lookup: func(ref model.Ref) (map[string]any, error) {
@@ -110,34 +106,23 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 			return o.lookup(ctx, ref)
 		},
 	}
+	r.apiNames = input.Capabilities.APIVersions
 	engine := o.planner.options.Engine
 	r.render, r.renderErr = engine.Render(ctx, input)
 	r.readsCluster = readsCluster.Load()
 	if r.renderErr == nil {
 		r.chartCRDs = r.render.CRDs
-	} else {
-		r.chartCRDs, _ = engine.CRDs(input) // renderErr is the error to report
+		return r
+	}
+	r.chartCRDs, _ = engine.CRDs(input) // renderErr is the error to report
+	if !o.planner.options.Display.ShowSecrets {
+		r.renderErr = o.twinRenderer(input).hideInError(ctx, r.renderErr)
 	}
 	return r
 }
 
-// lookup reads an object or a list for a chart. What a Secret holds is hidden from then on.
-func (s *scope) lookup(ctx context.Context, ref model.Ref) (map[string]any, error) {
-	if ref.Name != "" {
-		object, err := s.planner.client.Get(ctx, ref)
-		s.secrets.redactor.Add(diff.SecretValues(object)...)
-		return object, err
-	}
-	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range list.Items {
-		if item.Object["type"] != helm.RecordType {
-			s.secrets.redactor.Add(diff.SecretValues(item.Object)...)
-		}
-	}
-	return list.UnstructuredContent(), nil
+func capabilities(apis *cluster.APIs) helm.Capabilities {
+	return helm.Capabilities{KubeVersion: apis.Version, Minor: apis.Minor, APIVersions: apis.Names()}
 }
 
 // renderWith renders the chart once more, with some of its input changed.

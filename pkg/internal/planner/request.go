@@ -30,10 +30,9 @@ type Source interface{ isSource() }
 // Chart is a chart with its values.
 type Chart struct {
 	*charts.Chart
-	Values map[string]any
-	Shape  model.Shape
-	// Secrets are the secret texts among the values.
-	Secrets []string
+	Values  map[string]any
+	Shape   model.Shape
+	Secrets Secrets
 	// KeyDigests stand for the keys of the SOPS files that the secrets came from.
 	KeyDigests []string
 	// Force asks for a new revision even if nothing has changed.
@@ -85,7 +84,7 @@ type scope struct {
 	options  model.Options
 	consent  guard.Consent
 	findings *findings
-	secrets  *secrets
+	masking  *masking
 	// earlier is the plan that this run has already made of the target, or nil.
 	earlier *Release
 }
@@ -98,7 +97,7 @@ func (p *Planner) newScope(request Request) *scope {
 		options:  request.Target.Options,
 		consent:  guard.ConsentFor(request.Target, p.options.Consent),
 		findings: &findings{},
-		secrets:  newSecrets(request, p.options.Redactor),
+		masking:  newMasking(request, p.options.Redactor),
 	}
 }
 

@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"html"
 	"net/url"
 	"slices"
 	"strconv"
@@ -24,8 +26,6 @@ const (
 const (
 	minWord     = 3
 	minAnywhere = 6
-	// minPiece is higher because the pieces of a secret file are mostly syntax.
-	minPiece = 8
 )
 
 // needles returns the spellings of a value that must not be printed.
@@ -44,13 +44,11 @@ func needles(value string) map[string]reach {
 		return found
 	}
 	texts := []string{trimmed}
-	if decoded, err := base64.StdEncoding.DecodeString(trimmed); err == nil && len(decoded) >= minAnywhere && isText(string(decoded)) {
-		texts = append(texts, strings.TrimSpace(string(decoded))) // a chart may decode it
+	if decoded, ok := Decoded(trimmed); ok { // a chart may decode it
+		texts = append(texts, strings.TrimSpace(decoded))
 	}
 	for _, text := range texts {
-		if strings.Contains(text, "\n") {
-			texts = append(texts, Pieces(text)...)
-		}
+		texts = append(texts, parts(text)...)
 	}
 	for _, text := range slices.DeleteFunc(texts, func(text string) bool { return len(text) < minAnywhere }) {
 		for _, spelling := range spellings(text) {
@@ -63,31 +61,15 @@ func needles(value string) map[string]reach {
 	return found
 }
 
-func isText(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) && !unicode.IsSpace(c) })
+// Decoded returns the text that a secret holds in base64, if it holds one.
+func Decoded(secret string) (string, bool) {
+	decoded, err := base64.StdEncoding.DecodeString(secret)
+	isBinary := func(c rune) bool { return !unicode.IsPrint(c) && !unicode.IsSpace(c) }
+	return string(decoded), err == nil && len(decoded) >= minAnywhere && utf8.Valid(decoded) && !bytes.ContainsFunc(decoded, isBinary)
 }
 
-// Pieces are the parts of a secret file that can be printed without the rest: its lines,
-// and what stands after the key in each.
-func Pieces(value string) []string {
-	var found []string
-	for line := range strings.Lines(value) {
-		line = strings.TrimSpace(line)
-		if len(line) < minPiece || strings.HasSuffix(line, ":") {
-			continue
-		}
-		found = append(found, line)
-		if i := strings.IndexAny(line, ":="); i >= 0 {
-			if rest := strings.Trim(line[i+1:], ` "',`); len(rest) >= minPiece {
-				found = append(found, rest)
-			}
-		}
-	}
-	return found
-}
-
-// spellings are the ways in which JSON, Go, YAML and URLs write a text, and how Helm
-// prints it if it is a large number.
+// spellings are the ways in which JSON, Go, YAML, URLs and HTML write a text, its two cases, and
+// how Helm prints it if it is a large number.
 func spellings(text string) []string {
 	unquoted := func(s string) string { return s[1 : len(s)-1] }
 	asJSON, _ := json.Marshal(text) // a string always encodes
@@ -100,6 +82,9 @@ func spellings(text string) []string {
 		strings.ReplaceAll(text, "'", `\'`),
 		url.QueryEscape(text),
 		url.PathEscape(text),
+		html.EscapeString(text),
+		strings.ToUpper(text),
+		strings.ToLower(text),
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		if float := strconv.FormatFloat(float64(n), 'g', -1, 64); strings.Contains(float, "e") {

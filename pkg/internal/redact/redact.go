@@ -1,5 +1,6 @@
-// Package redact hides secret values in text. Everything that Keelson prints passes
-// through one Redactor, which learns each value as it is decrypted.
+// Package redact is the filter for texts that have no twin, such as logs and the API server's errors.
+// It hides the secrets that it knows, and their parts. Everything that Keelson prints passes through
+// one Redactor, which learns each value as it is decrypted.
 package redact
 
 import (
@@ -25,13 +26,13 @@ type Redactor struct {
 	seed maphash.Seed
 
 	mu      sync.RWMutex
-	needles map[string]reach
+	needles index
 	public  map[string]bool
 }
 
 // New returns a Redactor that knows the given values.
 func New(values ...string) *Redactor {
-	r := &Redactor{seed: maphash.MakeSeed(), needles: map[string]reach{}, public: map[string]bool{}}
+	r := &Redactor{seed: maphash.MakeSeed(), public: map[string]bool{}}
 	r.Add(values...)
 	return r
 }
@@ -42,7 +43,7 @@ func (r *Redactor) Add(values ...string) {
 	defer r.mu.Unlock()
 	for _, value := range values {
 		for text, reach := range needles(value) {
-			r.needles[text] = max(r.needles[text], reach)
+			r.needles.add(text, reach)
 		}
 	}
 }
@@ -55,6 +56,13 @@ func (r *Redactor) Public(names ...string) {
 	for _, name := range names {
 		r.public[name] = true
 	}
+}
+
+// Empty reports whether the Redactor knows no secret.
+func (r *Redactor) Empty() bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return len(r.needles.reaches) == 0
 }
 
 // Text hides secrets in free text.
@@ -91,6 +99,11 @@ func (r *Redactor) Tag(secret string) string {
 
 var tagged = regexp.MustCompile(`\(hidden~[0-9a-f]{16}\)`)
 
+// IsTag reports whether a text is one tagged mask.
+func IsTag(text string) bool {
+	return strings.HasPrefix(text, "(hidden~") && tagged.FindString(text) == text
+}
+
 // Untag turns tagged masks into plain ones.
 func Untag(text string) string { return tagged.ReplaceAllLiteralString(text, Mask) }
 
@@ -103,22 +116,15 @@ func (r *Redactor) find(text string, field bool) []span {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	var spans []span
-	for needle, reach := range r.needles {
-		if r.public[needle] {
+	for found := range r.needles.find(text) {
+		if r.public[text[found.from:found.to]] {
 			if !field {
 				continue
 			}
-			reach = min(reach, asWord)
+			found.reach = min(found.reach, asWord)
 		}
-		for from := 0; ; from++ {
-			i := strings.Index(text[from:], needle)
-			if i < 0 {
-				break
-			}
-			from += i
-			if s, ok := reach.match(text, span{from, from + len(needle), reach}, field); ok {
-				spans = append(spans, s)
-			}
+		if s, ok := found.reach.match(text, found, field); ok {
+			spans = append(spans, s)
 		}
 	}
 	return spans

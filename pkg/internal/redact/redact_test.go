@@ -3,7 +3,6 @@ package redact
 import (
 	"encoding/base64"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -54,22 +53,20 @@ func TestASecretIsFoundAnywhereInBase64AndAcrossWrites(t *testing.T) {
 	}
 }
 
-func TestCounterparts(t *testing.T) {
-	r := New("new-secret")
-	for _, c := range []struct {
-		current, other string
-		want           []string
-	}{
-		{"new-secret", "old", []string{"old"}},
-		{"db://u:new-secret@host", "db://u:old@host", []string{"old"}},
-		{"db://u:new-secret@host", "db://u:old@moved", []string{"db://u:old@moved"}},
-		{"port=1\npass=new-secret", "port=2\npass=old", []string{"old"}},
-		{"port=1\npass=new-secret", "port=2\npass=new-secret", nil},
-		{"port=1\npass=new-secret", "port=1\npassword = old", []string{"password = old"}},
-		{"public", "other", nil},
+func TestThePartsOfASecretAreHidden(t *testing.T) {
+	for secret, part := range map[string]string{
+		`{"login": {"password": "Bittern5"}}`:             "Bittern5",
+		`{"dsn": "db://heron:Plover7Shingle@db.invalid"}`: "Plover7Shingle",
+		"postgres://heron:Plo%2Fver7@db.invalid/x":        "Plo/ver7",
+		"https://hooks.invalid/send?token=Avocet11":       "Avocet11",
+		"Avocet11aa,Dunlin22bb":                           "Dunlin22bb",
+		"host=db password=Marsh4Reed8":                    "Marsh4Reed8",
+		"dXNlcjpNYXJzaDRSZWVkOA==":                        "Marsh4Reed8",
+		"секретный<пароль":                                "СЕКРЕТНЫЙ<ПАРОЛЬ",
+		"Marsh4&Reed8":                                    "Marsh4&amp;Reed8",
 	} {
-		if got := r.Counterparts(c.current, c.other); !slices.Equal(got, c.want) {
-			t.Errorf("%q and %q: got %q, want %q", c.current, c.other, got, c.want)
+		if got := New(secret).Text("bad " + part + "!"); got != "bad (hidden)!" {
+			t.Errorf("with the secret %s: %s", secret, got)
 		}
 	}
 }

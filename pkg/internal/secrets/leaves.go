@@ -59,6 +59,24 @@ func (d *document) reveal(replace func(ciphertext, path string) (any, error)) (*
 	return file, mac, nil
 }
 
+// revealAgain is reveal for a document that has been decrypted, with stand-ins for its plaintexts.
+func (d *document) revealAgain(plaintexts map[string]any, standIn StandIn) (*File, error) {
+	tree, err := d.store.LoadEncryptedFile(d.text)
+	if err != nil {
+		return nil, err
+	}
+	fresh, n := &document{text: d.text, store: d.store, tree: tree}, 0
+	file, _, err := fresh.reveal(func(ciphertext, _ string) (any, error) {
+		plaintext, ok := plaintexts[ciphertext]
+		if !ok {
+			return nil, errors.New("not encrypted") // SOPS asks this of each comment
+		}
+		n++
+		return standIn(n, plaintext), nil
+	})
+	return file, err
+}
+
 // explain says why the walk stopped. Failed is the leaf that it could not decrypt, if any.
 func (d *document) explain(failed string) error {
 	plain, err := d.plainLeaves()

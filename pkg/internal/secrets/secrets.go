@@ -34,6 +34,24 @@ type File struct {
 	// KeyDigest is a hash of the file's data key, in hex, or "" if the file was read without a key.
 	// Only someone who can decrypt the file can compute it, so it must never be printed or stored.
 	KeyDigest string
+
+	// replace is nil if the file was read without a key.
+	replace func(standIn StandIn) (*File, error)
+}
+
+// StandIn returns the replacement for the secret that is a file's nth encrypted value.
+type StandIn func(n int, secret any) any
+
+// Replaced returns the YAML of the file with a stand-in for each secret.
+func (f *File) Replaced(standIn StandIn) ([]byte, error) {
+	if f.replace == nil {
+		return f.YAML, nil
+	}
+	replaced, err := f.replace(standIn)
+	if err != nil {
+		return nil, err
+	}
+	return replaced.YAML, nil
 }
 
 // Store decrypts each file once. It is safe for concurrent use.
@@ -73,7 +91,14 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 		return nil, err
 	}
 	cipher := aes.NewCipher()
-	file, mac, err := doc.reveal(func(ciphertext, path string) (any, error) { return cipher.Decrypt(ciphertext, key, path) })
+	plaintexts := map[string]any{}
+	file, mac, err := doc.reveal(func(ciphertext, path string) (any, error) {
+		plaintext, err := cipher.Decrypt(ciphertext, key, path)
+		if err == nil {
+			plaintexts[ciphertext] = plaintext
+		}
+		return plaintext, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +111,7 @@ func (s *Store) decrypt(ctx context.Context, doc *document) (*File, error) {
 		return nil, errors.New("its content does not match its MAC, so it was edited or merged without sops; " + restore)
 	}
 	file.KeyDigest = keyDigest(key)
+	file.replace = func(standIn StandIn) (*File, error) { return doc.revealAgain(plaintexts, standIn) }
 	return file, nil
 }
 

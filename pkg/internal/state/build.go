@@ -58,7 +58,7 @@ func (s *State) Build(ctx context.Context, releases []Built) (text string, secre
 		documentText, holdsSecret, err := s.buildDocument(ctx, members[key])
 		problems.Add(err)
 		out.WriteString("\n" + documentText)
-		secret = secret || holdsSecret
+		secret = secret || holdsSecret || key.doc.sawSecrets() && s.differsInTwins(ctx, members[key], documentText)
 	}
 	return out.String(), secret, problems.Err()
 }
@@ -89,7 +89,7 @@ func (s *State) buildDocument(ctx context.Context, releases []Built) (out string
 		built, err := s.buildRelease(ctx, release, state)
 		problems.Add(err)
 		spec.Releases = append(spec.Releases, built)
-		secret = secret || release.Values != nil && len(release.Values.Secrets) > 0
+		secret = secret || release.Values != nil && release.Values.Secrets.InValues()
 	}
 	root := strictyaml.Encode(spec)
 	strictyaml.AddKey(root, "filepath", strictyaml.Encode(textfile.Display(first.doc.path)))
@@ -98,8 +98,20 @@ func (s *State) buildDocument(ctx context.Context, releases []Built) (out string
 	problems.Add(err)
 
 	hasPassword := slices.ContainsFunc(spec.Repositories, func(r statefile.RepositorySpec) bool { return r.Password != "" })
-	renderedSecret := first.doc.sawSecrets() && s.reader.secrets.known.Holds(out)
-	return out, secret || len(state.secrets) > 0 || renderedSecret || hasPassword, problems.Err()
+	return out, secret || len(state.secrets) > 0 || hasPassword, problems.Err()
+}
+
+// differsInTwins reports whether a secret of another file was rendered into the text of a document.
+func (s *State) differsInTwins(ctx context.Context, releases []Built, text string) bool {
+	var targets []*model.Target
+	for _, release := range releases {
+		targets = append(targets, release.Target)
+	}
+	twins := inTwins(ctx, s, targets, func(t *State) (string, error) {
+		text, _, err := t.buildDocument(ctx, releases)
+		return text, err
+	})
+	return twins.Err != nil || slices.ContainsFunc(twins.Outcomes, func(other string) bool { return other != text })
 }
 
 // buildRelease returns a release with its templated fields rendered.

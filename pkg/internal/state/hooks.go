@@ -67,16 +67,22 @@ func (s *State) HasHooks(target *model.Target, events ...model.HookEvent) bool {
 
 // Hooks returns the programs that a release runs at an event.
 func (s *State) Hooks(ctx context.Context, target *model.Target, on HookContext) ([]model.Command, error) {
-	src := s.sources[target]
-	if src == nil { // an orphan has no declaration
+	if s.sources[target] == nil { // an orphan has no declaration
 		return nil, nil
 	}
-	return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.forFiles)
+	return s.hideDerivedArguments(ctx, []*model.Target{target}, func(s *State) ([]model.Command, error) {
+		src := s.sources[target]
+		return s.commands(ctx, src.spec.Hooks, on, src.site.scope, src.forFiles)
+	})
 }
 
 // StateHooks returns the programs of the files that declare the targets or list such a file,
 // once for each environment.
-func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on HookContext) (commands []model.Command, err error) {
+func (s *State) StateHooks(ctx context.Context, targets []*model.Target, on HookContext) ([]model.Command, error) {
+	return s.hideDerivedArguments(ctx, targets, func(s *State) ([]model.Command, error) { return s.stateHooks(ctx, targets, on) })
+}
+
+func (s *State) stateHooks(ctx context.Context, targets []*model.Target, on HookContext) (commands []model.Command, err error) {
 	concerned := map[*document]bool{}
 	for _, target := range targets {
 		for doc := s.sources[target].doc; doc != nil; doc = doc.parent {

@@ -12,6 +12,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
@@ -22,24 +23,34 @@ import (
 
 // reader reads, renders and decrypts the files of a state, each once.
 type reader struct {
+	*caches
 	engine    *tmpl.Engine
 	decrypt   func(ctx context.Context, path string) (*secrets.File, error)
-	secrets   *secretTracker
+	redactor  *redact.Redactor
 	warner    *helmfile.Warner
 	log       *slog.Logger
 	overrides Overrides
 	git       *gitsource.Cache
 	// keyless is the reader that puts placeholders in place of SOPS values. It is nil if this is such a reader.
 	keyless *reader
+	// standIn is set in the reader of a twin, and replaces each secret.
+	standIn func(place string, secret any) any
 
 	needsRendering memo.Map[string, bool]
 	parts          memo.Map[helmfile.Part, statefile.StateSpec]
 	included       memo.Map[helmfile.Part, statefile.IncludeSpec]
-	files          memo.Map[string, []byte]
-	layers         memo.Map[layerKey, *values.Layer]
 	scopes         memo.Map[*scope, stateValues]
+	secretFiles    memo.Map[string, secretFile]
 	encrypted      memo.Map[string, map[string]any]
-	analyses       memo.Map[string, analysis]
+}
+
+// caches are what a reader shares with its twins.
+type caches struct {
+	files    memo.Map[string, []byte]
+	layers   memo.Map[layerKey, *values.Layer]
+	analyses memo.Map[string, analysis]
+	// programs has the output of each program that a template ran, and fetched the place of each remote file.
+	programs, fetched memo.Map[string, string]
 }
 
 type layerKey struct{ name, text string }
@@ -132,19 +143,33 @@ func (d decryptedSecrets) plus(more decryptedSecrets) decryptedSecrets {
 	return decryptedSecrets{slices.Concat(d.secrets, more.secrets), slices.Concat(d.keyDigests, more.keyDigests)}
 }
 
-// secretFile decrypts a SOPS file, and returns it with its secrets.
-func (r *reader) secretFile(ctx context.Context, path string) (values.File, decryptedSecrets, error) {
-	decrypted, err := r.decrypt(ctx, path)
-	if err != nil {
-		return values.File{}, decryptedSecrets{}, err
-	}
-	r.secrets.add(decrypted.Values...)
-	written, err := r.read(path)
-	file := values.File{Name: textfile.Display(path), Text: decrypted.YAML, Written: written, Encrypted: true}
-	if decrypted.KeyDigest == "" {
-		return file, decryptedSecrets{}, err
-	}
-	return file, decryptedSecrets{secrets: decrypted.Values, keyDigests: []string{decrypted.KeyDigest}}, err
+// secretFile is a SOPS file as a reader sees it.
+type secretFile struct {
+	values.File
+	decryptedSecrets
+}
+
+// secretFile decrypts a SOPS file.
+func (r *reader) secretFile(ctx context.Context, path string) (secretFile, error) {
+	return r.secretFiles.Do(path, func() (file secretFile, err error) {
+		decrypted, err := r.decrypt(ctx, path)
+		if err != nil {
+			return file, err
+		}
+		file.File = values.File{Name: textfile.Display(path), Text: decrypted.YAML, Encrypted: true}
+		if decrypted.KeyDigest != "" {
+			file.decryptedSecrets = decryptedSecrets{secrets: decrypted.Values, keyDigests: []string{decrypted.KeyDigest}}
+		}
+		if r.standIn == nil {
+			r.redactor.Add(decrypted.Values...)
+		} else {
+			file.Text, err = decrypted.Replaced(func(n int, secret any) any { return r.standIn(fmt.Sprint(file.Name, n), secret) })
+		}
+		if err == nil {
+			file.Written, err = r.read(path)
+		}
+		return file, err
+	})
 }
 
 func (r *reader) layer(file values.File) (*values.Layer, error) {

@@ -19,7 +19,7 @@ func (r *reader) locate(ctx context.Context, entry strictyaml.Text) (string, err
 	if !isRemote(entry.Value) {
 		return entry.Abs(entry.Value), nil
 	}
-	r.secrets.output.Add(passwordIn(entry.Value))
+	r.redactor.Add(passwordIn(entry.Value))
 	address, isGit := gitsource.Parse(entry.Value)
 	switch {
 	case !isGit:
@@ -29,7 +29,7 @@ func (r *reader) locate(ctx context.Context, entry strictyaml.Text) (string, err
 		return "", entry.Errorf("HELMFILE_DISABLE_INSECURE_FEATURES forbids fetching %s; unset it, or keep a copy beside the state",
 			address)
 	}
-	path, err := r.git.Fetch(ctx, address)
+	path, err := r.fetch(ctx, address)
 	if err != nil {
 		return "", entry.Errorf("%w", err)
 	}

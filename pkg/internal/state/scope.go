@@ -168,11 +168,11 @@ func (r *reader) addOwnValues(ctx context.Context, s *scope, out *stateValues) e
 		paths, err := r.entryPaths(ctx, entry, "secrets", s.missingSecrets, files.data)
 		files.problems.Add(err)
 		for _, path := range paths {
-			file, found, err := r.secretFile(ctx, path)
-			decrypted := files.decode(file, err)
+			file, err := r.secretFile(ctx, path)
+			decrypted := files.decode(file.File, err)
 			own = values.Merge(own, decrypted)
 			out.encrypted = values.Merge(out.encrypted, decrypted)
-			out.decryptedSecrets = out.plus(found)
+			out.decryptedSecrets = out.plus(file.decryptedSecrets)
 			out.secretFiles = append(out.secretFiles, path)
 		}
 	}

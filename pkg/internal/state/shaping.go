@@ -3,10 +3,8 @@ package state
 import (
 	"context"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -119,16 +117,4 @@ func (b *valuesBuilder) addManifestTemplates(ctx context.Context) {
 		}
 		return nil
 	})
-}
-
-// shapeTexts returns the texts of patches, transformers, manifests and post-renderer arguments, which may hold a secret.
-func shapeTexts(shape model.Shape) []string {
-	texts := slices.AppendSeq(slices.Clone(shape.Transformers), maps.Values(shape.Manifests))
-	for _, patch := range shape.Patches {
-		texts = append(texts, patch.Text)
-	}
-	if shape.PostRenderer != nil {
-		texts = append(texts, shape.PostRenderer.Args...)
-	}
-	return texts
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
+	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/schemagen"
@@ -26,6 +27,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
+	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
 // Options say which state to load, and how.
@@ -47,6 +49,8 @@ type Options struct {
 	Elsewhere bool
 	// Keyless puts placeholders in place of SOPS values.
 	Keyless bool
+	// ShowSecrets leaves in errors what may depend on a secret.
+	ShowSecrets bool
 	// NoExec forbids templates to run programs.
 	NoExec bool
 	// Kubeconfig gives the name and default namespace of a cluster's context, which is the
@@ -104,6 +108,7 @@ type State struct {
 	environmentsOf map[string][]string
 	// keyless puts placeholders in place of secrets. It reads what this run does not deploy, so that needs no key.
 	reader, keyless *reader
+	twins           memo.Map[twinKey, *State]
 }
 
 // NoMatchError says that what the user asked for does not exist.
@@ -119,6 +124,23 @@ func (e *NoMatchError) Error() string { return e.Message }
 // the state itself uses them.
 func Load(ctx context.Context, options Options) (*State, error) {
 	s := newState(options)
+	loaded, err := s.load(ctx)
+	secrets := s.reader.decryptedSoFar()
+	if len(secrets) == 0 {
+		return loaded, err
+	}
+	if err != nil {
+		return loaded, s.hideInError(ctx, err, func(variant twin.Variant) error {
+			_, err := s.loadTwin(ctx, s.twinKey(variant, secrets, nil))
+			return err
+		})
+	}
+	s.hideDerivedFields(ctx)
+	return s, nil
+}
+
+func (s *State) load(ctx context.Context) (*State, error) {
+	options := s.options
 	if err := s.findFiles(ctx); err != nil {
 		return nil, err
 	}
@@ -158,7 +180,7 @@ func Load(ctx context.Context, options Options) (*State, error) {
 
 // checkWhole reads the other environments if they matter, and runs the checks that span all targets.
 func (s *State) checkWhole(ctx context.Context, top *document, broken bool) error {
-	if !broken && (s.options.Elsewhere || s.Name != "" || top.hasClusters()) {
+	if !broken && s.reader.standIn == nil && (s.options.Elsewhere || s.Name != "" || top.hasClusters()) {
 		s.readElsewhere(ctx, s.declaredEnvironments())
 	}
 	// The enabled targets go first, since a look-up by ID keeps the first of several.
@@ -208,9 +230,10 @@ func newState(options Options) *State {
 	engine.NoFiles = options.Overrides.NoFiles
 	newKeylessReader := func(warn func(string)) *reader {
 		return &reader{
+			caches:    &caches{},
 			engine:    engine,
 			decrypt:   func(_ context.Context, path string) (*secrets.File, error) { return secrets.Placeholders(path) },
-			secrets:   &secretTracker{known: redact.New(), output: options.Redactor},
+			redactor:  options.Redactor,
 			warner:    &helmfile.Warner{Warn: warn},
 			log:       options.Log,
 			overrides: options.Overrides,

@@ -114,7 +114,7 @@ var (
 
 // render runs a template, and explains a mistake about the dot without Go's names for its types.
 func (r *reader) render(ctx context.Context, source tmpl.Source, data templateData) (string, error) {
-	source.Observe = r.secrets.follow
+	source.Run = r.runProgram
 	out, err := r.engine.Render(ctx, source, data)
 	if err == nil {
 		return out, nil

@@ -9,9 +9,9 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
+	"github.com/keelson/keelson/pkg/internal/twin"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -19,14 +19,18 @@ import (
 type Values struct {
 	values.Stack
 	Shape model.Shape
-	// Secrets are the secret texts among them.
-	Secrets []string
+	// Secrets is nil unless the values or the shape depend on a secret.
+	Secrets *Secrets
+	// Twin makes the same values with stand-ins for the secrets. It is nil if no secret was read for them.
+	Twin TwinFunc
 	// Encrypted is set when a SOPS file, or its placeholders, may have contributed.
 	Encrypted bool
 	// KeyDigests has the secrets.File.KeyDigest of each SOPS file that was decrypted for these values,
 	// sorted and without duplicates. It is key material: never print or store it.
 	KeyDigests []string
 
+	// secrets are those of the release's own SOPS files, and stateSecrets those that its templates could see.
+	secrets, stateSecrets []string
 	// secretFiles and templates are those that the release itself lists, which its fingerprint needs.
 	secretFiles []string
 	templates   []analysis
@@ -34,7 +38,19 @@ type Values struct {
 
 // Values reads, renders and decrypts a target's values.
 func (s *State) Values(ctx context.Context, target *model.Target) (*Values, error) {
-	return s.reader.values(ctx, s.sources[target])
+	final, err := s.reader.values(ctx, s.sources[target])
+	if len(final.secrets)+len(final.stateSecrets) == 0 {
+		return final, err
+	}
+	final.Twin = s.twinFunc(target, slices.Concat(final.secrets, final.stateSecrets))
+	if err != nil {
+		return final, s.hideInError(ctx, err, func(variant twin.Variant) error {
+			_, err := final.Twin(ctx, variant, nil)
+			return err
+		})
+	}
+	final.Secrets = findSecrets(ctx, final)
+	return final, nil
 }
 
 // KeylessValues is Values with placeholders for SOPS values, for a target that the run
@@ -89,7 +105,7 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	b.addSets(ctx)
 	b.addShape(ctx)
 	fromState := b.secretsOfState(ctx)
-	b.addStateSecrets(fromState.secrets)
+	b.out.stateSecrets = fromState.secrets
 	b.out.KeyDigests = append(b.out.KeyDigests, fromState.keyDigests...)
 	slices.Sort(b.out.KeyDigests)
 	b.out.KeyDigests = slices.Compact(b.out.KeyDigests)
@@ -187,15 +203,15 @@ func (b *valuesBuilder) addPlain(ctx context.Context, entry strictyaml.Text, pat
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.out.secretFiles = append(b.out.secretFiles, path)
-	file, found, err := b.secretFile(ctx, path)
+	file, err := b.secretFile(ctx, path)
 	if err != nil {
 		b.problems.Add(err)
 		return
 	}
 	b.out.Encrypted = true
-	b.out.Secrets = append(b.out.Secrets, found.secrets...)
-	b.out.KeyDigests = append(b.out.KeyDigests, found.keyDigests...)
-	b.add(b.layer(file))
+	b.out.secrets = append(b.out.secrets, file.secrets...)
+	b.out.KeyDigests = append(b.out.KeyDigests, file.keyDigests...)
+	b.add(b.layer(file.File))
 }
 
 // secretsOfState returns what was decrypted for the release's state values, and for rendering the files above its own.
@@ -206,22 +222,4 @@ func (b *valuesBuilder) secretsOfState(ctx context.Context) decryptedSecrets {
 		all = all.plus(seen.decryptedSecrets)
 	}
 	return all
-}
-
-// addStateSecrets records which of the state's secrets, and of the texts made from them, reached the values.
-func (b *valuesBuilder) addStateSecrets(secrets []string) {
-	if len(secrets) == 0 {
-		return
-	}
-	texts := shapeTexts(b.out.Shape)
-	values.Walk(b.out.Final, func(_ values.Path, leaf any) {
-		if text, ok := values.Text(leaf); ok {
-			texts = append(texts, text)
-		}
-	})
-	for _, secret := range slices.Concat(secrets, b.secrets.allDerived()) {
-		if !slices.Contains(b.out.Secrets, secret) && slices.ContainsFunc(texts, redact.New(secret).Holds) {
-			b.out.Secrets = append(b.out.Secrets, secret)
-		}
-	}
 }

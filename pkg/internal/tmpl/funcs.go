@@ -193,11 +193,17 @@ func (r *render) exec(env map[string]any, name string, args []any, stdin ...stri
 		cmd.Env = append(cmd.Env, fmt.Sprintf("%s=%v", key, value))
 	}
 	cmd.Stdin = strings.NewReader(strings.Join(stdin, ""))
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("run %s: %w: %s", name, err, strings.TrimSpace(stderr.String()))
+	run := func() (string, error) {
+		var stderr bytes.Buffer
+		cmd.Stderr = &stderr
+		out, err := cmd.Output()
+		if err != nil {
+			return "", fmt.Errorf("run %s: %w: %s", name, err, strings.TrimSpace(stderr.String()))
+		}
+		return string(out), nil
 	}
-	return string(out), nil
+	if r.source.Run == nil {
+		return run()
+	}
+	return r.source.Run(fmt.Sprintf("%q %q %q %#v", cmd.Dir, cmd.Args, stdin, env), run)
 }

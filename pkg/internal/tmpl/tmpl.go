@@ -40,9 +40,9 @@ type Source struct {
 	// Dir is what readFile and exec are relative to.
 	Dir  string
 	Text string
-	// Observe, if set, is told of each function that makes a new text from texts, so that the
-	// caller can follow a secret through it.
-	Observe func(arguments []string, result string)
+	// Run, if set, is called in place of each program that the template runs. Call spells the program
+	// with all its input, and run starts it.
+	Run func(call string, run func() (string, error)) (string, error)
 }
 
 // Render executes the template. A missing key is an error.
@@ -100,11 +100,6 @@ func (r *render) text(text string, data any) (string, error) {
 		}
 	}
 	maps.Copy(used, own)
-	if r.source.Observe != nil {
-		for name, f := range used {
-			used[name] = observed(f, r.source.Observe)
-		}
-	}
 	t.Funcs(used)
 	for _, helper := range helpers {
 		if _, err := t.New(helper.Name).Parse(helper.Text); err != nil {

@@ -1,0 +1,105 @@
+package planner
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// lookups remembers what a chart has read from the cluster, so that its twins make no request.
+type lookups struct {
+	mu      sync.Mutex
+	objects map[model.Ref]map[string]any
+	// secretData is set once a Secret's data was among it.
+	secretData bool
+}
+
+// lookup reads an object or a list for a chart. What a Secret holds is a secret of the release from then on.
+func (s *scope) lookup(ctx context.Context, ref model.Ref) (map[string]any, error) {
+	found, err := s.fetchForChart(ctx, ref)
+	if err != nil || found == nil {
+		return nil, err
+	}
+	l := &s.masking.lookups
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.objects == nil {
+		l.objects = map[model.Ref]map[string]any{}
+	}
+	l.objects[ref] = runtime.DeepCopyJSON(found) // the chart may change what it gets
+	for _, object := range objectsIn(ref, found) {
+		held := diff.SecretValues(object)
+		l.secretData = l.secretData || len(held) > 0
+		if object["type"] != helm.RecordType {
+			s.masking.filter.Add(held...)
+		}
+	}
+	return found, nil
+}
+
+func (s *scope) fetchForChart(ctx context.Context, ref model.Ref) (map[string]any, error) {
+	if ref.Name != "" {
+		return s.planner.client.Get(ctx, ref)
+	}
+	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return list.UnstructuredContent(), nil
+}
+
+// objectsIn returns the object that a lookup found, or the items of the list.
+func objectsIn(ref model.Ref, found map[string]any) (objects []map[string]any) {
+	if ref.Name != "" {
+		return []map[string]any{found}
+	}
+	items, _ := found["items"].([]any)
+	for _, item := range items {
+		if object, ok := item.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// sawSecret takes a nil, which is for a render without a cluster.
+func (l *lookups) sawSecret() bool {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.secretData
+}
+
+// replay answers a twin's lookups, with a stand-in for each value of a Secret.
+func (l *lookups) replay(standIn func(place string, secret any) any) helm.Lookup {
+	return func(ref model.Ref) (map[string]any, error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		found := runtime.DeepCopyJSON(l.objects[ref])
+		if found == nil || !ref.Is("", "Secret") {
+			return found, nil
+		}
+		for _, secret := range objectsIn(ref, found) {
+			unstructured.RemoveNestedField(secret, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+			data, _ := secret["data"].(map[string]any)
+			for key, encoded := range data {
+				plain, _ := base64.StdEncoding.DecodeString(fmt.Sprint(encoded)) // the server wrote it
+				replaced := standIn(diff.Meta(secret, "name")+" "+key, string(plain))
+				data[key] = base64.StdEncoding.EncodeToString(fmt.Append(nil, replaced))
+			}
+		}
+		return found, nil
+	}
+}

@@ -1,0 +1,167 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/redact"
+)
+
+// presenter makes the masked view of one release's objects.
+type presenter struct {
+	Display
+	// namespace is the release's own.
+	namespace string
+	evidence  evidence
+	filter    *redact.Redactor
+	// created has the objects that an earlier plan of the release showed as new, by their content.
+	created map[string]plan.Object
+}
+
+func newPresenter(s *scope, known evidence) presenter {
+	p := presenter{
+		Display:   s.planner.options.Display,
+		namespace: s.id.Namespace,
+		evidence:  known,
+		filter:    s.masking.filter,
+		created:   map[string]plan.Object{},
+	}
+	if s.earlier == nil {
+		return p
+	}
+	for _, object := range s.earlier.Objects {
+		if object.Change == plan.Create && object.Hook == "" && object.Fingerprint.Content != "" {
+			p.created[object.Fingerprint.Content] = object
+		}
+	}
+	return p
+}
+
+// objectPresenter makes the view of one object.
+type objectPresenter struct {
+	presenter
+	*Object
+	masker diff.Masker
+}
+
+func (p presenter) object(o *Object, fingerprint plan.ObjectFingerprint) plan.Object {
+	masker := diff.Masker{Ref: o.Ref, Evidence: p.evidence.versions[o.Ref.Key()], Filter: p.filter}
+	view := objectPresenter{p, o, masker}
+	object := plan.Object{
+		Ref:         view.ref(),
+		Change:      cmp.Or(o.Change, plan.Drifted),
+		Hook:        o.hook,
+		Note:        p.filter.Text(o.note),
+		Fingerprint: fingerprint,
+	}
+	view.addDrift(&object)
+	switch o.Change {
+	case plan.Create:
+		view.addCreation(&object)
+	case plan.Update, plan.Replace:
+		view.addUpdate(&object)
+	}
+	return object
+}
+
+// ref hides what a secret has put into the object's name or namespace.
+func (p objectPresenter) ref() model.Ref {
+	ref := p.Ref
+	if p.ShowSecrets || len(p.masker.Evidence) == 0 {
+		return ref
+	}
+	mask := func(field, text string) string {
+		if text == "" {
+			return ""
+		}
+		_, masked := p.masker.At(nil, diff.Fields("metadata", field), text)
+		return redact.Untag(fmt.Sprint(masked))
+	}
+	ref.Name = mask("name", ref.Name)
+	if ref.Namespace != p.namespace {
+		ref.Namespace = mask("namespace", ref.Namespace)
+	}
+	return ref
+}
+
+// forLines returns the version whose lines are shown.
+func (p objectPresenter) forLines(plain, masked map[string]any) map[string]any {
+	if p.ShowSecrets {
+		return plain
+	}
+	return masked
+}
+
+// forFile finishes a masked value. Files are always masked, since others read them.
+func forFile(masked any) any { return plan.MapTexts(masked, redact.Untag) }
+
+func (p objectPresenter) addCreation(object *plan.Object) {
+	// Spelling a large CRD takes a while, so it is not done again at the release's turn.
+	if earlier, ok := p.created[object.Fingerprint.Content]; ok && earlier.Ref == object.Ref && p.hook == "" {
+		object.Hunks = earlier.Hunks
+		object.After = earlier.After
+		return
+	}
+	if !reflect.DeepEqual(p.previousHook, p.normalized) {
+		before, after := p.previousHook, diff.WithoutServerFields(p.normalized)
+		object.Hunks = diff.Hunks(p.forLines(before, p.masker.Object(before)), p.forLines(after, p.masker.Object(after)), p.Context)
+	}
+	if p.previousHook != nil {
+		object.LabelsOnly, _ = diff.LabelsOnly(diff.Changes(p.previousHook, p.normalized))
+	}
+	if p.Values {
+		object.After, _ = forFile(p.masker.Object(p.Body)).(map[string]any)
+	}
+}
+
+func (p objectPresenter) addUpdate(object *plan.Object) {
+	live := diff.WithoutServerFields(p.Live)
+	before, after := p.masker.Object(live), p.masker.Object(p.result)
+	object.Hunks = diff.Hunks(p.forLines(live, before), p.forLines(p.result, after), p.Context)
+	object.LabelsOnly, object.Restarts = diff.LabelsOnly(diff.Changes(live, p.result))
+	if !p.Values {
+		return
+	}
+	object.After, _ = forFile(after).(map[string]any)
+	for _, path := range diff.Changes(before, after) {
+		field := plan.Field{Path: redact.Untag(path.String()), Before: forFile(path.Get(before)), After: forFile(path.Get(after))}
+		object.Fields = append(object.Fields, field)
+	}
+}
+
+func (p objectPresenter) addDrift(object *plan.Object) {
+	if p.deletedByHand {
+		object.Drift = []plan.Drift{{Removed: true, Overwritten: p.changes()}}
+		return
+	}
+	var shown []diff.Edit
+	for _, edit := range p.edits {
+		masked := edit
+		if !p.ShowSecrets {
+			_, masked.Applied = p.masker.At(p.Live, edit.Path, edit.Applied)
+			masked.Path, masked.Live = p.masker.At(p.Live, edit.Path, edit.Live)
+		}
+		shown = append(shown, masked)
+		drift := plan.Drift{
+			Path:        redact.Untag(masked.Path.String()),
+			Removed:     edit.Live == nil,
+			Manager:     strings.Join(edit.Managers, ", "),
+			Overwritten: p.overwrites(edit),
+		}
+		for i, hunk := range diff.Hunks(masked.Applied, masked.Live, p.Context) {
+			if i > 0 {
+				drift.Lines = append(drift.Lines, model.Line{Op: ' ', Text: "..."})
+			}
+			drift.Lines = append(drift.Lines, hunk.Lines...)
+		}
+		object.Drift = append(object.Drift, drift)
+	}
+	if len(shown) > 0 && p.Change != plan.Delete {
+		object.IgnoreRule = redact.Untag(diff.IgnoreRule(object.Ref, shown))
+	}
+}
