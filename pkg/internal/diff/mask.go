@@ -101,19 +101,20 @@ func (m Masker) hideSecretData(path Path, value any) any {
 	return out
 }
 
-// ForTwins returns the form in which a manifest's object is compared with its twins: as the server
-// stores it, but without a Secret's data, which is hidden anyway.
-func ForTwins(object map[string]any) map[string]any {
-	object = Normalize(object)
-	data, _ := object["data"].(map[string]any)
-	if !isSecret(object) || len(data) == 0 {
+// WithoutSecretData returns a Secret with only the keys of its data, since the values are hidden anyway.
+// Any other object is returned as it is.
+func WithoutSecretData(object map[string]any) map[string]any {
+	if !isSecret(object) {
 		return object
 	}
-	emptied := make(map[string]any, len(data))
-	for key := range data {
-		emptied[key] = ""
+	keys := map[string]any{}
+	for _, field := range []string{"data", "stringData"} {
+		data, _ := object[field].(map[string]any)
+		for key := range data {
+			keys[key] = ""
+		}
 	}
-	return Fields("data").Set(object, emptied)
+	return Fields("data").Set(Fields("stringData").Set(object, nil), keys)
 }
 
 // SecretValues returns what a Secret holds, decoded. Other objects hold none.

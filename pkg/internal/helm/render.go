@@ -86,6 +86,8 @@ type Input struct {
 	SkipSchema bool
 	// ShiftClock makes `now` another time, to find the fields that depend on it.
 	ShiftClock bool
+	// PinChance fixes the time and random texts, so that renders differ only where their inputs do.
+	PinChance bool
 }
 
 // Rendered is a render, ready to be recorded as a revision.
@@ -94,6 +96,8 @@ type Rendered struct {
 	// CRDs are the objects under crds/.
 	CRDs  []Object
 	Input Input
+	// Pinned is set if Input.PinChance found something to fix.
+	Pinned bool
 
 	chart    *chart.Chart
 	crdFiles []document
@@ -116,6 +120,7 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 	if err := e.loadCRDs(out); err != nil {
 		return nil, err
 	}
+	out.Pinned = input.PinChance && pinChance(out.chart)
 	files, err := e.execute(out.chart, input)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/twin"
@@ -38,21 +37,27 @@ func (t twinManifests) compare(manifest *helm.Manifest, crds []helm.Object) know
 	return known
 }
 
-// texts returns what is hidden, and each name that is hidden in part.
+// texts returns what is hidden.
 func (k knownManifest) texts() (texts []string) {
 	for i, object := range k.objects {
-		places := k.hidden[i]
-		if places == nil {
-			continue
-		}
-		body := diff.ForTwins(object.Body)
-		texts = append(texts, places.Texts(body)...)
-		metadata, _ := twin.Evidence{{Value: body, Hidden: places}}.Field("metadata")
-		if name, _ := metadata.Field("name"); len(name) > 0 && name[0].Hidden != nil {
-			texts = append(texts, object.Ref.Name)
+		if places := k.hidden[i]; places != nil {
+			texts = append(texts, places.Texts(comparedForm(object.Body))...)
 		}
 	}
-	return texts
+	return append(texts, k.names()...)
+}
+
+// names returns the names and namespaces of objects that are hidden, whole or in part.
+func (k knownManifest) names() (names []string) {
+	for i, object := range k.objects {
+		if k.hidden[i].Touches("metadata", "name") {
+			names = append(names, object.Ref.Name)
+		}
+		if k.hidden[i].Touches("metadata", "namespace") {
+			names = append(names, object.Ref.Namespace)
+		}
+	}
+	return names
 }
 
 // HiddenTexts returns the texts in the places that a revision has recorded as hidden.
@@ -73,6 +78,21 @@ type evidence struct {
 	warnings []string
 }
 
+// hideNames tells the run's filter of names that depend on a secret, before any request that is logged has one.
+func (s *site) hideNames(ctx context.Context) {
+	if !s.hasHadSecrets() {
+		return
+	}
+	if s.render != nil && !s.forecast().KeepsStored {
+		s.masking.runFilter.Add(s.knownRender(ctx, s.render.Manifest, s.render.CRDs).names()...)
+	}
+	for _, record := range s.applied {
+		if record.Hidden.Known() {
+			s.masking.runFilter.Add(s.knownRevision(ctx, record).names()...)
+		}
+	}
+}
+
 // gatherEvidence finds the hidden places of the render and of the revisions, and tells the filter what they hide.
 func (p planned) gatherEvidence(ctx context.Context) evidence {
 	found := evidence{versions: map[model.Key]twin.Evidence{}}
@@ -81,9 +101,10 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 	}
 	add := func(known knownManifest, manifest *helm.Manifest, what string) {
 		p.masking.filter.Add(known.texts()...)
+		p.masking.runFilter.Add(known.names()...)
 		for i, object := range known.objects {
 			key := place(p.apis, p.id.Namespace, object.Ref).Key()
-			found.versions[key] = append(found.versions[key], twin.Version{Value: diff.ForTwins(object.Body), Hidden: known.hidden[i]})
+			found.versions[key] = append(found.versions[key], twin.Version{Value: comparedForm(object.Body), Hidden: known.hidden[i]})
 		}
 		if manifest == p.manifest(p.decision) {
 			stored := maps.Clone(known.hidden)
@@ -96,7 +117,7 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 				"does not render with stand-ins for the secrets (%v); --show-secrets shows all of it", what, known.noTwin))
 		}
 	}
-	if p.render != nil && (!p.decision.KeepsStored || len(p.crds) > 0) {
+	if p.render != nil && (!p.decision.KeepsStored || slices.ContainsFunc(p.crds, (*Object).changes)) {
 		add(p.knownRender(ctx, p.render.Manifest, p.render.CRDs), p.render.Manifest, "the new manifest")
 	}
 	for _, record := range p.recordsNewestFirst() {
@@ -105,10 +126,10 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 	return found
 }
 
-func (p planned) hasHadSecrets() bool {
-	chart, _ := p.Chart()
+func (o observed) hasHadSecrets() bool {
+	chart, _ := o.Chart()
 	hadSecrets := func(r helm.Revision) bool { return r.Hidden != nil || len(r.SecretPaths) > 0 }
-	return chart.Secrets.present() || p.masking.lookups.sawSecret() || slices.ContainsFunc(p.history, hadSecrets)
+	return chart.Secrets.present() || o.masking.lookups.sawSecret() || slices.ContainsFunc(o.history, hadSecrets)
 }
 
 // recordsNewestFirst returns the revisions whose objects the plan may show. The one that it keeps comes first.
@@ -126,23 +147,25 @@ func (p planned) recordsNewestFirst() (records []*helm.Record) {
 }
 
 // knownRender compares a manifest with the twins of the render.
-func (p planned) knownRender(ctx context.Context, manifest *helm.Manifest, crds []helm.Object) knownManifest {
-	renderer := p.twinRenderer(p.render.Input)
+func (r rendered) knownRender(ctx context.Context, manifest *helm.Manifest, crds []helm.Object) knownManifest {
+	renderer := r.twinRenderer(r.render.Input)
 	if !renderer.hasSecrets() {
 		return knownManifest{objects: slices.Concat(manifest.AllObjects(), crds)}
 	}
-	twins, _ := p.masking.renders.Do(p.render.Manifest, func() (twinManifests, error) { return renderer.manifests(ctx), nil })
-	return twins.compare(manifest, crds)
+	known, _ := r.masking.manifests.Do(manifest, func() (knownManifest, error) {
+		return renderer.manifests(ctx).compare(manifest, crds), nil
+	})
+	return known
 }
 
-func (p planned) knownRevision(ctx context.Context, record *helm.Record) knownManifest {
-	isRender := p.render != nil && p.facts.SameAsLast && record.Number == p.history.Last().Number
+func (s *site) knownRevision(ctx context.Context, record *helm.Record) knownManifest {
+	isRender := s.render != nil && s.facts.SameAsLast && record.Number == s.history.Last().Number
 	switch {
-	case record.Hidden.Known() && (!isRender || !p.facts.MarksDiffer):
+	case record.Hidden.Known() && (!isRender || !s.facts.MarksDiffer):
 		return knownManifest{objects: record.AllObjects(), hidden: record.Hidden.Objects}
 	case isRender:
-		return p.knownRender(ctx, record.Manifest, nil)
+		return s.knownRender(ctx, record.Manifest, nil)
 	}
-	known, _ := p.masking.revisions.Do(record.UID(), func() (knownManifest, error) { return p.renderRevisionAgain(ctx, record), nil })
+	known, _ := s.masking.revisions.Do(record.UID(), func() (knownManifest, error) { return s.renderRevisionAgain(ctx, record), nil })
 	return known
 }

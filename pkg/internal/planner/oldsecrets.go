@@ -15,19 +15,20 @@ import (
 
 // renderRevisionAgain finds the hidden places of a revision that has not recorded them, such as one that
 // Helm made. Its twins come from its own chart and values, with stand-ins wherever a secret is or was.
-func (p planned) renderRevisionAgain(ctx context.Context, record *helm.Record) knownManifest {
-	chart, _ := p.Chart()
-	hidden := twin.At(record.Values, p.masking.secretPaths(p.history))
-	if hidden == nil && !chart.Secrets.InShape && !p.masking.lookups.sawSecret() && record.Hidden == nil {
+func (s *site) renderRevisionAgain(ctx context.Context, record *helm.Record) knownManifest {
+	chart, _ := s.Chart()
+	hidden := twin.At(record.Values, s.masking.secretPaths(s.history))
+	if hidden == nil && !chart.Secrets.InShape && !s.masking.lookups.sawSecret() && record.Hidden == nil {
 		return knownManifest{objects: record.AllObjects()}
 	}
-	input := helm.Input{ID: p.id, Chart: chart.Chart, Values: record.Values, Shape: chart.Shape, Capabilities: capabilities(p.apis)}
+	input := helm.Input{ID: s.id, Chart: chart.Chart, Values: record.Values, Shape: chart.Shape, Capabilities: capabilities(s.apis)}
 	input.Revision, input.Install = record.RenderedAs()
 
-	renderer := p.twinRenderer(input)
+	renderer := s.twinRenderer(input)
+	renderer.exact = false
 	renderer.words = sync.OnceValue(record.Words)
 	renderer.render = func(ctx context.Context, input helm.Input) (*helm.Rendered, error) {
-		return p.planner.options.Engine.RenderStored(ctx, record, input)
+		return s.planner.options.Engine.RenderStored(ctx, record, input)
 	}
 	renderer.secrets.Hidden = hidden
 	renderer.secrets.Twin = func(ctx context.Context, variant twin.Variant) (current map[string]any, shape model.Shape, err error) {

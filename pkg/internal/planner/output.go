@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -40,7 +41,8 @@ func (o Output) MayHoldSecrets(ctx context.Context, parts helm.Output) bool {
 	if !o.twins.hasSecrets() {
 		return false
 	}
-	text, twins := o.Template(parts), o.twins.renderTwins(ctx)
+	twins := o.twins.renderTwins(ctx)
+	text := cmp.Or(o.twins.renderPinned(ctx, twins), o.Rendered).Template(parts)
 	differs := func(other *helm.Rendered) bool { return other.Template(parts) != text }
 	return twins.Err != nil || slices.ContainsFunc(twins.Outcomes, differs) || !twins.Blank && o.twins.filter.Reveals(text)
 }

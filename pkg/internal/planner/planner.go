@@ -142,7 +142,9 @@ func (p *Planner) asItIs(apis *cluster.APIs) surroundings {
 // finish runs the stages that need the other targets' renders.
 func finish(ctx context.Context, records recordsCompared, around surroundings) *Release {
 	ctx = cluster.WithWarnings(ctx, func(text string) { records.findings.warn("the API server warns: %s", text) })
-	compared := compareCluster(ctx, &site{records, around})
+	s := &site{records, around}
+	s.hideNames(ctx)
+	compared := compareCluster(ctx, s)
 	planned := planWrites(ctx, compared, classify(compared.facts))
 	return present(ctx, planned, guard.Check(planned.forGuards()))
 }

@@ -34,7 +34,8 @@ type masking struct {
 	paths   []values.Path
 	lookups lookups
 
-	renders   memo.Map[*helm.Manifest, twinManifests]
+	// manifests and revisions keep what the twins have shown. The key of a revision is its UID.
+	manifests memo.Map[*helm.Manifest, knownManifest]
 	revisions memo.Map[string, knownManifest]
 }
 

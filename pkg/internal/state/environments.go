@@ -87,6 +87,11 @@ func (s *State) informRedactor(target *model.Target) {
 	src, redactor := s.sources[target], s.options.Redactor
 	redactor.Public(target.Environment, target.ID.Cluster)
 	redactor.Add(passwordIn(src.release.Chart))
+	for key, label := range src.spec.Labels {
+		if label.Value == target.Labels[key] && !src.doc.sawSecrets() {
+			redactor.Public(label.Value) // a saved plan must keep its selectors
+		}
+	}
 	// A name that a template made may hold a secret.
 	if src.spec.Name.Value == target.ID.Name && src.spec.Namespace.Value == target.ID.Namespace {
 		redactor.Public(target.ID.Name, target.ID.Namespace)

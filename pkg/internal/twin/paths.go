@@ -58,6 +58,14 @@ func (p *Places) with(tree any, path values.Path) *Places {
 	return p
 }
 
+// Touches reports whether anything is hidden in the value that some keys lead to.
+func (p *Places) Touches(keys ...string) bool {
+	for _, key := range keys {
+		p, _ = p.field(key)
+	}
+	return p != nil
+}
+
 // HiddenKeys reports, for each step of a path through a tree, whether it is a hidden key.
 func (p *Places) HiddenKeys(tree any, path values.Path) []bool {
 	hidden := make([]bool, len(path))

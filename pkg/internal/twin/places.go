@@ -169,6 +169,21 @@ func positionsIn(list []any) map[string]int {
 	return positions
 }
 
+// Congruent reports whether the places of one tree fit another: they have the same keys, the same
+// number of items, and lines of the same lengths.
+func Congruent(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Congruent)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Congruent)
+	}
+	sameLength := func(a, b string) bool { return len(a) == len(b) }
+	return a == b || slices.EqualFunc(strings.Split(spell(a), "\n"), strings.Split(spell(b), "\n"), sameLength)
+}
+
 // Texts returns what the places hide in a tree, for the filter of messages.
 func (p *Places) Texts(tree any) (texts []string) {
 	if p == nil {
