@@ -151,7 +151,7 @@ func TestTheOutputDoesNotDependOnASecret(t *testing.T) {
 
 			install := rotate()
 			s.sameText(rotate(), install)
-			s.equal(strings.Count(install, "+   public: as it is"), 2*len(names))
+			s.equal(strings.Count(install, " public: as it is"), 2*len(names))
 			s.ok("apply")
 			upgrade := rotate()
 			s.ok("apply")
