@@ -3,11 +3,13 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/planner"
+	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -50,6 +52,9 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		return w.validateRender(ctx, target)
 	})
 	w.warnEach(targets, func(i int) []string { return warnings[i] })
+	for _, warning := range secrets.CheckRecipients(w.state.SecretFiles(ctx, slices.Concat(w.selected.Targets, w.selected.Disabled))) {
+		w.Warn(warning)
+	}
 	return validated, w.check(problems.Err(), err)
 }
 

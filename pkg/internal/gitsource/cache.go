@@ -43,6 +43,12 @@ func (c *Cache) Fetch(ctx context.Context, address Address) (string, error) {
 	return filepath.Join(tree, path), nil
 }
 
+// Has reports whether a path lies in the cache.
+func (c *Cache) Has(path string) bool {
+	within, err := filepath.Rel(c.root, path)
+	return err == nil && filepath.IsLocal(within)
+}
+
 func (c *Cache) tree(ctx context.Context, a Address) (string, error) {
 	home := filepath.Join(c.root, fmt.Sprintf("%.12x", sha256.Sum256([]byte(a.URL))))
 	if err := os.MkdirAll(home, 0o700); err != nil {

@@ -3,10 +3,7 @@ package secrets
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/getsops/sops/v3"
@@ -48,23 +45,23 @@ func AgeRecipients(publicKeys []string) (*Recipients, error) {
 // that is yet to be written, or nil if no rule covers it. The path is absolute.
 func ConfiguredRecipients(path string) (*Recipients, error) {
 	silence()
-	configPath := os.Getenv("SOPS_CONFIG")
+	configPath := configFor(path)
 	if configPath == "" {
-		var err error
-		configPath, err = config.FindConfigFile(filepath.ToSlash(path))
-		if err != nil { // there is none
-			return nil, nil
-		}
-	}
-	rule, err := config.LoadCreationRuleForFile(configPath, path, nil)
-	// SOPS has no type for this error.
-	if err == nil && rule == nil || err != nil && strings.Contains(err.Error(), "no matching creation rules") {
 		return nil, nil
 	}
+	rules, err := readRules(configPath)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", textfile.Display(configPath), err)
+		return nil, err
 	}
-	keys := slices.Concat(rule.KeyGroups...)
+	rule, err := rules.find(path)
+	if err != nil || rule == nil {
+		return nil, err
+	}
+	groups, err := rule.keyGroups()
+	if err != nil {
+		return nil, err
+	}
+	keys := slices.Concat(groups...)
 	if len(keys) == 0 {
 		return nil, fmt.Errorf("%s: the rule for %s names no key", textfile.Display(configPath), textfile.Display(path))
 	}
@@ -74,7 +71,7 @@ func ConfiguredRecipients(path string) (*Recipients, error) {
 				textfile.Display(configPath), textfile.Display(path), key.TypeToIdentifier())
 		}
 	}
-	return &Recipients{groups: rule.KeyGroups, threshold: rule.ShamirThreshold}, nil
+	return &Recipients{groups: groups, threshold: rule.Threshold}, nil
 }
 
 // Encrypt makes a SOPS file of YAML text, with every value encrypted. It is not safe for concurrent use.

@@ -80,5 +80,5 @@ creation_rules:
 		t.Fatal(err)
 	}
 	_, err := ConfiguredRecipients(filepath.Join(dir, "age.sops.yaml"))
-	wantError(t, err, configPath)
+	wantError(t, err, configPath+":1", "invalid YAML")
 }
