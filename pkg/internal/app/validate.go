@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -64,8 +65,9 @@ func (w *workspace) validateUnfetched(ctx context.Context, target *model.Target)
 		err = w.compileArgoCD(ctx, target, argocd.NoDefaults(), final)
 	}
 	ref, position, _ := w.state.Chart(target) // it is known to be sound
-	if _, _, lockErr := w.lockOf(target).Pin(ref); lockErr != nil {
-		return errlist.Join(err, position.Errorf("%w", lockErr))
+	_, _, lockErr := w.lockOf(target).Pin(ref)
+	if chartErr := cmp.Or(lockErr, w.storeOf(target).CheckKeyring(ref)); chartErr != nil {
+		return errlist.Join(err, position.Errorf("%w", chartErr))
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.]+`)
 
-// cache keeps archives under their digests, and pins that give a version's digest.
+// cache keeps archives and their provenance files under their digests, and pins that give a version's digest.
 //
 // Processes share it with no lock: files appear by rename, and all that is read is
 // verified, so the worst that a race or a crash can cause is another download. Each
@@ -50,6 +50,19 @@ func (c cache) write(from origin, digest string, data []byte) error {
 		return nil
 	}
 	return atomicfile.Write(c.archivePath(from, digest), data, 0o644)
+}
+
+// readProvenance returns nil if the archive has no provenance file here. The caller checks it.
+func (c cache) readProvenance(from origin, digest string) []byte {
+	data, _ := os.ReadFile(c.archivePath(from, digest) + provenanceSuffix)
+	return data
+}
+
+func (c cache) writeProvenance(from origin, digest string, data []byte) error {
+	if c.root == "" {
+		return nil
+	}
+	return atomicfile.Write(c.archivePath(from, digest)+provenanceSuffix, data, 0o644)
 }
 
 // pinned returns the digest that was last seen for the pin, or "".

@@ -38,17 +38,30 @@ func (b builder) dependency(ctx context.Context, d *chart.Dependency, locked str
 	if path, isFile := strings.CutPrefix(d.Repository, "file://"); isFile {
 		return b.sibling(ctx, d, path, version)
 	}
-	// A copy of the pinned version is what a download would bring. Any other may be stale.
+	repository, err := b.store.dependencyRepository(d.Repository, d.Name)
+	// A copy of the pinned version is what a download would bring, but for its signature. Any other may be stale.
 	for _, sub := range b.vendored {
-		if sub.Name() == d.Name && sameVersion(sub.Metadata.Version, version) {
+		if sub.Name() == d.Name && sameVersion(sub.Metadata.Version, version) && !repository.Verify {
 			return sub, nil
 		}
 	}
-	repository, err := b.store.dependencyRepository(d.Repository, d.Name)
+	if err != nil {
+		return nil, err
+	}
+	return b.remote(ctx, d, repository, version)
+}
+
+// remote fetches a dependency from its repository.
+func (b builder) remote(ctx context.Context, d *chart.Dependency, repository model.Repository, version string) (*chart.Chart, error) {
+	ring, err := b.store.keyringFor(b.dir.verification, repository)
 	if err != nil {
 		return nil, err
 	}
 	if gitsource.Is(repository.URL) {
+		if ring != nil {
+			return nil, fmt.Errorf("repository %s has verify: true, and a folder in git has no signature; remove verify from it",
+				repository.Name)
+		}
 		checkout, dir, err := b.store.findInGit(ctx, repository, d.Name, version)
 		if err != nil {
 			return nil, err
@@ -63,6 +76,7 @@ func (b builder) dependency(ctx context.Context, d *chart.Dependency, locked str
 	if err != nil {
 		return nil, err
 	}
+	req.keyring = ring
 	c, _, err := b.store.fetch(ctx, req)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,12 @@ import (
 	"net/url"
 )
 
+// answerError is about an answer other than success.
+type answerError struct {
+	error
+	status int
+}
+
 // statusError explains an answer other than success. The detail is the server's own message, or empty.
 func statusError(from origin, address string, status int, detail string) error {
 	remedy := "check the address"
@@ -21,7 +27,7 @@ func statusError(from origin, address string, status int, detail string) error {
 	case status >= 500:
 		remedy = "the fault is the server's, so try again later"
 	}
-	return fmt.Errorf("%s answered %d %s%s; %s", printable(address), status, http.StatusText(status), detail, remedy)
+	return answerError{fmt.Errorf("%s answered %d %s%s; %s", printable(address), status, http.StatusText(status), detail, remedy), status}
 }
 
 func credentialsRemedy(from origin, address string) string {

@@ -19,6 +19,8 @@ type offer struct {
 	// digest is what the origin says of the archive, or empty.
 	digest   string
 	download func(context.Context) ([]byte, error)
+	// provenance fetches the archive's signature. Its error is errUnsigned if there is none.
+	provenance func(context.Context) ([]byte, error)
 }
 
 // fetch gets a remote chart. It also returns the version by which the origin knows it.
@@ -76,10 +78,13 @@ func (s *Store) cached(req request) *Chart {
 	if digest == "" && req.pin() != "" {
 		digest = s.cache.pinned(req.origin, req.pin())
 	}
-	return s.cachedArchive(req.origin, digest)
+	return s.cachedArchive(req, req.version(), digest)
 }
 
-func (s *Store) cachedArchive(from origin, digest string) *Chart {
+// cachedArchive checks a signature on every use, since the keyring may have changed. An archive that
+// does not pass counts as absent, so that the origin decides, as it would with an empty cache.
+func (s *Store) cachedArchive(req request, version, digest string) *Chart {
+	from := req.origin
 	data := s.cache.read(from, digest)
 	if data == nil {
 		return nil
@@ -87,6 +92,12 @@ func (s *Store) cachedArchive(from origin, digest string) *Chart {
 	c, err := s.load(data)
 	if err != nil {
 		return nil
+	}
+	if req.keyring != nil {
+		if err := req.keyring.verify(c, s.cache.readProvenance(from, digest), req.wanted(version)); err != nil {
+			s.options.Log.Debug("chart in the cache is not verified", "chart", c.Name, "version", c.Version, "reason", err)
+			return nil
+		}
 	}
 	s.options.Log.Debug("chart found in the cache", "chart", c.Name, "version", c.Version, "origin", from.String())
 	return c
@@ -105,10 +116,9 @@ func (s *Store) ask(ctx context.Context, req request) (*Chart, string, error) {
 	if digest == "" && req.digest == "" && !req.fresh && isExact(found.version) {
 		digest = s.cache.pinned(req.origin, pinName(req.name, found.version))
 	}
-	c := s.cachedArchive(req.origin, digest)
+	c := s.cachedArchive(req, found.version, digest)
 	if c == nil {
-		key := item{req.origin, req.name, found.version + "@" + found.digest}
-		c, err = s.downloads.Do(key, func() (*Chart, error) { return s.download(ctx, req.origin, found) })
+		c, err = s.obtain(ctx, req, found)
 		if err != nil {
 			return nil, "", err
 		}
@@ -131,9 +141,18 @@ func (s *Store) resolve(ctx context.Context, req request) (offer, error) {
 	case req.name != "":
 		return s.resolveInRepository(ctx, req)
 	default:
-		download := func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, req.origin, req.origin.url) }
-		return offer{download: download}, nil
+		return s.offerAt(req.origin, req.origin.url), nil
 	}
+}
+
+// obtain downloads what is offered, once in a run, and checks its signature if the request asks for that.
+func (s *Store) obtain(ctx context.Context, req request, found offer) (*Chart, error) {
+	key := item{req.origin, req.name, found.version + "@" + found.digest}
+	c, err := s.downloads.Do(key, func() (*Chart, error) { return s.download(ctx, req.origin, found) })
+	if err == nil && req.keyring != nil {
+		err = s.verifyDownload(ctx, req, found, c)
+	}
+	return c, err
 }
 
 func (s *Store) download(ctx context.Context, from origin, found offer) (*Chart, error) {

@@ -25,15 +25,25 @@ type folder struct {
 	checkout string
 	// version is set for a folder that has no Chart.yaml to tell it.
 	version string
+	// verification is for its dependencies.
+	verification model.Verification
 }
 
 func (s *Store) local(ctx context.Context, ref model.ChartRef, checkout string) (*Chart, error) {
+	ring, err := s.keyringFor(ref.Verification, ref.Repository)
+	if err != nil {
+		return nil, err
+	}
+	if ring != nil {
+		return s.signedArchive(ref.Location, ring)
+	}
 	dir := folder{
 		path:          ref.Location,
 		skipDeps:      ref.SkipDeps,
 		plainHTTP:     ref.PlainHTTP,
 		skipTLSVerify: ref.SkipTLSVerify,
 		checkout:      checkout,
+		verification:  ref.Verification.ForDependency(),
 	}
 	kind := kindOf(dir.path)
 	if kind != HelmChart {
@@ -97,6 +107,7 @@ func (s *Store) build(ctx context.Context, dir folder, parents []string) (*chart
 	sortSubcharts(c)
 	if dir.skipDeps {
 		s.warnOfOutdated(c, name)
+		s.warnOfUnverified(c, name)
 	}
 	if dir.skipDeps || len(c.Metadata.Dependencies) == 0 {
 		return c, nil
@@ -166,6 +177,16 @@ func (s *Store) warnOfOutdated(c *chart.Chart, name string) {
 			findVendored(c.Dependencies(), dependency.Name, dependency.Version) == nil {
 			s.warn("%s: the copy of %s in charts/ is not version %s; run `helm dependency update` on it, or remove skipDeps",
 				name, dependency.Name, dependency.Version)
+		}
+	}
+}
+
+// warnOfUnverified reports vendored charts whose repository asks for a signature, which a copy does not have.
+func (s *Store) warnOfUnverified(c *chart.Chart, name string) {
+	for _, dependency := range c.Metadata.Dependencies {
+		if repository, _ := s.dependencyRepository(dependency.Repository, dependency.Name); repository.Verify {
+			s.warn("%s: the copy of %s in charts/ is not verified, though its repository has verify: true; "+
+				"remove skipDeps to have it checked", name, dependency.Name)
 		}
 	}
 }

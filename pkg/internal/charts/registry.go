@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -27,6 +28,9 @@ const (
 	chartLayer       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 	legacyChartLayer = "application/tar+gzip"
 )
+
+// provenanceLayer is the media type under which Helm pushes the .prov file that lies beside an archive.
+const provenanceLayer = "application/vnd.cncf.helm.chart.provenance.v1.prov"
 
 const (
 	// maxTagPages ends a list whose links go round in a circle.
@@ -92,49 +96,70 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 // readManifest finds the archive for a version, a tag or a manifest's digest.
 func (s *Store) readManifest(ctx context.Context, repository *remote.Repository, req request, version string) (offer, error) {
 	return s.manifests.Do(item{req.origin, req.name, version}, func() (offer, error) {
-		layer, err := findChartLayer(ctx, repository, strings.ReplaceAll(version, "+", "_"))
+		layers, err := findChartLayers(ctx, repository, strings.ReplaceAll(version, "+", "_"))
 		if err != nil {
 			return offer{}, registryError(req, err)
 		}
-		if !digestFormat.MatchString(string(layer.Digest)) {
+		if !digestFormat.MatchString(string(layers.archive.Digest)) {
 			return offer{}, fmt.Errorf("%s in %s is not a Helm chart; check that the address is not a container image's",
 				version, req.origin)
 		}
-		return offer{version: version, digest: string(layer.Digest), download: func(ctx context.Context) ([]byte, error) {
+		fetch := func(ctx context.Context, layer ocispec.Descriptor) ([]byte, error) {
 			body, err := repository.Blobs().Fetch(ctx, layer)
 			if err != nil {
 				return nil, registryError(req, err)
 			}
 			defer func() { _ = body.Close() }()
 			return io.ReadAll(body)
-		}}, nil
+		}
+		return offer{
+			version:  version,
+			digest:   string(layers.archive.Digest),
+			download: func(ctx context.Context) ([]byte, error) { return fetch(ctx, layers.archive) },
+			provenance: func(ctx context.Context) ([]byte, error) {
+				if !digestFormat.MatchString(string(layers.provenance.Digest)) {
+					return nil, errUnsigned
+				}
+				return fetch(ctx, layers.provenance)
+			},
+		}, nil
 	})
 }
 
-// findChartLayer returns the zero value if there is none. Like Helm, it looks into an image index.
-func findChartLayer(ctx context.Context, repository *remote.Repository, reference string) (ocispec.Descriptor, error) {
+// chartLayers are the layers of a chart's manifest. One that is not there is the zero value.
+type chartLayers struct{ archive, provenance ocispec.Descriptor }
+
+// findChartLayers looks into an image index too, as Helm does.
+func findChartLayers(ctx context.Context, repository *remote.Repository, reference string) (chartLayers, error) {
 	queue := []string{reference}
 	for i := 0; i < min(len(queue), maxManifests); i++ {
 		descriptor, body, err := repository.FetchReference(ctx, queue[i])
 		if err != nil {
-			return ocispec.Descriptor{}, err
+			return chartLayers{}, err
 		}
 		data, err := content.ReadAll(body, descriptor)
 		var manifest struct{ Layers, Manifests []ocispec.Descriptor }
 		err = cmp.Or(err, body.Close(), json.Unmarshal(data, &manifest))
 		if err != nil {
-			return ocispec.Descriptor{}, err
+			return chartLayers{}, err
 		}
-		for _, layer := range manifest.Layers {
-			if layer.MediaType == chartLayer || layer.MediaType == legacyChartLayer {
-				return layer, nil
-			}
+		if archive := firstLayer(manifest.Layers, chartLayer, legacyChartLayer); archive.MediaType != "" {
+			return chartLayers{archive, firstLayer(manifest.Layers, provenanceLayer)}, nil
 		}
 		for _, child := range manifest.Manifests {
 			queue = append(queue, string(child.Digest))
 		}
 	}
-	return ocispec.Descriptor{}, nil
+	return chartLayers{}, nil
+}
+
+func firstLayer(layers []ocispec.Descriptor, mediaTypes ...string) ocispec.Descriptor {
+	for _, layer := range layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			return layer
+		}
+	}
+	return ocispec.Descriptor{}
 }
 
 func (s *Store) registryRepository(req request) (*remote.Repository, error) {

@@ -38,10 +38,8 @@ func (s *Store) resolveInRepository(ctx context.Context, req request) (offer, er
 		return offer{}, fmt.Errorf("the index of %s has a malformed address for version %s; tell the repository's owner",
 			req.origin, entry.Version)
 	}
-	found := offer{
-		version:  entry.Version,
-		download: func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, req.origin, address) },
-	}
+	found := s.offerAt(req.origin, address)
+	found.version = entry.Version
 	if digest := "sha256:" + strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"); digestFormat.MatchString(digest) {
 		found.digest = digest
 	}
@@ -99,6 +97,28 @@ func resolveAddress(repository origin, address string) (string, error) {
 		resolved.RawQuery = base.RawQuery
 	}
 	return resolved.String(), nil
+}
+
+// offerAt offers the archive at an address, with the provenance file beside it.
+func (s *Store) offerAt(from origin, address string) offer {
+	return offer{
+		download:   func(ctx context.Context) ([]byte, error) { return s.getArchive(ctx, from, address) },
+		provenance: func(ctx context.Context) ([]byte, error) { return s.getProvenance(ctx, from, address) },
+	}
+}
+
+func (s *Store) getProvenance(ctx context.Context, from origin, archiveAddress string) ([]byte, error) {
+	address, _, _ := strings.Cut(archiveAddress, "#")
+	address, query, hasQuery := strings.Cut(address, "?")
+	address += provenanceSuffix
+	if hasQuery {
+		address += "?" + query
+	}
+	data, err := s.httpGet(ctx, from, address, http.Header{})
+	if refusal, ok := errors.AsType[answerError](err); ok && refusal.status == http.StatusNotFound {
+		return nil, errUnsigned
+	}
+	return data, err
 }
 
 func (s *Store) getArchive(ctx context.Context, from origin, address string) ([]byte, error) {

@@ -26,6 +26,8 @@ type request struct {
 	locked, digest string
 	// fresh asks the origin even when the cache has the answer.
 	fresh bool
+	// keyring, if set, must have the key that signed the archive.
+	keyring *keyring
 }
 
 // isRange reports whether the chart is chosen by comparing versions, an exact one

@@ -48,15 +48,17 @@ type Store struct {
 	warnMu sync.Mutex
 	warned map[string]bool
 
-	charts     memo.Map[model.ChartRef, *Chart]
-	folders    memo.Map[folder, *Chart]
-	archives   memo.Map[string, *Chart] // by digest
-	downloads  memo.Map[item, *Chart]
-	indexes    memo.Map[origin, *index]
-	tags       memo.Map[item, []string]
-	manifests  memo.Map[item, offer]
-	transports memo.Map[tlsSettings, http.RoundTripper]
-	registries memo.Map[registryKey, *auth.Client]
+	charts      memo.Map[model.ChartRef, *Chart]
+	folders     memo.Map[folder, *Chart]
+	archives    memo.Map[string, *Chart] // by digest
+	downloads   memo.Map[item, *Chart]
+	provenances memo.Map[item, []byte]
+	keyrings    memo.Map[string, *keyring] // by path
+	indexes     memo.Map[origin, *index]
+	tags        memo.Map[item, []string]
+	manifests   memo.Map[item, offer]
+	transports  memo.Map[tlsSettings, http.RoundTripper]
+	registries  memo.Map[registryKey, *auth.Client]
 }
 
 // NewStore returns a store. It does no I/O.
@@ -100,6 +102,10 @@ func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.keyring, err = s.keyringFor(ref.Verification, s.repositoryOf(ref))
+	if err != nil {
+		return nil, err
+	}
 	entry, err := s.options.Lock.find(ref, req)
 	if err != nil {
 		return nil, err
@@ -108,6 +114,18 @@ func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	req.digest = entry.Digest
 	c, _, err := s.fetch(ctx, req)
 	return c, err
+}
+
+// repositoryOf returns the repository that a chart is named in or whose address it lies under, or the zero value.
+func (s *Store) repositoryOf(ref model.ChartRef) model.Repository {
+	if ref.Source != model.ChartOCI && ref.Source != model.ChartURL {
+		return ref.Repository
+	}
+	address := ref.Location
+	if folder, req, err := splitReference(address, ""); ref.Source == model.ChartOCI && err == nil {
+		address = folder + "/" + req.name
+	}
+	return enclosing(address, s.options.Repositories)
 }
 
 // checkInstallable makes the checks that Helm leaves to its command line. Without them

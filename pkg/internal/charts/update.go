@@ -31,6 +31,8 @@ type lockJob struct {
 	ref     model.ChartRef
 	req     request
 	refresh bool
+	// keyrings are those of the releases that share the entry. Each must vouch for the archive.
+	keyrings []*keyring
 	// old is the position of the previous entry, or -1.
 	old   int
 	entry lockEntry
@@ -104,14 +106,19 @@ func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *err
 			continue
 		}
 		req, err := newRequest(ref, s.options.Repositories)
-		if err != nil {
+		ring, keyringErr := s.keyringFor(ref.Verification, s.repositoryOf(ref))
+		if err := cmp.Or(err, keyringErr); err != nil {
 			problems.Add(chartError(ref, err))
 			continue
 		}
-		if byKey[req.lockKey()] == nil {
-			job := &lockJob{ref: ref, req: req, old: old.index(ref, req)}
+		job := byKey[req.lockKey()]
+		if job == nil {
+			job = &lockJob{ref: ref, req: req, old: old.index(ref, req)}
 			byKey[req.lockKey()] = job
 			jobs = append(jobs, job)
+		}
+		if ring != nil && !slices.Contains(job.keyrings, ring) {
+			job.keyrings = append(job.keyrings, ring)
 		}
 	}
 	for _, ref := range refresh {
@@ -139,6 +146,12 @@ func (s *Store) lockEntry(ctx context.Context, old *Lock, job *lockJob) (lockEnt
 	c, version, err := s.fetch(ctx, req)
 	if err != nil {
 		return lockEntry{}, err
+	}
+	for _, ring := range job.keyrings {
+		req.keyring = ring
+		if _, _, err := s.fetch(ctx, req); err != nil {
+			return lockEntry{}, err
+		}
 	}
 	if s.options.Mirror != "" && req.name != "" {
 		s.warn("KEELSON_CHART_MIRROR is set, so the digests in the lock file are the mirror's; " +

@@ -19,11 +19,18 @@ type Settings struct {
 	// KubeVersion and APIVersions come from templateArgs. They describe the cluster for a render that has none.
 	KubeVersion strictyaml.Text
 	APIVersions []string
+	// DefaultKeyring is that of helmDefaults. A repository's comes between it and the release's own.
+	DefaultKeyring strictyaml.Text
 }
 
 // MergeSettings merges a release's settings into helmDefaults. It refuses the flags that it cannot translate.
 func MergeSettings(defaults, own statefile.Settings, w *Warner) (Settings, error) {
-	s := Settings{Settings: translateSynonyms(defaults)}
+	s := Settings{Settings: translateSynonyms(defaults), DefaultKeyring: defaults.Keyring}
+	s.Keyring = strictyaml.Text{}
+	// Only a release's false wins over a repository's verify.
+	if !isTrue(s.Verify) {
+		s.Verify = nil
+	}
 	override(&s.Settings, translateSynonyms(own))
 	// Helmfile puts these last on Helm's command line, so they win over the keys.
 	err := errlist.Join(s.applyArgs("args", s.Args, w), s.applyArgs("syncArgs", s.SyncArgs, w), s.applyTemplateArgs(w))
@@ -96,7 +103,7 @@ func (s *Settings) applyTemplateArgs(w *Warner) error {
 		case err != nil:
 			problems.Add(err)
 		case known || slices.Contains([]string{"--dry-run", "--validate", "--include-crds"}, flag.name):
-			w.noEffect(flag.Place, key, "keelson template has flags of its own, such as --validate")
+			w.NoEffect(flag.Place, key, "keelson template has flags of its own, such as --validate")
 		default:
 			problems.Add(checkOtherFlag(key, flag, w))
 		}
@@ -116,6 +123,8 @@ func (s *Settings) applyFlag(key string, flag helmFlag) (known bool, err error) 
 		}
 	case flag.name == "--kube-context":
 		s.KubeContext, valid = flag.Text, flag.Value != ""
+	case flag.name == "--keyring":
+		s.Keyring, valid = flag.Text, flag.Value != ""
 	case flag.name == "--history-max":
 		count, err := strconv.Atoi(flag.Value)
 		s.HistoryMax, valid = &count, err == nil && count >= 0
@@ -147,6 +156,7 @@ func (s *Settings) booleanFlags() map[string]**bool {
 		"--skip-crds":                  &s.SkipCRDs,
 		"--skip-schema-validation":     &s.SkipSchemaValidation,
 		"--take-ownership":             &s.TakeOwnership,
+		"--verify":                     &s.Verify,
 		"--wait":                       &s.Wait,
 		"--wait-for-jobs":              &s.WaitForJobs,
 	}
@@ -161,7 +171,7 @@ const harmlessFlags = "--debug --install -i --reset-values --force --force-repla
 func checkOtherFlag(key string, flag helmFlag, w *Warner) error {
 	name := flag.name
 	if slices.Contains(strings.Fields(harmlessFlags), name) {
-		w.noEffect(flag.Place, name+" in "+key, "no helm command is run")
+		w.NoEffect(flag.Place, name+" in "+key, "no helm command is run")
 		return nil
 	}
 	// A stray word may be a secret value, so it is not repeated.

@@ -31,7 +31,8 @@ func (w *Warner) Once(subject, text string) {
 	}
 }
 
-func (w *Warner) noEffect(at strictyaml.Place, key, reason string) {
+// NoEffect warns, once for each key, that a key does nothing.
+func (w *Warner) NoEffect(at strictyaml.Place, key, reason string) {
 	w.Once(key, at.Errorf("%s has no effect: %s", key, reason).Error())
 }
 
@@ -72,7 +73,7 @@ func checkUnsupported(keys any, w *Warner) error {
 		case field.Tag.Get("refused") != "":
 			problems.Add(given.Errorf("%q is not supported: %s", key, field.Tag.Get("refused")))
 		default:
-			w.noEffect(given.Place, key, field.Tag.Get("idle"))
+			w.NoEffect(given.Place, key, field.Tag.Get("idle"))
 		}
 	}
 	return problems.Err()

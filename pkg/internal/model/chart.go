@@ -18,6 +18,10 @@ type Repository struct {
 	KeyFile       string
 	SkipTLSVerify bool
 	PlainHTTP     bool
+
+	// Verify asks for a signature on each of its charts, and Keyring has the keys to trust.
+	Verify  bool
+	Keyring string
 }
 
 // ChartSource says how a chart is obtained.
@@ -51,6 +55,7 @@ type ChartRef struct {
 	SkipDeps      bool
 	PlainHTTP     bool
 	SkipTLSVerify bool
+	Verification  Verification
 }
 
 // Lockable reports whether the lock file has a say. A chart from git is pinned by its ref.

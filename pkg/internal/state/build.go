@@ -154,6 +154,9 @@ func (src *source) resolvedSpec(target *model.Target) statefile.ReleaseSpec {
 	if spec.WaitTemplate.Value != "" {
 		spec.Settings.Wait = &target.Options.Wait
 	}
+	if spec.VerifyTemplate.Value != "" {
+		spec.Settings.Verify = src.settings.Verify
+	}
 	if spec.ConditionTemplate.Value != "" {
 		spec.Condition = strictyaml.Text{Value: strconv.FormatBool(src.conditionHolds)}
 	}

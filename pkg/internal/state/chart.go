@@ -19,6 +19,7 @@ import (
 func (s *State) Chart(target *model.Target) (model.ChartRef, model.Position, error) {
 	src := s.sources[target]
 	ref, err := s.resolveChart(src, src.spec.Chart.WithValue(src.release.Chart), src.release.ChartVersion)
+	ref.Verification = src.verification(target)
 	return ref, src.spec.Chart.Position, err
 }
 
@@ -108,6 +109,7 @@ func (s *State) Dependencies(target *model.Target) (dependencies []model.Depende
 		}
 		ref, err := s.resolveChart(src, spec.Chart, spec.Version.Value)
 		ref.Unlocked = true
+		ref.Verification = src.verification(target).ForDependency()
 		dependencies = append(dependencies, model.Dependency{Chart: ref, Alias: spec.Alias})
 		problems.Add(err)
 	}

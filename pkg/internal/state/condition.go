@@ -34,14 +34,10 @@ func (r *reader) applyConditions(ctx context.Context, src *source, target *model
 	if target.Disabled || !target.Installed {
 		return problems.Err()
 	}
-	unsupported := src.settings.Unsupported
 	if spec.VerifyTemplate.Value != "" {
-		unsupported.Verify = strictyaml.Text{}
+		src.settings.Verify = new(render("verifyTemplate", spec.VerifyTemplate, false))
 	}
-	if render("verifyTemplate", spec.VerifyTemplate, false) {
-		unsupported.Verify = spec.VerifyTemplate
-	}
-	problems.Add(helmfile.CheckRelease(spec.Unsupported, unsupported, r.warner))
+	problems.Add(helmfile.CheckRelease(spec.Unsupported, src.settings.Unsupported, r.warner))
 	return problems.Err()
 }
 

@@ -49,8 +49,8 @@ releases:
 func TestMistakesInHelmfilesDialect(t *testing.T) {
 	const release = "releases:\n  - name: a\n    chart: c\n    "
 	for _, c := range []struct{ state, other, want string }{
-		{release + "verify: true", "", `:4: "verify" is not supported`},
-		{release + "verifyTemplate: '{{ true }}'", "", `:4: "verify" is not supported`},
+		{release + "verifyTemplate: maybe", "", ":4: verifyTemplate must give true or false"},
+		{"helmDefaults: {args: [--keyring]}\n" + release, "", "--keyring cannot take that value"},
 		{release + "enableDNS: true", "", `:4: "enableDNS" is not supported`},
 		{release + "cascade: orphan", "", `:4: "cascade: orphan" is not supported`},
 		{"helmDefaults: {args: [--set a=hidden]}\n" + release, "", `:1: --set in "args" is not supported`},

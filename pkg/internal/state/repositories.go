@@ -59,6 +59,8 @@ func readRepository(spec statefile.RepositorySpec) (model.Repository, error) {
 		PassCredentials: spec.PassCredentials,
 		SkipTLSVerify:   spec.SkipTLSVerify,
 		PlainHTTP:       spec.PlainHTTP,
+		Verify:          spec.Verify,
+		Keyring:         spec.Abs(spec.Keyring),
 	}
 	if spec.Name == "" || spec.URL == "" {
 		return repository, spec.Errorf("a repository needs a name and a url")

@@ -186,6 +186,9 @@ func (s *State) checkWhole(ctx context.Context, top *document, broken bool) erro
 	// The enabled targets go first, since a look-up by ID keeps the first of several.
 	enabled, disabled := splitDisabled(s.Elsewhere)
 	s.Elsewhere = slices.Concat(enabled, s.disabled, disabled)
+	if !broken {
+		s.warnIdleKeyrings()
+	}
 	if !broken && s.options.Every {
 		s.warnUntested()
 		if s.Implicit {

@@ -92,6 +92,8 @@ type Settings struct {
 	SkipDeps              *bool             `key:"skipDeps"`
 	PlainHTTP             *bool             `key:"plainHttp"`
 	InsecureSkipTLSVerify *bool             `key:"insecureSkipTLSVerify"`
+	Verify                *bool             `key:"verify"`
+	Keyring               strictyaml.Text   `key:"keyring"`
 	DisableValidation     *bool             `key:"disableValidation"`
 	SkipSchemaValidation  *bool             `key:"skipSchemaValidation"`
 	PostRenderer          strictyaml.Text   `key:"postRenderer"`

@@ -129,6 +129,8 @@ type RepositorySpec struct {
 	KeyFile         string `key:"keyFile"`
 	SkipTLSVerify   bool   `key:"skipTLSVerify"`
 	PlainHTTP       bool   `key:"plainHttp"`
+	Verify          bool   `key:"verify"`
+	Keyring         string `key:"keyring"`
 }
 
 // HelmfileSpec is an entry of helmfiles.

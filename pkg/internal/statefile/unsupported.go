@@ -17,17 +17,12 @@ type UnsupportedState struct {
 
 // UnsupportedRepository has the keys of a repository.
 type UnsupportedRepository struct {
-	Verify strictyaml.Text `key:"verify" refused:"signatures are not checked; remove it, and pin the charts' digests with keelson deps"`
-
 	Managed        strictyaml.Text `key:"managed" refused:"log in with helm registry login, and declare the registry with oci: true"`
-	Keyring        strictyaml.Text `key:"keyring" idle:"it serves only verify"`
 	RegistryConfig strictyaml.Text `key:"registryConfig" idle:"logins are read from HELM_REGISTRY_CONFIG"`
 }
 
 // UnsupportedSettings has the keys of helmDefaults and of a release.
 type UnsupportedSettings struct {
-	Verify strictyaml.Text `key:"verify" refused:"signatures are not checked; remove it, and pin the charts' digests with keelson deps"`
-
 	ReuseValues strictyaml.Text `key:"reuseValues" refused:"copy what helm get values prints into the state, and remove it"`
 
 	EnableDNS strictyaml.Text `key:"enableDNS" refused:"charts cannot look up host names; pass the address as a value, and remove it"`
@@ -38,7 +33,6 @@ type UnsupportedSettings struct {
 	ForceConflicts    strictyaml.Text `key:"forceConflicts" idle:"undoing a hand edit takes --overwrite-drift"`
 	ServerSide        strictyaml.Text `key:"serverSide" usual:"auto" idle:"objects are applied client-side"`
 	RecreatePods      strictyaml.Text `key:"recreatePods" idle:"pods restart when their template changes"`
-	Keyring           strictyaml.Text `key:"keyring" idle:"it serves only verify"`
 	SkipRefresh       strictyaml.Text `key:"skipRefresh" idle:"an index is fetched only when the cache cannot answer"`
 	WaitRetries       strictyaml.Text `key:"waitRetries" idle:"a wait lasts until the timeout"`
 	DeleteTimeout     strictyaml.Text `key:"deleteTimeout" usual:"300" idle:"timeout covers deletions too"`
