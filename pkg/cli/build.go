@@ -27,6 +27,6 @@ func newBuild(env *environment) *cobra.Command {
 	}
 	command.Flags().BoolVar(&options.EmbedValues, "embed-values", false,
 		"print each release's final values in place of its files and set entries")
-	command.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files, and repository passwords")
+	command.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "print secrets, and repository passwords")
 	return command
 }

@@ -32,7 +32,7 @@ func newExplain(env *environment) *cobra.Command {
 		},
 	}
 	output := addOutput(command, formatText, formatJSON)
-	command.Flags().BoolVar(&showSecrets, "show-secrets", false, "print values from SOPS files")
+	command.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secrets")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, args []string) error {
 		id, explained, err := a.Explain(command.Context(), args[0], strings.Join(args[1:], ""), showSecrets)
 		switch {

@@ -54,7 +54,7 @@ func newTemplate(env *environment) *cobra.Command {
 	flags.StringVar(&options.OutputDir, "output-dir", "", "write a folder for each release beneath this one")
 	flags.StringVar(&options.OutputDirTemplate, "output-dir-template", "",
 		"each release's folder, from .OutputDir, .Release, .Cluster, .Environment and .State")
-	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "print values from SOPS files")
+	flags.BoolVar(&options.ShowSecrets, "show-secrets", false, "print secrets")
 	command.MarkFlagsMutuallyExclusive("validate", "kube-version")
 	command.MarkFlagsMutuallyExclusive("validate", "api-versions")
 	return command

@@ -29,6 +29,6 @@ func newWriteValues(env *environment) *cobra.Command {
 	command.Flags().StringVar(&options.PathTemplate, "output-file-template", "",
 		"template of each file's path, relative to its state file "+
 			"(default {{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml)")
-	command.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "write values from SOPS files")
+	command.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "write secrets")
 	return command
 }
