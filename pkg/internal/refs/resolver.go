@@ -1,0 +1,130 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/secrets"
+)
+
+// ErrUnavailable is in the error of each reference that is sound, and could not be fetched.
+var ErrUnavailable = errors.New("the reference cannot be fetched")
+
+type unavailableError string
+
+func (e unavailableError) Error() string { return string(e) }
+func (unavailableError) Unwrap() error   { return ErrUnavailable }
+
+// Resolver fetches each secret once. It is safe for concurrent use.
+type Resolver struct {
+	// SOPS decrypts the files of sops references.
+	SOPS *secrets.Store
+	// NoExec, if not empty, names what forbids running programs.
+	NoExec string
+
+	results   memo.Map[request, any]
+	clients   memo.Map[connection, *client]
+	texts     memo.Map[secretKey, string]
+	documents memo.Map[secretKey, map[string]any]
+}
+
+type request struct {
+	written  string
+	wantsMap bool
+	origin   Origin
+}
+
+type secretKey struct {
+	connection
+	path string
+}
+
+// Resolve returns the result of a reference, which callers must not change. The first outcome is
+// remembered, an error too, so ctx should be the whole run's.
+func (r *Resolver) Resolve(ctx context.Context, reference *Reference, origin Origin) (any, error) {
+	return r.results.Do(request{reference.written, reference.wantsMap, origin}, func() (any, error) {
+		if err := reference.Check(); err != nil {
+			return nil, err
+		}
+		inner := redact.New()
+		rest, err := reference.rest.join(func(nested *Reference) (any, error) {
+			result, err := r.Resolve(ctx, nested, origin)
+			inner.Add(Texts(result)...)
+			return result, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		result, err := r.fetch(ctx, reference, rest, origin)
+		switch {
+		case err == nil:
+			return result, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		}
+		// A store's error names what it was asked for, and the inner results are part of that.
+		reason := strings.Join(strings.Fields(inner.Field(err.Error())), " ")
+		return nil, unavailableError(fmt.Sprintf("%s: %s", reference, reason))
+	})
+}
+
+// Find returns the outcome of a reference if Resolve was asked for it. It fetches nothing.
+func (r *Resolver) Find(reference *Reference, origin Origin) (result any, found bool, err error) {
+	return r.results.Find(request{reference.written, reference.wantsMap, origin})
+}
+
+func (r *Resolver) fetch(ctx context.Context, reference *Reference, rest string, origin Origin) (result any, err error) {
+	a, err := parseAddress(reference.scheme, rest, origin)
+	if err != nil {
+		return nil, err
+	}
+	if a.keys == nil {
+		result, err = r.text(ctx, a)
+	} else if result, err = r.document(ctx, a); err == nil {
+		result, err = valueAt(result.(map[string]any), a.keys)
+	}
+	if err == nil && reference.wantsMap {
+		return asMap(result)
+	}
+	return result, err
+}
+
+func (r *Resolver) client(a address) (*client, error) {
+	return r.clients.Do(a.connection(), func() (*client, error) {
+		opened, err := a.kind.open(r, a)
+		return newClient(opened, a), err
+	})
+}
+
+func (r *Resolver) text(ctx context.Context, a address) (string, error) {
+	return r.texts.Do(secretKey{a.connection(), a.path}, func() (string, error) {
+		c, err := r.client(a)
+		if err != nil {
+			return "", err
+		}
+		return ask(ctx, c, a, c.text)
+	})
+}
+
+// document reads a secret once for all its keys, so the name and the password of a generated login belong together.
+func (r *Resolver) document(ctx context.Context, a address) (map[string]any, error) {
+	return r.documents.Do(secretKey{a.connection(), a.path}, func() (map[string]any, error) {
+		c, err := r.client(a)
+		if err != nil {
+			return nil, err
+		}
+		if c.document != nil {
+			document, err := ask(ctx, c, a, c.document)
+			return plainMap(document), err
+		}
+		text, err := r.text(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		return parseMap(text)
+	})
+}
