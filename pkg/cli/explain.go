@@ -46,15 +46,22 @@ func newExplain(env *environment) *cobra.Command {
 		}
 		var rows [][]string
 		for _, e := range explained {
-			rows = append(rows, []string{e.Key, shorten(e.Value), e.Source})
+			rows = append(rows, []string{e.Key, shorten(e.Value), from(e.Setting)})
 			for _, overridden := range e.Overrides {
-				rows = append(rows, []string{"  overrides", shorten(overridden.Value), overridden.Source})
+				rows = append(rows, []string{"  overrides", shorten(overridden.Value), from(overridden)})
 			}
 		}
 		env.text(false).Table(env.results(showSecrets), []string{"KEY", "VALUE", "FROM"}, rows)
 		return nil
 	})
 	return command
+}
+
+func from(setting app.Setting) string {
+	if setting.Reference == "" {
+		return setting.Source
+	}
+	return setting.Source + ", " + strings.Join(strings.Fields(setting.Reference), " ")
 }
 
 func shorten(value json.RawMessage) string {

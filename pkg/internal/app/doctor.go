@@ -16,6 +16,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
@@ -71,10 +72,12 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.
 }
 
 // openWithoutKeys falls back on placeholders where the state's own templates read a SOPS file
-// that has no key here. It returns the errors of those files.
+// that has no key here, or a store that does not give them a secret. It returns those errors.
 func (a *App) openWithoutKeys(ctx context.Context) (w *workspace, locked []error, err error) {
 	w, err = a.openSound(ctx, state.Options{})
-	locked = filter(errlist.Split(err), func(err error) bool { return errors.Is(err, secrets.ErrNoKey) })
+	locked = filter(errlist.Split(err), func(err error) bool {
+		return errors.Is(err, secrets.ErrNoKey) || errors.Is(err, refs.ErrUnavailable)
+	})
 	if len(locked) == 0 {
 		return w, nil, err
 	}

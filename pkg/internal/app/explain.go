@@ -27,6 +27,8 @@ type Setting struct {
 	Line  int             `json:"line"`
 	// Source is File and Line as people read them.
 	Source string `json:"source"`
+	// Reference is what is written there, if its ref+ references gave the value.
+	Reference string `json:"reference,omitempty"`
 }
 
 // Explain traces a target's values. With a key it covers only what lies beneath that, and
@@ -72,7 +74,7 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 		for _, origin := range mask.origins(path, stack.Origins(path)) {
 			value, _ := json.Marshal(origin.Value) // values come from JSON
 			at := origin.Position
-			settings = append(settings, Setting{Value: value, File: at.File, Line: at.Line, Source: origin.String()})
+			settings = append(settings, Setting{Value: value, File: at.File, Line: at.Line, Source: origin.String(), Reference: origin.Reference})
 		}
 		if len(settings) > 0 {
 			explained = append(explained, Explained{Key: shown.String(), Setting: settings[0], Overrides: settings[1:]})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -24,9 +25,9 @@ type Listed struct {
 	Cluster     string `json:"cluster"`
 }
 
-// List returns the selection, with locked versions. It reads no values and no chart.
+// List returns the selection, with locked versions. It reads no values and no chart, and fetches no secret.
 func (a *App) List(ctx context.Context) ([]Listed, error) {
-	w, err := a.open(ctx, state.Options{})
+	w, err := a.open(ctx, state.Options{NoFetch: true})
 	if err == nil {
 		err = w.checkWithDisabled()
 	}
@@ -56,7 +57,7 @@ func (w *workspace) listed(target *model.Target) Listed {
 	for _, key := range slices.Sorted(maps.Keys(target.Labels)) {
 		labels = append(labels, key+":"+target.Labels[key])
 	}
-	mask := w.Redactor.Text
+	mask := func(text string) string { return refs.HidePlaceholders(w.Redactor.Text(text)) }
 	return Listed{
 		Name:        mask(target.ID.Name),
 		Namespace:   mask(target.Labels["namespace"]),

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,15 +49,28 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 	validated.Unfetched = len(filter(targets, unfetched))
 	warnings, err := mapTargets(a, targets, func(target *model.Target) ([]string, error) {
 		if unfetched(target) {
-			return nil, w.validateUnfetched(ctx, target)
+			return excusePlaceholders(nil, w.validateUnfetched(ctx, target))
 		}
-		return w.validateRender(ctx, target)
+		return excusePlaceholders(w.validateRender(ctx, target))
 	})
 	w.warnEach(targets, func(i int) []string { return warnings[i] })
 	for _, warning := range secrets.CheckRecipients(w.state.SecretFiles(ctx, slices.Concat(w.selected.Targets, w.selected.Disabled))) {
 		w.Warn(warning)
 	}
 	return validated, w.check(problems.Err(), err)
+}
+
+// excusePlaceholders makes a warning of each error that a run which fetches its secrets may not have.
+func excusePlaceholders(warnings []string, err error) ([]string, error) {
+	var problems errlist.List
+	for _, problem := range errlist.Split(err) {
+		if errors.Is(problem, state.ErrPlaceholder) {
+			warnings = append(warnings, "it is not checked further: "+problem.Error())
+		} else {
+			problems.Add(problem)
+		}
+	}
+	return warnings, problems.Err()
 }
 
 func (w *workspace) validateUnfetched(ctx context.Context, target *model.Target) error {

@@ -60,6 +60,7 @@ func (m valueMasker) origins(path values.Path, origins []values.Origin) []values
 		return origins
 	}
 	counterparts := make([][]any, len(origins))
+	secretReference := make([]bool, len(origins))
 	for _, stack := range m.twins {
 		others := stack.Origins(path)
 		for i := range origins {
@@ -67,6 +68,7 @@ func (m valueMasker) origins(path values.Path, origins []values.Origin) []values
 			if len(others) == len(origins) {
 				counterpart = others[i].Value
 			}
+			secretReference[i] = secretReference[i] || counterpart == nil || others[i].Reference != origins[i].Reference
 			counterparts[i] = append(counterparts[i], counterpart)
 		}
 	}
@@ -77,6 +79,10 @@ func (m valueMasker) origins(path values.Path, origins []values.Origin) []values
 		}
 		masked := plan.MapTexts(evidence.Mask(origin.Value, m.filter), redact.Untag)
 		origins[i].Value = plan.MapTexts(masked, m.filter.Text)
+		if origin.Reference != "" && (secretReference[i] || origin.Encrypted || m.final != nil && len(m.twins) == 0) {
+			origins[i].Reference = redact.Mask
+		}
+		origins[i].Reference = m.filter.Text(origins[i].Reference)
 		if origin.Encrypted {
 			origins[i].Value = redact.Mask
 		}

@@ -54,7 +54,7 @@ func (w *workspace) readVersion(ctx context.Context, checkout branch.Checkout, w
 	if withKey && len(w.state.Environments) == 1 {
 		reader.Environment = w.state.Environments[0]
 	}
-	other, err := reader.openSound(ctx, state.Options{Keyless: !withKey, Dir: checkout.Dir})
+	other, err := reader.openSound(ctx, state.Options{Keyless: !withKey, NoFetch: !w.state.Fetches(), Dir: checkout.Dir})
 	_, noEnvironment := errors.AsType[*state.NoMatchError](err)
 	if other == nil && (noEnvironment || errors.Is(err, state.ErrNoState)) {
 		return branch.Version{}, nil

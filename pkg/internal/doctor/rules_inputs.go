@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 )
 
@@ -24,6 +25,10 @@ func inputRules() []Rule {
 		{
 			ID: "sops-key", Severity: diagnosis.Error, check: sopsKey,
 			Finds: "a SOPS file with no usable key",
+		},
+		{
+			ID: "store-access", Severity: diagnosis.Error, check: storeAccess,
+			Finds: "a `ref+` value that its store does not give, or a store that does not answer",
 		},
 		{
 			ID: "input-invalid", Severity: diagnosis.Error, check: inputInvalid,
@@ -73,9 +78,22 @@ func sopsKey(s *snapshot) []Finding {
 	})
 }
 
+func storeAccess(s *snapshot) []Finding {
+	return s.faults(func(err error) *Finding {
+		if !errors.Is(err, refs.ErrUnavailable) {
+			return nil
+		}
+		fix := "correct the reference, or the access to its store"
+		if i := strings.LastIndex(err.Error(), "; "); i >= 0 { // a store's own words come before our remedy
+			fix = err.Error()[i+2:]
+		}
+		return &Finding{Message: "a secret cannot be fetched", Evidence: []string{err.Error()}, Fix: fix}
+	})
+}
+
 func inputInvalid(s *snapshot) []Finding {
 	return s.faults(func(err error) *Finding {
-		if errors.Is(err, secrets.ErrNoKey) {
+		if errors.Is(err, secrets.ErrNoKey) || errors.Is(err, refs.ErrUnavailable) {
 			return nil
 		}
 		return &Finding{

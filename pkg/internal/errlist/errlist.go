@@ -79,3 +79,14 @@ func format(errs []error) string {
 	}
 	return out.String()
 }
+
+// Reword returns an error with another text, in which errors.Is still finds the cause.
+func Reword(cause error, text string) error { return &reworded{cause, text} }
+
+type reworded struct {
+	cause error
+	text  string
+}
+
+func (e *reworded) Error() string { return e.text }
+func (e *reworded) Unwrap() error { return e.cause }

@@ -64,6 +64,9 @@ func (d Dialect) ShowsActualContext() bool { return d.native }
 // ShowsAutomaticLabels reports whether .Release.Labels in a values file has name, namespace and chart.
 func (d Dialect) ShowsAutomaticLabels() bool { return !d.native }
 
+// RereadsFilesWithReferences reports whether a values file is read as YAML 1.2 once it holds a ref+ value.
+func (d Dialect) RereadsFilesWithReferences() bool { return !d.native }
+
 // ChartLabel returns the automatic label "chart". In Helmfile it is empty if the chart ends in a slash.
 func (d Dialect) ChartLabel(chart string) string {
 	if d.native {

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
-	"github.com/keelson/keelson/pkg/internal/values"
 )
 
 // Warner passes warnings on to the user. It is safe for concurrent use if Warn is.
@@ -43,9 +43,9 @@ func CheckFile(file *statefile.StateSpec, w *Warner) error {
 	for _, repository := range file.Repositories {
 		problems.Add(checkUnsupported(repository.Unsupported, w))
 		// A reference to a secret must not be sent as if it were the secret.
-		if slices.ContainsFunc([]string{repository.URL, repository.Username, repository.Password}, values.IsRef) {
-			problems.Add(repository.Errorf("repository %s: ref+ values are not supported; "+
-				"give its credentials in the variables NAME_USERNAME and NAME_PASSWORD", repository.Name))
+		if slices.ContainsFunc([]string{repository.URL, repository.Username, repository.Password}, refs.In) {
+			problems.Add(repository.Errorf("repository %s: a ref+ value is not expanded here; "+
+				"use fetchSecretValue in a .gotmpl state, or the variables NAME_USERNAME and NAME_PASSWORD", repository.Name))
 		}
 	}
 	return problems.Err()

@@ -20,9 +20,14 @@ import (
 type Origin struct {
 	// Dir is the folder of the state file. Relative paths start there, and programs run there.
 	Dir string
-	// Kubeconfig and Context are for a k8s reference that names none.
-	Kubeconfig, Context string
+	// Kubeconfig is that of the run, or empty for the usual search.
+	Kubeconfig string
+	// Cluster, if set, is what a k8s reference reads that names no context.
+	Cluster Cluster
 }
+
+// Cluster is a context, with its kubeconfig if that is not the usual one.
+type Cluster struct{ Kubeconfig, Context string }
 
 func (o Origin) abs(path string) string {
 	if path == "" || filepath.IsAbs(path) {
@@ -136,7 +141,7 @@ func (r *Reference) Check() error {
 		_, _, err = r.literal(Origin{})
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", r, err)
+		return malformedf("%s: %v", r, err)
 	}
 	_, err = r.rest.join(func(inner *Reference) (any, error) { return "", inner.Check() })
 	return err

@@ -54,7 +54,7 @@ var kinds = sync.OnceValue(func() map[string]kind {
 			access: "check vault/item/field, and OP_SERVICE_ACCOUNT_TOKEN",
 		},
 		"k8s": {
-			options: strings.Fields("kubeContext kubeConfigPath inCluster timeout"), open: openKubernetes, origin: kubeOrigin,
+			options: strings.Fields("kubeContext kubeConfigPath inCluster timeout"), open: openKubernetes, origin: ofCluster,
 			access: "check the name, and that the context may get the object",
 		},
 		"sops":     {options: strings.Fields("format key_type encode"), open: openSOPS, origin: inFolder},

@@ -16,23 +16,27 @@ import (
 	"github.com/keelson/keelson/pkg/internal/memo"
 )
 
-// kubeOrigin returns the cluster that an address is read from.
-func kubeOrigin(a address) Origin {
-	if path := a.option("kubeConfigPath"); path != "" {
-		return Origin{Kubeconfig: a.origin.abs(path), Context: a.option("kubeContext")}
+// cluster returns the one that a k8s reference reads.
+func (a address) cluster() Cluster {
+	named := Cluster{Kubeconfig: a.origin.abs(a.option("kubeConfigPath")), Context: a.option("kubeContext")}
+	if named == (Cluster{}) {
+		named = a.origin.Cluster
 	}
-	return Origin{Kubeconfig: a.origin.Kubeconfig, Context: cmp.Or(a.option("kubeContext"), a.origin.Context)}
+	named.Kubeconfig = cmp.Or(named.Kubeconfig, a.origin.Kubeconfig)
+	return named
 }
+
+func ofCluster(a address) Origin { return Origin{Cluster: a.cluster()} }
 
 // kubeConfig reads a kubeconfig as kubectl does. The provider of vals takes no list of files in KUBECONFIG.
 func kubeConfig(a address) (*rest.Config, error) {
 	if a.options.Has("inCluster") {
 		return rest.InClusterConfig()
 	}
-	origin := kubeOrigin(a)
+	cluster := a.cluster()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = origin.Kubeconfig, nil, false
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: origin.Context}).
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = cluster.Kubeconfig, nil, false
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: cluster.Context}).
 		ClientConfig()
 }
 

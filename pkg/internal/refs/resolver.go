@@ -2,22 +2,14 @@ package refs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 )
-
-// ErrUnavailable is in the error of each reference that is sound, and could not be fetched.
-var ErrUnavailable = errors.New("the reference cannot be fetched")
-
-type unavailableError string
-
-func (e unavailableError) Error() string { return string(e) }
-func (unavailableError) Unwrap() error   { return ErrUnavailable }
 
 // Resolver fetches each secret once. It is safe for concurrent use.
 type Resolver struct {
@@ -68,13 +60,22 @@ func (r *Resolver) Resolve(ctx context.Context, reference *Reference, origin Ori
 		}
 		// A store's error names what it was asked for, and the inner results are part of that.
 		reason := strings.Join(strings.Fields(inner.Field(err.Error())), " ")
-		return nil, unavailableError(fmt.Sprintf("%s: %s", reference, reason))
+		return nil, errlist.Reword(ErrUnavailable, fmt.Sprintf("%s: %s", reference, reason))
 	})
 }
 
 // Find returns the outcome of a reference if Resolve was asked for it. It fetches nothing.
 func (r *Resolver) Find(reference *Reference, origin Origin) (result any, found bool, err error) {
 	return r.results.Find(request{reference.written, reference.wantsMap, origin})
+}
+
+// Secrets returns the texts of all results so far.
+func (r *Resolver) Secrets() (texts []string) {
+	for _, key := range r.results.Keys() {
+		result, _, _ := r.results.Find(key) // a reference that failed has none
+		texts = append(texts, Texts(result)...)
+	}
+	return texts
 }
 
 func (r *Resolver) fetch(ctx context.Context, reference *Reference, rest string, origin Origin) (result any, err error) {

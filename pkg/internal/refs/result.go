@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/values"
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
@@ -93,5 +96,18 @@ func (r *Reference) Placeholder() any {
 	}
 	// It is base64 since charts often decode a secret, and of letters and digits so that it needs no quotes.
 	sum := sha256.Sum256([]byte(r.written))
-	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "placeholder-%x", sum[:9]))
+	return placeholderStart + base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%x", sum[:9]))
 }
+
+// placeholderStart is the base64 of "placeholder-".
+const placeholderStart = "cGxhY2Vob2xkZXIt"
+
+// HasPlaceholder reports whether a value holds a placeholder.
+func HasPlaceholder(value any) bool {
+	return slices.ContainsFunc(Texts(value), func(text string) bool { return strings.Contains(text, placeholderStart) })
+}
+
+var placeholder = regexp.MustCompile(placeholderStart + `\w{24}`)
+
+// HidePlaceholders masks the placeholders in a text, as the results would be.
+func HidePlaceholders(text string) string { return placeholder.ReplaceAllString(text, redact.Mask) }

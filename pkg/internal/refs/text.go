@@ -9,7 +9,20 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/keelson/keelson/pkg/internal/errlist"
 )
+
+var (
+	// ErrMalformed is in the error of a reference that no store could answer.
+	ErrMalformed = errors.New("the reference is malformed")
+	// ErrUnavailable is in the error of a reference that could not be fetched.
+	ErrUnavailable = errors.New("the reference cannot be fetched")
+)
+
+func malformedf(format string, args ...any) error {
+	return errlist.Reword(ErrMalformed, fmt.Sprintf(format, args...))
+}
 
 // Reference is one ref+SCHEME://PATH?OPTIONS#/KEY.
 type Reference struct {
@@ -28,7 +41,9 @@ func (r *Reference) String() string { return Display(r.written) }
 var credentialOption = regexp.MustCompile(`([?&]secret_id=)[^&#\s]+`)
 
 // Display returns a text without the credentials that its references may have among their options.
-func Display(written string) string { return credentialOption.ReplaceAllString(written, "${1}(hidden)") }
+func Display(written string) string {
+	return credentialOption.ReplaceAllString(written, "${1}(hidden)")
+}
 
 // Lookup returns the result of a reference.
 type Lookup func(*Reference) (any, error)
@@ -68,7 +83,7 @@ func parse(source string) (parsed text, err error) {
 // and a last quote or comma is not part of it. Another reference that starts before then is inside it.
 func parseReference(source string, depth int) (reference *Reference, rest string, err error) {
 	if depth > maxDepth {
-		return nil, "", fmt.Errorf("references are nested more than %d deep; end each with a +", maxDepth)
+		return nil, "", malformedf("references are nested more than %d deep; end each with a +", maxDepth)
 	}
 	head := opening.FindStringSubmatch(source)
 	reference, rest = &Reference{scheme: head[1]}, source[len(head[0]):]
@@ -81,7 +96,7 @@ func parseReference(source string, depth int) (reference *Reference, rest string
 			break
 		}
 		if strings.ContainsAny(rest[:next[0]], "\",\t\r") {
-			return nil, "", fmt.Errorf("%s… runs into the next reference; end it with a +", head[0])
+			return nil, "", malformedf("%s… runs into the next reference; end it with a +", head[0])
 		}
 		inner, after, err := parseReference(rest[next[0]:], depth+1)
 		if err != nil {
@@ -91,7 +106,7 @@ func parseReference(source string, depth int) (reference *Reference, rest string
 	}
 	reference.written = source[:len(source)-len(rest)]
 	if len(reference.written) < len(head[0])+2 { // Helmfile would deploy it as it is
-		return nil, "", fmt.Errorf("%s is too short; a reference has at least two characters after ://", reference)
+		return nil, "", malformedf("%s is too short; a reference has at least two characters after ://", reference)
 	}
 	return reference, strings.TrimPrefix(rest, "+"), nil
 }
@@ -160,7 +175,7 @@ func expandKey(source string, lookup Lookup) (any, error) {
 	}
 	reference := parsed.whole()
 	if reference == nil {
-		return nil, errors.New("a key that holds a reference must hold nothing else")
+		return nil, malformedf("a key that holds a reference must hold nothing else")
 	}
 	reference.wantsMap = true
 	return lookup(reference)

@@ -17,6 +17,18 @@ type Use struct {
 	isKey bool
 }
 
+// Fills returns the paths of the values that a result gives.
+func (u Use) Fills(result any) (paths []values.Path) {
+	if !u.isKey {
+		return []values.Path{u.Path}
+	}
+	entries, _ := result.(map[string]any)
+	for key := range entries {
+		paths = append(paths, slices.Concat(u.Path[:len(u.Path)-1], values.Path{key}))
+	}
+	return paths
+}
+
 // Uses returns those of a tree, in the order of the keys.
 func Uses(tree map[string]any) (uses []Use) {
 	Replace(tree, func(use Use) (any, bool) {

@@ -15,6 +15,8 @@ type analysis struct {
 	readsAny bool
 	// needsHelpers is set if the helper files of its folder count as part of the template.
 	needsHelpers bool
+	// unprintedFetches counts the calls of fetchSecretValue and expandSecretRefs whose results are not just written.
+	unprintedFetches int
 }
 
 // reference is a state value that a template names, as in .Values.db.password.

@@ -89,6 +89,9 @@ func (w walker) action(pipe *parse.PipeNode) {
 		return
 	}
 	w.consume(holdsValues)
+	if printsFetched(pipe) {
+		w.result.unprintedFetches--
+	}
 	if len(w.result.references) == before+1 && onlyPrints(pipe) {
 		w.result.references[before].printed = true
 	}
@@ -151,6 +154,9 @@ func (w walker) expression(node parse.Node) (holdsValues bool) {
 	case *parse.IdentifierNode:
 		if node.Ident == "tpl" || node.Ident == "include" {
 			w.indirect()
+		}
+		if isFetch(node.Ident) {
+			w.result.unprintedFetches++
 		}
 	default:
 		w.result.readsAny = true
@@ -249,6 +255,21 @@ func onlyPrints(pipe *parse.PipeNode) bool {
 	}
 	losesPart := func(filter *parse.CommandNode) bool { return !keepsValue(filter) }
 	return len(arguments) == 1 && startsAtData(arguments[0]) && !slices.ContainsFunc(filters, losesPart)
+}
+
+func isFetch(function string) bool {
+	return function == "fetchSecretValue" || function == "expandSecretRefs"
+}
+
+// printsFetched reports whether a pipeline writes what it fetches, so that a placeholder can still be told in its output.
+func printsFetched(pipe *parse.PipeNode) bool {
+	for _, command := range slices.Backward(pipe.Cmds) {
+		function := functionName(command)
+		if !keepsValue(command) || function == "b64enc" || function == "sha256sum" {
+			return isFetch(function)
+		}
+	}
+	return false
 }
 
 // startsAtData reports whether an expression is a chain of fields on the dot or on $.

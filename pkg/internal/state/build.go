@@ -86,10 +86,10 @@ func (s *State) buildDocument(ctx context.Context, releases []Built) (out string
 	spec.Releases = nil
 	var problems errlist.List
 	for _, release := range releases {
-		built, err := s.buildRelease(ctx, release, state)
+		built, fetches, err := s.buildRelease(ctx, release, state)
 		problems.Add(err)
 		spec.Releases = append(spec.Releases, built)
-		secret = secret || release.Values != nil && release.Values.Secrets.InValues()
+		secret = secret || fetches || release.Values != nil && release.Values.Secrets.InValues()
 	}
 	root := strictyaml.Encode(spec)
 	strictyaml.AddKey(root, "filepath", strictyaml.Encode(textfile.Display(first.doc.path)))
@@ -98,7 +98,7 @@ func (s *State) buildDocument(ctx context.Context, releases []Built) (out string
 	problems.Add(err)
 
 	hasPassword := slices.ContainsFunc(spec.Repositories, func(r statefile.RepositorySpec) bool { return r.Password != "" })
-	return out, secret || len(state.secrets) > 0 || hasPassword, problems.Err()
+	return out, secret || len(state.secrets)+len(state.fetched.secrets) > 0 || hasPassword, problems.Err()
 }
 
 // differsInTwins reports whether a secret of another file was rendered into the text of a document.
@@ -114,8 +114,8 @@ func (s *State) differsInTwins(ctx context.Context, releases []Built, text strin
 	return twins.Err != nil || slices.ContainsFunc(twins.Outcomes, func(other string) bool { return other != text })
 }
 
-// buildRelease returns a release with its templated fields rendered.
-func (s *State) buildRelease(ctx context.Context, release Built, state stateValues) (statefile.ReleaseSpec, error) {
+// buildRelease returns a release with its templated fields rendered, and reports whether those fetch a secret.
+func (s *State) buildRelease(ctx context.Context, release Built, state stateValues) (statefile.ReleaseSpec, bool, error) {
 	src := s.sources[release.Target]
 	spec := src.resolvedSpec(release.Target)
 	spec.Version.Value = cmp.Or(release.Version, spec.Version.Value)
@@ -130,7 +130,7 @@ func (s *State) buildRelease(ctx context.Context, release Built, state stateValu
 		spec.Values, spec.Secrets = b.renderEntries(ctx)
 	}
 	spec.ValuesTemplate, spec.SetTemplate = nil, nil
-	return spec, b.problems.Err()
+	return spec, src.fetched.any() || b.data.fetches.any(), b.problems.Err()
 }
 
 // resolvedSpec returns the release with its name, labels, needs and templated booleans as rendered for a target.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -9,6 +10,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 )
@@ -48,6 +50,10 @@ func (r *reader) renderBool(ctx context.Context, src *source, key string, field 
 	rendered, err := r.releaseField(ctx, src, field)
 	if err != nil {
 		return false, err
+	}
+	if refs.HasPlaceholder(rendered) {
+		src.fetched.deciding = append(slices.Clip(src.fetched.deciding), r.analyse(field.Value))
+		return key != "verifyTemplate", nil
 	}
 	var on bool
 	if yaml.Unmarshal([]byte(rendered), &on) != nil {

@@ -34,6 +34,8 @@ type document struct {
 	scope, overrides *scope
 	// renderings are the parts that were rendered with state values.
 	renderings []rendering
+	// fetched is what the file's templates took from stores, or could see among the state values.
+	fetched fetched
 
 	// skipped is set when the file does not have the environment.
 	skipped bool

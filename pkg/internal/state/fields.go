@@ -26,7 +26,7 @@ func (r *reader) field(ctx context.Context, field strictyaml.Text, data template
 	}
 	out, err := r.render(ctx, tmpl.Source{Name: "field", Dir: field.Dir, Text: field.Value}, data.copy())
 	if err != nil {
-		return "", field.Errorf("%s", fieldPosition.ReplaceAllString(err.Error(), ""))
+		return "", field.Errorf("%w", errlist.Reword(err, fieldPosition.ReplaceAllString(err.Error(), "")))
 	}
 	return out, nil
 }
@@ -51,7 +51,9 @@ func (r *reader) releaseField(ctx context.Context, src *source, field strictyaml
 	if err != nil {
 		return "", err
 	}
-	return r.field(ctx, field, src.forFields(data))
+	out, err := r.field(ctx, field, src.forFields(data))
+	src.fetched = src.fetched.plus(data.fetches.fetched)
+	return out, err
 }
 
 // forFiles adds the release to the data of its values files and hooks.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -19,7 +20,8 @@ import (
 //
 // Claims store a digest of the fingerprint, so the content and order of its lists must not change.
 type Fingerprint struct {
-	// Values have placeholders for secrets, and Ciphertexts has the encrypted values that the target reads.
+	// Values have placeholders for secrets, and Ciphertexts has the encrypted values that the target reads,
+	// with its references and the files that they name.
 	Values      map[string]any
 	Ciphertexts []any
 	Shape       model.Shape
@@ -44,7 +46,13 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 	}
 	outerTemplates, outerInputs := r.outerSecretUse(ctx, src, &problems)
 	out.Ciphertexts = append(out.Ciphertexts, outerInputs...)
-	if len(encrypted) == 0 && len(outerTemplates) == 0 {
+	// A placeholder stands for its reference, so a store's own changes are not seen.
+	taken := own.fetched
+	out.Ciphertexts = append(out.Ciphertexts, r.localContents(ctx, taken.files)...)
+	out.Ciphertexts = appendSorted(out.Ciphertexts, own.references)
+	problems.Add(own.unknown)
+	storeDecides := len(taken.deciding) > 0 || errors.Is(valuesErr, ErrPlaceholder)
+	if len(encrypted) == 0 && len(outerTemplates) == 0 && !storeDecides {
 		return out, errlist.Join(valuesErr, problems.Err())
 	}
 
@@ -54,20 +62,27 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 	}
 	templates = slices.Concat(templates, r.fieldTemplates(src.spec), own.templates)
 	// An error is not returned here, since a template that fails on a placeholder may work with the real value.
-	dependsOnAll := valuesErr != nil || state.tainted || len(outerTemplates) > 0
+	dependsOnAll := valuesErr != nil || state.tainted || len(outerTemplates) > 0 || storeDecides
 	for _, template := range templates {
 		read, decides := template.secretsRead(encrypted)
 		out.Ciphertexts = append(out.Ciphertexts, read...)
 		dependsOnAll = dependsOnAll || decides
 	}
 	if dependsOnAll {
-		for _, template := range slices.Concat(templates, state.templates, outerTemplates) {
+		for _, template := range slices.Concat(templates, state.templates, outerTemplates, taken.deciding) {
 			out.Templates = append(out.Templates, template.text)
 		}
 		out.StateValues = state.merged
-		out.Ciphertexts = append(out.Ciphertexts, encrypted)
+		out.Ciphertexts = appendSorted(append(out.Ciphertexts, encrypted), taken.references)
 	}
 	return out, problems.Err()
+}
+
+func appendSorted(list []any, texts []string) []any {
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
+		list = append(list, text)
+	}
+	return list
 }
 
 // outerSecretUse returns the templates of parent files and bases that may have read a secret, and all that
@@ -97,12 +112,13 @@ func (doc *document) outerRenderings(within *scope) (outer []rendering) {
 	return outer
 }
 
-// sawSecrets reports whether a SOPS value may have been written into the document.
+// sawSecrets reports whether a secret may have been written into the document.
 func (doc *document) sawSecrets() bool {
 	if doc == nil {
 		return false
 	}
-	return slices.ContainsFunc(doc.renderings, func(r rendering) bool { return r.scope.hasSecrets() }) || doc.parent.sawSecrets()
+	sawSOPS := slices.ContainsFunc(doc.renderings, func(r rendering) bool { return r.scope.hasSecrets() })
+	return sawSOPS || doc.fetched.any() || doc.parent.sawSecrets()
 }
 
 // ciphertexts merges the values of SOPS files, still encrypted.

@@ -45,6 +45,7 @@ func (r *reader) renderPart(ctx context.Context, p helmfile.Part, doc *document,
 	// A comment stands in for the earlier parts, so that errors count lines from the top of the file.
 	padding := "{{/*" + strings.Repeat("\n", p.Start.Line) + "*/}}"
 	rendered, err := r.render(ctx, tmpl.Source{Name: p.Start.File, Dir: p.Start.Dir, Text: padding + p.Text}, data)
+	doc.fetched = doc.fetched.plus(data.fetchedForValues).plus(data.fetches.fetched)
 	if strings.Count(rendered, "\n") != strings.Count(p.Text, "\n") {
 		p.Start.File += " (as rendered)"
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
@@ -33,6 +34,8 @@ type reader struct {
 	git       *gitsource.Cache
 	// keyless is the reader that puts placeholders in place of SOPS values. It is nil if this is such a reader.
 	keyless *reader
+	// stores is nil in a reader that puts placeholders in place of ref+ values.
+	stores *refs.Resolver
 	// standIn is set in the reader of a twin, and replaces each secret.
 	standIn func(place string, secret any) any
 
@@ -42,6 +45,7 @@ type reader struct {
 	scopes         memo.Map[*scope, stateValues]
 	secretFiles    memo.Map[string, secretFile]
 	encrypted      memo.Map[string, map[string]any]
+	referenced     memo.Map[string, []byte]
 }
 
 // caches are what a reader shares with its twins.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -20,6 +21,8 @@ type scope struct {
 	environment string
 	cluster     *clusterData
 	kubeContext string
+	// origin is where the references in the scope's templates, and in its releases, are used.
+	origin refs.Origin
 
 	// topValues are the top-level values. With nullReplaces, a null among them replaces an earlier part's value.
 	topValues    []strictyaml.PathOrMap
@@ -42,7 +45,7 @@ type scope struct {
 }
 
 func (s *scope) child() *scope {
-	return &scope{parent: s, environment: s.environment, cluster: s.cluster, kubeContext: s.kubeContext}
+	return &scope{parent: s, environment: s.environment, cluster: s.cluster, kubeContext: s.kubeContext, origin: s.origin}
 }
 
 func (s *scope) withPart(spec statefile.StateSpec) *scope {
@@ -104,6 +107,9 @@ type stateValues struct {
 	decryptedSecrets
 	// encrypted has the values that came from SOPS files.
 	encrypted map[string]any
+	// fetched is what the templates among the values took from stores. Placeholders has the values that hold one in its place.
+	fetched      fetched
+	placeholders map[string]any
 	// tainted is set once a values template has seen the encrypted values. Any value may then derive from a secret.
 	tainted bool
 	// secretFiles and templates are the sources of the values, which a fingerprint needs.
@@ -132,6 +138,9 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 			out.assigned = s.assigned
 		}
 		out.merged = values.Assign(values.Overlay(out.defaults, out.environment), out.assigned)
+		if r.stores == nil {
+			out.placeholders = withPlaceholders(out.merged)
+		}
 		return out, err
 	})
 }
@@ -139,6 +148,7 @@ func (r *reader) stateValues(ctx context.Context, s *scope) (stateValues, error)
 func (r *reader) addOverrides(ctx context.Context, s *scope, out *stateValues) error {
 	overrides, err := r.stateValues(ctx, s.overrides)
 	out.templates = append(out.templates, overrides.templates...)
+	out.fetched = out.fetched.plus(overrides.fetched)
 	overridden := values.Overlay(out.environment, overrides.environment)
 	if s.overruledBy == (model.Position{}) {
 		out.environment = overridden
@@ -181,6 +191,7 @@ func (r *reader) addOwnValues(ctx context.Context, s *scope, out *stateValues) e
 	} else {
 		out.environment = values.Overlay(out.environment, own)
 	}
+	out.fetched = out.fetched.plus(files.data.fetches.fetched)
 	return files.problems.Err()
 }
 
@@ -216,9 +227,16 @@ func (r *scopeReader) merge(
 		paths, err := r.entryPaths(ctx, entry.Text, "values", missing, data)
 		r.problems.Add(err)
 		for _, path := range paths {
-			file, err := r.plainFile(ctx, entry.Text, path, data)
-			add(r.decode(file, err))
-			r.out.templates = append(r.out.templates, r.fileTemplates(path, file)...)
+			r.problems.Add(data.fetches.excusing(func() error {
+				file, err := r.plainFile(ctx, entry.Text, path, data)
+				r.out.templates = append(r.out.templates, r.fileTemplates(path, file)...)
+				var decoded map[string]any
+				if err == nil {
+					decoded, err = values.DecodeFile(file)
+				}
+				add(decoded)
+				return err
+			}))
 		}
 	}
 	return merged

@@ -70,11 +70,14 @@ func asTree(value any) (tree any) {
 	return tree
 }
 
-// decryptedSoFar returns the secrets of all SOPS files that have been read.
+// decryptedSoFar returns the secrets of all SOPS files that have been read, and of all references that were fetched.
 func (r *reader) decryptedSoFar() (secrets []string) {
 	for _, path := range r.secretFiles.Keys() {
 		file, _, _ := r.secretFiles.Find(path) // a file that failed has none
 		secrets = append(secrets, file.secrets...)
+	}
+	if r.stores != nil {
+		secrets = append(secrets, r.stores.Secrets()...)
 	}
 	return secrets
 }

@@ -8,27 +8,33 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/values"
 )
 
-// addSets follows Helm's order: --set, then --set-string, then --set-file.
-func (b *valuesBuilder) addSets(ctx context.Context) {
+// assignment sets a value as one of Helm's flags does.
+type assignment func(*values.Stack) error
+
+// assignments follows Helm's order: --set, then --set-string, then --set-file.
+func (b *valuesBuilder) assignments(ctx context.Context) []assignment {
 	spec := b.src.spec
 	sets := slices.Concat(b.renderSets(ctx), spec.Set)
-	b.addLiterals(sets, false)
+	b.prefetch(ctx, slices.Concat(sets, spec.SetString))
+	all := b.literals(ctx, sets, false)
 	for _, set := range spec.Env {
 		value, isSet := os.LookupEnv(set.Value)
 		if !isSet {
 			b.problems.Add(set.Errorf("the environment variable %s is not set; set it, or remove it from env", set.Value))
 			continue
 		}
-		b.problems.Add(b.out.Set(escapeSet(set.Name)+"="+escapeSet(value), false, set.Position))
+		all = append(all, unexpanded(escapeSet(set.Name)+"="+escapeSet(value), set.Position))
 	}
 	for _, argument := range b.overrides.Set {
-		b.problems.Add(b.out.Set(argument, false, model.Position{File: "--set"}))
+		all = append(all, unexpanded(argument, model.Position{File: "--set"}))
 	}
-	b.addLiterals(spec.SetString, true)
+	all = append(all, b.literals(ctx, spec.SetString, true)...)
 	for _, set := range slices.Concat(sets, spec.SetString) {
 		if set.File == "" {
 			continue
@@ -44,21 +50,79 @@ func (b *valuesBuilder) addSets(ctx context.Context) {
 				textfile.Display(path), set.Name))
 			continue
 		}
-		b.problems.Add(b.out.SetText(escapeSet(set.Name), string(content), set.Position))
+		all = append(all, func(s *values.Stack) error { return s.SetText(escapeSet(set.Name), string(content), set.Position) })
+	}
+	return all
+}
+
+// unexpanded is an assignment in which a reference is an error.
+func unexpanded(argument string, at model.Position) assignment {
+	return func(s *values.Stack) error {
+		if err := s.Set(argument, false, at); err != nil {
+			return err
+		}
+		layers := s.Layers()
+		return refuseReferences(layers[len(layers)-1].Data, at)
 	}
 }
 
-// addLiterals adds the entries that have a value or values, and no file.
-func (b *valuesBuilder) addLiterals(sets []statefile.SetSpec, asString bool) {
+// prefetch asks for the references of all entries at once. Their errors show when each is expanded.
+func (b *valuesBuilder) prefetch(ctx context.Context, sets []statefile.SetSpec) {
+	var uses []refs.Use
+	for _, set := range sets {
+		for _, text := range append([]string{set.Value}, set.Values...) {
+			if refs.In(text) {
+				uses = append(uses, refs.Use{Written: text})
+			}
+		}
+	}
+	refs.ExpandAll(uses, b.lookup(ctx, b.data.fetches))
+}
+
+// literals returns the assignments of the entries that have a value or values, and no file.
+func (b *valuesBuilder) literals(ctx context.Context, sets []statefile.SetSpec, asString bool) (all []assignment) {
 	for _, set := range sets {
 		switch {
 		case set.File != "" || checkSet(set) != nil:
 		case b.src.doc.dialect.SkipsSet(set):
 			b.warner.At(set.Place, "%s has an empty value and is not set, as in Helmfile; to set an empty string, use values", set.Name)
 		default:
-			b.problems.Add(b.out.Set(setArgument(set), asString, set.Position))
+			all = append(all, b.literal(ctx, set, asString))
 		}
 	}
+	return all
+}
+
+func (b *valuesBuilder) literal(ctx context.Context, set statefile.SetSpec, asString bool) assignment {
+	written := set.Value + strings.Join(set.Values, " ")
+	set, err := expandSet(set, b.lookup(ctx, b.data.fetches))
+	return func(s *values.Stack) error {
+		if err != nil {
+			return set.Errorf("%s: %w", set.Name, err)
+		}
+		err := s.Set(setArgument(set), asString, set.Position)
+		if err == nil && refs.In(written) {
+			s.MarkExpanded(refs.Display(written))
+		}
+		return err
+	}
+}
+
+// expandSet replaces the references in an entry. It doubles the backslashes of a result, which Helm would take for escapes.
+func expandSet(set statefile.SetSpec, lookup refs.Lookup) (_ statefile.SetSpec, err error) {
+	escaping := func(reference *refs.Reference) (any, error) {
+		result, err := lookup(reference)
+		if text, isText := result.(string); isText {
+			result = strings.ReplaceAll(text, `\`, `\\`)
+		}
+		return result, err
+	}
+	set.Value, err = refs.ExpandText(set.Value, escaping)
+	set.Values = slices.Clone(set.Values)
+	for i := 0; err == nil && i < len(set.Values); i++ {
+		set.Values[i], err = refs.ExpandText(set.Values[i], escaping)
+	}
+	return set, err
 }
 
 // renderSets returns the entries of setTemplate that could be rendered.

@@ -56,7 +56,7 @@ func (b *valuesBuilder) shapeText(ctx context.Context, entry strictyaml.PathOrMa
 	if entry.Inline != nil {
 		tree, err := values.Decode(entry.Inline, entry.Position)
 		text, _ := yaml.Marshal(tree) // it was read from YAML
-		b.problems.Add(err)
+		b.problems.Add(err, refuseReferences(tree, entry.Position))
 		return string(text), err == nil
 	}
 	path := b.path(ctx, "", entry.Text, what, b.src.missing())
@@ -65,7 +65,13 @@ func (b *valuesBuilder) shapeText(ctx context.Context, entry strictyaml.PathOrMa
 	}
 	data := b.data
 	data.Values = values.Merge(data.Values, b.out.Final)
-	return b.shapeFile(ctx, entry.Text, path, data)
+	text, ok := b.shapeFile(ctx, entry.Text, path, data)
+	if !ok {
+		return "", false
+	}
+	text, err := b.expandPatch(ctx, textfile.Display(path), text)
+	b.problems.Add(err)
+	return text, err == nil
 }
 
 func (b *valuesBuilder) shapeFile(ctx context.Context, entry strictyaml.Text, path string, data templateData) (string, bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/selector"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
@@ -80,6 +81,9 @@ func (p *placement) addSite(cluster model.Cluster, spec statefile.ClusterSpec) *
 		p.state.clusters[cluster.Name] = shared
 	}
 	at := &site{cluster: shared, scope: p.doc.scope.withCluster(cluster.Name, spec)}
+	if cluster.Declared { // in a Helmfile state, a k8s reference reads the current context
+		at.scope.origin.Cluster = refs.Cluster{Kubeconfig: cluster.Kubeconfig, Context: cluster.Context}
+	}
 	at.namespace = func() string {
 		_, namespace := p.state.options.Kubeconfig(cluster)
 		return namespace

@@ -21,6 +21,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/schemagen"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/statefile"
@@ -47,11 +48,11 @@ type Options struct {
 	Narrow func(*State) ([]string, error)
 	// Elsewhere fills in State.Elsewhere from the other environments, even if the state has neither a name nor clusters.
 	Elsewhere bool
-	// Keyless puts placeholders in place of SOPS values.
-	Keyless bool
+	// Keyless puts placeholders in place of SOPS values and of ref+ values, and NoFetch in place of the latter only.
+	Keyless, NoFetch bool
 	// ShowSecrets leaves in errors what may depend on a secret.
 	ShowSecrets bool
-	// NoExec forbids templates to run programs.
+	// NoExec forbids templates and references to run programs.
 	NoExec bool
 	// Kubeconfig gives the name and default namespace of a cluster's context, which is the
 	// current one where the cluster names none.
@@ -125,6 +126,9 @@ func (e *NoMatchError) Error() string { return e.Message }
 func Load(ctx context.Context, options Options) (*State, error) {
 	s := newState(options)
 	loaded, err := s.load(ctx)
+	if !s.Fetches() {
+		s.warnOfPlaceholders(err != nil)
+	}
 	secrets := s.reader.decryptedSoFar()
 	if len(secrets) == 0 {
 		return loaded, err
@@ -251,12 +255,31 @@ func newState(options Options) *State {
 		reader:         newKeylessReader(options.Warn),
 		keyless:        newKeylessReader(func(string) {}),
 	}
-	if !options.Keyless {
-		s.reader.decrypt = secrets.NewStore().Decrypt
-		s.reader.keyless = s.keyless
+	if options.Keyless {
+		return s
+	}
+	store := secrets.NewStore()
+	s.reader.decrypt = store.Decrypt
+	s.reader.keyless = s.keyless
+	if !options.NoFetch {
+		s.reader.stores = &refs.Resolver{SOPS: store, NoExec: options.execForbiddenBy()}
 	}
 	return s
 }
+
+func (o Options) execForbiddenBy() string {
+	switch {
+	case o.NoExec:
+		return "--no-exec"
+	case o.Overrides.NoFiles:
+		return "HELMFILE_DISABLE_INSECURE_FEATURES or HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS"
+	default:
+		return ""
+	}
+}
+
+// Fetches reports whether the state fetches ref+ values, or has placeholders for them.
+func (s *State) Fetches() bool { return s.reader.stores != nil }
 
 // findFiles works out where the state is.
 func (s *State) findFiles(ctx context.Context) (err error) {

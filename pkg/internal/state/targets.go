@@ -23,6 +23,8 @@ type source struct {
 	// declared is the release with its fields rendered, and release is that with the top-level overrides.
 	declared, release releaseData
 	conditionHolds    bool
+	// fetched is what the release's fields took from stores.
+	fetched fetched
 
 	// needs has each of the target's Needs as it is written, for messages.
 	needs []strictyaml.Text

@@ -2,12 +2,12 @@ package state
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"reflect"
 	"regexp"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -27,6 +27,12 @@ type templateData struct {
 	// Event and HelmfileCommand are set in a hook.
 	Event           *eventData
 	HelmfileCommand string
+
+	// fetches gathers what is fetched with this data, and with its copies.
+	fetches *fetchLog
+	// fetchedForValues and placeholders are those of the state values.
+	fetchedForValues fetched
+	placeholders     map[string]any
 }
 
 type environmentData struct {
@@ -51,7 +57,11 @@ type releaseData struct {
 }
 
 func (s *scope) data() templateData {
-	return templateData{Environment: environmentData{Name: s.environment, KubeContext: s.kubeContext}, Cluster: s.cluster}
+	return templateData{
+		Environment: environmentData{Name: s.environment, KubeContext: s.kubeContext},
+		Cluster:     s.cluster,
+		fetches:     &fetchLog{origin: s.origin},
+	}
 }
 
 func (d templateData) withValues(v stateValues) templateData {
@@ -59,6 +69,7 @@ func (d templateData) withValues(v stateValues) templateData {
 	d.StateValues = v.merged
 	d.Environment.Values = v.environment
 	d.Environment.Defaults = v.defaults
+	d.fetchedForValues, d.placeholders = v.fetched, v.placeholders
 	if v.assigned != nil {
 		d.Environment.Values = values.Assign(v.environment, v.assigned)
 	}
@@ -100,7 +111,8 @@ func (r *reader) valuesFor(ctx context.Context, s *scope, template analysis) (st
 		return v, err
 	}
 	plain, plainErr := r.keyless.stateValues(ctx, s)
-	if plainErr != nil || plain.tainted || template.mayReadSecret(plain.encrypted) {
+	if plainErr != nil || plain.tainted || len(plain.fetched.deciding) > 0 ||
+		template.mayReadSecret(plain.encrypted) || template.mayReadSecret(plain.placeholders) {
 		return v, err
 	}
 	return plain, nil
@@ -115,10 +127,18 @@ var (
 // render runs a template, and explains a mistake about the dot without Go's names for its types.
 func (r *reader) render(ctx context.Context, source tmpl.Source, data templateData) (string, error) {
 	source.Run = r.runProgram
-	out, err := r.engine.Render(ctx, source, data)
+	source.Refs = templateRefs(r.lookup(ctx, data.fetches))
+	var out string
+	err := data.fetches.excusing(func() (err error) {
+		before := len(data.fetches.references)
+		out, err = r.engine.Render(ctx, source, data)
+		r.notePlaceholders(source, data, len(data.fetches.references) > before)
+		return err
+	})
 	if err == nil {
 		return out, nil
 	}
+	err = errlist.Split(err)[0]
 	message := err.Error()
 	if m := absentPart.FindStringSubmatch(message); m != nil {
 		message = strings.Replace(message, m[0], "there is no "+m[1]+" here; use it in a release's fields or values files, "+
@@ -129,11 +149,13 @@ func (r *reader) render(ctx context.Context, source tmpl.Source, data templateDa
 		for _, part := range []any{data, data.Environment, clusterData{}, releaseData{}} {
 			if t := reflect.TypeOf(part); t.Name() == m[2] {
 				for field := range t.Fields() {
-					known = append(known, field.Name)
+					if field.IsExported() {
+						known = append(known, field.Name)
+					}
 				}
 			}
 		}
 		message = strings.Replace(message, m[0], "there is no field "+m[1]+"; "+suggest.Hint(m[1], known), 1)
 	}
-	return "", errors.New(message)
+	return "", errlist.Reword(err, message)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/statefile"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/textfile"
@@ -40,9 +41,9 @@ type tree struct {
 func (s *State) readTree(ctx context.Context, r *reader, environment string) (*tree, error) {
 	newDocument := func(path string) *document {
 		doc := &document{path: path, environment: environment, remote: s.remote}
-		doc.scope = &scope{environment: environment, assigned: s.assigned}
+		doc.scope = &scope{environment: environment, assigned: s.assigned, origin: refs.Origin{Dir: filepath.Dir(path)}}
 		if len(s.valuesFiles) > 0 {
-			doc.overrides = &scope{environment: environment, values: s.valuesFiles}
+			doc.overrides = &scope{environment: environment, values: s.valuesFiles, origin: doc.scope.origin}
 		}
 		return doc
 	}
@@ -157,10 +158,10 @@ func (r *reader) visitEntry(ctx context.Context, t *tree, parent *document, entr
 			parent:      parent,
 			depth:       parent.depth + 1,
 			filter:      filter,
-			scope:       &scope{environment: parent.environment},
+			scope:       &scope{environment: parent.environment, origin: refs.Origin{Dir: filepath.Dir(path)}},
 		}
 		if len(entry.Values) > 0 {
-			doc.overrides = &scope{environment: doc.environment, values: entry.Values}
+			doc.overrides = &scope{environment: doc.environment, values: entry.Values, origin: parent.scope.origin}
 		}
 		if helmfile.InheritsEnvironments(entry) {
 			doc.scope.parent = parent.scope

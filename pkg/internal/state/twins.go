@@ -101,6 +101,7 @@ func (s *State) newTwin(key twinKey) *State {
 		caches:    s.reader.caches,
 		engine:    s.reader.engine,
 		decrypt:   s.reader.decrypt,
+		stores:    s.reader.stores,
 		redactor:  options.Redactor,
 		warner:    &helmfile.Warner{Warn: options.Warn},
 		log:       options.Log,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
 	"github.com/keelson/keelson/pkg/internal/tmpl"
 	"github.com/keelson/keelson/pkg/internal/twin"
@@ -23,17 +24,22 @@ type Values struct {
 	Secrets *Secrets
 	// Twin makes the same values with stand-ins for the secrets. It is nil if no secret was read for them.
 	Twin TwinFunc
-	// Encrypted is set when a SOPS file, or its placeholders, may have contributed.
+	// Encrypted is set when a SOPS file or a store, or their placeholders, may have contributed.
 	Encrypted bool
 	// KeyDigests has the secrets.File.KeyDigest of each SOPS file that was decrypted for these values,
 	// sorted and without duplicates. It is key material: never print or store it.
 	KeyDigests []string
 
-	// secrets are those of the release's own SOPS files, and stateSecrets those that its templates could see.
+	// secrets are those of the release's own SOPS files and references, and stateSecrets those that its templates could see.
 	secrets, stateSecrets []string
 	// secretFiles and templates are those that the release itself lists, which its fingerprint needs.
 	secretFiles []string
 	templates   []analysis
+	// fetched is all that may have reached the values from stores, and references are those of the release itself.
+	fetched    fetched
+	references []string
+	// unknown is set if a reference that was not fetched decides which file is read.
+	unknown error
 }
 
 // Values reads, renders and decrypts a target's values.
@@ -53,7 +59,7 @@ func (s *State) Values(ctx context.Context, target *model.Target) (*Values, erro
 	return final, nil
 }
 
-// KeylessValues is Values with placeholders for SOPS values, for a target that the run
+// KeylessValues is Values with placeholders for secrets, for a target that the run
 // must know about but does not deploy.
 func (s *State) KeylessValues(ctx context.Context, target *model.Target) (*Values, error) {
 	return s.keyless.values(ctx, s.sources[target])
@@ -80,9 +86,7 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	for i, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
 		switch {
 		case entry.Inline == nil:
-			if path := b.path(ctx, spec.ValuesPathPrefix, entry.Text, "values", src.missing()); path != "" {
-				b.addPlain(ctx, entry.Text, path)
-			}
+			b.addFile(ctx, entry.Text)
 		case i < len(spec.ValuesTemplate):
 			b.addTemplatedMap(ctx, entry)
 		default:
@@ -99,17 +103,28 @@ func (r *reader) values(ctx context.Context, src *source) (*Values, error) {
 	for _, path := range r.overrides.Files {
 		entry := flagText("--values", path, "")
 		if path := b.onlyPath(ctx, entry, "values", missingPolicy{}); path != "" {
-			b.addPlain(ctx, entry, path)
+			layer, err := b.plainLayer(ctx, entry, path)
+			if layer != nil {
+				err = refuseReferences(layer.Data, layer.Position)
+			}
+			b.add(layer, err)
 		}
 	}
-	b.addSets(ctx)
+	assignments := b.assignments(ctx)
+	b.expandLayers(ctx, assignments)
+	for _, assign := range assignments {
+		b.problems.Add(assign(&b.out.Stack))
+	}
 	b.addShape(ctx)
 	fromState := b.secretsOfState(ctx)
-	b.out.stateSecrets = fromState.secrets
+	own, outer := b.data.fetches.fetched, b.state.fetched.plus(src.fetched).plus(src.doc.allFetched())
+	b.out.fetched, b.out.references = own.plus(outer), own.references
+	b.out.secrets = append(b.out.secrets, own.secrets...)
+	b.out.stateSecrets = slices.Concat(fromState.secrets, outer.secrets)
 	b.out.KeyDigests = append(b.out.KeyDigests, fromState.keyDigests...)
 	slices.Sort(b.out.KeyDigests)
 	b.out.KeyDigests = slices.Compact(b.out.KeyDigests)
-	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.hasSecrets() || src.doc.sawSecrets() {
+	if strings.Contains(spec.File, ".gotmpl") && src.site.scope.hasSecrets() || src.doc.sawSecrets() || b.out.fetched.any() {
 		b.out.Encrypted = true
 	}
 	return &b.out, b.problems.Err()
@@ -122,7 +137,7 @@ func (src *source) missing() missingPolicy {
 
 func (b *valuesBuilder) add(layer *values.Layer, err error) {
 	b.problems.Add(err)
-	if err == nil {
+	if err == nil && layer != nil {
 		b.out.Add(layer)
 	}
 }
@@ -185,20 +200,41 @@ func (b *valuesBuilder) onlyPath(ctx context.Context, entry strictyaml.Text, wha
 	return paths[0]
 }
 
-func (b *valuesBuilder) addPlain(ctx context.Context, entry strictyaml.Text, path string) {
-	if isTemplateFile(path) && b.stateErr != nil {
-		return // rendering would only repeat that the state values could not be read
-	}
-	file, err := b.plainFile(ctx, entry, path, b.data)
-	b.out.templates = append(b.out.templates, b.fileTemplates(path, file)...)
-	if err != nil {
-		b.problems.Add(err)
+// addFile adds an entry of values that is a path.
+func (b *valuesBuilder) addFile(ctx context.Context, entry strictyaml.Text) {
+	name, ok := b.renderField(ctx, entry)
+	if !ok {
 		return
 	}
-	if !bytes.Equal(file.Text, file.Written) {
-		b.out.Encrypted = b.out.Encrypted || b.src.site.scope.hasSecrets()
+	named := entry.WithValue(b.src.spec.ValuesPathPrefix + name)
+	if refs.In(named.Value) {
+		b.addNamedByReference(ctx, named)
+	} else if path := b.onlyPath(ctx, named, "values", b.src.missing()); path != "" {
+		b.add(b.plainLayer(ctx, entry, path))
 	}
-	b.add(b.layer(file))
+}
+
+// plainLayer returns nil, and no error, for a template that cannot be rendered for a reason that is reported already.
+func (b *valuesBuilder) plainLayer(ctx context.Context, entry strictyaml.Text, path string) (layer *values.Layer, err error) {
+	if isTemplateFile(path) && b.stateErr != nil {
+		return nil, nil
+	}
+	err = b.data.fetches.excusing(func() error {
+		file, err := b.plainFile(ctx, entry, path, b.data)
+		b.out.templates = append(b.out.templates, b.fileTemplates(path, file)...)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(file.Text, file.Written) {
+			b.out.Encrypted = b.out.Encrypted || b.src.site.scope.hasSecrets()
+		}
+		layer, err = b.valuesLayer(file)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return layer, nil
 }
 
 func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
@@ -211,7 +247,15 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.out.Encrypted = true
 	b.out.secrets = append(b.out.secrets, file.secrets...)
 	b.out.KeyDigests = append(b.out.KeyDigests, file.keyDigests...)
-	b.add(b.layer(file.File))
+	b.add(b.valuesLayer(file.File))
+}
+
+func (b *valuesBuilder) valuesLayer(file values.File) (*values.Layer, error) {
+	layer, err := b.layer(file)
+	if err == nil && b.src.doc.dialect.RereadsFilesWithReferences() && len(refs.Uses(layer.Data)) > 0 {
+		return layer.AsYAML12()
+	}
+	return layer, err
 }
 
 // secretsOfState returns what was decrypted for the release's state values, and for rendering the files above its own.

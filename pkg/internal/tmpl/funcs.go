@@ -39,13 +39,25 @@ func (r *render) funcs() template.FuncMap {
 			return r.exec(nil, name, args, stdin...)
 		},
 		"envExec":          r.exec,
-		"fetchSecretValue": noSecretRefs,
-		"expandSecretRefs": noSecretRefs,
+		"fetchSecretValue": r.fetchSecretValue,
+		"expandSecretRefs": r.expandSecretRefs,
 	}
 }
 
-func noSecretRefs(any) (string, error) {
-	return "", errors.New("ref+ values are not supported; keep the value in a SOPS file under secrets")
+var errNoRefs = errors.New("secrets cannot be fetched here; do that in the state or in a values file")
+
+func (r *render) fetchSecretValue(text string) (string, error) {
+	if r.source.Refs == nil {
+		return "", errNoRefs
+	}
+	return r.source.Refs.Text(text)
+}
+
+func (r *render) expandSecretRefs(tree map[string]any) (map[string]any, error) {
+	if r.source.Refs == nil {
+		return nil, errNoRefs
+	}
+	return r.source.Refs.Map(tree)
 }
 
 // ToYAML is the function toYaml.

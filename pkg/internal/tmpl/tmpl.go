@@ -13,6 +13,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
@@ -43,6 +44,14 @@ type Source struct {
 	// Run, if set, is called in place of each program that the template runs. Call spells the program
 	// with all its input, and run starts it.
 	Run func(call string, run func() (string, error)) (string, error)
+	// Refs is nil where a template may not fetch secrets.
+	Refs Refs
+}
+
+// Refs replaces the ref+ references in a text or a map.
+type Refs interface {
+	Text(string) (string, error)
+	Map(map[string]any) (map[string]any, error)
 }
 
 // Render executes the template. A missing key is an error.
@@ -56,7 +65,7 @@ func (e *Engine) Render(ctx context.Context, source Source, data any) (string, e
 		return "", fmt.Errorf("%s: %w", source.Name, err)
 	}
 	if err != nil {
-		return "", errors.New(tidy(err.Error()))
+		return "", errlist.Reword(err, tidy(err.Error()))
 	}
 	return text, nil
 }

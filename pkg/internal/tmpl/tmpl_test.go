@@ -53,7 +53,7 @@ func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
 		`{{ readFile "none" }}`:          "no such file",
 		`{{ setValueAtPath "z.y" 1 . }}`: `"z" is not a map`,
 		`{{ exec "false" (list) }}`:      "run false: exit status 1",
-		`{{ fetchSecretValue "ref+x" }}`: "SOPS file",
+		`{{ fetchSecretValue "ref+x" }}`: "cannot be fetched here",
 		`{{ nothing }}`:                  `function "nothing" not defined`,
 		`{{ if }}`:                       "missing value for if",
 	} {

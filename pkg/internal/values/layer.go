@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,6 +43,35 @@ type Layer struct {
 	inline *yaml.Node
 	// depth is the number of keys that Under has put above the layer's own.
 	depth int
+	// references has, by path, the texts whose ref+ references gave the values there and beneath.
+	references map[string]string
+}
+
+// Expanded returns the layer with the data that its references gave. Numbers become those of a values file.
+func (l *Layer) Expanded(data map[string]any, references map[string]string) *Layer {
+	expanded := *l
+	expanded.references = references
+	expanded.Data = Map(data, func(leaf any) any {
+		if n, ok := leaf.(int); ok {
+			return float64(n)
+		}
+		return leaf
+	})
+	return &expanded
+}
+
+// IsExpanded reports whether the layer holds results of references.
+func (l *Layer) IsExpanded() bool { return l.references != nil }
+
+// AsYAML12 returns a file's layer as the state's parser reads it, for which a bare yes is a text.
+func (l *Layer) AsYAML12() (*Layer, error) {
+	data, err := DecodeFile(*l.file)
+	if err != nil {
+		return nil, err
+	}
+	again := *l
+	again.Data, err = forHelm(data, l.Position)
+	return &again, err
 }
 
 // Under returns the layer moved beneath a key, as a subchart's defaults are.
@@ -89,15 +117,22 @@ func InlineLayer(node *yaml.Node, position model.Position) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if data, err = forHelm(data, position); err != nil {
+		return nil, err
+	}
+	return &Layer{Data: data, Position: position, inline: node}, nil
+}
+
+// forHelm gives values the types of a values file.
+func forHelm(data map[string]any, position model.Position) (converted map[string]any, err error) {
 	text, err := json.Marshal(data)
+	if err == nil {
+		err = json.Unmarshal(text, &converted)
+	}
 	if err != nil {
 		return nil, position.Errorf("values cannot be given to Helm: %w", err)
 	}
-	layer := &Layer{Position: position, inline: node}
-	if err := json.Unmarshal(text, &layer.Data); err != nil {
-		return nil, position.Errorf("values cannot be given to Helm: %w", err)
-	}
-	return layer, nil
+	return converted, nil
 }
 
 // RenderedLayer is InlineLayer for values that were rendered to text. Lines are those of the written node.
@@ -152,18 +187,9 @@ func DecodeFile(file File) (map[string]any, error) {
 	return merged, nil
 }
 
-var secretRef = regexp.MustCompile(`ref\+[\w-]+://`)
-
-// IsRef reports whether a text holds a reference that Helmfile would resolve.
-func IsRef(text string) bool { return strings.Contains(text, "ref+") && secretRef.MatchString(text) }
-
-// RefuseMisreads stops valid YAML that cannot be what was meant: a reference that Helmfile would
-// resolve and that would be deployed as a password, and a key whose indentation became part of it.
+// RefuseMisreads stops valid YAML that cannot be what was meant: a key whose indentation became part of it.
 func RefuseMisreads(data map[string]any, position model.Position) (err error) {
-	Walk(data, func(path Path, leaf any) {
-		if text, ok := leaf.(string); ok && err == nil && IsRef(text) {
-			err = position.Errorf("%s: ref+ values are not supported; keep the value in a SOPS file under secrets", path)
-		}
+	Walk(data, func(path Path, _ any) {
 		if err == nil && slices.ContainsFunc(path, func(key string) bool { return strings.HasPrefix(key, "\u00a0") }) {
 			err = position.Errorf("the key %s starts with what looks like indentation; %s", path, yamlfile.NoBreakRemedy)
 		}

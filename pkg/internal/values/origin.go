@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ type Origin struct {
 	Rendered  bool
 	Encrypted bool
 	Value     any
+	// Reference is the text that was written, if references in it gave the value.
+	Reference string
 }
 
 func (o Origin) String() string {
@@ -37,6 +40,9 @@ func (s *Stack) Origins(path Path) []Origin {
 		if ok && !padding {
 			origin := layer.Locate(path)
 			origin.Value = value
+			for i := 0; layer.references != nil && i <= len(path); i++ {
+				origin.Reference = cmp.Or(layer.references[path[:i].String()], origin.Reference)
+			}
 			origins = append(origins, origin)
 		}
 	}

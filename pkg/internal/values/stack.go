@@ -22,6 +22,19 @@ func (s *Stack) Add(layer *Layer) {
 	s.Final = Merge(s.Final, layer.Data)
 }
 
+// Layers returns the layers, the lowest first.
+func (s *Stack) Layers() []*Layer { return s.layers }
+
+// Clone returns a stack to which layers can be added apart from this one.
+func (s *Stack) Clone() Stack { return Stack{Final: s.Final, layers: slices.Clip(s.layers)} }
+
+// MarkExpanded records the text whose references gave the values of the top layer.
+func (s *Stack) MarkExpanded(written string) {
+	top := *s.layers[len(s.layers)-1]
+	top.references = map[string]string{"": written}
+	s.layers[len(s.layers)-1] = &top
+}
+
 // Over returns the stack with a layer put beneath it.
 func (s *Stack) Over(base *Layer) *Stack {
 	return &Stack{Final: Merge(base.Data, s.Final), layers: slices.Concat([]*Layer{base}, s.layers)}

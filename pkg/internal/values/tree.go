@@ -96,6 +96,29 @@ func mapValue(value any, f func(any) any) any {
 	}
 }
 
+// MapAt is Map for any value, and tells f where each scalar is.
+func MapAt(value any, f func(path Path, leaf any) any) any { return mapAt(nil, value, f) }
+
+func mapAt(path Path, value any, f func(Path, any) any) any {
+	path = slices.Clip(path)
+	switch value := value.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(value))
+		for key, item := range value {
+			out[key] = mapAt(append(path, key), item, f)
+		}
+		return out
+	case []any:
+		out := make([]any, len(value))
+		for i, item := range value {
+			out[i] = mapAt(append(path, "["+strconv.Itoa(i)+"]"), item, f)
+		}
+		return out
+	default:
+		return f(path, value)
+	}
+}
+
 func deepCopy(tree map[string]any) map[string]any {
 	return Map(tree, func(leaf any) any { return leaf })
 }

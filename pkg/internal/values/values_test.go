@@ -79,7 +79,6 @@ func TestFilesThatAreRefusedAreNotQuoted(t *testing.T) {
 		"a: {[hunter2]: b}":          "a key is empty, a map or a list",
 		"~: hunter2":                 "a key is empty, a map or a list",
 		"a: !!int hunter2":           "invalid YAML",
-		"a: ref+vault://hunter2#/b":  "a: ref+ values are not supported",
 	} {
 		if _, err := FileLayer(plain(text)); err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "hunter2") {
