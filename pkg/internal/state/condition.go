@@ -53,7 +53,7 @@ func (r *reader) renderBool(ctx context.Context, src *source, key string, field 
 	}
 	if refs.HasPlaceholder(rendered) {
 		src.fetched.deciding = append(slices.Clip(src.fetched.deciding), r.analyse(field.Value))
-		return key != "verifyTemplate", nil
+		return true, nil
 	}
 	var on bool
 	if yaml.Unmarshal([]byte(rendered), &on) != nil {

@@ -86,7 +86,7 @@ func TestMistakesInValuesEntries(t *testing.T) {
 		"values: [c.yaml]":               `did you mean "c.yaml.gotmpl"?`,
 		"values: [c.yaml.gotmpl]":        "c.yaml.gotmpl (as rendered):3: invalid YAML",
 		"values: [a.txt]":                "a.txt: values must be a map",
-		"values: [{a: 'ref+vault://x'}]": "a: ref+ values are not supported",
+		"values: [{a: 'ref+vault://x'}]": "a: ref+vault://x is too short",
 		"values: [{a: {{ .Values.a }}}]": "keelson.yaml:1: invalid YAML: a key is empty, a map or a list; " +
 			"quote a value that holds {{",
 		"values: [{a: text}], set: [{name: a.b, value: 1}]":   "cannot set a.b: an earlier value on that path",
