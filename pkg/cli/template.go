@@ -18,7 +18,7 @@ func newTemplate(env *environment) *cobra.Command {
 		Use:   "template",
 		Short: "Print the rendered manifests",
 		Long: "Template prints what `helm template` would, and needs no cluster unless --validate is given.\n" +
-			"Its output is never masked, so it refuses where a SOPS value would be printed.",
+			"Its output is never masked, so it refuses where a secret would be printed.",
 		Example: "  keelson template --env demo -l name=loki\n  keelson template --env demo --validate --show-secrets",
 		Args:    noArgs,
 		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {

@@ -15,7 +15,7 @@ func newValidate(env *environment) *cobra.Command {
 		Use:   "validate",
 		Short: "Check the state, with no cluster and no keys",
 		Long: "Validate checks the state and the values of every environment, and renders local charts.\n" +
-			"Placeholders stand in for the values of SOPS files. It warns where such a file's\n" +
+			"Placeholders stand in for the values of SOPS files and stores. It warns where a SOPS file's\n" +
 			"recipients differ from its rule in .sops.yaml.",
 		Example: "  keelson validate\n  keelson validate --fetch --no-exec",
 		Args:    noArgs,

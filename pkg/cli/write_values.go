@@ -14,7 +14,7 @@ func newWriteValues(env *environment) *cobra.Command {
 		Use:   "write-values",
 		Short: "Write each release's final values to a file",
 		Long: "Write-values writes what each selected release's chart would be given, and prints the files' paths.\n" +
-			"It needs no cluster. The files are never masked, so it refuses where a SOPS value would be written.",
+			"It needs no cluster. The files are never masked, so it refuses where a secret would be written.",
 		Example: "  keelson write-values --env demo\n" +
 			"  keelson write-values --output-file-template 'out/{{ .Cluster.Name }}/{{ .Release.Name }}.yaml'",
 		Args: noArgs,

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
 )
 
 const (
@@ -136,7 +138,7 @@ bySet: ref+vault://secret/absent#/password
 	s.equal(spell(s.ourRender("-l", "name=two", "--cluster", "beta")),
 		"$NS/two {bySet:null,own:"+storedPassword+",port:5432,url:db://operator:"+storedPassword+"@host}")
 	v.wasAsked("shared", "two")
-	s.ok("explain", "alpha/$NS/one", "own").squeezed().has(`overrides "ref+vault://secret/absent#/password" shared.yaml:4`)
+	s.ok("explain", "alpha/$NS/one", "own").squeezed().has(`overrides "ref+vault://secret/absent#/password" shared.yaml:3`)
 }
 
 func TestAStoreThatFailsStopsTheRunBeforeAnyWrite(t *testing.T) {
@@ -150,6 +152,7 @@ func TestAStoreThatFailsStopsTheRunBeforeAnyWrite(t *testing.T) {
 	stops := func(reference string, texts ...string) {
 		t.Helper()
 		s.write("values.yaml", "size: ref+vault://secret/db?timeout=5#/password\npassword: "+reference+"\n")
+		requests.take()
 		s.fails("apply").has("values.yaml:2: password: " + reference).has(texts...).lacks(spellings(storedPassword)...)
 		s.equal(requests.writes(), []string(nil))
 	}
@@ -183,7 +186,7 @@ releases:
   - first: ref+vault://secret/db?version=1#/password
     latest: ref+vault://secret/db/password
     old: ref+vault://old/db#/nested/key
-    decoded: ref+vault://old/db/encoded?decode=base64
+    port: ref+vault://secret/db#/port
     bao: ref+openbao://secret/db#/user
     role: ref+vault://secret/db?auth_method=approle#/user
     roleAgain: ref+vault://secret/other?auth_method=approle#/user
@@ -195,7 +198,7 @@ releases:
 	v.put("db", loginJSON("second"))
 	v.put("other", loginJSON("other"))
 	v.post("sys/mounts/old", `{"type": "kv"}`)
-	v.post("old/db", `{"nested": {"key": "deep"}, "encoded": "cGxhaW4="}`)
+	v.post("old/db", `{"nested": {"key": "deep"}}`)
 	v.post("sys/policy/reader", `{"policy": "path \"secret/*\" {capabilities = [\"read\"]}"}`)
 	v.post("sys/auth/approle", `{"type": "approle"}`)
 	v.post("auth/approle/role/ci", `{"role_id": "made-up-role", "token_policies": ["reader"]}`)
@@ -204,9 +207,12 @@ releases:
 	s.setenv("VAULT_SECRET_ID", "made-up-id")
 
 	s.ourRender("-f", "sub/helmfile.yaml")
-	v.wasAsked("auth/approle/login", "old/db", "old/db", "db", "db", "db", "db", "db", "other")
-	s.renderAlike("a/app {bao:operator,decoded:plain,file:operator,first:first,latest:second,old:deep,role:operator,roleAgain:operator}",
+	v.wasAsked("auth/approle/login", "old/db", "db", "db", "db", "db", "db", "other")
+	s.renderAlike("a/app {bao:operator,file:operator,first:first,latest:second,old:deep,port:5432,role:operator,roleAgain:operator}",
 		"-f", "sub/helmfile.yaml")
+
+	v.put("encoded", `{"key": "cGxhaW4="}`)
+	s.fetches("ref+vault://secret/encoded/key?decode=base64", "plain")
 }
 
 func TestASavedPlanNoticesAChangeInTheStore(t *testing.T) {
@@ -240,8 +246,7 @@ func TestASavedPlanNoticesAChangeInTheStore(t *testing.T) {
 func TestAKubernetesReferenceReadsTheReleasesOwnCluster(t *testing.T) {
 	s := newStory(t)
 	for _, cluster := range []string{"alpha", "beta"} {
-		s.on(cluster).create("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}",
-			secret("source", "password: from-"+cluster), configMap("source", "region: in-"+cluster))
+		s.on(cluster).create(secret("source", "password: from-"+cluster), configMap("source", "region: in-"+cluster))
 	}
 	s.echoChart("echo")
 	const releases = `
@@ -259,6 +264,11 @@ releases:
 
 	// Without declared clusters it reads the current context, whatever the release's.
 	s.write("helmfile.yaml", releases+"  kubeContext: beta\n")
+	config, err := clientcmd.LoadFromFile(s.sandbox.kubeconfig)
+	s.check(err)
+	config.CurrentContext = "alpha"
+	s.check(clientcmd.WriteToFile(*config, filepath.Join(s.dir, "kubeconfig")))
+	s.setenv("KUBECONFIG", filepath.Join(s.dir, "kubeconfig"))
 	s.renderAlike("a/app {named:in-beta,own:from-alpha}", "-f", "helmfile.yaml")
 
 	s.replace("keelson.yaml", "source/password", "source#/password")
@@ -332,9 +342,9 @@ releases:
 `)
 	s.setenv("WORD", storedPassword)
 	s.renderAlike("a/app " + storedPassword)
-	s.ok("diff").lacks(spellings(storedPassword)...)
+	s.ok("diff", "--kube-context", "alpha").has("ConfigMap").lacks(spellings(storedPassword)...)
 	s.replace("helmfile.yaml", "patch.yaml", strings.TrimSpace(s.read("patch.yaml")))
-	s.fails("diff").has("helmfile.yaml:2: data.values: a ref+ value is not expanded here")
+	s.fails("template").has("helmfile.yaml:2: data.values: a ref+ value is not expanded here")
 }
 
 func TestAReferenceThatHelmfileWouldDeployAsItIsIsRefused(t *testing.T) {
@@ -389,7 +399,7 @@ releases:
 	s.renderAlike(`a/app {all:[binary\n,A=dotenv\n,json,a: named\n,named]}`)
 	s.unsetVariables("SOPS_AGE_KEY")
 	s.ok("validate")
-	s.fails("diff").has("helmfile.yaml:7: all[0]: ref+sops://key.pem", s.key.Recipient().String(), "SOPS_AGE_KEY_FILE")
+	s.fails("template").has("helmfile.yaml:6: all[0]: ref+sops://key.pem", s.key.Recipient().String(), "SOPS_AGE_KEY_FILE")
 }
 
 func TestAReferenceThatIsASecretIsNotShown(t *testing.T) {

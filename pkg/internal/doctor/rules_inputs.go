@@ -80,7 +80,7 @@ func sopsKey(s *snapshot) []Finding {
 
 func storeAccess(s *snapshot) []Finding {
 	return s.faults(func(err error) *Finding {
-		if !errors.Is(err, refs.ErrUnavailable) {
+		if !errors.Is(err, refs.ErrUnavailable) || errors.Is(err, secrets.ErrNoKey) {
 			return nil
 		}
 		fix := "correct the reference, or the access to its store"

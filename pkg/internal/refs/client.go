@@ -3,6 +3,7 @@ package refs
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -77,7 +78,7 @@ func ask[T any](ctx context.Context, c *client, a address, request func(context.
 	select {
 	case result := <-done:
 		if result.err != nil {
-			return none, fmt.Errorf("%w; %s", result.err, a.kind.access)
+			return none, fmt.Errorf("%s; %s", strings.Join(strings.Fields(result.err.Error()), " "), a.kind.access)
 		}
 		return result.value, nil
 	case <-time.After(c.timeout):

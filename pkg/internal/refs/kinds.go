@@ -14,6 +14,8 @@ type kind struct {
 	open    func(*Resolver, address) (store, error)
 	// origin returns the part of an address's origin that its result depends on. It is nil if there is none.
 	origin func(address) Origin
+	// keyInPath is set if a path without #/KEY ends in a key.
+	keyInPath bool
 	// access is the remedy for a request that failed. It is empty for a kind that is no service,
 	// which is neither paced nor timed.
 	access string
@@ -26,11 +28,11 @@ var kinds = sync.OnceValue(func() map[string]kind {
 		"token_env token_file role_id secret_id username password_env password_file timeout")
 	return map[string]kind{
 		"vault": {
-			options: vault, open: openVault, origin: ofLoginFiles,
+			options: vault, open: openVault, origin: ofLoginFiles, keyInPath: true,
 			access: "check the path, VAULT_ADDR and the token's policy",
 		},
 		"openbao": {
-			options: vault, open: openOpenBao, origin: ofLoginFiles,
+			options: vault, open: openOpenBao, origin: ofLoginFiles, keyInPath: true,
 			access: "check the path, BAO_ADDR and the token's policy",
 		},
 		"awsssm": {

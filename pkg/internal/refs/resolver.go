@@ -2,7 +2,10 @@ package refs
 
 import (
 	"context"
+	"encoding/base64"
+	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -59,8 +62,7 @@ func (r *Resolver) Resolve(ctx context.Context, reference *Reference, origin Ori
 			return nil, context.Cause(ctx)
 		}
 		// A store's error names what it was asked for, and the inner results are part of that.
-		reason := strings.Join(strings.Fields(inner.Field(err.Error())), " ")
-		return nil, errlist.Reword(ErrUnavailable, fmt.Sprintf("%s: %s", reference, reason))
+		return nil, errlist.Reword(errors.Join(ErrUnavailable, err), fmt.Sprintf("%s: %s", reference, inner.Field(err.Error())))
 	})
 }
 
@@ -83,15 +85,44 @@ func (r *Resolver) fetch(ctx context.Context, reference *Reference, rest string,
 	if err != nil {
 		return nil, err
 	}
-	if a.keys == nil {
+	switch {
+	case a.keys != nil:
+		result, err = r.value(ctx, a)
+	case a.kind.keyInPath:
+		result, err = r.valueAtEndOfPath(ctx, a)
+	default:
 		result, err = r.text(ctx, a)
-	} else if result, err = r.document(ctx, a); err == nil {
-		result, err = valueAt(result.(map[string]any), a.keys)
 	}
 	if err == nil && reference.wantsMap {
 		return asMap(result)
 	}
 	return result, err
+}
+
+func (r *Resolver) value(ctx context.Context, a address) (any, error) {
+	document, err := r.document(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	return valueAt(document, a.keys)
+}
+
+// valueAtEndOfPath always gives a text, as in vals.
+func (r *Resolver) valueAtEndOfPath(ctx context.Context, a address) (string, error) {
+	secret, key := path.Split(a.path)
+	if secret == "" {
+		return "", errors.New("it names no key; write MOUNT/PATH#/KEY")
+	}
+	a.path, a.keys = strings.TrimSuffix(secret, "/"), []string{key}
+	value, err := r.value(ctx, a)
+	if err != nil || a.option("decode") != "base64" {
+		return fmt.Sprint(value), err
+	}
+	decoded, err := base64.StdEncoding.DecodeString(fmt.Sprint(value))
+	if err != nil {
+		return "", errors.New("the value is not base64; remove the option decode")
+	}
+	return string(decoded), nil
 }
 
 func (r *Resolver) client(a address) (*client, error) {

@@ -197,6 +197,10 @@ func (s *State) warnOfPlaceholders(failed bool) {
 func (r *reader) localContents(ctx context.Context, paths []string) (contents []any) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		content, _ := r.referenced.Do(path, func() ([]byte, error) {
+			path, err := filepath.EvalSymlinks(path) // an exported commit links to the ignored files of the work tree
+			if err != nil {
+				return nil, err
+			}
 			if _, err := git.Run(ctx, filepath.Dir(path), nil, "check-ignore", "--quiet", "--", path); err == nil {
 				return nil, nil
 			}
