@@ -22,7 +22,8 @@ func loginJSON(password string) string {
 
 func loginChart(s *story) {
 	s.chart("app", secret("login", "password: {{ quote .Values.password }}"),
-		configMap("settings", `url: "db://{{ .Values.password }}@host", hash: {{ sha256sum .Values.password }}, size: "{{ .Values.size }}"`))
+		configMap("settings",
+			`url: "db://{{ .Values.password }}@host", hash: {{ sha256sum .Values.password }}, size: "{{ .Values.size }}"`))
 }
 
 func TestAValueFromVaultIsDeployedAndNeverShown(t *testing.T) {

@@ -74,7 +74,9 @@ func (a *App) Explain(ctx context.Context, name, key string, showSecrets bool) (
 		for _, origin := range mask.origins(path, stack.Origins(path)) {
 			value, _ := json.Marshal(origin.Value) // values come from JSON
 			at := origin.Position
-			settings = append(settings, Setting{Value: value, File: at.File, Line: at.Line, Source: origin.String(), Reference: origin.Reference})
+			settings = append(settings, Setting{
+				Value: value, File: at.File, Line: at.Line, Source: origin.String(), Reference: origin.Reference,
+			})
 		}
 		if len(settings) > 0 {
 			explained = append(explained, Explained{Key: shown.String(), Setting: settings[0], Overrides: settings[1:]})

@@ -64,7 +64,8 @@ func parseAddress(scheme, rest string, origin Origin) (address, error) {
 		return address{}, errors.New("it is not a URL; write % as %25, and ; in an option as %3B")
 	}
 	a := address{scheme: scheme, kind: kind, path: path, options: options, origin: origin}
-	if fragment = strings.TrimPrefix(fragment, "/"); fragment != "" {
+	fragment = strings.TrimPrefix(fragment, "/")
+	if fragment != "" {
 		a.keys = strings.Split(fragment, "/")
 	}
 	return a, a.check()

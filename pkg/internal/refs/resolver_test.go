@@ -130,7 +130,6 @@ func vaultAt(t *testing.T, read http.HandlerFunc) (address string) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	t.Cleanup(server.CloseClientConnections)
 	t.Setenv("VALS_ADDRESS", server.URL)
 	t.Setenv("VAULT_AGENT_ADDR", "")
 	t.Setenv("VAULT_AUTH_METHOD", "")
@@ -168,9 +167,9 @@ func TestSecretsAreFetchedOnceAndAtOnce(t *testing.T) {
 
 func TestASilentStoreIsWaitedForOnce(t *testing.T) {
 	var reads atomic.Int32
-	vaultAt(t, func(_ http.ResponseWriter, r *http.Request) {
+	vaultAt(t, func(http.ResponseWriter, *http.Request) {
 		reads.Add(1)
-		<-r.Context().Done()
+		<-t.Context().Done()
 	})
 	_, errs := ExpandAll(manyUses(100, "ref+vault://kv/%d?timeout=1#/a"), lookupIn(t.Context(), &Resolver{}, ""))
 	for _, err := range errs {
@@ -185,9 +184,9 @@ func TestASilentStoreIsWaitedForOnce(t *testing.T) {
 
 func TestAnInterruptionEndsTheWait(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	vaultAt(t, func(_ http.ResponseWriter, r *http.Request) {
+	vaultAt(t, func(http.ResponseWriter, *http.Request) {
 		cancel()
-		<-r.Context().Done()
+		<-t.Context().Done()
 	})
 	_, errs := ExpandAll(manyUses(2, "ref+vault://kv/%d?timeout=3600#/a"), lookupIn(ctx, &Resolver{}, ""))
 	if !errors.Is(errs[0], context.Canceled) || !errors.Is(errs[1], context.Canceled) {

@@ -60,7 +60,8 @@ func valueAt(document map[string]any, keys []string) (any, error) {
 		if !isMap {
 			return nil, fmt.Errorf("%s is not a map in the secret; end the reference there", strings.Join(keys[:i], "/"))
 		}
-		if value = level[key]; value == nil {
+		value = level[key]
+		if value == nil {
 			return nil, fmt.Errorf("the secret has no value at %s; add it, or correct the key", strings.Join(keys[:i+1], "/"))
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Store) Plaintext(ctx context.Context, text []byte, format string) (plai
 			plain, err = nil, errors.New("SOPS cannot read it; "+restore)
 		}
 	}()
-	if doc.tree, err = doc.store.LoadEncryptedFile(text); err != nil {
+	doc.tree, err = doc.store.LoadEncryptedFile(text)
+	if err != nil {
 		return nil, fmt.Errorf("it is not a SOPS file in the format %s; encrypt it, or name its format with ?format=", format)
 	}
 	file, err := s.decrypt(ctx, doc)

@@ -156,7 +156,8 @@ func withPlaceholders(tree map[string]any) map[string]any {
 	var part map[string]any
 	for key, value := range tree {
 		if inner, isMap := value.(map[string]any); isMap {
-			if value = withPlaceholders(inner); len(value.(map[string]any)) == 0 {
+			value = withPlaceholders(inner)
+			if len(value.(map[string]any)) == 0 {
 				continue
 			}
 		} else if !refs.HasPlaceholder(value) {

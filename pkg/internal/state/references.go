@@ -149,7 +149,8 @@ func (b *valuesBuilder) expandPatch(ctx context.Context, name, text string) (str
 		if err != nil {
 			return "", err
 		}
-		if tree, err = templateRefs(b.lookup(ctx, b.data.fetches)).Map(tree); err != nil {
+		tree, err = templateRefs(b.lookup(ctx, b.data.fetches)).Map(tree)
+		if err != nil {
 			return "", at.Errorf("%w", err)
 		}
 		text, err := tmpl.ToYAML(tree)

@@ -117,7 +117,8 @@ func InlineLayer(node *yaml.Node, position model.Position) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = forHelm(data, position); err != nil {
+	data, err = forHelm(data, position)
+	if err != nil {
 		return nil, err
 	}
 	return &Layer{Data: data, Position: position, inline: node}, nil
