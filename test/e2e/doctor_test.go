@@ -253,3 +253,19 @@ releases:
 	d.lacks(password)
 	d.says("pod-image-pull", "keelson apply -f keelson.yaml.gotmpl")
 }
+
+func TestDoctorChecksAccessToStores(t *testing.T) {
+	s := newStory(t)
+	s.startVault().put("db", loginJSON(storedPassword))
+	loginChart(s)
+	s.write("values.yaml", "size: small\npassword: ref+vault://secret/db#/password\n")
+	s.state("app, values: [values.yaml]")
+	s.doctorOwn().finds()
+
+	s.setenv("VAULT_TOKEN", "made-up-wrong-token")
+	s.doctorOwn().finds("store-access release $NS/app").says("store-access", "values.yaml:2", "permission denied", "the token's policy")
+
+	// Here not even the state can be read without the store.
+	s.write("other.yaml.gotmpl", s.read("keelson.yaml")+`# {{ fetchSecretValue "ref+vault://secret/db#/user" }}`)
+	s.doctorOwn("-f", "other.yaml.gotmpl").finds("store-access alpha").says("store-access", "other.yaml.gotmpl:6")
+}

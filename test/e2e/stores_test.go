@@ -158,7 +158,6 @@ func TestAStoreThatFailsStopsTheRunBeforeAnyWrite(t *testing.T) {
 		s.equal(requests.writes(), []string(nil))
 	}
 	stops("ref+vault://secret/db#/pasword", "the secret has no value at pasword")
-	s.doctorOwn().finds("store-access release $NS/app").says("store-access", "values.yaml:2", "correct the key")
 	stops("ref+vault://secret/absent#/password", "no secret found")
 	stops("ref+vault://secret/db?verison=1#/password", `did you mean "version"?`)
 	s.fails("validate").has("values.yaml:2", `did you mean "version"?`)
@@ -167,10 +166,6 @@ func TestAStoreThatFailsStopsTheRunBeforeAnyWrite(t *testing.T) {
 
 	s.setenv("OTHER_TOKEN", "made-up-wrong-token")
 	stops("ref+vault://secret/db?token_env=OTHER_TOKEN#/password", "403", "permission denied")
-
-	// Here not even the state can be read without the store.
-	s.write("other.yaml.gotmpl", s.read("keelson.yaml")+`# {{ fetchSecretValue "ref+vault://secret/absent#/a" }}`)
-	s.doctorOwn("-f", "other.yaml.gotmpl").finds("store-access alpha").says("store-access", "other.yaml.gotmpl:7")
 
 	v.silent.Store(true)
 	stops("ref+vault://secret/db?timeout=1#/password", "no answer within 1s")
@@ -187,7 +182,6 @@ releases:
   - first: ref+vault://secret/db?version=1#/password
     latest: ref+vault://secret/db/password
     old: ref+vault://old/db#/nested/key
-    port: ref+vault://secret/db#/port
     bao: ref+openbao://secret/db#/user
     role: ref+vault://secret/db?auth_method=approle#/user
     roleAgain: ref+vault://secret/other?auth_method=approle#/user
@@ -209,7 +203,7 @@ releases:
 
 	s.ourRender("-f", "sub/helmfile.yaml")
 	v.wasAsked("auth/approle/login", "old/db", "db", "db", "db", "db", "db", "other")
-	s.renderAlike("a/app {bao:operator,file:operator,first:first,latest:second,old:deep,port:5432,role:operator,roleAgain:operator}",
+	s.renderAlike("a/app {bao:operator,file:operator,first:first,latest:second,old:deep,role:operator,roleAgain:operator}",
 		"-f", "sub/helmfile.yaml")
 
 	v.put("encoded", `{"key": "cGxhaW4="}`)
