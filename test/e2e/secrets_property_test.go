@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -97,7 +98,7 @@ func (g generator) chart(name string, shape secretShape) string {
 }
 
 // runSpecific matches what differs between any two runs.
-var runSpecific = regexp.MustCompile(`(?i)revision"?:? \d+|"(id|created|checksum)": "[^"]*"|Plan \w{16}|\d+(\.\d+)?m?s\b`)
+var runSpecific = regexp.MustCompile(`(?i)revision"?:? ?"?\d+|"(id|created|checksum)": "[^"]*"|Plan \w{16}|\d+(\.\d+)?m?s\b`)
 
 // everythingShown returns what the commands that mask their output print.
 func (s *story) everythingShown(releases []string) string {
@@ -108,7 +109,7 @@ func (s *story) everythingShown(releases []string) string {
 	for _, raw := range plan.Targets {
 		var target struct {
 			Notes, Warnings []string
-			Objects         []struct{ Name, Diff, Fields, After, Drift any }
+			Objects         []struct{ Name, Hunks, Fields, After, Drift any }
 		}
 		s.check(json.Unmarshal(raw, &target))
 		shown += fmt.Sprintln(target)
@@ -122,9 +123,9 @@ func (s *story) everythingShown(releases []string) string {
 // Two secrets of one shape in the same place give the same output, on the new side of a diff and on the old.
 func TestTheOutputDoesNotDependOnASecret(t *testing.T) {
 	t.Parallel()
-	seeds := uint64(2)
-	if os.Getenv("KEELSON_SEEDS") != "" {
-		seeds, _ = strconv.ParseUint(os.Getenv("KEELSON_SEEDS"), 10, 64)
+	seeds, err := strconv.ParseUint(cmp.Or(os.Getenv("KEELSON_SEEDS"), "2"), 10, 64)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -151,7 +152,7 @@ func TestTheOutputDoesNotDependOnASecret(t *testing.T) {
 
 			install := rotate()
 			s.sameText(rotate(), install)
-			s.equal(strings.Count(install, " public: as it is"), 2*len(names))
+			s.equal(strings.Count(install, " public: as it is"), 3*len(names)) // in each of three formats
 			s.ok("apply")
 			upgrade := rotate()
 			s.ok("apply")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -131,6 +132,22 @@ func (p objectPresenter) addUpdate(object *plan.Object) {
 	for _, path := range diff.Changes(before, after) {
 		field := plan.Field{Path: redact.Untag(path.String()), Before: forFile(path.Get(before)), After: forFile(path.Get(after))}
 		object.Fields = append(object.Fields, field)
+	}
+	// Hidden keys come in the order of their tags, which is another in each run.
+	slices.SortStableFunc(object.Fields, func(a, b plan.Field) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(changeRank(a), changeRank(b)))
+	})
+}
+
+// changeRank puts a field that goes before one that changes, and that before one that comes.
+func changeRank(field plan.Field) int {
+	switch {
+	case field.After == nil:
+		return 0
+	case field.Before != nil:
+		return 1
+	default:
+		return 2
 	}
 }
 
