@@ -1,6 +1,9 @@
 SANDBOX := bin/sandbox
 SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sandbox/demo-age-key.txt
 
+# Only the race detector needs C. Everything else is built as a release is, so the libraries are compiled just twice.
+export CGO_ENABLED := 0
+
 .PHONY: build dist dist-check sandbox sandbox-down demo test test-unit lint bench faults $(SANDBOX)
 
 build: ## bin/keelson
@@ -28,7 +31,7 @@ demo: build sandbox ## diff, apply and diff again on the reference estate, then 
 # Packages run one at a time, since two sandboxes would starve a small machine. Stories spend
 # much of their time waiting, so more run at once than there are cores.
 test:
-	go test -race -count=1 -p 1 -parallel 4 -timeout 70m ./...
+	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 70m ./...
 	go test -C test/sandbox -p 1 -timeout 20m ./...
 
 test-unit: ## the tests that need no sandbox

@@ -53,7 +53,7 @@ func setUp() (err error) {
 		return err
 	}
 	sandboxModule := filepath.Join(world.root, "test/sandbox")
-	if _, err := runIn(sandboxModule, "go", "build", "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
+	if err := buildPlain(sandboxModule, "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
 		return err
 	}
 	world.sandbox, err = startSandbox(filepath.Join(world.work, "clusters"), "--clusters", "alpha,beta")

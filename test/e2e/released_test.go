@@ -40,15 +40,11 @@ func buildReleased() (releasedBuild, error) {
 	userCache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
 	dir := filepath.Join(cmp.Or(os.Getenv("KEELSON_DEV_CACHE"), filepath.Join(userCache, "keelson-dev")), "released", releasedCommit)
 	build := releasedBuild{source: filepath.Join(dir, "source"), binary: filepath.Join(dir, "keelson")}
-	if hasRaceDetector() {
-		build.binary += "-race"
-	}
 	if err := createOnce(build.source, func(path string) error { return extractCommit(world.root, releasedCommit, path) }); err != nil {
 		return build, err
 	}
 	return build, createOnce(build.binary, func(path string) error {
-		_, err := runGo(build.source, "build", "-buildvcs=false", "-o", path, "./cmd/keelson")
-		return err
+		return buildPlain(build.source, "-buildvcs=false", "-o", path, "./cmd/keelson")
 	})
 }
 
@@ -103,6 +99,12 @@ func hasRaceDetector() bool {
 // runGo passes -race exactly when the tests were built with it, so the libraries are compiled only once.
 func runGo(dir, command string, args ...string) (stdout string, err error) {
 	return runIn(dir, "go", append([]string{command, fmt.Sprint("-race=", hasRaceDetector())}, args...)...)
+}
+
+// buildPlain builds without C and without the race detector, as `make lint` does, whose work it then reuses.
+func buildPlain(dir string, args ...string) error {
+	_, err := runIn(dir, "env", append([]string{"CGO_ENABLED=0", "go", "build"}, args...)...)
+	return err
 }
 
 // runIn runs a development tool with the test's own environment, and with no time limit.
