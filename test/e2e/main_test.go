@@ -49,11 +49,12 @@ func setUp() (err error) {
 	world.released = sync.OnceValues(buildReleased)
 	world.releasedFlags = sync.OnceValues(listReleasedFlags)
 	world.keelson = filepath.Join(world.work, "keelson")
-	if _, err := runGo(world.root, "build", "-o", world.keelson, "./cmd/keelson"); err != nil {
+	race := fmt.Sprint("-race=", hasRaceDetector()) // as the tests were built, so the libraries are compiled already
+	if _, err := runIn(world.root, "go", "build", race, "-o", world.keelson, "./cmd/keelson"); err != nil {
 		return err
 	}
 	sandboxModule := filepath.Join(world.root, "test/sandbox")
-	if err := buildPlain(sandboxModule, "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
+	if _, err := runGo(sandboxModule, "build", "-o", filepath.Join(world.work, "sandbox"), "."); err != nil {
 		return err
 	}
 	world.sandbox, err = startSandbox(filepath.Join(world.work, "clusters"), "--clusters", "alpha,beta")

@@ -44,7 +44,8 @@ func buildReleased() (releasedBuild, error) {
 		return build, err
 	}
 	return build, createOnce(build.binary, func(path string) error {
-		return buildPlain(build.source, "-buildvcs=false", "-o", path, "./cmd/keelson")
+		_, err := runGo(build.source, "build", "-buildvcs=false", "-o", path, "./cmd/keelson")
+		return err
 	})
 }
 
@@ -96,15 +97,9 @@ func hasRaceDetector() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// runGo passes -race exactly when the tests were built with it, so the libraries are compiled only once.
-func runGo(dir, command string, args ...string) (stdout string, err error) {
-	return runIn(dir, "go", append([]string{command, fmt.Sprint("-race=", hasRaceDetector())}, args...)...)
-}
-
-// buildPlain builds without C and without the race detector, as `make lint` does, whose work it then reuses.
-func buildPlain(dir string, args ...string) error {
-	_, err := runIn(dir, "env", append([]string{"CGO_ENABLED=0", "go", "build"}, args...)...)
-	return err
+// runGo compiles without C and without the race detector, as `make lint` does, whose work it then reuses.
+func runGo(dir string, args ...string) (stdout string, err error) {
+	return runIn(dir, "env", append([]string{"CGO_ENABLED=0", "go"}, args...)...)
 }
 
 // runIn runs a development tool with the test's own environment, and with no time limit.
