@@ -2,6 +2,7 @@
 package errlist
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -90,3 +91,21 @@ type reworded struct {
 
 func (e *reworded) Error() string { return e.text }
 func (e *reworded) Unwrap() error { return e.cause }
+
+// WithReason adds to an error a reason in fixed words, which may be shown when the error's own text may not.
+func WithReason(err, reason error) error { return &reasoned{err, reason} }
+
+// Reason returns the one that WithReason added, or nil.
+func Reason(err error) error {
+	if found, ok := errors.AsType[*reasoned](err); ok {
+		return found.reason
+	}
+	return nil
+}
+
+type reasoned struct {
+	error
+	reason error
+}
+
+func (e *reasoned) Unwrap() error { return e.error }

@@ -1,7 +1,6 @@
 package twin
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 
@@ -67,5 +66,9 @@ func withText(problem error, text string) error {
 	if at := location.FindString(problem.Error()); text == "" || !strings.Contains(text, at) {
 		text = strings.TrimPrefix(at+": "+redact.Mask, ": ")
 	}
-	return errors.New(text + "; the rest of this message may depend on a secret, and diff --show-secrets prints it")
+	reason := errlist.Reason(problem)
+	if reason != nil {
+		text += " (" + reason.Error() + ")"
+	}
+	return errlist.Reword(reason, text+"; the rest of this message may depend on a secret, and diff --show-secrets prints it")
 }
