@@ -86,6 +86,12 @@ func (a address) check() error {
 			return fmt.Errorf("the option %s takes raw or base64, and only in a reference with no #/KEY", name)
 		}
 	}
+	if method := a.options.Get("auth_method"); !slices.Contains([]string{"", "token", "approle", "kubernetes", "userpass"}, method) {
+		return errors.New("the option auth_method takes token, approle, kubernetes or userpass; for another, log in first and remove it")
+	}
+	if value := a.options.Get("inCluster"); value != "" && value != "true" { // vals takes any value for true
+		return errors.New("the option inCluster can only be switched on; remove it to use the kubeconfig")
+	}
 	if a.timeout() <= 0 {
 		return errors.New("its timeout is not a number of seconds; write one such as timeout=60")
 	}

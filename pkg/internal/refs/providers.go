@@ -1,9 +1,13 @@
 package refs
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -55,14 +59,42 @@ func ofLoginFiles(a address) Origin {
 	return inFolder(a)
 }
 
-func noLog() *log.Logger { return log.New(log.Config{Output: io.Discard}) }
-
-func openVault(_ *Resolver, a address) (store, error) {
-	return ofDocuments(vault.New(noLog(), a.config())), nil
+// checkTokenFile explains a token that no server would get: vals takes the line break at the end of its file for a part of it.
+func checkTokenFile(a address) error {
+	token, _ := os.ReadFile(a.origin.abs(a.option("token_file"))) // vals reports a file that it needs and cannot read
+	if bytes.HasSuffix(token, []byte("\n")) {
+		return errors.New("its token_file ends in a line break; remove that, or pass the token by token_env")
+	}
+	return nil
 }
 
-func openOpenBao(_ *Resolver, a address) (store, error) {
-	return ofDocuments(openbao.New(noLog(), a.config())), nil
+func noLog() *log.Logger { return log.New(log.Config{Output: io.Discard}) }
+
+func openVault(_ *Resolver, a address) (_ store, err error) {
+	provider := vault.New(noLog(), a.config())
+	provider.Address, err = keepingVerification(provider.Address, "VAULT_ADDR")
+	return ofDocuments(provider), cmp.Or(err, checkTokenFile(a))
+}
+
+func openOpenBao(_ *Resolver, a address) (_ store, err error) {
+	provider := openbao.New(noLog(), a.config())
+	provider.Address, err = keepingVerification(provider.Address, "BAO_ADDR")
+	return ofDocuments(provider), cmp.Or(err, checkTokenFile(a))
+}
+
+// keepingVerification returns the address to give vals, which accepts any certificate if the address has 127.0.0.1
+// anywhere in it. That is meant for a forwarded port. Given none, it leaves the variable to the store's own client.
+func keepingVerification(server, variable string) (string, error) {
+	const loopback = "127.0.0.1"
+	parsed, err := url.Parse(server)
+	switch {
+	case err != nil || !strings.Contains(server, loopback) || parsed.Scheme == "http" || parsed.Hostname() == loopback:
+		return server, nil // the client reports an address that is no URL
+	case server == os.Getenv(variable):
+		return "", nil
+	}
+	return "", fmt.Errorf("a server's certificate cannot be checked if an option's address has %s in it; give the address in %s",
+		loopback, variable)
 }
 
 func openParameterStore(_ *Resolver, a address) (store, error) {

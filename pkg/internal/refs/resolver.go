@@ -8,9 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/memo"
-	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 )
 
@@ -45,10 +43,10 @@ func (r *Resolver) Resolve(ctx context.Context, reference *Reference, origin Ori
 		if err := reference.Check(); err != nil {
 			return nil, err
 		}
-		inner := redact.New()
+		var inner []string
 		rest, err := reference.rest.join(func(nested *Reference) (any, error) {
 			result, err := r.Resolve(ctx, nested, origin)
-			inner.Add(Texts(result)...)
+			inner = append(inner, Texts(result)...)
 			return result, err
 		})
 		if err != nil {
@@ -61,8 +59,7 @@ func (r *Resolver) Resolve(ctx context.Context, reference *Reference, origin Ori
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		}
-		// A store's error names what it was asked for, and the inner results are part of that.
-		return nil, errlist.Reword(errors.Join(ErrUnavailable, err), fmt.Sprintf("%s: %s", reference, inner.Field(err.Error())))
+		return nil, unavailable(reference, err, inner)
 	})
 }
 
@@ -115,8 +112,13 @@ func (r *Resolver) valueAtEndOfPath(ctx context.Context, a address) (string, err
 	}
 	a.path, a.keys = strings.TrimSuffix(secret, "/"), []string{key}
 	value, err := r.value(ctx, a)
-	if err != nil || a.option("decode") != "base64" {
-		return fmt.Sprint(value), err
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("without #/KEY, the path's last step is the key: %w", err)
+	case isCollection(value):
+		return "", errors.New("the value is a map or a list; write MOUNT/PATH#/KEY to get it")
+	case a.option("decode") != "base64":
+		return fmt.Sprint(value), nil
 	}
 	decoded, err := base64.StdEncoding.DecodeString(fmt.Sprint(value))
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,6 +38,8 @@ func localFiles(t *testing.T) string {
 	}
 	t.Setenv("WORD", "hunter2")
 	t.Setenv("NAME", "doc")
+	t.Setenv("WITH_QUERY", "a?hunter2=b")
+	t.Setenv("WITH_STEPS", "hunter2/b")
 	return dir
 }
 
@@ -49,7 +53,7 @@ func TestLocalStores(t *testing.T) {
 		"ref+file://text?encode=base64":                  "aHVudGVyMgo=",
 		"ref+file://doc.yaml#/db/port":                   5432,
 		"ref+file://doc.yaml#db/tls":                     true,
-		"ref+file://doc.yaml#/db/since":                  "2020-01-02T00:00:00Z",
+		"ref+file://doc.yaml#/db/since":                  "2020-01-02",
 		"ref+file://doc.yaml#/db/list":                   []any{"hunter2"},
 		"ref+file://windows.yaml#/a":                     "b",
 		"db:ref+file://doc.yaml#/db/port":                "db:5432",
@@ -72,31 +76,45 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 	lookup := lookupIn(t.Context(), &Resolver{SOPS: secrets.NewStore()}, localFiles(t))
 	t.Setenv("OP_SERVICE_ACCOUNT_TOKEN", "")
 	for source, want := range map[string]string{
-		"ref+doppler://a/b":                     `the store "doppler" is not supported; use one of awssecrets, `,
-		"ref+echo://ref+tfstate://a/b":          `the store "tfstate" is not supported`,
-		"ref+file://text?encod=base64":          `file has no option "encod"; did you mean "encode"?`,
-		"ref+file://text?encode=hex":            "takes raw or base64",
-		"ref+file://text?secret_id=hunter2":     "secret_id=(hidden)",
-		"ref+file://100%":                       "write % as %25",
-		"ref+file://#/a":                        "it has no path",
-		"ref+exec://true?timeout=1m":            "not a number of seconds",
-		"ref+file://absent":                     "starts at the folder of the state file",
-		"ref+file://ref+envsubst://$WORD":       "(hidden)",
-		"ref+file://doc.yaml#/db/absent":        "the secret has no value at db/absent",
-		"ref+file://doc.yaml#/db/none":          "the secret has no value at db/none",
-		"ref+file://doc.yaml#/db/password/more": "db/password is not a map",
-		"ref+file://text#/key":                  "not a map in YAML or JSON",
-		"ref+file://broken.yaml#/key":           "not a map in YAML or JSON",
-		"in ref+file://doc.yaml#/db":            "gives a map or a list",
-		"ref+envsubst://$NOT_SET":               "NOT_SET",
-		"ref+exec://cat/text/absent":            "exit status 1",
-		"ref+exec://sleep/60?timeout=1":         "did not end within 1s",
-		"ref+sops://doc.yaml#/db":               "not a SOPS file in the format yaml",
-		"ref+sops://text?format=toml":           `SOPS has no format "toml"`,
-		"ref+op://vault/item/field":             "OP_SERVICE_ACCOUNT_TOKEN is not set",
+		"ref+doppler://a/b":                               `the store "doppler" is not supported; use one of awssecrets, `,
+		"ref+echo://ref+tfstate://a/b":                    `the store "tfstate" is not supported`,
+		"ref+file://text?encod=base64":                    `file has no option "encod"; did you mean "encode"?`,
+		"ref+file://text?encode=hex":                      "takes raw or base64",
+		"ref+file://text?secret_id=hunter2":               "secret_id=(hidden)",
+		"ref+file://100%":                                 "write % as %25",
+		"ref+file://#/a":                                  "it has no path",
+		"ref+exec://true?timeout=1m":                      "not a number of seconds",
+		"ref+file://absent":                               "starts at the folder of the state file",
+		"ref+file://ref+envsubst://$WORD":                 "(hidden)",
+		"ref+file://doc.yaml#/db/absent":                  "the secret has no value at db/absent",
+		"ref+file://doc.yaml#/db/none":                    "the secret has no value at db/none",
+		"ref+file://doc.yaml#/db/password/more":           "db/password is not a map",
+		"ref+file://text#/key":                            "not a map in YAML or JSON",
+		"ref+file://broken.yaml#/key":                     "not a map in YAML or JSON",
+		"in ref+file://doc.yaml#/db":                      "gives a map or a list",
+		"ref+envsubst://$NOT_SET":                         "NOT_SET",
+		"ref+exec://cat/text/absent":                      "exit status 1",
+		"ref+exec://sleep/60?timeout=1":                   "did not end within 1s",
+		"ref+sops://doc.yaml#/db":                         "not a SOPS file in the format yaml",
+		"ref+sops://text?format=toml":                     `SOPS has no format "toml"`,
+		"ref+file://ref+envsubst://$WITH_QUERY":           "the details may quote an inner",
+		"ref+file://doc.yaml#/ref+envsubst://$WITH_STEPS": "the secret lacks the key",
+		"ref+op://vault/item/field":                       "OP_SERVICE_ACCOUNT_TOKEN is not set",
 	} {
 		_, err := Expand(source, lookup)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gives %v; want %q", source, err, want)
+		}
+	}
+}
+
+func TestOptionsThatWouldBeIgnoredAreRefused(t *testing.T) {
+	for source, want := range map[string]string{
+		"ref+vault://kv/db?auth_method=oidc#/a":     "takes token, approle",
+		"ref+k8s://v1/Secret/a/b/c?inCluster=false": "can only be switched on",
+	} {
+		_, err := Expand(source, func(r *Reference) (any, error) { return "", r.Check() })
+		if !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v; want %q", source, err, want)
 		}
 	}
@@ -136,6 +154,33 @@ func vaultAt(t *testing.T, read http.HandlerFunc) (address string) {
 	t.Setenv("VAULT_TOKEN", "made-up")
 	t.Setenv("VAULT_MAX_RETRIES", "0")
 	return server.URL
+}
+
+func TestOnlyTheLoopbackAddressItselfIsSparedTheCertificateCheck(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data": {"path": "kv/", "key": "answered"}}`)
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	lookalike := strings.Replace(server.URL, "127.0.0.1", "localhost", 1) + "/127.0.0.1"
+	for scheme, prefix := range map[string]string{"vault": "VAULT_", "openbao": "BAO_"} {
+		for name, value := range map[string]string{"AGENT_ADDR": "", "AUTH_METHOD": "", "SKIP_VERIFY": "false", "MAX_RETRIES": "0"} {
+			t.Setenv(prefix+name, value)
+		}
+		t.Setenv(prefix+"TOKEN", "made-up")
+		for _, test := range []struct{ variable, option, want string }{
+			{server.URL, "", "answered"},
+			{lookalike, "", "failed to verify certificate"},
+			{server.URL, lookalike, "give the address in " + prefix + "ADDR"},
+		} {
+			t.Setenv(prefix+"ADDR", test.variable)
+			result, err := Expand("ref+"+scheme+"://kv/db?address="+test.option+"#/key", lookupIn(t.Context(), &Resolver{}, ""))
+			if !strings.Contains(fmt.Sprint(result, err), test.want) {
+				t.Errorf("%s with %+v gives %v, %v", scheme, test, result, err)
+			}
+		}
+	}
 }
 
 func manyUses(n int, format string) []Use {

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,11 +20,24 @@ import (
 
 // parseMap gives no reason for a failure, since the parser's quotes the text.
 func parseMap(text string) (map[string]any, error) {
+	var root yaml.Node
 	var document map[string]any
-	if yamlfile.CheckLimits([]byte(text), "") != nil || yaml.Unmarshal([]byte(text), &document) != nil {
+	if yamlfile.CheckLimits([]byte(text), "") != nil || yaml.Unmarshal([]byte(text), &root) != nil ||
+		withDatesAsTexts(&root).Decode(&document) != nil {
 		return nil, errors.New("the secret is not a map in YAML or JSON; without #/KEY, a value takes its whole text")
 	}
 	return plainMap(document), nil
+}
+
+// withDatesAsTexts keeps a date as it is written.
+func withDatesAsTexts(node *yaml.Node) *yaml.Node {
+	if node.Tag == "!!timestamp" {
+		node.Tag = "!!str"
+	}
+	for _, child := range node.Content {
+		withDatesAsTexts(child)
+	}
+	return node
 }
 
 // plainMap leaves only texts, booleans, nulls, ints and float64s as the scalars of a document.
@@ -45,8 +57,6 @@ func plainMap(document map[string]any) map[string]any {
 			if !math.IsNaN(leaf) && !math.IsInf(leaf, 0) {
 				return leaf
 			}
-		case time.Time:
-			return leaf.Format(time.RFC3339Nano)
 		}
 		return fmt.Sprint(leaf)
 	})
@@ -66,6 +76,14 @@ func valueAt(document map[string]any, keys []string) (any, error) {
 		}
 	}
 	return value, nil
+}
+
+func isCollection(result any) bool {
+	switch result.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
 }
 
 func asMap(result any) (any, error) {

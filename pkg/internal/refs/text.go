@@ -21,7 +21,7 @@ var (
 )
 
 func malformedf(format string, args ...any) error {
-	return errlist.Reword(ErrMalformed, fmt.Sprintf(format, args...))
+	return errlist.WithReason(errlist.Reword(ErrMalformed, fmt.Sprintf(format, args...)), ErrMalformed)
 }
 
 // Reference is one ref+SCHEME://PATH?OPTIONS#/KEY.
@@ -137,8 +137,7 @@ func (t text) join(lookup Lookup) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		switch result.(type) {
-		case map[string]any, []any:
+		if isCollection(result) {
 			return "", fmt.Errorf("%s gives a map or a list, where a text is needed; name one value with #/KEY", part.reference)
 		}
 		fmt.Fprint(&out, result)
