@@ -208,6 +208,10 @@ releases:
 
 	v.put("encoded", `{"key": "cGxhaW4="}`)
 	s.fetches("ref+vault://secret/encoded/key?decode=base64", "plain")
+	s.cannotFetch("ref+vault://secret/db", "without #/KEY, the path's last step is the key")
+	s.cannotFetch("ref+vault://old/db/nested", "the value is a map or a list")
+	s.write("token", vaultRootToken+"\n")
+	s.cannotFetch("ref+vault://secret/db?token_file=token#/user", "ends in a line break")
 }
 
 func TestASavedPlanNoticesAChangeInTheStore(t *testing.T) {
@@ -412,6 +416,52 @@ func TestAReferenceThatIsASecretIsNotShown(t *testing.T) {
 	s.ok("template", "--show-secrets").has("db://"+storedPassword, `size: "`+storedPassword)
 	s.removeFile("h1dden-name")
 	s.fails("diff").lacks(leaks...).has("secrets.yaml:1", "values.yaml.gotmpl:1")
+}
+
+func TestAReferenceThatIsASecretSaysWhyItFailed(t *testing.T) {
+	s := newStory(t)
+	v := s.startVault()
+	v.put("h1dden", loginJSON(storedPassword))
+	s.setenv("OTHER_TOKEN", "made-up-wrong-token")
+	loginChart(s)
+	s.state("app, secrets: [secrets.yaml]")
+	fails := func(reference, why string) {
+		t.Helper()
+		s.encrypt("secrets.yaml", "password: "+reference)
+		s.fails("diff").has("secrets.yaml:1", why).lacks("h1dden")
+	}
+	fails("ref+h1dden://secret/db", "the reference is malformed")
+	fails("ref+vault://secret/h1dden#/h1dden-key", "the secret lacks the key")
+	fails("ref+vault://secret/h1dden-too#/password", "does not exist")
+	fails("ref+vault://secret/h1dden?token_env=OTHER_TOKEN#/password", "refused access")
+	s.fails("doctor").has("a secret cannot be fetched", "refused access").lacks("h1dden")
+	v.silent.Store(true)
+	fails("ref+vault://secret/h1dden?timeout=1#/password", "did not answer in time")
+}
+
+func TestAReferenceChoosesAValuesFile(t *testing.T) {
+	s := newStory(t)
+	loginChart(s)
+	s.write("password", storedPassword)
+	s.write("h1dden.yaml", "size: small\npassword: ref+file://password\n")
+	s.write("choice", "h1dden.yaml\n")
+	s.state("app, values: ['ref+file://choice']")
+	leaks := append(spellings(storedPassword), "h1dden")
+	s.ok("validate").has("a reference decides which values these are")
+	s.ok("diff", "--debug", "--out", "plan.json").lacks(leaks...)
+	s.file("plan.json").lacks(leaks...)
+	s.ok("explain", "app").lacks(leaks...)
+	s.ok("explain", "app", "--output", "json").lacks(leaks...)
+	s.ok("apply", "--plan", "plan.json").lacks(leaks...)
+	s.equal(s.alpha().secret("login", "password"), storedPassword)
+	s.clean()
+
+	s.write("choice", "h1dden-too.yaml")
+	s.fails("diff").has("keelson.yaml:5", "does not exist").lacks(leaks...)
+	for _, document := range []string{"size: small\npassword: h1dden\n", `{"password": "h1dden"}`} {
+		s.write("choice", document)
+		s.fails("diff").has("keelson.yaml:5", "gives a document, where a path is needed").lacks(leaks...)
+	}
 }
 
 func TestNoExecForbidsAReferencesProgram(t *testing.T) {

@@ -83,6 +83,7 @@ func (m valueMasker) origins(path values.Path, origins []values.Origin) []values
 			origins[i].Reference = redact.Mask
 		}
 		origins[i].Reference = m.filter.Text(origins[i].Reference)
+		origins[i].Position.File = m.filter.Text(origin.Position.File) // a secret may choose the file
 		if origin.Encrypted {
 			origins[i].Value = redact.Mask
 		}

@@ -117,6 +117,7 @@ func refuseReferences(tree map[string]any, at model.Position) error {
 func (b *valuesBuilder) addNamedByReference(ctx context.Context, entry strictyaml.Text) {
 	result, err := refs.Expand(entry.Value, b.lookup(ctx, b.data.fetches))
 	data, isMap := result.(map[string]any)
+	name := strings.TrimRight(fmt.Sprint(result), "\r\n")
 	switch {
 	case err != nil:
 		b.problems.Add(entry.Errorf("%w", err))
@@ -126,8 +127,11 @@ func (b *valuesBuilder) addNamedByReference(ctx context.Context, entry strictyam
 	case isMap:
 		layer := &values.Layer{Position: entry.Position}
 		b.out.Add(layer.Expanded(data, map[string]string{"": refs.Display(entry.Value)}))
+	case strings.ContainsAny(name, "\n\""):
+		b.problems.Add(entry.Errorf("the reference gives a document, where a path is needed; "+
+			"to use it as values, make the reference a key, as in %q", "- ref+…: {}"))
 	default:
-		if path := b.onlyPath(ctx, entry.WithValue(fmt.Sprint(result)), "values", b.src.missing()); path != "" {
+		if path := b.onlyPath(ctx, entry.WithValue(name), "values", b.src.missing()); path != "" {
 			b.add(b.plainLayer(ctx, entry, path))
 		}
 	}
