@@ -33,6 +33,7 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.Var((*natural)(&f.options.Display.Context), "context", "unchanged lines to show around a change")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print secrets in the diff")
 	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
+	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "do not run the charts' hooks")
 	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
 	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
 	installs := flags.Bool("skip-diff-on-install", false, "do so for releases that are not installed yet")

@@ -52,6 +52,7 @@ func (w *workspace) describeSelection(options PlanOptions) plan.Selection {
 		Selectors:   w.Selection.Selectors,
 		Needs:       needsFlags()[w.Selection.Needs],
 		SkipCRDs:    options.SkipCRDs,
+		NoHooks:     options.NoHooks,
 		SkipSchema:  options.SkipSchema,
 		Overrides:   overrideFlags(w.Overrides),
 	}

@@ -21,9 +21,9 @@ type PlanOptions struct {
 	Saved *SavedPlan
 
 	// Timeout, unless it is 0, and Wait, unless it is nil, override the state's.
-	Timeout                           time.Duration
-	Wait                              *bool
-	WaitForJobs, SkipCRDs, SkipSchema bool
+	Timeout                                    time.Duration
+	Wait                                       *bool
+	WaitForJobs, SkipCRDs, SkipSchema, NoHooks bool
 }
 
 // command is what hooks are told that the user ran.
@@ -56,6 +56,7 @@ func (o PlanOptions) applyTo(request planner.Request) planner.Request {
 	if o.SkipCRDs {
 		settings.CRDs = model.CRDsSkip
 	}
+	request.NoHooks = o.NoHooks
 	settings.WaitForJobs = settings.WaitForJobs || o.WaitForJobs
 	settings.SkipSchemaValidation = settings.SkipSchemaValidation || o.SkipSchema
 	request.Target = &target

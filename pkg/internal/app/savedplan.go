@@ -41,6 +41,7 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 		return nil, err
 	}
 	options.Consent = saved.Consent.NarrowedTo(options.Consent)
+	options.NoHooks = options.NoHooks || saved.Selection.NoHooks
 	options.SkipCRDs = options.SkipCRDs || saved.Selection.SkipCRDs
 	options.SkipSchema = options.SkipSchema || saved.Selection.SkipSchema
 

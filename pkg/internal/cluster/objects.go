@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -65,7 +66,7 @@ func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]an
 	if err != nil {
 		return nil, err
 	}
-	create := func() error {
+	post := func() error {
 		request, err := c.request("POST", ref)
 		if err == nil {
 			if mode != Real && ref.IsCRD() {
@@ -75,6 +76,8 @@ func (c *Client) Create(ctx context.Context, ref model.Ref, object map[string]an
 		}
 		return err
 	}
+	// A conflict is about another object, such as a ResourceQuota that two writers race for.
+	create := func() error { return retry.RetryOnConflict(retry.DefaultRetry, post) }
 	if mode != Real || ref.Name == "" { // a generated name cannot be looked for
 		err = create()
 		return stored, err

@@ -7,6 +7,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -101,9 +102,25 @@ func (h Hook) DeletedAfter(succeeded bool) bool {
 	return slices.Contains(h.hook.DeletePolicies, release.HookFailed)
 }
 
-// Disposable reports whether the hook is deleted at some point, before or after it runs.
-func (h Hook) Disposable() bool {
-	return h.DeletedBefore() || h.DeletedAfter(true) || h.DeletedAfter(false)
+// The annotations that make an object a hook, and that keep it from being deleted.
+const (
+	HookAnnotation   = release.HookAnnotation
+	policyAnnotation = "helm.sh/resource-policy"
+)
+
+// Replaces reports whether the hook deletes the live object that has its name. Without
+// before-hook-creation Helm stops there, even at a copy that it meant to delete after an earlier run
+// that failed or was killed. Keelson deletes such a copy, unless it is to be kept.
+func (h Hook) Replaces(live map[string]any) bool {
+	object := &unstructured.Unstructured{Object: live}
+	leftOver := object.GetAnnotations()[HookAnnotation] != "" && !HasResourcePolicy(live)
+	return h.DeletedBefore() || leftOver && (h.DeletedAfter(true) || h.DeletedAfter(false))
+}
+
+// HasResourcePolicy reports whether an object names any policy. Helm's uninstall leaves such an object, whatever the policy is.
+func HasResourcePolicy(object map[string]any) bool {
+	_, found, _ := unstructured.NestedFieldNoCopy(object, "metadata", "annotations", policyAnnotation)
+	return found
 }
 
 // LogsWanted reports whether the chart asks for the hook's logs after this outcome.

@@ -49,8 +49,8 @@ type Selection struct {
 	Needs string
 	// Changed has what --changed-since picked, and is nil without that flag. The flag's own value
 	// would mean something else after a merge.
-	Changed              []model.ID
-	SkipCRDs, SkipSchema bool
+	Changed                       []model.ID
+	SkipCRDs, SkipSchema, NoHooks bool
 	// Overrides names the flags, such as --set, whose values may be secret and are not kept.
 	Overrides []string
 }

@@ -86,6 +86,8 @@ func classifyChart(f facts, force bool) decision {
 		return decision{Action: plan.Install}
 	case !exists:
 		return decision{Action: plan.Install, Reason: "not installed"}
+	case f.Last.Status == helm.Uninstalling:
+		return decision{Action: plan.Install, Reason: fmt.Sprintf("revision %d was left %s", f.Last.Number, f.Last.Status)}
 	case f.SameAsLast && !force:
 		return classifyUnchanged(f)
 	case f.Last.Status == helm.Deployed:

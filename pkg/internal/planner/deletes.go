@@ -61,6 +61,8 @@ func (w *writePlanner) whyKept(o *Object, past pastObject) string {
 		return "the Argo CD Application " + application + " tracks it"
 	case policy != "":
 		return policy
+	case w.Removes() && helm.HasResourcePolicy(o.rendered):
+		return "it has a helm.sh/resource-policy, and Helm's uninstall keeps such an object whatever the policy says"
 	case w.keys(w.chartCRDs)[o.Ref.Key()]:
 		return "it has moved to the chart's crds/"
 	}

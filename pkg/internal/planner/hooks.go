@@ -1,8 +1,8 @@
 package planner
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
@@ -15,7 +15,7 @@ import (
 func (w *writePlanner) planHooks(ctx context.Context, d decision) (pre, post []*Hook) {
 	manifest, phase := w.manifest, w.phase
 	if d.Action == plan.Uninstall && w.previous != nil {
-		manifest = cmp.Or(w.abandoned, w.previous).Manifest
+		manifest = w.applied[len(w.applied)-1].Manifest // the newest, even if it failed, as in Helm
 		if w.history.Last().Status == helm.Uninstalling {
 			phase.Pre = "" // they have run, and what they need may be gone
 		}
@@ -31,8 +31,10 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 		}
 	}
 	var objects []*Object
-	disposable := map[*Object]bool{}
-	for _, hook := range manifest.HooksFor(event) {
+	hookOf := map[*Object]helm.Hook{}
+	// What runs before a hook, such as an operator, may register its kind.
+	comesFirst := map[*Object]bool{}
+	for i, hook := range manifest.HooksFor(event) {
 		planned := &Hook{Hook: hook, Event: event}
 		for _, object := range hook.Objects {
 			o := w.unownedObject(object, w.id.Namespace)
@@ -41,26 +43,72 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 			if body := previous[o.Ref.Key()]; body != nil {
 				o.previousHook = diff.Normalize(body)
 			}
-			disposable[o] = hook.Disposable()
+			hookOf[o] = hook
+			comesFirst[o] = i == 0 && (event != w.phase.Post || w.Removes())
 			planned.Objects = append(planned.Objects, o)
 		}
 		hooks = append(hooks, planned)
 		objects = append(objects, planned.Objects...)
 	}
-	w.findings.checkEach(objects, func(o *Object) error { return w.checkHook(ctx, o, disposable[o]) })
+	w.findings.checkEach(objects, func(o *Object) error { return w.checkHook(ctx, o, hookOf[o], comesFirst[o]) })
 	return hooks
 }
 
-func (w *writePlanner) checkHook(ctx context.Context, o *Object, disposable bool) error {
+func (w *writePlanner) checkHook(ctx context.Context, o *Object, hook helm.Hook, comesFirst bool) error {
 	if err := w.preflight.checkKind(o); err != nil {
-		return err
+		if _, servedOtherwise := w.apis.Served(o.Ref); comesFirst || servedOtherwise {
+			return err
+		}
+		w.findings.warn("the cluster does not know the kind of the %s hook %s yet; what runs before the hook must register it", o.hook, o.Ref)
+		return nil
+	}
+	if o.Ref.IsCRD() {
+		return w.planCRDHook(ctx, o)
 	}
 	// A hook is made anew each time that it runs, so one that holds data may lose it.
-	if guard.Loss(o.Ref, o.Body, w.protects(o.Ref)) != "" && !o.Ref.IsCRD() {
+	if guard.Loss(o.Ref, o.Body, w.protects(o.Ref)) != "" {
 		if err := w.read(ctx, o); err != nil {
 			return err
 		}
-		o.rerunHook = o.Live != nil && disposable
+		o.rerunHook = o.Live != nil && hook.Replaces(o.Live)
 	}
 	return w.preflight.checkHook(ctx, o)
+}
+
+// planCRDHook updates a CRD in place, as Helm 4 does, since deleting it would take its objects along.
+func (w *writePlanner) planCRDHook(ctx context.Context, o *Object) error {
+	if err := w.read(ctx, o); err != nil {
+		return err
+	}
+	o.Contested = true // the same hook may run at two events
+	if o.Live == nil {
+		return w.preflight.checkHook(ctx, o)
+	}
+	o.Change = ""
+	if owner, owned := w.ownerOf(o.Live); owned && owner != w.id {
+		if !o.liveHasSpec() {
+			w.findings.warn("%s differs from the chart's hook, and is left to the release %s, which owns it", o.Ref, owner.Release())
+		}
+		return nil
+	}
+	o.merge.Applied = unknownBaseline()
+	if o.previousHook != nil {
+		o.merge.Applied = []map[string]any{o.previousHook}
+	}
+	return w.planUpdate(ctx, o)
+}
+
+// formerHook returns an object as an earlier revision made it, if it did so as a hook.
+func (w *writePlanner) formerHook(o *Object) map[string]any {
+	if diff.Annotation(o.Live, helm.HookAnnotation) == "" {
+		return nil
+	}
+	for _, record := range slices.Backward(w.applied) {
+		for _, object := range record.HookObjects() {
+			if former := w.unownedObject(object, w.id.Namespace); former.Ref.Key() == o.Ref.Key() {
+				return former.Body
+			}
+		}
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -24,9 +25,18 @@ type lookups struct {
 	secretData bool
 }
 
+// foreseen is what the cluster will have by the time that Helm would render the chart.
+type foreseen struct {
+	apis *cluster.APIs
+	// kindsMayCome is set if a release that goes first may bring any kind.
+	kindsMayCome bool
+	// ownCRDs returns the chart's crds/, which Helm installs before it renders.
+	ownCRDs func() []helm.Object
+}
+
 // lookup reads an object or a list for a chart. What a Secret holds is a secret of the release from then on.
-func (s *scope) lookup(ctx context.Context, ref model.Ref) (map[string]any, error) {
-	found, err := s.fetchForChart(ctx, ref)
+func (s *scope) lookup(ctx context.Context, ref model.Ref, ahead foreseen) (map[string]any, error) {
+	found, err := s.fetchForChart(ctx, ref, ahead)
 	if err != nil || found == nil {
 		return nil, err
 	}
@@ -47,9 +57,25 @@ func (s *scope) lookup(ctx context.Context, ref model.Ref) (map[string]any, erro
 	return found, nil
 }
 
-func (s *scope) fetchForChart(ctx context.Context, ref model.Ref) (map[string]any, error) {
-	if ref.Name != "" {
-		return s.planner.client.Get(ctx, ref)
+func (s *scope) fetchForChart(ctx context.Context, ref model.Ref, ahead foreseen) (map[string]any, error) {
+	resource, known := ahead.apis.Resource(ref)
+	nameWithoutNamespace := resource.Namespaced && ref.Namespace == "" && ref.Name != "" // Helm finds nothing
+	switch {
+	case resource.Planned && ref.Name == "":
+		return map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind + "List", "items": []any{}}, nil
+	case resource.Planned || !known && ahead.kindsMayCome || nameWithoutNamespace:
+		return nil, nil
+	case ref.Name != "":
+		object, err := s.planner.client.Get(ctx, ref)
+		if object != nil || err != nil || !ref.IsCRD() || s.options.CRDs == model.CRDsSkip {
+			return object, err
+		}
+		for _, crd := range ahead.ownCRDs() {
+			if crd.Ref.IsCRD() && crd.Ref.Name == ref.Name {
+				return runtime.DeepCopyJSON(crd.Body), nil
+			}
+		}
+		return nil, nil
 	}
 	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
 	if err != nil {

@@ -89,22 +89,37 @@ func (o *Object) Creation(mode cluster.Mode) map[string]any {
 // Patch returns the write that brings a live object to what was planned, or nil if it is there.
 // The patch fails if the object has changed again. It can then be made anew from the newer object,
 // unless that would undo an edit that the plan did not see.
-func (o *Object) Patch(live map[string]any) ([]byte, error) {
+//
+// After hooks, such an edit counts as theirs, unless kubectl edit made it. A hook may stop an application for a
+// migration, and count on the upgrade to start it again. Restored names the fields that are set back.
+func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, restored []string, err error) {
 	input := o.merge
 	input.Live = live
 	comparison, err := diff.Compare(input)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	comparison.DropServerRewrites(nil)
 	comparison.DropAdoptedEdits(nil)
+	planned := o.merged
+	if planned == nil {
+		planned = o.Live
+	}
 	for _, edit := range comparison.Edits {
 		seen := slices.ContainsFunc(o.suspectedEdits, func(planned diff.Edit) bool {
 			return slices.Equal(planned.Path, edit.Path) && reflect.DeepEqual(planned.Live, edit.Live)
 		})
-		if edit.Conflict && !seen && !input.Overwrite {
-			return nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, guard.By(edit))
+		switch {
+		case seen:
+		case afterHooks && planned != nil && !slices.ContainsFunc(edit.Managers, isEditor):
+			comparison.Merged = edit.Path.Set(comparison.Merged, edit.Path.Get(planned))
+			restored = append(restored, edit.Path.String())
+		case edit.Conflict && !input.Overwrite:
+			return nil, nil, fmt.Errorf("%s was edited%s while this run was writing; look at the diff again", edit.Path, guard.By(edit))
 		}
 	}
-	return comparison.Patch(true), nil
+	return comparison.Patch(true), restored, nil
 }
+
+// isEditor reports whether a field manager needs a person at a terminal. Hooks run kubectl's other commands too.
+func isEditor(manager string) bool { return manager == "kubectl-edit" }

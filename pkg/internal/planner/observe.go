@@ -74,6 +74,10 @@ func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history 
 	return record, err
 }
 
+// installs reports whether the next revision is an install. That is so until one has been deployed,
+// and again once an uninstall has begun, since its hooks may have undone what the install hooks did.
+func (o observed) installs() bool { return !o.deployed || o.history.Last().Status == helm.Uninstalling }
+
 // validates reports whether the release's writes get a strict dry run.
 func (o observed) validates() bool {
 	return !o.options.DisableValidation && (o.deployed || !o.options.DisableValidationOnInstall)

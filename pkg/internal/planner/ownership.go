@@ -96,7 +96,9 @@ func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past past
 
 func (w *writePlanner) takeUnowned(o *Object, past pastObject) {
 	createdByKeelson := o.Ref.Is("", "Namespace") && diff.Annotation(o.Live, createdForAnnotation) != ""
-	switch {
+	switch former := w.formerHook(o); {
+	case former != nil:
+		o.merge.Applied = []map[string]any{former}
 	case past.written: // someone has only removed the marks
 	case createdByKeelson || o.Ref.IsCRD() && w.cameFromCRDs(o):
 		o.merge.Applied = nil

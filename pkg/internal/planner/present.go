@@ -108,7 +108,7 @@ func (p planned) summary() plan.Step {
 	step.Adopt = d.Adopt
 	step.Regate = d.Regate
 	step.Overridden = d.Overridden
-	step.FirstInstall = !p.deployed
+	step.FirstInstall = p.installs()
 	step.CreateNamespace = p.createNamespace
 	step.Revision = last.Number
 	step.RevisionStatus = string(last.Status)

@@ -115,13 +115,13 @@ func (c recordsCompared) phase(d decision) helm.Phase {
 	_, rollsBack := c.Source.(Revision)
 	phase := helm.Upgrade()
 	switch {
-	case d.Action == plan.None:
+	case d.Action == plan.None || c.NoHooks:
 		return helm.Phase{}
 	case d.Action == plan.Uninstall:
 		return helm.Uninstall()
 	case rollsBack:
 		return helm.Rollback()
-	case !c.deployed: // until one revision has been deployed, the install hooks have not all done their work
+	case c.installs(): // until one revision has been deployed, the install hooks have not all done their work
 		phase = helm.Install()
 	}
 	if d.Regate { // the hooks before the gate have run, and those after it have not
@@ -160,7 +160,7 @@ func (c recordsCompared) marks(d decision) helm.Marks {
 			marks.ChartDigest = c.stored.ChartDigest
 			marks.SecretPaths = slices.Concat(marks.SecretPaths, c.stored.SecretPaths)
 		}
-	case !c.deployed && last.Number > 0:
+	case c.installs() && last.Number > 0:
 		marks.Repeats = helm.RepeatedInstall(last.Number + 1)
 	}
 	return marks

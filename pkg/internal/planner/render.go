@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
@@ -46,6 +47,7 @@ func renderTogether(ctx context.Context, observations []observed, served *cluste
 	for range maxRenderRounds {
 		apis := served.With(crds)
 		names := apis.Names()
+		earlier := renders
 		renders = inParallel(renders, func(r rendered) rendered {
 			if r.render != nil && slices.Equal(r.apiNames, names) {
 				return r
@@ -53,6 +55,18 @@ func renderTogether(ctx context.Context, observations []observed, served *cluste
 			kindsMayCome := len(r.Needs) > 0 || r.Target.Stage > 1
 			return render(ctx, r.observed, apis, kindsMayCome)
 		})
+		brought := sync.OnceValue(func() *cluster.APIs {
+			var now []map[string]any
+			for _, r := range renders {
+				now = append(now, r.definitions()...)
+			}
+			return served.With(now)
+		})
+		for i, r := range earlier {
+			if r.render != nil && r.render != renders[i].render && r.needsToDefine(brought()) {
+				renders[i] = r
+			}
+		}
 		for _, r := range renders {
 			crds = append(crds, r.definitions()...)
 		}
@@ -69,13 +83,30 @@ func renderAgain(ctx context.Context, o observed, apis *cluster.APIs) rendered {
 	shown := o.earlier.rendering
 	sameRevision := shown.render != nil &&
 		shown.render.Input.Revision == o.history.Last().Number+1 &&
-		shown.render.Input.Install == !o.deployed
+		shown.render.Input.Install == o.installs()
 	// Only what this run has written may change the render, and not an API that came meanwhile.
 	outdated := o.earlier.Provisional && (shown.readsCluster || !slices.Equal(shown.apiNames, apis.Names()))
 	if sameRevision && !outdated {
 		return rendered{o, shown}
 	}
-	return render(ctx, o, apis, false)
+	again := render(ctx, o, apis, false)
+	if first := (rendered{o, shown}); sameRevision && first.needsToDefine(o.planner.client.APIs().With(again.definitions())) {
+		return first
+	}
+	return again
+}
+
+// needsToDefine reports whether the render has a CRD whose kind the APIs lack. A chart that brings a CRD
+// only where its API is missing drops it once it is told of that API, and then its first render must stand.
+func (r rendered) needsToDefine(apis *cluster.APIs) bool {
+	for _, crd := range r.definitions() {
+		for kind := range cluster.KindsOf(crd) {
+			if _, known := apis.Resource(model.Ref{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}); !known {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // render renders the release's next revision. With kindsMayCome, a lookup of an unknown kind finds
@@ -95,16 +126,15 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 		SkipSchema:   o.options.SkipSchemaValidation,
 		Capabilities: capabilities(apis),
 		Revision:     o.history.Last().Number + 1,
-		Install:      !o.deployed,
-		Lookup: func(ref model.Ref) (map[string]any, error) {
-			readsCluster.Store(true)
-			resource, known := apis.Resource(ref)
-			nameWithoutNamespace := resource.Namespaced && ref.Namespace == "" && ref.Name != "" // Helm finds nothing
-			if resource.Planned || !known && kindsMayCome || nameWithoutNamespace {
-				return nil, nil
-			}
-			return o.lookup(ctx, ref)
-		},
+		Install:      o.installs(),
+	}
+	ownCRDs := sync.OnceValue(func() []helm.Object {
+		crds, _ := o.planner.options.Engine.CRDs(input) // the render reports the error
+		return crds
+	})
+	input.Lookup = func(ref model.Ref) (map[string]any, error) {
+		readsCluster.Store(true)
+		return o.lookup(ctx, ref, foreseen{apis, kindsMayCome, ownCRDs})
 	}
 	r.apiNames = input.Capabilities.APIVersions
 	engine := o.planner.options.Engine

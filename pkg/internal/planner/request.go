@@ -19,6 +19,8 @@ type Request struct {
 	Needs []model.ID
 	// HasUserHooks is set when a program of the user's runs before the release is written.
 	HasUserHooks bool
+	// NoHooks leaves out the chart's hooks.
+	NoHooks bool
 	// Undoes is set when the request takes back a failed revision of this run. It has the objects
 	// that were there before that revision.
 	Undoes map[model.Key]bool

@@ -139,7 +139,7 @@ func (s *site) ownPast() past {
 		oldest, first := s.applied[0], object.versions[0]
 		varies := slices.ContainsFunc(object.versions[1:], func(v map[string]any) bool { return !reflect.DeepEqual(v, first) })
 		object.written = (s.deployed || oldest.Written) && first != nil
-		object.settled = (oldest.Status == helm.Deployed || oldest.Written) && !varies
+		object.settled = (oldest.Status == helm.Deployed || oldest.Written) && !varies && s.history.Last().Status != helm.Uninstalling
 	}
 	return p
 }

@@ -97,9 +97,12 @@ func newWritePlanner(c compared, d decision) *writePlanner {
 	for _, hook := range w.manifest.HooksFor(w.phase.Pre) {
 		maps.Copy(w.preHooks, w.keys(hook.Objects))
 	}
+	// An object that has become a hook leaves too, unless that hook has taken its place by then.
+	staying := w.keys(w.manifest.Objects)
 	w.leaving = map[model.Key]bool{}
 	for _, key := range c.past.order {
-		w.leaving[key] = !wanted[key]
+		isCRDHook := wanted[key] && c.past.byKey[key].latest.Ref.IsCRD()
+		w.leaving[key] = !staying[key] && !isCRDHook && (!w.preHooks[key] || c.Removes())
 	}
 	return w
 }

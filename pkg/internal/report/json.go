@@ -47,6 +47,7 @@ type (
 		Needs       string   `json:"needs"`
 		Changed     []jsonID `json:"changed"`
 		SkipCRDs    bool     `json:"skipCRDs"`
+		NoHooks     bool     `json:"noHooks"`
 		SkipSchema  bool     `json:"skipSchemaValidation"`
 		Overrides   []string `json:"overrides"`
 	}

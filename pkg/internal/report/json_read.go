@@ -99,6 +99,7 @@ func (d document) header() plan.Header {
 			Selectors:   d.Selection.Selectors,
 			Needs:       d.Selection.Needs,
 			SkipCRDs:    d.Selection.SkipCRDs,
+			NoHooks:     d.Selection.NoHooks,
 			SkipSchema:  d.Selection.SkipSchema,
 			Overrides:   d.Selection.Overrides,
 		},

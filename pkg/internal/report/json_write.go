@@ -75,6 +75,7 @@ func (mask masker) selection(s plan.Selection) jsonSelection {
 		Selectors:   mask.texts(s.Selectors),
 		Needs:       s.Needs,
 		SkipCRDs:    s.SkipCRDs,
+		NoHooks:     s.NoHooks,
 		SkipSchema:  s.SkipSchema,
 		Overrides:   mask.texts(s.Overrides),
 	}

@@ -39,30 +39,40 @@ func (w *writer) runHooks(ctx context.Context, hooks []*planner.Hook) error {
 	return err
 }
 
+// runHook makes all objects of a hook before it waits for any, since one of a List may need another.
 func (w *writer) runHook(ctx context.Context, hook *planner.Hook) error {
-	for _, o := range hook.Objects {
-		w.progress(fmt.Sprintf("running the %s hook %s", hook.Event, o.Ref))
-		if err := w.runHookObject(ctx, hook, o); err != nil {
-			return fmt.Errorf("%s hook %s: %w", hook.Event, o.Ref, err)
+	for _, step := range []func(context.Context, *planner.Hook, *planner.Object) error{w.startHookObject, w.awaitHookObject} {
+		for _, o := range hook.Objects {
+			if err := step(ctx, hook, o); err != nil {
+				return fmt.Errorf("%s hook %s: %w", hook.Event, o.Ref, err)
+			}
 		}
 	}
 	return nil
 }
 
-func (w *writer) runHookObject(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
+func (w *writer) startHookObject(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
+	w.progress(fmt.Sprintf("running the %s hook %s", hook.Event, o.Ref))
 	live, err := w.createHook(ctx, hook, o)
 	if err != nil {
 		return errors.New(cluster.Describe(err))
 	}
 	w.latest[o] = live
-	ref := o.Ref
-	ref.Name = diff.Meta(live, "name") // it may have been generated
-	if ref.IsCRD() {
+	if o.Ref.IsCRD() {
 		return w.awaitKinds(ctx, []*planner.Object{o})
 	}
+	return nil
+}
+
+func (w *writer) awaitHookObject(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
+	if o.Ref.IsCRD() {
+		return nil
+	}
+	ref, live := o.Ref, w.latest[o]
+	ref.Name = diff.Meta(live, "name") // it may have been generated
 	hookObject := gate.Object{Ref: ref, Live: live}
 	resume := w.slot.idle(ctx)
-	err = w.gate().Hook(ctx, hookObject)
+	err := w.gate().Hook(ctx, hookObject)
 	resume()
 	if err != nil {
 		if evidence := w.gate().Evidence(ctx, ref, live); len(evidence) > 0 {
@@ -82,22 +92,28 @@ func (w *writer) createHook(ctx context.Context, hook *planner.Hook, o *planner.
 	create := func() (map[string]any, error) {
 		return w.Client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
 	}
+	if o.Ref.IsCRD() { // it is never deleted to make room
+		live, _, err := w.write(ctx, o, false)
+		return live, err
+	}
+	if _, known := w.Client.APIs().Resource(o.Ref); !known { // something that ran before may have registered it
+		if _, err := w.Client.Refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if o.Ref.Name == "" {
 		return create()
 	}
 	// An earlier run's copy is looked for first, or after a lost answer it would pass for the new one.
 	old, err := w.Client.Get(ctx, o.Ref)
-	if err != nil || old != nil && o.Ref.IsCRD() { // a CRD is never deleted to make room
-		return old, err
+	if err != nil {
+		return nil, err
 	}
 	if old == nil {
 		return create()
 	}
-	// Without before-hook-creation Helm stops here, even at a hook that it meant to delete
-	// after an earlier run that failed or was killed.
-	leftOver := hook.Disposable() && diff.Annotation(old, "helm.sh/hook") != ""
-	if !hook.DeletedBefore() && !leftOver {
-		return nil, errors.New("it already exists, and its helm.sh/hook-delete-policy does not allow deleting it; delete it yourself")
+	if !hook.Replaces(old) {
+		return nil, errors.New("it already exists, and its policies do not allow deleting it; delete it yourself")
 	}
 	if err := w.deleteAndWait(ctx, o.Ref, old); err != nil {
 		return nil, err

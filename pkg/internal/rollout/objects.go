@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
@@ -64,7 +66,7 @@ func inParallel(objects []*planner.Object, do func(*planner.Object) error) error
 }
 
 // writeAll writes the objects that change. After hooks it looks at the others too, since a hook may
-// have deleted one, counting on the upgrade to make it again.
+// have deleted or changed one, counting on the upgrade to put that right.
 func (w *writer) writeAll(ctx context.Context, objects []*planner.Object, afterHooks bool) error {
 	pending := slices.DeleteFunc(slices.Clone(objects), func(o *planner.Object) bool { return o.Change == "" })
 	if len(pending) > 0 {
@@ -74,7 +76,7 @@ func (w *writer) writeAll(ctx context.Context, objects []*planner.Object, afterH
 		pending = slices.DeleteFunc(slices.Clone(objects), (*planner.Object).StaysDeleted)
 	}
 	for _, run := range byKind(pending) {
-		if err := inParallel(run, func(o *planner.Object) error { return w.writeAndRemember(ctx, o) }); err != nil {
+		if err := inParallel(run, func(o *planner.Object) error { return w.writeAndRemember(ctx, o, afterHooks) }); err != nil {
 			return err
 		}
 		if !run[0].Ref.IsCRD() {
@@ -87,8 +89,8 @@ func (w *writer) writeAll(ctx context.Context, objects []*planner.Object, afterH
 	return nil
 }
 
-func (w *writer) writeAndRemember(ctx context.Context, o *planner.Object) error {
-	live, created, err := w.write(ctx, o)
+func (w *writer) writeAndRemember(ctx context.Context, o *planner.Object, afterHooks bool) error {
+	live, created, err := w.write(ctx, o, afterHooks)
 	if err != nil {
 		return fmt.Errorf("%s %s: %s", cmp.Or(o.Change, "write"), o.Ref, cluster.Describe(err))
 	}
@@ -99,20 +101,21 @@ func (w *writer) writeAndRemember(ctx context.Context, o *planner.Object) error 
 	return nil
 }
 
-func (w *writer) write(ctx context.Context, o *planner.Object) (live map[string]any, created bool, err error) {
+func (w *writer) write(ctx context.Context, o *planner.Object, afterHooks bool) (live map[string]any, created bool, err error) {
 	switch {
 	case o.Change == plan.Replace:
 		err = w.deleteAndWait(ctx, o.Ref, o.Live)
-	case o.Contested || o.Change == "":
+	case o.Contested || o.Change == "" || afterHooks && o.Live != nil:
 		live, err = w.Client.Get(ctx, o.Ref)
 	default:
 		live = o.Live
 	}
-	if err != nil || live != nil && o.Change == "" && !o.AlsoHook {
+	untouched := !afterHooks || diff.Meta(live, "resourceVersion") == diff.Meta(o.Live, "resourceVersion")
+	if err != nil || live != nil && o.Change == "" && !o.AlsoHook && untouched {
 		return live, false, err
 	}
 	for attempt := 1; ; attempt++ {
-		result, outdated, err := w.createOrPatch(ctx, o, live)
+		result, outdated, err := w.createOrPatch(ctx, o, live, afterHooks)
 		if !outdated || attempt == maxConflicts {
 			return result, live == nil, err
 		}
@@ -124,20 +127,25 @@ func (w *writer) write(ctx context.Context, o *planner.Object) (live map[string]
 }
 
 // createOrPatch tries one write. It reports whether that failed only because live was out of date.
-func (w *writer) createOrPatch(ctx context.Context, o *planner.Object, live map[string]any) (_ map[string]any, outdated bool, _ error) {
+func (w *writer) createOrPatch(
+	ctx context.Context, o *planner.Object, live map[string]any, afterHooks bool,
+) (_ map[string]any, outdated bool, _ error) {
 	if live == nil {
 		result, err := send(ctx, o, func(mode cluster.Mode) (map[string]any, error) {
 			return w.Client.Create(ctx, o.Ref, o.Creation(mode), mode)
 		})
 		return result, o.Contested && apierrors.IsAlreadyExists(err), err
 	}
-	patch, err := o.Patch(live)
+	patch, restored, err := o.Patch(live, afterHooks)
 	if err != nil || patch == nil {
 		return live, false, err
 	}
 	result, err := send(ctx, o, func(mode cluster.Mode) (map[string]any, error) {
 		return w.Client.Patch(ctx, o.Ref, patch, mode)
 	})
+	if err == nil && len(restored) > 0 {
+		w.notice(fmt.Sprintf("%s: set back what changed while the hooks ran: %s", o.Ref, strings.Join(restored, ", ")))
+	}
 	return result, apierrors.IsConflict(err) || apierrors.IsNotFound(err), err
 }
 

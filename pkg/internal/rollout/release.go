@@ -26,13 +26,15 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 		return err
 	}
 	switch options := release.Target.Options; {
+	case options.Atomic && release.FirstInstall && release.History.Exists():
+		err = withAftermath(err, "atomic", []string{"left as it is: the release was there before this run, and has no revision to go back to"})
 	case options.Atomic:
 		return withAftermath(err, "atomic", t.undo(ctx))
 	case options.CleanupOnFail && !release.FirstInstall:
-		return withAftermath(err, "cleanupOnFail", w.cleanUp(ctx))
-	default:
-		return err
+		err = withAftermath(err, "cleanupOnFail", w.cleanUp(ctx))
 	}
+	w.trimHistory(ctx, !release.FirstInstall)
+	return err
 }
 
 // withAftermath adds to an error what a setting then did, one thing to a line.
@@ -47,8 +49,12 @@ func withAftermath(err error, setting string, lines []string) error {
 func (w *writer) writeRevision(ctx context.Context, status helm.Status, description string) error {
 	release := w.release
 	if abandoned := release.Abandoned; abandoned != nil {
-		w.notice(fmt.Sprintf("revision %d was left %s by a run that is gone; marking it failed", abandoned.Number, abandoned.Status))
-		if err := w.Store.SetStatus(ctx, abandoned, helm.Failed, "The run that was writing this revision ended early"); err != nil {
+		ending := helm.Failed
+		if abandoned.Status == helm.Uninstalling {
+			ending = helm.Uninstalled
+		}
+		w.notice(fmt.Sprintf("revision %d was left %s by a run that is gone; marking it %s", abandoned.Number, abandoned.Status, ending))
+		if err := w.Store.SetStatus(ctx, abandoned, ending, "The run that was writing this revision ended early"); err != nil {
 			return err
 		}
 	}
@@ -74,9 +80,7 @@ func (w *writer) writeRevision(ctx context.Context, status helm.Status, descript
 	if err := w.Store.SetStatus(ctx, release.Record, helm.Deployed, description); err != nil {
 		return err
 	}
-	if err := w.trimHistory(ctx); err != nil {
-		w.notice(err.Error())
-	}
+	w.trimHistory(ctx, false)
 	return nil
 }
 
@@ -103,13 +107,21 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 	return w.runHooks(ctx, release.PostHooks)
 }
 
-func (w *writer) trimHistory(ctx context.Context) error {
+// trimHistory deletes the oldest revisions beyond historyMax. After a failure the last deployed one must stay.
+func (w *writer) trimHistory(ctx context.Context, keepPrevious bool) {
 	release := w.release
 	older := slices.DeleteFunc(slices.Clone(release.History), func(r helm.Revision) bool { return r.Number == release.Record.Number })
-	if limit := release.Target.Options.HistoryMax; limit > 0 && len(older) >= limit {
-		return w.Store.Delete(ctx, older[:len(older)-limit+1])
+	limit := release.Target.Options.HistoryMax
+	excess := len(older) + 1 - limit
+	if limit <= 0 || excess <= 0 {
+		return
 	}
-	return nil
+	if keepPrevious {
+		older = slices.DeleteFunc(older, func(r helm.Revision) bool { return r.Number == release.Previous.Number })
+	}
+	if err := w.Store.Delete(ctx, older[:min(excess, len(older))]); err != nil {
+		w.notice(err.Error())
+	}
 }
 
 func (w *writer) supersedeOlder(ctx context.Context) (err error) {
@@ -173,9 +185,16 @@ func (w *writer) cleanUp(ctx context.Context) (lines []string) {
 	return lines
 }
 
+func (w *writer) runDeleteHooks(ctx context.Context, hooks []*planner.Hook) error {
+	if err := w.runHooks(ctx, hooks); err != nil {
+		return fmt.Errorf("%w\nto finish the uninstall without the chart's hooks, run it again with --no-hooks", err)
+	}
+	return nil
+}
+
 func (w *writer) uninstall(ctx context.Context) error {
 	release := w.release
-	if err := w.runHooks(ctx, release.PreHooks); err != nil {
+	if err := w.runDeleteHooks(ctx, release.PreHooks); err != nil {
 		return err
 	}
 	if release.Previous != nil {
@@ -203,7 +222,7 @@ func (w *writer) uninstall(ctx context.Context) error {
 	if err := deleteObjects(ctx, objects); err != nil {
 		return err
 	}
-	if err := w.runHooks(ctx, release.PostHooks); err != nil {
+	if err := w.runDeleteHooks(ctx, release.PostHooks); err != nil {
 		return err
 	}
 	if err := w.Store.Delete(ctx, release.History); err != nil {

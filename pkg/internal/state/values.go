@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -247,6 +248,16 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 	b.out.Encrypted = true
 	b.out.secrets = append(b.out.secrets, file.secrets...)
 	b.out.KeyDigests = append(b.out.KeyDigests, file.keyDigests...)
+	// As in Helmfile, a release's encrypted template is decrypted and then rendered.
+	if isTemplateFile(path) && b.stateErr == nil {
+		b.out.templates = append(b.out.templates, b.analyse("{{ .Values }}")) // without a key, it may read any value
+		text, err := b.render(ctx, tmpl.Source{Name: file.Name, Dir: filepath.Dir(path), Text: string(file.Text)}, b.data.copy())
+		if err != nil {
+			b.problems.Add(err)
+			return
+		}
+		file.Text = []byte(text)
+	}
 	b.add(b.valuesLayer(file.File))
 }
 
