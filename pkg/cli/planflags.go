@@ -23,6 +23,7 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	addConsent(command, &consent.AllowDelete, "allow-delete", "consent to deleting or replacing protected objects")
 	addConsent(command, &consent.TakeOwnership, "take-ownership", "consent to taking over what someone else owns")
 	addConsent(command, &consent.StealClaims, "steal-claims", "consent to overwriting what another branch has claimed")
+	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "do not run the charts' hooks")
 	if options.Destroy {
 		return f
 	}
@@ -33,7 +34,6 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.Var((*natural)(&f.options.Display.Context), "context", "unchanged lines to show around a change")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print secrets in the diff")
 	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
-	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "do not run the charts' hooks")
 	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
 	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
 	installs := flags.Bool("skip-diff-on-install", false, "do so for releases that are not installed yet")

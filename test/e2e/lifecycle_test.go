@@ -163,8 +163,8 @@ func TestWhatAHookScalesDownIsScaledUpAgain(t *testing.T) {
 		r.up().exits(0)
 		release("two")
 		r.meanwhile("stop", func() {
-			r.edit("Deployment/web", "spec: {replicas: 0}")
-			r.edit("Deployment/worker", "spec: {replicas: 0}")
+			r.as("kubectl").edit("Deployment/web", "spec: {replicas: 0}")
+			r.as("kubectl").edit("Deployment/worker", "spec: {replicas: 0}")
 		}).exits(0)
 		r.is("Deployment/web", "spec replicas", "2")
 		r.is("Deployment/worker", "spec replicas", "2")
