@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -112,11 +113,18 @@ func (t *transport) send(request *http.Request) (response *http.Response, err er
 		t.answered()
 	}
 	took := time.Since(start).Round(time.Millisecond)
-	t.log.Debug("request", "method", request.Method, "path", request.URL.RequestURI(), "status", status, "took", took)
+	t.log.Debug("request", "method", request.Method, "path", loggedPath(request.URL), "status", status, "took", took)
 	if err != nil {
 		return nil, err
 	}
 	return response, nil
+}
+
+// loggedPath leaves out of the query what is taken from objects, such as a pod selector, since a chart may make that from a secret.
+func loggedPath(address *url.URL) string {
+	query := address.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "watch" && name != "dryRun" })
+	return (&url.URL{Path: address.Path, RawQuery: query.Encode()}).RequestURI()
 }
 
 // buffered is a body that has arrived whole.
