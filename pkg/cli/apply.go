@@ -78,7 +78,7 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 		text.Color = env.color(env.rawStderr)
 	}
 	if f.output.value == formatText || asks {
-		text.Plan(diffs, planned.Unapplied())
+		text.Plan(diffs, env.filtered(planned.Unapplied(), f.showSecrets))
 	}
 	if f.options.Destroy && !f.yes && !asks {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to destroy these releases")

@@ -41,7 +41,7 @@ func newDiff(env *environment) *cobra.Command {
 		run := planned.Unapplied()
 		if out != "" {
 			// What is printed is read back from what is saved, so that show prints the same.
-			run, err = savePlan(string(out), run, env.redactor.Text)
+			run, err = savePlan(string(out), env.filtered(run, false), env.redactor.Report)
 			if err != nil {
 				return err
 			}

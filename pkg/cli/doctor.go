@@ -40,7 +40,7 @@ func newDoctor(env *environment) *cobra.Command {
 		case formatJSON:
 			err = report.DoctorJSON(env.rawStdout, found, env.redactor.Text)
 		case formatMarkdown:
-			env.markdown(*full).Doctor(env.stdout, found)
+			report.Markdown{Full: *full, Mask: env.redactor.Text}.Doctor(env.stdout, found)
 		default:
 			env.text(*full).Doctor(env.stdout, found)
 		}

@@ -24,9 +24,10 @@ import (
 // environment is what all commands share: the streams and the global flags.
 type environment struct {
 	stdin io.Reader
-	// stdout and stderr hide secrets. The raw streams are only for text that is masked before
-	// it is encoded, or that --show-secrets asks for.
+	// stdout and stderr hide secrets, and reports is stdout for what twins have masked. The raw streams
+	// are only for text that is masked before it is encoded, or that --show-secrets asks for.
 	stdout, stderr       *redact.Writer
+	reports              *redact.Writer
 	rawStdout, rawStderr io.Writer
 	redactor             *redact.Redactor
 
@@ -48,7 +49,7 @@ type environment struct {
 func newEnvironment(stdin io.Reader, stdout, stderr io.Writer) *environment {
 	redactor := redact.New()
 	return &environment{
-		stdin: stdin, redactor: redactor,
+		stdin: stdin, redactor: redactor, reports: redactor.ReportWriter(stdout),
 		stdout: redactor.Writer(stdout), stderr: redactor.Writer(stderr), rawStdout: stdout, rawStderr: stderr,
 	}
 }

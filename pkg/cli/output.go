@@ -10,11 +10,12 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/report"
 )
 
 func (e *environment) flush() {
-	_, _ = e.stdout.Flush(), e.stderr.Flush() // there is nowhere left to report it
+	_, _, _ = e.stdout.Flush(), e.reports.Flush(), e.stderr.Flush() // there is nowhere left to report it
 }
 
 // captureLogs takes over the loggers that Helm and client-go use. Their lines name no
@@ -62,12 +63,20 @@ func (e *environment) progress() report.Progress {
 	}
 }
 
-// results is where a command's results go.
+// results is where a command's results go, once they are masked.
 func (e *environment) results(showSecrets bool) io.Writer {
 	if showSecrets {
 		return e.rawStdout
 	}
-	return e.stdout
+	return e.reports
+}
+
+// filtered prepares a run for a report. Its objects are masked already, but its messages have no twins.
+func (e *environment) filtered(run plan.Run, showSecrets bool) plan.Run {
+	if showSecrets {
+		return run
+	}
+	return run.MapMessages(e.redactor.Text)
 }
 
 // summarize adds Markdown to the job's summary, where the CI system has one. A run does not
@@ -79,7 +88,7 @@ func (e *environment) summarize(write func(io.Writer)) {
 	}
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err == nil {
-		out := e.redactor.Writer(file)
+		out := e.redactor.ReportWriter(file)
 		write(out)
 		fmt.Fprintln(out)
 		err = errors.Join(out.Flush(), file.Close())
@@ -95,7 +104,7 @@ func (e *environment) text(full bool) report.Text {
 }
 
 func (e *environment) markdown(full bool) report.Markdown {
-	return report.Markdown{Full: full, Mask: e.redactor.Text}
+	return report.Markdown{Full: full, Mask: e.redactor.Report}
 }
 
 func (e *environment) table(rows [][]string, header ...string) {

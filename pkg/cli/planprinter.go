@@ -29,9 +29,10 @@ func (p *planPrinter) addFull(command *cobra.Command) {
 
 func (p *planPrinter) print(run plan.Run) error {
 	out := p.env.results(p.showSecrets)
+	run = p.env.filtered(run, p.showSecrets && p.output.value != formatJSON)
 	switch {
 	case p.output.value == formatJSON:
-		return report.JSON(p.env.rawStdout, run, p.env.redactor.Text)
+		return report.JSON(p.env.rawStdout, run, p.env.redactor.Report)
 	case p.output.value == formatMarkdown:
 		markdown := p.env.markdown(p.full)
 		if p.showSecrets {
@@ -49,7 +50,7 @@ func (p *planPrinter) print(run plan.Run) error {
 // summarize writes the job summary, which is kept for longer and shown more widely than a log.
 func (p *planPrinter) summarize(run plan.Run) {
 	if !p.showSecrets {
-		p.env.summarize(func(out io.Writer) { p.env.markdown(false).Print(out, run) })
+		p.env.summarize(func(out io.Writer) { p.env.markdown(false).Print(out, p.env.filtered(run, false)) })
 	}
 }
 

@@ -60,11 +60,12 @@ func newStatus(env *environment) *cobra.Command {
 func (v *statusView) show(run plan.Run) error {
 	env := v.env
 	var page bytes.Buffer
-	out := io.Writer(env.stdout)
+	out := env.results(false)
+	run = env.filtered(run, false)
 	v.last = run
 	switch v.output.value {
 	case formatJSON:
-		if err := report.StatusJSON(&page, run, env.redactor.Text); err != nil {
+		if err := report.StatusJSON(&page, run, env.redactor.Report); err != nil {
 			return err
 		}
 		out = env.rawStdout

@@ -78,13 +78,13 @@ func (m valueMasker) origins(path values.Path, origins []values.Origin) []values
 			evidence[0].Hidden = m.comparison.Compare(origin.Value, counterparts[i])
 		}
 		masked := plan.MapTexts(evidence.Mask(origin.Value, m.filter), redact.Untag)
-		origins[i].Value = plan.MapTexts(masked, m.filter.Text)
+		origins[i].Value = plan.MapTexts(masked, m.filter.Report)
 		if origin.Reference != "" && (secretReference[i] || origin.Encrypted || m.final != nil && len(m.twins) == 0) {
 			origins[i].Reference = redact.Mask
 		}
 		origins[i].Reference = m.filter.Text(origins[i].Reference)
 		origins[i].Position.File = m.filter.Text(origin.Position.File) // a secret may choose the file
-		if origin.Encrypted {
+		if origin.Encrypted && evidence[0].Hidden != nil {
 			origins[i].Value = redact.Mask
 		}
 	}

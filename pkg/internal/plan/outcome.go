@@ -58,6 +58,26 @@ type Run struct {
 	Applied bool
 }
 
+// MapMessages returns a copy in which f has been applied to the texts that may quote a server, a template or a program.
+func (r Run) MapMessages(f func(string) string) Run {
+	mapAll := func(texts []string) (mapped []string) {
+		for _, text := range texts {
+			mapped = append(mapped, f(text))
+		}
+		return mapped
+	}
+	out := Run{Plan: new(*r.Plan), Applied: r.Applied}
+	out.Warnings = mapAll(r.Warnings)
+	for _, original := range r.Outcomes {
+		outcome := *original
+		outcome.Error = f(outcome.Error)
+		outcome.Warnings = mapAll(outcome.Warnings)
+		outcome.Health.Message = f(outcome.Health.Message)
+		out.Outcomes = append(out.Outcomes, &outcome)
+	}
+	return out
+}
+
 // Unapplied returns the plan as diff shows it.
 func (p *Plan) Unapplied() Run {
 	run := Run{Plan: p}

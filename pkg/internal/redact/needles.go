@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"html"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,10 +18,11 @@ import (
 type reach int
 
 const (
-	asWhole  reach = iota + 1 // only as a field's whole value
-	asWord                    // as a word of a field, or between quotes
-	anywhere                  // in any text
-	inBase64                  // in any text, together with the base64 around it
+	asWhole    reach = iota + 1 // only as a field's whole value
+	asWord                      // as a word of a field, or between quotes
+	inMessages                  // in any text but a report
+	anywhere                    // in any text
+	inBase64                    // in any text, together with the base64 around it
 )
 
 const (
@@ -28,8 +30,11 @@ const (
 	minAnywhere = 6
 )
 
-// needles returns the spellings of a value that must not be printed.
-func needles(value string) map[string]reach {
+// plainWord matches what any manifest may have by chance, such as postgres or IfNotPresent.
+var plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{1,13}(?:[A-Z][a-z]{1,13}){0,3}$`)
+
+// needles returns the spellings of a value that must not be printed. Those of a plain word get the given reach.
+func needles(value string, ofWord reach) map[string]reach {
 	found := map[string]reach{}
 	trimmed := strings.TrimSpace(value)
 	switch {
@@ -51,8 +56,12 @@ func needles(value string) map[string]reach {
 		texts = append(texts, parts(text)...)
 	}
 	for _, text := range slices.DeleteFunc(texts, func(text string) bool { return len(text) < minAnywhere }) {
+		far := anywhere
+		if plainWord.MatchString(text) {
+			far = ofWord
+		}
 		for _, spelling := range spellings(text) {
-			found[spelling] = anywhere
+			found[spelling] = max(found[spelling], far)
 		}
 		for _, core := range base64Cores(text) {
 			found[core] = inBase64
@@ -117,7 +126,7 @@ func (r reach) match(text string, s span, field bool) (span, bool) {
 			s.to++
 		}
 		return s, true
-	case anywhere:
+	case inMessages, anywhere:
 		return s, true
 	case asWord:
 		if field {

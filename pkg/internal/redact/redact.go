@@ -38,11 +38,16 @@ func New(values ...string) *Redactor {
 }
 
 // Add makes values secret.
-func (r *Redactor) Add(values ...string) {
+func (r *Redactor) Add(values ...string) { r.add(values, inMessages) }
+
+// AddNames is Add for names that were made from a secret. Reports spell names out, so these are hidden there too.
+func (r *Redactor) AddNames(names ...string) { r.add(names, anywhere) }
+
+func (r *Redactor) add(values []string, ofWord reach) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, value := range values {
-		for text, reach := range needles(value) {
+		for text, reach := range needles(value, ofWord) {
 			r.needles.add(text, reach)
 		}
 	}
@@ -70,6 +75,13 @@ func (r *Redactor) Text(text string) string {
 	return replace(text, r.find(text, false), func(string) string { return Mask })
 }
 
+// Report is Text for output that was masked where it was made. It passes over a secret that is short or a
+// plain word: there that is a coincidence, and a mask would let the reader guess the secret from its place.
+func (r *Redactor) Report(text string) string {
+	spans := slices.DeleteFunc(r.find(text, false), func(s span) bool { return s.reach < anywhere })
+	return replace(text, spans, func(string) string { return Mask })
+}
+
 // Field hides secrets, short ones too, in a value of a release that uses them.
 func (r *Redactor) Field(text string) string {
 	return replace(text, r.find(text, true), func(string) string { return Mask })
@@ -80,7 +92,7 @@ func (r *Redactor) Holds(text string) bool { return len(r.find(text, true)) > 0 
 
 // Reveals reports whether text has a secret that is long enough not to be there by chance.
 func (r *Redactor) Reveals(text string) bool {
-	return slices.ContainsFunc(r.find(text, false), func(s span) bool { return s.reach >= anywhere })
+	return slices.ContainsFunc(r.find(text, false), func(s span) bool { return s.reach >= inMessages })
 }
 
 // TagField is Field with masks that differ when the secrets beneath them differ, so

@@ -9,7 +9,7 @@ import (
 // Writer masks whole lines on their way out, so a secret that is split between two
 // writes is still found. It is safe for concurrent use.
 type Writer struct {
-	redactor *Redactor
+	filter func(string) string
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -17,7 +17,10 @@ type Writer struct {
 }
 
 // Writer returns a filter in front of out.
-func (r *Redactor) Writer(out io.Writer) *Writer { return &Writer{redactor: r, out: out} }
+func (r *Redactor) Writer(out io.Writer) *Writer { return &Writer{filter: r.Text, out: out} }
+
+// ReportWriter is Writer with the filter of Report.
+func (r *Redactor) ReportWriter(out io.Writer) *Writer { return &Writer{filter: r.Report, out: out} }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
@@ -37,7 +40,7 @@ func (w *Writer) emit(n int) error {
 	if n == 0 {
 		return nil
 	}
-	text := w.redactor.Text(string(w.pending[:n]))
+	text := w.filter(string(w.pending[:n]))
 	w.pending = append(w.pending[:0], w.pending[n:]...)
 	_, err := io.WriteString(w.out, text)
 	return err

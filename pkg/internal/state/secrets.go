@@ -90,25 +90,27 @@ func (s *State) hideInError(ctx context.Context, err error, again func(twin.Vari
 	return twin.Error(err, again)
 }
 
-// hideDerived tells the run's filter what differs between a value and its twins. It is for what
-// reaches the output in messages, where no twin can follow.
-func hideDerived[T any](ctx context.Context, s *State, targets []*model.Target, value T, again func(*State) (T, error)) {
+// derivedTexts returns what differs between a value and its twins. It is for the run's filter, since
+// no twin can follow the value into the output.
+func derivedTexts[T any](ctx context.Context, s *State, targets []*model.Target, value T, again func(*State) (T, error)) []string {
 	var trees []any
 	for _, other := range inTwins(ctx, s, targets, again).Outcomes {
 		trees = append(trees, asTree(other))
 	}
-	if len(trees) > 0 {
-		tree := asTree(value)
-		s.options.Redactor.Add(twin.Comparison{}.Compare(tree, trees).Texts(tree)...)
+	if len(trees) == 0 {
+		return nil
 	}
+	tree := asTree(value)
+	return twin.Comparison{}.Compare(tree, trees).Texts(tree)
 }
 
 // hideDerivedFields covers the names, labels and charts of the releases.
 func (s *State) hideDerivedFields(ctx context.Context) {
 	for _, target := range s.Targets {
-		hideDerived(ctx, s, []*model.Target{target}, s.sources[target].release, func(t *State) (releaseData, error) {
+		names := derivedTexts(ctx, s, []*model.Target{target}, s.sources[target].release, func(t *State) (releaseData, error) {
 			return t.sources[target].release, nil
 		})
+		s.options.Redactor.AddNames(names...)
 	}
 }
 
@@ -129,6 +131,6 @@ func (s *State) hideDerivedArguments(
 			return err
 		})
 	}
-	hideDerived(ctx, s, targets, commands, render)
+	s.options.Redactor.Add(derivedTexts(ctx, s, targets, commands, render)...)
 	return commands, nil
 }
