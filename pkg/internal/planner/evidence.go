@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
@@ -18,13 +20,22 @@ type knownManifest struct {
 	hidden map[int]*twin.Places
 	// noTwin says why most of it is hidden, if it is.
 	noTwin error
+	// alone has the objects that the twins lack.
+	alone []model.Ref
 }
 
 func (t twinManifests) compare(manifest *helm.Manifest, crds []helm.Object) knownManifest {
 	known := knownManifest{hidden: map[int]*twin.Places{}, noTwin: t.missing}
+	t.realNames = map[origin]bool{}
+	for _, object := range manifest.AllObjects() {
+		t.realNames[originOf(object)] = true
+	}
 	add := func(at slot, object helm.Object) {
 		if places := t.places(at, object); places != nil {
 			known.hidden[len(known.objects)] = places
+		}
+		if t.missing == nil && t.counterparts(at, object) == nil {
+			known.alone = append(known.alone, object.Ref)
 		}
 		known.objects = append(known.objects, object)
 	}
@@ -74,7 +85,7 @@ type evidence struct {
 	versions map[model.Key]twin.Evidence
 	// marked is the list of hidden places for the revision that the plan writes or adopts.
 	marked *helm.Hidden
-	// warnings say why more is hidden than the secrets.
+	// warnings say why more is hidden than the secrets. They quote only twins, so they need no filter.
 	warnings []string
 }
 
@@ -99,8 +110,10 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 	if !p.hasHadSecrets() {
 		return found
 	}
+	var texts []string
+	var alone []model.Ref
 	add := func(known knownManifest, manifest *helm.Manifest, what string) {
-		p.masking.filter.Add(known.texts()...)
+		texts = append(texts, known.texts()...)
 		p.masking.runFilter.Add(known.names()...)
 		for i, object := range known.objects {
 			key := place(p.apis, p.id.Namespace, object.Ref).Key()
@@ -114,8 +127,9 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 		}
 		if known.noTwin != nil {
 			found.warnings = append(found.warnings, fmt.Sprintf("only what is known to be public is shown of %s, since the chart "+
-				"does not render with stand-ins for the secrets (%v); --show-secrets shows all of it", what, known.noTwin))
+				"does not render with stand-ins for the secrets (%v); %s", what, known.noTwin, showMore))
 		}
+		alone = append(alone, known.alone...)
 	}
 	if p.render != nil && (!p.decision.KeepsStored || slices.ContainsFunc(p.crds, (*Object).changes)) {
 		add(p.knownRender(ctx, p.render.Manifest, p.render.CRDs), p.render.Manifest, "the new manifest")
@@ -123,7 +137,30 @@ func (p planned) gatherEvidence(ctx context.Context) evidence {
 	for _, record := range p.recordsNewestFirst() {
 		add(p.knownRevision(ctx, record), record.Manifest, fmt.Sprintf("revision %d", record.Number))
 	}
+	// Comparisons consult the filter, so it learns last: what one manifest hides is not thereby a secret in the next.
+	p.masking.filter.Add(texts...)
+	if kinds := p.changingKinds(alone); len(kinds) > 0 {
+		found.warnings = append(found.warnings, fmt.Sprintf("a secret decides whether some objects exist (%s), "+
+			"so their contents are hidden; %s", strings.Join(kinds, ", "), showMore))
+	}
 	return found
+}
+
+const showMore = "move settings that are no secret to a values file, or pass --show-secrets"
+
+// changingKinds returns the kinds of those objects that the plan creates or updates.
+func (p planned) changingKinds(refs []model.Ref) (kinds []string) {
+	keys := map[model.Key]bool{}
+	for _, ref := range refs {
+		keys[place(p.apis, p.id.Namespace, ref).Key()] = true
+	}
+	for _, o := range p.contents.all() {
+		if keys[o.Ref.Key()] && o.changes() && o.Change != plan.Delete && !o.Ref.Is("", "Secret") {
+			kinds = append(kinds, o.Ref.Kind)
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 func (o observed) hasHadSecrets() bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/twin"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
@@ -17,7 +18,7 @@ import (
 // Helm made. Its twins come from its own chart and values, with stand-ins wherever a secret is or was.
 func (s *site) renderRevisionAgain(ctx context.Context, record *helm.Record) knownManifest {
 	chart, _ := s.Chart()
-	hidden := twin.At(record.Values, s.masking.secretPaths(s.history))
+	hidden := twin.At(record.Values, append(s.masking.secretPaths(s.history), movedSecrets(record.Values, chart)...))
 	if hidden == nil && !chart.Secrets.InShape && !s.masking.lookups.sawSecret() && record.Hidden == nil {
 		return knownManifest{objects: record.AllObjects()}
 	}
@@ -43,6 +44,19 @@ func (s *site) renderRevisionAgain(ctx context.Context, record *helm.Record) kno
 		}), shape, err
 	}
 	return renderer.manifests(ctx).compare(record.Manifest, nil)
+}
+
+// movedSecrets returns the stored values that hold one of today's secrets at another path, as they do
+// after a new version of the chart has renamed a key.
+func movedSecrets(stored map[string]any, chart Chart) (paths []values.Path) {
+	filter := redact.New(chart.Secrets.Texts...)
+	values.Walk(stored, func(path values.Path, leaf any) {
+		// A value that has stayed as it was is secret only if its path is.
+		if text, _ := values.Text(leaf); text != textAt(path, chart.Values) && filter.Reveals(text) {
+			paths = append(paths, path)
+		}
+	})
+	return paths
 }
 
 // oldStandIn replaces a stored value that may hold a secret. Now is what today's twin has in its place, which is public.

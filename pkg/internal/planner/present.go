@@ -67,13 +67,11 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		release.Objects = append(release.Objects, object)
 	}
 
-	if !display.ShowSecrets && slices.ContainsFunc(release.Objects, showsContents) {
-		for _, warning := range known.warnings {
-			p.findings.warn("%s", warning)
-		}
-	}
 	p.noteDecision()
 	p.addTexts(release, refusals)
+	if !display.ShowSecrets && slices.ContainsFunc(release.Objects, showsContents) {
+		release.Warnings = append(release.Warnings, known.warnings...)
+	}
 	return release
 }
 
@@ -81,9 +79,9 @@ func showsContents(o plan.Object) bool { return len(o.Hunks)+len(o.Drift) > 0 }
 
 // addTexts gives the step its refusals, notes, warnings and error, all filtered.
 func (p planned) addTexts(release *Release, refusals []plan.Refusal) {
-	filter := p.masking.filter.Text
+	filter, ownWords := p.masking.filter.Text, p.masking.filter.Report
 	for _, r := range refusals {
-		masked := plan.Refusal{Object: filter(r.Object), Reason: filter(r.Reason), Remedy: filter(r.Remedy), Flag: filter(r.Flag)}
+		masked := plan.Refusal{Object: filter(r.Object), Reason: filter(r.Reason), Remedy: filter(r.Remedy), Flag: ownWords(r.Flag)}
 		release.Refusals = append(release.Refusals, masked)
 	}
 	// Objects are planned in parallel, and the output must not depend on which ended first.

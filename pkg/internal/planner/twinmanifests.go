@@ -22,6 +22,8 @@ type twinManifests struct {
 	pinned map[slot]helm.Object
 	// missing says why there are no twins. Then the one manifest, if any, was rendered without the secrets.
 	missing error
+	// realNames has the objects that are being compared.
+	realNames map[origin]bool
 	// publicName returns a name without the words that are not known to be public.
 	publicName func(name string) string
 }
@@ -40,9 +42,11 @@ func newTwinManifest(render *helm.Rendered) twinManifest {
 	return m
 }
 
-func (m twinManifest) counterpart(at slot, object helm.Object) map[string]any {
+// counterpart passes over the object in the same slot if that is the namesake of another real one.
+func (m twinManifest) counterpart(at slot, object helm.Object, realNames map[origin]bool) map[string]any {
 	sameSlot := m.inSlot[at]
-	if body, ok := m.named[originOf(object)]; ok && sameSlot.Ref != object.Ref {
+	body, named := m.named[originOf(object)]
+	if sameSlot.Ref != object.Ref && (named || realNames[originOf(sameSlot)]) {
 		return body
 	}
 	return sameSlot.Body
@@ -100,20 +104,30 @@ func (t twinManifests) places(at slot, object helm.Object) *twin.Places {
 	}
 	var counterparts []any
 	same := t.comparison.Suspect == nil
-	for _, manifest := range t.manifests {
-		if body := manifest.counterpart(at, object); body != nil {
-			counterparts = append(counterparts, diff.WithoutSecretData(body)) // its nulls stay, and show that their keys are public
-			same = same && reflect.DeepEqual(body, object.Body)
-		}
+	for _, body := range t.counterparts(at, object) {
+		counterparts = append(counterparts, diff.WithoutSecretData(body)) // its nulls stay, and show that their keys are public
+		same = same && reflect.DeepEqual(body, object.Body)
 	}
 	switch {
-	case len(counterparts) == 0 || len(counterparts) < len(t.manifests):
+	case len(counterparts) == 0:
 		return twin.Comparison{}.Compare(comparedForm(object.Body), []any{t.outline(object)})
 	case same:
 		return nil
 	default:
 		return t.comparison.Compare(comparedForm(object.Body), counterparts)
 	}
+}
+
+// counterparts returns an object as each twin has it, or nil if any lacks it.
+func (t twinManifests) counterparts(at slot, object helm.Object) (bodies []map[string]any) {
+	for _, manifest := range t.manifests {
+		body := manifest.counterpart(at, object, t.realNames)
+		if body == nil {
+			return nil
+		}
+		bodies = append(bodies, body)
+	}
+	return bodies
 }
 
 // outline stands in for the twin of an object that has none. It has the kind, the public words of the
