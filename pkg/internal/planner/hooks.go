@@ -59,7 +59,7 @@ func (w *writePlanner) checkHook(ctx context.Context, o *Object, hook helm.Hook,
 		if _, servedOtherwise := w.apis.Served(o.Ref); comesFirst || servedOtherwise {
 			return err
 		}
-		w.findings.warn("the cluster does not know the kind of the %s hook %s yet; what runs before the hook must register it", o.hook, o.Ref)
+		w.findings.warn("the cluster does not know the kind of the %s hook %s yet; what runs before it must register that", o.hook, o.Ref)
 		return nil
 	}
 	if o.Ref.IsCRD() {

@@ -27,7 +27,8 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 	}
 	switch options := release.Target.Options; {
 	case options.Atomic && release.FirstInstall && release.History.Exists():
-		err = withAftermath(err, "atomic", []string{"left as it is: the release was there before this run, and has no revision to go back to"})
+		const why = "left as it is: the release was there before this run, and has no revision to go back to"
+		err = withAftermath(err, "atomic", []string{why})
 	case options.Atomic:
 		return withAftermath(err, "atomic", t.undo(ctx))
 	case options.CleanupOnFail && !release.FirstInstall:
