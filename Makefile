@@ -4,7 +4,7 @@ SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sand
 # Only the race detector needs C. Everything else is built as a release is, so the libraries are compiled just twice.
 export CGO_ENABLED := 0
 
-.PHONY: build dist dist-check sandbox sandbox-down demo test test-unit lint bench faults $(SANDBOX)
+.PHONY: build dist dist-check sandbox sandbox-down demo test test-race test-unit lint bench faults $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -27,12 +27,20 @@ sandbox-down: $(SANDBOX)
 demo: build sandbox ## diff, apply and diff again on the reference estate, then a gate that fails
 	scripts/demo
 
-# The end-to-end tests start a sandbox of their own, and run a binary built with -race.
-# Packages run one at a time, since two sandboxes would starve a small machine. Stories spend
-# much of their time waiting, so more run at once than there are cores.
+# The end-to-end tests start a sandbox of their own, so they run after the others. Stories spend much of their
+# time waiting, so more run at once than there are cores. The race detector makes each command several times
+# slower, so it watches only the stories in which the most happens at once.
+E2E := -count=1 -parallel 4 -timeout 70m ./test/e2e
+CONCURRENT := AtOnce|Lease|Signal|Random|Cluster|Needs|Twin
+
 test:
-	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel 4 -timeout 70m ./...
+	CGO_ENABLED=1 go test -race -count=1 $$(go list ./... | grep -v /test/e2e)
+	CGO_ENABLED=1 go test -race -run '$(CONCURRENT)' $(E2E)
+	go test -skip '$(CONCURRENT)' $(E2E)
 	go test -C test/sandbox -p 1 -timeout 20m ./...
+
+test-race: ## every end-to-end test, under the race detector
+	CGO_ENABLED=1 go test -race $(E2E)
 
 test-unit: ## the tests that need no sandbox
 	go test ./cmd/... ./pkg/... ./health/... ./test/headercheck
