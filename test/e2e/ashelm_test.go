@@ -70,7 +70,7 @@ func TestAnUninstallThatHelmIsMakingIsLeftAlone(t *testing.T) {
 	s.fails("apply").has("revision 1 is uninstalling, and another tool may still be writing it")
 	s.eventually(func() bool { return !strings.Contains(s.ok("diff", "--timeout", "1").stdout, "refused") }, "the uninstall to age")
 	s.ok("apply", "--timeout", "1")
-	s.equal(k.revisions("app"), "failed deployed")
+	s.equal(k.revisions("app"), "uninstalled deployed")
 }
 
 func TestACRDWhoseNameIsTakenFailsWithTheReason(t *testing.T) {
