@@ -138,7 +138,7 @@ func TestALookupSeesTheChartsOwnCRDs(t *testing.T) {
 		r.chart("app", configMap("settings",
 			`defined: "{{ (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "widgets.$GROUP").spec.names.kind }}", `+
 				`count: "{{ len (lookup "$GROUP/v1" "Widget" "" "").items }}"`))
-		r.write("charts/app/crds/widgets.yaml", crd("Widget", ""))
+		r.write("charts/app/crds/widgets.yaml", crd("Widget", "maxProperties: 5"))
 		r.up().exits(0)
 		r.is("ConfigMap/settings", "data defined", "Widget")
 		r.is("ConfigMap/settings", "data count", "0")

@@ -170,12 +170,16 @@ func savedPhases(s *story) (saved []func() []string) {
 func TestAnInterruptedApplyFinishesWithTheSamePlan(t *testing.T) {
 	t.Parallel()
 	for n := int64(1); n < writesOfThePhases; n++ {
-		if os.Getenv("KEELSON_FAULTS") != "all" && !slices.Contains([]int64{6, 23, 32}, n) {
+		sampled := slices.Contains([]int64{6, 23, 32}, n)
+		if os.Getenv("KEELSON_FAULTS") != "all" && !sampled {
 			continue
 		}
 		t.Run(fmt.Sprint("write ", n), func(t *testing.T) {
 			s := newStory(t)
-			if !interruptAt(s, savedPhases(s), n, true, n%2 == 0) {
+			switch interrupted := interruptAt(s, savedPhases(s), n, true, n%2 == 0); {
+			case !interrupted && sampled:
+				t.Fatal("the phases have fewer writes than the sample needs")
+			case !interrupted:
 				t.Skip("the phases have fewer writes")
 			}
 		})

@@ -75,9 +75,7 @@ func (w *workspace) loadChart(ctx context.Context, target *model.Target, read va
 func (w *workspace) chartSecrets(target *model.Target, chart *charts.Chart, final *state.Values) planner.Secrets {
 	words := sync.OnceValue(func() twin.Words { return helm.Words(chart) })
 	return planner.Secrets{
-		Hidden:  final.Secrets.Hidden,
-		InShape: final.Secrets.InShape,
-		Texts:   final.Secrets.Texts,
+		Secrets: *final.Secrets,
 		Twin: func(ctx context.Context, variant twin.Variant) (map[string]any, model.Shape, error) {
 			other, err := final.Twin(ctx, variant, words)
 			if err == nil {

@@ -33,13 +33,11 @@ func Loss(ref model.Ref, object map[string]any, protected bool) string {
 	}
 }
 
-const resourcePolicy = "helm.sh/resource-policy"
-
 // KeptByPolicy says why an object is never deleted, if any of its versions asks for that.
 func KeptByPolicy(versions ...map[string]any) string {
 	for _, object := range versions {
-		if strings.EqualFold(strings.TrimSpace(diff.Annotation(object, resourcePolicy)), "keep") {
-			return "it has " + resourcePolicy + ": keep"
+		if strings.EqualFold(strings.TrimSpace(diff.Annotation(object, model.ResourcePolicyAnnotation)), "keep") {
+			return "it has " + model.ResourcePolicyAnnotation + ": keep"
 		}
 	}
 	return ""

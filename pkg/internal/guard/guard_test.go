@@ -190,7 +190,7 @@ func TestAllowDeleteEntries(t *testing.T) {
 }
 
 func TestWhatAFailureMustLeave(t *testing.T) {
-	keep := object{"metadata": object{"annotations": object{resourcePolicy: " Keep"}}}
+	keep := object{"metadata": object{"annotations": object{model.ResourcePolicyAnnotation: " Keep"}}}
 	for name, test := range map[string]struct {
 		consent Consent
 		kind    string

@@ -102,11 +102,8 @@ func (h Hook) DeletedAfter(succeeded bool) bool {
 	return slices.Contains(h.hook.DeletePolicies, release.HookFailed)
 }
 
-// The annotations that make an object a hook, and that keep it from being deleted.
-const (
-	HookAnnotation   = release.HookAnnotation
-	policyAnnotation = "helm.sh/resource-policy"
-)
+// HookAnnotation makes an object a hook.
+const HookAnnotation = release.HookAnnotation
 
 // Replaces reports whether the hook deletes the live object that has its name. Without
 // before-hook-creation Helm stops there, even at a copy that it meant to delete after an earlier run
@@ -119,7 +116,7 @@ func (h Hook) Replaces(live map[string]any) bool {
 
 // HasResourcePolicy reports whether an object names any policy. Helm's uninstall leaves such an object, whatever the policy is.
 func HasResourcePolicy(object map[string]any) bool {
-	_, found, _ := unstructured.NestedFieldNoCopy(object, "metadata", "annotations", policyAnnotation)
+	_, found, _ := unstructured.NestedFieldNoCopy(object, "metadata", "annotations", model.ResourcePolicyAnnotation)
 	return found
 }
 

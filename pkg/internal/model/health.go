@@ -9,6 +9,9 @@ type Health struct {
 	NotGated []string
 }
 
+// ResourcePolicyAnnotation is Helm's annotation that keeps an object from being deleted.
+const ResourcePolicyAnnotation = "helm.sh/resource-policy"
+
 // RemovesItself reports whether the object is a Job that is deleted some time after it has ended.
 func RemovesItself(ref Ref, object map[string]any) bool {
 	spec, _ := object["spec"].(map[string]any)

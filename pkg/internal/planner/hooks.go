@@ -31,10 +31,8 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 		}
 	}
 	var objects []*Object
-	hookOf := map[*Object]helm.Hook{}
-	// What runs before a hook, such as an operator, may register its kind.
-	comesFirst := map[*Object]bool{}
-	for i, hook := range manifest.HooksFor(event) {
+	hookOf := map[*Object]*Hook{}
+	for _, hook := range manifest.HooksFor(event) {
 		planned := &Hook{Hook: hook, Event: event}
 		for _, object := range hook.Objects {
 			o := w.unownedObject(object, w.id.Namespace)
@@ -43,14 +41,18 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 			if body := previous[o.Ref.Key()]; body != nil {
 				o.previousHook = diff.Normalize(body)
 			}
-			hookOf[o] = hook
-			comesFirst[o] = i == 0 && (event != w.phase.Post || w.Removes())
+			hookOf[o] = planned
 			planned.Objects = append(planned.Objects, o)
 		}
 		hooks = append(hooks, planned)
 		objects = append(objects, planned.Objects...)
 	}
-	w.findings.checkEach(objects, func(o *Object) error { return w.checkHook(ctx, o, hookOf[o], comesFirst[o]) })
+	// What runs before a hook, such as an operator, may register its kind.
+	followsObjects := event == w.phase.Post && !w.Removes()
+	w.findings.checkEach(objects, func(o *Object) error {
+		comesFirst := hookOf[o] == hooks[0] && !followsObjects
+		return w.checkHook(ctx, o, hookOf[o].Hook, comesFirst)
+	})
 	return hooks
 }
 

@@ -106,8 +106,8 @@ func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, rest
 		planned = o.Live
 	}
 	for _, edit := range comparison.Edits {
-		seen := slices.ContainsFunc(o.suspectedEdits, func(planned diff.Edit) bool {
-			return slices.Equal(planned.Path, edit.Path) && reflect.DeepEqual(planned.Live, edit.Live)
+		seen := slices.ContainsFunc(o.suspectedEdits, func(earlier diff.Edit) bool {
+			return slices.Equal(earlier.Path, edit.Path) && reflect.DeepEqual(earlier.Live, edit.Live)
 		})
 		switch {
 		case seen:

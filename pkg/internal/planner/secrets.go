@@ -15,11 +15,7 @@ import (
 
 // Secrets says where the inputs of a chart depend on a secret. The zero value says nowhere.
 type Secrets struct {
-	// Hidden are the places in the values, and InShape is set if there are any in the shape.
-	Hidden  *twin.Places
-	InShape bool
-	// Texts are the secrets, and what templates made of them.
-	Texts []string
+	twin.Secrets
 	// Twin returns the inputs with stand-ins for the secrets.
 	Twin func(context.Context, twin.Variant) (map[string]any, model.Shape, error)
 }

@@ -10,19 +10,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
-// Secrets says where a target's values and shape depend on a secret.
-type Secrets struct {
-	// Hidden are the places in the values. It is nil if only the shape has secrets.
-	Hidden *twin.Places
-	// InShape is set if a patch, a transformer, a manifest or an argument of the post-renderer has one.
-	InShape bool
-	// Texts are the secrets, and what templates made of them.
-	Texts []string
-}
-
-// InValues reports whether a value depends on a secret. It takes a nil.
-func (s *Secrets) InValues() bool { return s != nil && s.Hidden != nil }
-
 // Twins returns the twins of the values, and how to compare with them. If no twin can be made whole,
 // they are what could be made of the blank ones.
 func (v *Values) Twins(ctx context.Context) ([]*Values, twin.Comparison) {
@@ -44,7 +31,7 @@ func (v *Values) Twins(ctx context.Context) ([]*Values, twin.Comparison) {
 	return twins.Outcomes, comparison
 }
 
-func findSecrets(ctx context.Context, final *Values) *Secrets {
+func findSecrets(ctx context.Context, final *Values) *twin.Secrets {
 	twins, comparison := final.Twins(ctx)
 	var twinValues, twinShapes []any
 	for _, other := range twins {
@@ -56,7 +43,7 @@ func findSecrets(ctx context.Context, final *Values) *Secrets {
 	if inValues == nil && inShape == nil {
 		return nil
 	}
-	return &Secrets{
+	return &twin.Secrets{
 		Hidden:  inValues,
 		InShape: inShape != nil,
 		Texts:   slices.Concat(final.secrets, inValues.Texts(final.Final), inShape.Texts(shape)),

@@ -22,7 +22,7 @@ type Values struct {
 	values.Stack
 	Shape model.Shape
 	// Secrets is nil unless the values or the shape depend on a secret.
-	Secrets *Secrets
+	Secrets *twin.Secrets
 	// Twin makes the same values with stand-ins for the secrets. It is nil if no secret was read for them.
 	Twin TwinFunc
 	// Encrypted is set when a SOPS file or a store, or their placeholders, may have contributed.

@@ -26,6 +26,19 @@ func pairs() [2][2]Variant {
 	}
 }
 
+// Secrets says where the values and the shape of a release depend on a secret.
+type Secrets struct {
+	// Hidden are the places in the values. It is nil if only the shape has secrets.
+	Hidden *Places
+	// InShape is set if a patch, a transformer, a manifest or an argument of the post-renderer has one.
+	InShape bool
+	// Texts are the secrets, and what templates made of them.
+	Texts []string
+}
+
+// InValues reports whether a value depends on a secret. It takes a nil.
+func (s *Secrets) InValues() bool { return s != nil && s.Hidden != nil }
+
 // Twins are the outcomes of some work with stand-ins.
 type Twins[T any] struct {
 	// Outcomes is empty if Err is set.
