@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/keelson/keelson/pkg/internal/app"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -19,6 +21,21 @@ import (
 type overrideFlags struct {
 	state.Overrides
 	skipNeeds, allowNoMatch bool
+	helmVersion             helmVersionFlag
+}
+
+// helmVersionFlag is "3", "4", or empty while it is not given.
+type helmVersionFlag string
+
+func (f *helmVersionFlag) String() string { return string(*f) }
+func (f *helmVersionFlag) Type() string   { return "3|4" }
+
+func (f *helmVersionFlag) Set(text string) error {
+	if _, ok := model.ParseHelmVersion(text); !ok {
+		return errors.New("choose 3 or 4")
+	}
+	*f = helmVersionFlag(text)
+	return nil
 }
 
 func (o *overrideFlags) add(flags *pflag.FlagSet) {
@@ -30,6 +47,8 @@ func (o *overrideFlags) add(flags *pflag.FlagSet) {
 		"send every release to this context, in a state without clusters (default $HELMFILE_KUBE_CONTEXT)")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig for the clusters that name none (default $KUBECONFIG)")
 	flags.StringVarP(&o.Chart, "chart", "c", "", "use this chart for every release")
+	flags.Var(&o.helmVersion, "helm-version",
+		"render every release as Helm 3 or 4 does (default: its helmVersion, else $KEELSON_HELM_VERSION, else 3)")
 	flags.BoolVar(&o.skipNeeds, "skip-needs", true, "leave out needs that are not selected; with =false, such a need is an error")
 	flags.BoolVar(&o.allowNoMatch, "allow-no-matching-release", false, "exit 0, not 3, when no release or environment matches")
 }
@@ -68,6 +87,11 @@ func (o *overrideFlags) apply(a *app.App) error {
 	overrides := o.Overrides
 	overrides.Namespace = cmp.Or(o.Namespace, os.Getenv("HELMFILE_NAMESPACE"))
 	overrides.KubeContext = cmp.Or(o.KubeContext, os.Getenv("HELMFILE_KUBE_CONTEXT"))
+	overrides.HelmVersion = string(o.helmVersion)
+	overrides.DefaultHelmVersion = os.Getenv("KEELSON_HELM_VERSION")
+	if _, ok := model.ParseHelmVersion(overrides.DefaultHelmVersion); !ok && overrides.DefaultHelmVersion != "" {
+		return fmt.Errorf("KEELSON_HELM_VERSION cannot be %q; choose 3 or 4, or unset it", overrides.DefaultHelmVersion)
+	}
 	if render := os.Getenv("HELMFILE_RENDER_YAML"); render != "" {
 		overrides.RenderYAML = new(render == "true")
 	}

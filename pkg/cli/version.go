@@ -43,13 +43,20 @@ func newVersion(env *environment) *cobra.Command {
 		v := struct {
 			Keelson string `json:"keelson"`
 			Helm    string `json:"helm"`
+			Helm4   string `json:"helm4"`
 			SOPS    string `json:"sops"`
 			Go      string `json:"go"`
-		}{version(), moduleVersion("helm.sh/helm/v3"), moduleVersion("github.com/getsops/sops/v3"), runtime.Version()}
+		}{
+			Keelson: version(),
+			Helm:    moduleVersion("helm.sh/helm/v3"),
+			Helm4:   moduleVersion("helm.sh/helm/v4"),
+			SOPS:    moduleVersion("github.com/getsops/sops/v3"),
+			Go:      runtime.Version(),
+		}
 		if output.value == formatJSON {
 			return report.Encode(env.stdout, v)
 		}
-		fmt.Fprintf(env.stdout, "keelson %s (Helm %s, SOPS %s, %s)\n", v.Keelson, v.Helm, v.SOPS, v.Go)
+		fmt.Fprintf(env.stdout, "keelson %s (Helm %s and %s, SOPS %s, %s)\n", v.Keelson, v.Helm, v.Helm4, v.SOPS, v.Go)
 		return nil
 	}
 	return command

@@ -51,9 +51,11 @@ func (s *story) holdsNowhere(text string) {
 func TestTheStateThatInitWritesApplies(t *testing.T) {
 	s := newStory(t)
 	s.ok("init", "--name", "$NS", "--context", "alpha").lacks("cannot be applied")
+	s.write("charts/hello/templates/version.yaml", configMap("version", "major: "+helmMajor))
 	s.equal(s.ok("validate").stderr, "")
 	s.ok("apply")
 	s.alpha().in("hello").is("ConfigMap/hello", "data greeting", "Hello from alpha")
+	s.alpha().in("hello").is("ConfigMap/version", "data major", "v4")
 	s.clean()
 }
 
@@ -76,12 +78,14 @@ releases:
     chart: main/app
     version: 1.10.0
     clusters: [alpha, beta]
+    helmVersion: 3
     secrets: ["values/{{ .Cluster.Name }}/$NS/app.sops.yaml"]
   - name: bare
     namespace: $NS
     chart: main/app
     version: 1.10.0
     clusters: [alpha]
+    helmVersion: 3
 `)
 	s.tool("sops", "decrypt", "values/beta/$NS/app.sops.yaml").has(importedPassword, "site: beta")
 	s.tool("helm3", "repo", "remove", "main")

@@ -110,7 +110,7 @@ func (w *workspace) chartDefaults(ctx context.Context, target *model.Target) ([]
 	}
 	var layers []*values.Layer
 	for _, file := range c.ValuesFiles() {
-		layer, err := values.FileLayer(values.File{Name: file.Name, Text: file.Text, Written: file.Text})
+		layer, err := values.FileLayer(values.File{Name: file.Name, Text: file.Text, Written: file.Text}, target.Options.HelmVersion)
 		if err != nil {
 			return nil, err
 		}

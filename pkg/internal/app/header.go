@@ -69,6 +69,7 @@ func (w *workspace) describeSelection(options PlanOptions) plan.Selection {
 func overrideFlags(o state.Overrides) (flags []string) {
 	for flag, given := range map[string]bool{
 		"--chart":                   o.Chart != "",
+		"--helm-version":            o.HelmVersion != "",
 		"--namespace":               o.Namespace != "",
 		"--set":                     len(o.Set) > 0,
 		"--state-values-file":       len(o.StateFiles) > 0,

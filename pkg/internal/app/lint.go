@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -33,16 +34,22 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Linted, error) {
 		chart, _ := requests[target.ID].Chart()
 		input := offline(target, chart, TemplateOptions{KubeVersion: kubeVersion})
-		messages, failed, err := helm.Lint(input)
+		messages, failed, err := w.engine.Lint(input)
 		if err == nil && len(messages) > 0 && chart.Secrets.Twin != nil {
-			messages = hideInMessages(ctx, messages, chart, input)
+			messages = w.hideInMessages(ctx, messages, chart, input)
+		}
+		if failed {
+			input.HelmVersion = input.HelmVersion.Other()
+			if _, failsToo, err := w.engine.Lint(input); err == nil && !failsToo {
+				messages = append(messages, fmt.Sprintf("[INFO] Helm %s finds no error, so %s", input.HelmVersion, input.HelmVersion.Remedy()))
+			}
 		}
 		return Linted{target.ID, messages, failed}, err
 	})
 }
 
 // hideInMessages leaves in the linter's messages only what it says of the twins too.
-func hideInMessages(ctx context.Context, messages []string, chart planner.Chart, input helm.Input) (shown []string) {
+func (w *workspace) hideInMessages(ctx context.Context, messages []string, chart planner.Chart, input helm.Input) (shown []string) {
 	asErrors := func(messages []string) error {
 		var list errlist.List
 		for _, message := range messages {
@@ -55,7 +62,7 @@ func hideInMessages(ctx context.Context, messages []string, chart planner.Chart,
 		if err != nil {
 			return err
 		}
-		messages, _, err := helm.Lint(input)
+		messages, _, err := w.engine.Lint(input)
 		return cmp.Or(err, asErrors(messages))
 	})
 	filter := redact.New(chart.Secrets.Texts...)

@@ -51,7 +51,7 @@ func (w *workspace) addCompiled(ctx context.Context, target *model.Target, final
 	if err != nil {
 		return err
 	}
-	return w.compileArgoCD(ctx, target, chart.Defaults(), final)
+	return w.compileArgoCD(ctx, target, chart.Defaults(target.Options.HelmVersion), final)
 }
 
 // valuesReader reads a target's values, with its secrets or with placeholders for them.
@@ -62,7 +62,12 @@ func (w *workspace) loadChart(ctx context.Context, target *model.Target, read va
 	final, valuesErr := read(ctx, target)
 	chart, chartErr := w.chart(ctx, target)
 	if valuesErr == nil && chartErr == nil {
-		valuesErr = w.compileArgoCD(ctx, target, chart.Defaults(), final)
+		valuesErr = w.compileArgoCD(ctx, target, chart.Defaults(target.Options.HelmVersion), final)
+	}
+	if chartErr == nil && target.Options.HelmVersion == model.Helm3 {
+		for _, file := range chart.UnreadByHelm3() {
+			w.Warn(file + " has several YAML documents, and Helm 3 reads only the first; to merge them, " + model.Helm4.Remedy())
+		}
 	}
 	source := planner.Chart{Chart: chart, Values: final.Final, Shape: final.Shape, KeyDigests: final.KeyDigests}
 	if final.Secrets != nil && chartErr == nil {
@@ -73,13 +78,13 @@ func (w *workspace) loadChart(ctx context.Context, target *model.Target, read va
 
 // chartSecrets gives the planner twins of a target's values, made as the values themselves are.
 func (w *workspace) chartSecrets(target *model.Target, chart *charts.Chart, final *state.Values) planner.Secrets {
-	words := sync.OnceValue(func() twin.Words { return helm.Words(chart) })
+	words := sync.OnceValue(func() twin.Words { return helm.Words(chart, target.Options.HelmVersion) })
 	return planner.Secrets{
 		Secrets: *final.Secrets,
 		Twin: func(ctx context.Context, variant twin.Variant) (map[string]any, model.Shape, error) {
 			other, err := final.Twin(ctx, variant, words)
 			if err == nil {
-				err = w.compileArgoCD(ctx, target, chart.Defaults(), other)
+				err = w.compileArgoCD(ctx, target, chart.Defaults(target.Options.HelmVersion), other)
 			}
 			return other.Final, other.Shape, err
 		},

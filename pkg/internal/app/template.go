@@ -101,6 +101,7 @@ func offline(target *model.Target, chart planner.Chart, options TemplateOptions)
 		Shape:        chart.Shape,
 		Revision:     1,
 		Install:      true,
+		HelmVersion:  target.Options.HelmVersion,
 		SkipSchema:   target.Options.SkipSchemaValidation,
 		Capabilities: helm.Offline(kubeVersion, slices.Concat(target.Options.APIVersions, options.APIVersions)),
 	}

@@ -100,7 +100,11 @@ func (w *workspace) validateRender(ctx context.Context, target *model.Target) (w
 		w.Warn("--no-exec: the postRenderer " + command.Name + " is not run")
 		chart.Shape.PostRenderer = nil
 	}
-	rendered, err := w.engine.Render(ctx, offline(target, chart, TemplateOptions{}))
+	input := offline(target, chart, TemplateOptions{})
+	rendered, err := w.engine.Render(ctx, input)
+	if err != nil {
+		err = w.engine.BlameVersion(ctx, input, err)
+	}
 	switch {
 	case err == nil:
 		return planner.LargeNumbers(rendered), nil

@@ -114,6 +114,7 @@ func encodeOptions(o model.Options) any {
 		"DisableValidation":          o.DisableValidation,
 		"DisableValidationOnInstall": o.DisableValidationOnInstall,
 		"SkipSchemaValidation":       o.SkipSchemaValidation,
+		"Helm4":                      o.HelmVersion != model.Helm3,
 		"KubeVersion":                o.KubeVersion,
 		"APIVersions":                texts(o.APIVersions),
 		"OverwriteDrift":             o.OverwriteDrift,

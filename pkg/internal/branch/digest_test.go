@@ -88,9 +88,11 @@ func TestDigestsAreThoseThatClaimsHold(t *testing.T) {
 
 // An option that the encoding forgets would let a branch change a release without claiming it.
 func TestEveryOptionIsInTheDigest(t *testing.T) {
-	whole, _ := everyInput().Digest()
+	all := everyInput()
+	all.Options.HelmVersion = model.Helm4 // the first release had no such option
+	whole, _ := all.Digest()
 	for i := range reflect.TypeFor[model.Options]().NumField() {
-		inputs := everyInput()
+		inputs := all
 		options := reflect.ValueOf(&inputs.Options).Elem()
 		options.Field(i).SetZero()
 		if digest, _ := inputs.Digest(); digest == whole {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -27,11 +28,21 @@ type Chart struct {
 	Kind         Kind
 
 	// loaded must not be changed, and so must not be rendered.
-	loaded *chart.Chart
+	loaded        *chart.Chart
+	loadedByHelm4 func() (*chart.Chart, error)
+	unreadByHelm3 func() []string
 }
 
 func newChart(loaded *chart.Chart, digest string) *Chart {
-	return &Chart{Name: loaded.Name(), Version: loaded.Metadata.Version, Digest: digest, RenderDigest: digest, loaded: loaded}
+	return &Chart{
+		Name:          loaded.Name(),
+		Version:       loaded.Metadata.Version,
+		Digest:        digest,
+		RenderDigest:  digest,
+		loaded:        loaded,
+		loadedByHelm4: sync.OnceValues(func() (*chart.Chart, error) { return reloadForHelm4(loaded) }),
+		unreadByHelm3: sync.OnceValue(func() []string { return findUnreadByHelm3(loaded) }),
+	}
 }
 
 // Clone returns a copy for one render. Helm renames, removes and re-parents subcharts in

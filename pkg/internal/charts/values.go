@@ -6,10 +6,17 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // Defaults are the chart's own values. They are shared: never change them.
-func (c *Chart) Defaults() map[string]any { return c.loaded.Values }
+func (c *Chart) Defaults(version model.HelmVersion) map[string]any {
+	if loaded, err := c.CloneFor(version); err == nil {
+		return loaded.Values
+	}
+	return c.loaded.Values // the render reports the error
+}
 
 // ValuesFile is the values.yaml of a chart, or of the subchart that takes its values under Keys.
 type ValuesFile struct {
@@ -22,18 +29,26 @@ type ValuesFile struct {
 func (c *Chart) ValuesFiles() []ValuesFile { return valuesFiles(c.loaded, nil) }
 
 func valuesFiles(c *chart.Chart, keys []string) []ValuesFile {
-	files := []ValuesFile{{Name: fmt.Sprintf("chart %s %s: values.yaml", c.Name(), c.Metadata.Version), Keys: keys}}
-	for _, raw := range c.Raw {
-		if raw.Name == "values.yaml" {
-			files[0].Text = raw.Data
-		}
-	}
+	files := []ValuesFile{{Name: valuesName(c), Text: valuesText(c), Keys: keys}}
 	for _, sub := range c.Dependencies() {
 		for _, key := range keysOf(c, sub.Name()) {
 			files = append(files, valuesFiles(sub, append(slices.Clip(keys), key))...)
 		}
 	}
 	return files
+}
+
+func valuesName(c *chart.Chart) string {
+	return fmt.Sprintf("chart %s %s: values.yaml", c.Name(), c.Metadata.Version)
+}
+
+func valuesText(c *chart.Chart) (text []byte) {
+	for _, raw := range c.Raw {
+		if raw.Name == "values.yaml" {
+			text = raw.Data
+		}
+	}
+	return text
 }
 
 // keysOf returns the keys under which a subchart takes its values: one for each alias.

@@ -26,14 +26,17 @@ func sourceOf(document string) string {
 }
 
 func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, error) {
-	resources, err := e.parseDocuments(text, "")
-	if err != nil {
-		return nil, err
+	manifest := &Manifest{Text: text}
+	for _, document := range splitUntrimmed(text) {
+		objects, err := e.parseDocument(strings.TrimSuffix(document, "\n"), sourceOf(document))
+		if err != nil {
+			return nil, err
+		}
+		manifest.Objects = append(manifest.Objects, objects...)
 	}
-	manifest := &Manifest{Text: text, Objects: resources}
 	for _, hook := range hooks {
-		// Helm 3 stores a hook trimmed and Helm 4 does not; trimming makes their records equal.
-		objects, err := e.parse(parseKey{document: document{strings.TrimSpace(hook.Manifest), hook.Path}})
+		// Helm 3 stores a hook without its last line end, and puts that back when it reads the hook.
+		objects, err := e.parseDocument(strings.TrimSuffix(hook.Manifest, "\n"), hook.Path)
 		if err != nil {
 			return nil, err
 		}

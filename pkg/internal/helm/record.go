@@ -17,6 +17,8 @@ import (
 	helmtime "helm.sh/helm/v3/pkg/time"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // Record is one revision with its body.
@@ -28,6 +30,8 @@ type Record struct {
 	ChartVersion string
 	// ServerSide is set when Helm 4 applied the revision server-side.
 	ServerSide bool
+	// HelmVersion is the one that rendered the revision, as far as the record shows.
+	HelmVersion model.HelmVersion
 
 	info release.Info
 	body body
@@ -68,6 +72,9 @@ func (s *Store) decode(secret *corev1.Secret) (*Record, error) {
 	}
 	metadata := gjson.Get(b["chart"], "metadata")
 	r.ChartName, r.ChartVersion, r.ServerSide = metadata.Get("name").Str, metadata.Get("version").Str, method == "ssa"
+	if method != "" {
+		r.HelmVersion = model.Helm4
+	}
 	text, _ := s.engine.manifests.Do(b["manifest"], func() (string, error) { return gjson.Parse(b["manifest"]).Str, nil }) // it cannot fail
 	r.Manifest, err = s.engine.parseManifest(text, hooks)
 	return r, err
@@ -165,9 +172,11 @@ func NewRecord(rendered *Rendered) (*Record, error) {
 		Values:       rendered.Input.Values,
 		ChartName:    rendered.chart.Name(),
 		ChartVersion: rendered.chart.Metadata.Version,
+		HelmVersion:  rendered.Input.HelmVersion,
 		info:         release.Info{Notes: rendered.notes},
 		body:         body{},
 	}
+	r.storeApplyMethod()
 	err := errors.Join(r.body.set("chart", rendered.chart), r.body.set("manifest", rendered.Text), r.storeStatus())
 	if len(r.Values) > 0 {
 		err = errors.Join(err, r.body.set("config", r.Values))
@@ -182,9 +191,17 @@ func NewRecord(rendered *Rendered) (*Record, error) {
 func (r *Record) Repeat() *Record {
 	repeat := *r
 	repeat.body = maps.Clone(r.body)
-	delete(repeat.body, "apply_method")
+	repeat.storeApplyMethod()
 	delete(repeat.body, "info") // what Helm 4 noted there is about the old revision
 	return &repeat
+}
+
+// storeApplyMethod says that the revision is applied client-side. Only Helm 4 writes that field, so it also
+// tells which version rendered a revision.
+func (r *Record) storeApplyMethod() {
+	if r.HelmVersion == model.Helm4 {
+		r.body["apply_method"] = `"csa"`
+	}
 }
 
 // storeStatus puts the record's status and its hooks' last runs into its body. It keeps the fields

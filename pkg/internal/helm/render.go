@@ -6,16 +6,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"path"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/memo"
@@ -29,11 +26,11 @@ const OfflineKubeVersion = "v1.37.0"
 
 // Engine renders charts and parses manifests. It is safe for concurrent use.
 type Engine struct {
-	cores       chan struct{}
-	helmVersion string
-	stash       *stash.Stash
-	documents   memo.Map[parseKey, []Object]
-	renders     memo.Map[[sha256.Size]byte, *renderCache]
+	cores     chan struct{}
+	libraries libraries
+	stash     *stash.Stash
+	documents memo.Map[parseKey, []Object]
+	renders   memo.Map[[sha256.Size]byte, *renderCache]
 	// texts has one copy of each large part of the records, which are alike on every cluster.
 	texts     texts
 	manifests memo.Map[string, string]
@@ -41,19 +38,7 @@ type Engine struct {
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
 func NewEngine(limit int, kept *stash.Stash) *Engine {
-	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), helmVersion: Version(), stash: kept}
-}
-
-// Version is that of the Helm library inside.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if module.Path == "helm.sh/helm/v3" {
-				return module.Version
-			}
-		}
-	}
-	return chartutil.DefaultCapabilities.HelmVersion.Version
+	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(), stash: kept}
 }
 
 // Capabilities describe the cluster to a chart.
@@ -78,6 +63,7 @@ type Input struct {
 	Chart        *charts.Chart
 	Values       map[string]any
 	Shape        model.Shape
+	HelmVersion  model.HelmVersion
 	Capabilities Capabilities
 	Revision     int
 	Install      bool
@@ -105,7 +91,11 @@ type Rendered struct {
 }
 
 func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
-	return e.renderChart(ctx, input, input.Chart.Clone())
+	c, err := input.Chart.CloneFor(input.HelmVersion)
+	if err != nil {
+		return nil, err
+	}
+	return e.renderChart(ctx, input, c)
 }
 
 // renderChart uses up the chart that it is given.
@@ -121,7 +111,11 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 		return nil, err
 	}
 	out.Pinned = input.PinChance && pinChance(out.chart)
-	files, err := e.execute(out.chart, input)
+	if input.ShiftClock {
+		shiftClock(out.chart)
+	}
+	library := e.libraries[input.HelmVersion]
+	files, err := library.execute(out.chart, input)
 	if err != nil {
 		return nil, err
 	}
@@ -137,15 +131,9 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 	if err != nil {
 		return nil, err
 	}
-	hooks, manifest, err := e.sortFiles(files)
+	hooks, manifest, err := library.assemble(ctx, e, files, input.Shape.PostRenderer)
 	if err != nil {
 		return nil, err
-	}
-	if command := input.Shape.PostRenderer; command != nil {
-		manifest, err = postRender(ctx, command, manifest)
-		if err != nil {
-			return nil, err
-		}
 	}
 	out.Manifest, err = e.parseManifest(manifest, hooks)
 	if err != nil {
@@ -155,8 +143,9 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 }
 
 // loadCRDs settles which subcharts take part, and reads the crds/ of those that do.
-func (e *Engine) loadCRDs(out *Rendered) error {
-	if err := chartutil.ProcessDependenciesWithMerge(out.chart, out.Input.Values); err != nil {
+func (e *Engine) loadCRDs(out *Rendered) (err error) {
+	out.chart, err = e.libraries[out.Input.HelmVersion].settle(out.chart, out.Input.Values)
+	if err != nil {
 		return err
 	}
 	for _, crd := range out.chart.CRDObjects() {
@@ -172,8 +161,12 @@ func (e *Engine) loadCRDs(out *Rendered) error {
 
 // CRDs returns a chart's crds/ without rendering its templates, which may need them.
 func (e *Engine) CRDs(input Input) ([]Object, error) {
-	out := &Rendered{Input: input, chart: input.Chart.Clone()}
-	err := e.loadCRDs(out)
+	c, err := input.Chart.CloneFor(input.HelmVersion)
+	if err != nil {
+		return nil, err
+	}
+	out := &Rendered{Input: input, chart: c}
+	err = e.loadCRDs(out)
 	return out.CRDs, err
 }
 
@@ -184,35 +177,3 @@ func writeDocument(out *strings.Builder, source, text string) {
 }
 
 func sourceLine(source string) string { return "# Source: " + source + "\n" }
-
-func (e *Engine) execute(c *chart.Chart, input Input) (map[string]string, error) {
-	kubeVersion, err := chartutil.ParseKubeVersion(input.Capabilities.KubeVersion)
-	if err != nil {
-		return nil, fmt.Errorf("read the Kubernetes version: %w", err)
-	}
-	if strings.HasPrefix(input.Capabilities.KubeVersion, kubeVersion.Version) {
-		kubeVersion.Version = input.Capabilities.KubeVersion // charts look for suffixes such as -eks
-	}
-	kubeVersion.Minor = cmp.Or(input.Capabilities.Minor, kubeVersion.Minor)
-	if required := c.Metadata.KubeVersion; required != "" && !chartutil.IsCompatibleRange(required, kubeVersion.Version) {
-		return nil, fmt.Errorf("the chart requires Kubernetes %s, not %s; choose another version of the chart",
-			required, kubeVersion.Version)
-	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.KubeVersion, capabilities.APIVersions = *kubeVersion, input.Capabilities.APIVersions
-	capabilities.HelmVersion.Version = e.helmVersion
-	if input.ShiftClock {
-		shiftClock(c)
-	}
-	options := chartutil.ReleaseOptions{
-		Name: input.ID.Name, Namespace: input.ID.Namespace, Revision: input.Revision, IsInstall: input.Install, IsUpgrade: !input.Install,
-	}
-	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, input.Values, options, capabilities, input.SkipSchema)
-	if err != nil {
-		return nil, err
-	}
-	if input.Lookup == nil {
-		return engine.Render(c, top)
-	}
-	return engine.RenderWithClientProvider(c, top, input.Lookup)
-}

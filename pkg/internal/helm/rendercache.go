@@ -41,7 +41,7 @@ func newRenderCache() (*renderCache, error) {
 func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 	key, err := json.Marshal([]any{
 		input.ID.Namespace, input.ID.Name, input.Chart.Digest, input.Chart.Kind, input.Values, input.Shape, input.Shape.DeclaredNamespace,
-		input.Capabilities, input.Revision, input.Install, input.SkipSchema, input.Lookup == nil, input.PinChance,
+		input.Capabilities, input.Revision, input.Install, input.SkipSchema, input.Lookup == nil, input.PinChance, input.HelmVersion,
 	})
 	if err != nil || input.ShiftClock || input.Shape.PostRenderer != nil {
 		return e.render(ctx, input)

@@ -122,7 +122,7 @@ func inNamespace(document, namespace string) (string, error) {
 	return text.String(), err
 }
 
-// postRender pipes the manifest, without its hooks, through the user's program, as Helm 3 does.
+// postRender pipes a manifest through the user's program.
 func postRender(ctx context.Context, command *model.Command, manifest string) (string, error) {
 	cmd := exec.CommandContext(ctx, command.Program, command.Args...)
 	var stderr bytes.Buffer

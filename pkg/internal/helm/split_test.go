@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"helm.sh/helm/v3/pkg/releaseutil"
+	releaseutil4 "helm.sh/helm/v4/pkg/release/v1/util"
 )
 
 func randomText(random *rand.Rand, pieces []string) string {
@@ -30,6 +31,20 @@ func TestDocumentsAreSplitAsHelmSplitsThem(t *testing.T) {
 			want = append(want, byKey[fmt.Sprint("manifest-", len(want))])
 		}
 		if diff := cmp.Diff(want, splitDocuments(text)); diff != "" {
+			t.Fatalf("%q: %s", text, diff)
+		}
+	}
+}
+
+func TestDocumentsAreSplitAsHelm4SplitsThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 50_000 {
+		text := randomText(random, []string{"---", "\n", "\n---", "\n---\n", " ", "\t", "\r\n", "a", "-", "\v", "\u00a0"})
+		var want []string
+		for byKey := releaseutil4.SplitManifests(text); len(want) < len(byKey); {
+			want = append(want, byKey[fmt.Sprint("manifest-", len(want))])
+		}
+		if diff := cmp.Diff(want, splitUntrimmed(text)); diff != "" {
 			t.Fatalf("%q: %s", text, diff)
 		}
 	}
@@ -56,17 +71,19 @@ func TestFilesAreSortedAsHelmSortsThem(t *testing.T) {
 			"b.yaml": randomText(random, pieces),
 			"_c.tpl": randomText(random, pieces),
 		}
-		wantHooks, documents, wantErr := releaseutil.SortManifests(maps.Clone(files), nil, releaseutil.InstallOrder)
-		var want strings.Builder
-		for _, document := range documents {
-			writeDocument(&want, document.Name, document.Content)
-		}
-		hooks, got, err := engine.sortFiles(maps.Clone(files))
-		if (err != nil) != (wantErr != nil) {
-			t.Fatalf("%q: got %v, want %v", files, err, wantErr)
-		}
-		if diff := cmp.Diff([]any{want.String(), wantHooks}, []any{got, hooks}); diff != "" && err == nil {
-			t.Fatalf("%q: %s", files, diff)
+		for _, by := range []sorter{helm3{}, helm4{}} {
+			wantHooks, documents, wantErr := by.sort(maps.Clone(files))
+			var want strings.Builder
+			for _, document := range documents {
+				writeDocument(&want, document.source, document.text)
+			}
+			hooks, got, err := engine.sortFiles(maps.Clone(files), by)
+			if (err != nil) != (wantErr != nil) {
+				t.Fatalf("%q: got %v, want %v", files, err, wantErr)
+			}
+			if diff := cmp.Diff([]any{want.String(), wantHooks}, []any{got, hooks}); diff != "" && err == nil {
+				t.Fatalf("%q: %s", files, diff)
+			}
 		}
 	}
 }

@@ -6,26 +6,30 @@ import (
 	"fmt"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/twin"
 )
 
-// RenderStored renders the chart that a revision was made from. A record has no subcharts, so those of
-// the input's chart stand in for them. That chart may be nil.
+// RenderStored renders the chart that a revision was made from, with the same version of Helm. A record
+// has no subcharts, so those of the input's chart stand in for them. That chart may be nil.
 func (e *Engine) RenderStored(ctx context.Context, record *Record, input Input) (*Rendered, error) {
 	stored := &chart.Chart{}
 	if record.body.get("chart", stored) != nil || stored.Metadata == nil {
 		return nil, errors.New("its record holds no chart")
 	}
 	stored.Metadata.Dependencies = nil // they were settled before the chart was stored
+	input.HelmVersion = record.HelmVersion
 	if input.Chart == nil {
 		input.Chart = &charts.Chart{}
 		return e.renderChart(ctx, input, stored)
 	}
-	current := input.Chart.Clone()
-	if err := chartutil.ProcessDependenciesWithMerge(current, input.Values); err != nil {
+	current, err := input.Chart.CloneFor(input.HelmVersion)
+	if err == nil {
+		current, err = e.libraries[input.HelmVersion].settle(current, input.Values)
+	}
+	if err != nil {
 		return nil, err
 	}
 	stored.SetDependencies(current.Dependencies()...)
@@ -33,9 +37,11 @@ func (e *Engine) RenderStored(ctx context.Context, record *Record, input Input) 
 }
 
 // Words returns the words in a chart's templates and default values, its subcharts included.
-func Words(c *charts.Chart) twin.Words {
+func Words(c *charts.Chart, version model.HelmVersion) twin.Words {
 	words := twin.Words{}
-	addWords(words, c.Clone())
+	if loaded, err := c.CloneFor(version); err == nil { // the render reports the error
+		addWords(words, loaded)
+	}
 	return words
 }
 

@@ -85,6 +85,7 @@ type Options struct {
 	DisableValidation          bool
 	DisableValidationOnInstall bool
 	SkipSchemaValidation       bool
+	HelmVersion                HelmVersion
 	// KubeVersion and APIVersions describe the cluster to a render that has none.
 	KubeVersion string
 	APIVersions []string

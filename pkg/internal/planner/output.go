@@ -21,10 +21,13 @@ func RenderOffline(ctx context.Context, engine *helm.Engine, input helm.Input, s
 	filter.Public(input.ID.Namespace, input.ID.Name)
 	twins := newTwinRenderer(engine, input, secrets, filter)
 	render, err := engine.Render(ctx, input)
-	if err != nil && !showSecrets {
+	if err == nil {
+		return Output{render, twins}, nil
+	}
+	if !showSecrets {
 		err = twins.hideInError(ctx, err)
 	}
-	return Output{render, twins}, err
+	return Output{}, engine.BlameVersion(ctx, input, err)
 }
 
 // Render renders a target for the cluster as it is, with the target's own CRDs added.

@@ -68,6 +68,9 @@ func (c *recordsCompared) compareRender(ctx context.Context) error {
 		if c.previous.ChartName != chart.Name {
 			c.facts.FormerChart = c.previous.ChartName
 		}
+		if !same {
+			c.noteHelmVersion(ctx, c.previous)
+		}
 		if len(unstable) > 0 && !chart.Force {
 			c.findings.note("unstable, so no reason to upgrade (each render gives another value): %s", nameUnstable(unstable))
 		}

@@ -123,6 +123,7 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 		Chart:        chart.Chart,
 		Values:       chart.Values,
 		Shape:        chart.Shape,
+		HelmVersion:  o.options.HelmVersion,
 		SkipSchema:   o.options.SkipSchemaValidation,
 		Capabilities: capabilities(apis),
 		Revision:     o.history.Last().Number + 1,
@@ -148,6 +149,7 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 	if !o.planner.options.Display.ShowSecrets {
 		r.renderErr = o.twinRenderer(input).hideInError(ctx, r.renderErr)
 	}
+	r.renderErr = engine.BlameVersion(ctx, input, r.renderErr)
 	return r
 }
 

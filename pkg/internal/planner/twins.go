@@ -26,7 +26,7 @@ type twinRenderer struct {
 }
 
 func newTwinRenderer(engine *helm.Engine, input helm.Input, secrets Secrets, filter *redact.Redactor) twinRenderer {
-	words := sync.OnceValue(func() twin.Words { return helm.Words(input.Chart) })
+	words := sync.OnceValue(func() twin.Words { return helm.Words(input.Chart, input.HelmVersion) })
 	return twinRenderer{input: input, secrets: secrets, filter: filter, render: engine.Render, exact: true, words: words}
 }
 

@@ -5,6 +5,7 @@ package schemagen
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/strictyaml"
@@ -20,7 +21,7 @@ type Schema struct {
 
 	Type    []string  `json:"type,omitempty"`
 	AnyOf   []*Schema `json:"anyOf,omitempty"`
-	Enum    []*string `json:"enum,omitempty"`
+	Enum    []any     `json:"enum,omitempty"`
 	Pattern string    `json:"pattern,omitempty"`
 	Minimum *int      `json:"minimum,omitempty"`
 
@@ -128,7 +129,10 @@ func (g *generator) field(field reflect.StructField) (*Schema, error) {
 		return nil, err
 	}
 	for value := range strings.FieldsSeq(field.Tag.Get("enum")) {
-		schema.Enum = append(schema.Enum, &value)
+		schema.Enum = append(schema.Enum, value)
+		if number, err := strconv.Atoi(value); err == nil { // as it is written without quotes
+			schema.Enum = append(schema.Enum, number)
+		}
 	}
 	if field.Tag.Get("empty") != "" {
 		schema.MinItems, schema.MinProperties = 1, 1

@@ -27,6 +27,7 @@ const (
 type Release struct {
 	ID             model.ID
 	Chart, Version string
+	HelmVersion    model.HelmVersion
 	// Repository is the zero value if it is not known.
 	Repository model.Repository
 	Storage    Storage
@@ -102,6 +103,7 @@ func (r Release) write(b *strings.Builder, clusters []string) {
 		names[i] = scalar(cluster)
 	}
 	fmt.Fprintf(b, "    version: %s\n    clusters: [%s]\n", scalar(r.Version), strings.Join(names, ", "))
+	fmt.Fprintf(b, "    helmVersion: %s\n", r.HelmVersion)
 	switch r.Storage {
 	case Encrypted:
 		fmt.Fprintf(b, "    secrets: [%s]\n", scalar(r.ValuesPath()))

@@ -3,6 +3,9 @@ package starter
 import "github.com/keelson/keelson/pkg/internal/model"
 
 const sampleReleases = `
+helmDefaults:
+  helmVersion: 4 # charts render as they do with Helm 4
+
 # repositories:
 #   - {name: example, url: "https://charts.example.org"}
 

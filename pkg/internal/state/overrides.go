@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ type Overrides struct {
 	Namespace, KubeContext, Chart string
 	// Kubeconfig is for the clusters that name none.
 	Kubeconfig string
+
+	// HelmVersion, if set, wins over the state's keys. DefaultHelmVersion is for the releases that have no such key.
+	HelmVersion, DefaultHelmVersion string
 
 	// RenderYAML, if set, says whether Helmfile states without .gotmpl are templates.
 	RenderYAML *bool
@@ -46,6 +50,12 @@ func (o Overrides) WithFiles(f func(path string) string) Overrides {
 		*list = paths
 	}
 	return o
+}
+
+// helmVersion returns the version for a release whose key, or that of helmDefaults, is as given.
+func (o Overrides) helmVersion(key string) model.HelmVersion {
+	version, _ := model.ParseHelmVersion(cmp.Or(o.HelmVersion, key, o.DefaultHelmVersion)) // each was checked when it was read
+	return version
 }
 
 // flagText returns a flag's value as a text whose errors name the flag.

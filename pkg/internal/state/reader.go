@@ -12,6 +12,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/gitsource"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/redact"
 	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/secrets"
@@ -57,7 +58,10 @@ type caches struct {
 	programs, fetched memo.Map[string, string]
 }
 
-type layerKey struct{ name, text string }
+type layerKey struct {
+	name, text string
+	version    model.HelmVersion
+}
 
 // missingPolicy says what to do about a file that is not there.
 type missingPolicy struct {
@@ -176,6 +180,7 @@ func (r *reader) secretFile(ctx context.Context, path string) (secretFile, error
 	})
 }
 
-func (r *reader) layer(file values.File) (*values.Layer, error) {
-	return r.layers.Do(layerKey{file.Name, string(file.Text)}, func() (*values.Layer, error) { return values.FileLayer(file) })
+func (r *reader) layer(file values.File, version model.HelmVersion) (*values.Layer, error) {
+	key := layerKey{file.Name, string(file.Text), version}
+	return r.layers.Do(key, func() (*values.Layer, error) { return values.FileLayer(file, version) })
 }

@@ -49,6 +49,7 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 			spec.Chart.Place = doc.spec.Chart.Place
 		}
 		options := doc.options(spec, settings, &problems)
+		options.HelmVersion = r.overrides.helmVersion(settings.HelmVersion)
 		s.checkHooks(spec.Hooks, true, &problems)
 		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
 		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placementProblems) {

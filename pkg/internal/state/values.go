@@ -262,7 +262,7 @@ func (b *valuesBuilder) addSecret(ctx context.Context, path string) {
 }
 
 func (b *valuesBuilder) valuesLayer(file values.File) (*values.Layer, error) {
-	layer, err := b.layer(file)
+	layer, err := b.layer(file, b.overrides.helmVersion(b.src.settings.HelmVersion))
 	if err == nil && b.src.doc.dialect.RereadsFilesWithReferences() && len(refs.Uses(layer.Data)) > 0 {
 		return layer.AsYAML12()
 	}

@@ -96,6 +96,7 @@ type Settings struct {
 	Keyring               strictyaml.Text   `key:"keyring"`
 	DisableValidation     *bool             `key:"disableValidation"`
 	SkipSchemaValidation  *bool             `key:"skipSchemaValidation"`
+	HelmVersion           string            `key:"helmVersion" enum:"3 4"`
 	PostRenderer          strictyaml.Text   `key:"postRenderer"`
 	PostRendererArgs      []strictyaml.Text `key:"postRendererArgs"`
 	Drift                 string            `key:"drift" enum:"keep overwrite"`

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	helmyaml "sigs.k8s.io/yaml"
 
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -82,28 +84,60 @@ func (l *Layer) Under(key string) *Layer {
 	return &moved
 }
 
-// FileLayer parses a file with Helm's reader, so that its types are those of `helm -f`.
-func FileLayer(file File) (*Layer, error) {
+// FileLayer parses a file with the reader of a version of Helm, so that its types are those of `helm -f`.
+func FileLayer(file File, version model.HelmVersion) (*Layer, error) {
 	layer := &Layer{Position: model.Position{File: file.Name}, file: &file}
 	roots, err := yamlfile.Documents(file.Text, file.start())
 	if err != nil || len(roots) == 0 {
 		return layer, err
 	}
+	if version == model.Helm4 {
+		layer.Data, err = readAsHelm4(file, roots)
+	} else {
+		layer.Data, err = readAsHelm3(file, roots)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return layer, RefuseMisreads(layer.Data, layer.Position)
+}
+
+// readAsHelm3 refuses a second document, which Helm 3 would leave out without a word.
+func readAsHelm3(file File, roots []*yaml.Node) (map[string]any, error) {
 	var parsed any
 	if err := helmyaml.Unmarshal(file.Text, &parsed); err != nil {
 		return nil, yamlfile.Explain(err, file.Text, file.start())
 	}
 	data, ok := parsed.(map[string]any)
 	if !ok && parsed != nil {
-		return nil, notAMap(layer.Position)
+		return nil, notAMap(model.Position{File: file.Name})
 	}
-	// Helm 3 reads the first document only and Helm 4 merges them all, so neither is guessed.
-	if len(roots) > 1 || parsed == nil {
-		second := model.Position{File: file.start().File, Line: roots[min(1, len(roots)-1)].Line}
-		return nil, second.Errorf("a second YAML document starts here; remove the --- before it, or make it a file of its own")
+	if len(roots) == 1 && parsed != nil {
+		return data, nil
 	}
-	layer.Data = data
-	return layer, RefuseMisreads(data, layer.Position)
+	remedy := "remove the --- before it, or make it a file of its own"
+	if _, err := readAsHelm4(file, roots); err == nil {
+		remedy += "; Helm 4 merges the documents, so you can also " + model.Helm4.Remedy()
+	}
+	second := model.Position{File: file.start().File, Line: roots[min(1, len(roots)-1)].Line}
+	return nil, second.Errorf("a second YAML document starts here; %s", remedy)
+}
+
+// readAsHelm4 merges the file's documents.
+func readAsHelm4(file File, roots []*yaml.Node) (map[string]any, error) {
+	for _, root := range roots {
+		if root.Kind != yaml.MappingNode {
+			return nil, notAMap(model.Position{File: file.start().File, Line: root.Line})
+		}
+	}
+	data, err := loader.LoadValues(bytes.NewReader(file.Text))
+	if _, badSeparator := errors.AsType[kubeyaml.YAMLSyntaxError](err); badSeparator { // its text quotes the line
+		return nil, file.start().Errorf("a line has values after its ---, which Helm 4 refuses; move them to the next line")
+	}
+	if err != nil {
+		return nil, yamlfile.Explain(errors.Unwrap(err), file.Text, file.start())
+	}
+	return data, nil
 }
 
 func notAMap(position model.Position) error {

@@ -63,13 +63,24 @@ func (l *Layer) Locate(path Path) Origin {
 			text = l.file.Written // keys are not encrypted
 		}
 		if roots, err := yamlfile.Documents(text, l.Position); err == nil && len(roots) > 0 {
-			origin.Position.Line = lineOf(roots[0], path)
+			origin.Position.Line = lineOf(lastToSet(roots, path), path)
 		}
 		if origin.Position.Line > 0 && string(text) != string(l.file.Written) {
 			origin.Position.Line, origin.Rendered = templateLine(string(l.file.Written), string(text), origin.Position.Line)
 		}
 	}
 	return origin
+}
+
+// lastToSet returns the document whose value at the path wins.
+func lastToSet(roots []*yaml.Node, path Path) *yaml.Node {
+	for _, root := range slices.Backward(roots[1:]) {
+		data, _ := Decode(root, model.Position{}) // one that cannot be decoded is passed over
+		if _, found := path.Get(data); found {
+			return root
+		}
+	}
+	return roots[0]
 }
 
 func lineOf(node *yaml.Node, path Path) int {

@@ -61,7 +61,7 @@ func TestScalarsInFilesAndInline(t *testing.T) {
 		"yes": {true, "yes"}, `"yes"`: {"yes", "yes"}, "0755": {493.0, 493.0}, "1.10": {1.1, 1.1}, `"0089"`: {"0089", "0089"},
 		"2020-01-02": {"2020-01-02", "2020-01-02T00:00:00Z"}, "{80: x}": {map[string]any{"80": "x"}, map[string]any{"80": "x"}},
 	} {
-		equal(t, [2]any{must(FileLayer(plain("a: " + text))).Data["a"], inline("a: " + text).Data["a"]}, want)
+		equal(t, [2]any{must(FileLayer(plain("a: "+text), model.Helm3)).Data["a"], inline("a: " + text).Data["a"]}, want)
 	}
 }
 
@@ -80,24 +80,24 @@ func TestFilesThatAreRefusedAreNotQuoted(t *testing.T) {
 		"~: hunter2":                 "a key is empty, a map or a list",
 		"a: !!int hunter2":           "invalid YAML",
 	} {
-		if _, err := FileLayer(plain(text)); err == nil || !strings.Contains(err.Error(), want) ||
+		if _, err := FileLayer(plain(text), model.Helm3); err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 	for _, text := range []string{"", "# nothing\n", "# nothing\n...\n", "---\n", "# about\n---\n{}\n---\n"} {
-		equal(t, len(must(FileLayer(plain(text))).Data), 0)
+		equal(t, len(must(FileLayer(plain(text), model.Helm3)).Data), 0)
 	}
 }
 
 func TestLinesOfValues(t *testing.T) {
 	rendered := func(written, text string) *Layer {
-		return must(FileLayer(File{Name: "v.gotmpl", Written: []byte(written), Text: []byte(text)}))
+		return must(FileLayer(File{Name: "v.gotmpl", Written: []byte(written), Text: []byte(text)}, model.Helm3))
 	}
 	for want, layer := range map[string]*Layer{
-		"v.yaml:3":                        must(FileLayer(plain("x: 1\na:\n  b: 2"))),
-		"v.yaml:2":                        must(FileLayer(plain("x: &x\n  b: 2\na:\n  <<: *x"))),
-		"v.yaml:1":                        must(FileLayer(plain("b: 2"))).Under("a"),
+		"v.yaml:3":                        must(FileLayer(plain("x: 1\na:\n  b: 2"), model.Helm3)),
+		"v.yaml:2":                        must(FileLayer(plain("x: &x\n  b: 2\na:\n  <<: *x"), model.Helm3)),
+		"v.yaml:1":                        must(FileLayer(plain("b: 2"), model.Helm3)).Under("a"),
 		"state:12":                        inline("x: 1\na:\n  b: 2"),
 		"v.gotmpl:3":                      rendered("{{- $x := 2 -}}\na:\n  b: {{ $x }}", "a:\n  b: 2"),
 		"v.gotmpl (line 2 of its output)": rendered("{{ toYaml .Values }}", "a:\n  b: 2"),
@@ -129,7 +129,7 @@ func TestRandomStacksEqualHelms(t *testing.T) {
 		for i := range 1 + random.IntN(3) {
 			text, path := must(yaml.Marshal(randomTree(random, 2))), filepath.Join(dir, fmt.Sprint(i))
 			equal(t, os.WriteFile(path, text, 0o644), nil)
-			layer := must(FileLayer(plain(string(text))))
+			layer := must(FileLayer(plain(string(text)), model.Helm3))
 			if random.IntN(2) == 0 {
 				layer = inline(string(text))
 			}
