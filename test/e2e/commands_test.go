@@ -59,10 +59,10 @@ releases:
 
 func TestVersionAndCompletionNeedNoState(t *testing.T) {
 	s := newStory(t)
-	s.ok("version").has("keelson ", "Helm v3.", "SOPS v3.")
-	var version struct{ Keelson, Helm, SOPS, Go string }
+	s.ok("version").has("keelson ", "Helm v3.", " and v4.", "SOPS v3.")
+	var version struct{ Keelson, Helm, Helm4, SOPS, Go string }
 	s.ok("version", "-o", "json").decode(&version)
-	s.ok("version").has(version.Keelson + " (Helm " + version.Helm + ", SOPS " + version.SOPS + ", " + version.Go + ")")
+	s.ok("version").has(version.Keelson + " (Helm " + version.Helm + " and " + version.Helm4 + ", SOPS " + version.SOPS + ", " + version.Go)
 	s.ok("--version").has(version.Keelson)
 	marks := map[string]string{
 		"bash":       "__start_keelson",

@@ -54,7 +54,8 @@ func TestEachVersionRendersAsItsHelmDoes(t *testing.T) {
 func TestEachVersionInstallsWhatItsHelmDoes(t *testing.T) {
 	for _, version := range []string{"3", "4"} {
 		t.Run(version, func(t *testing.T) {
-			ours, theirs := newStory(t), newStory(t)
+			ours := newStory(t)
+			theirs := newStoryOn(t, ours.sandbox)
 			for _, s := range []*story{ours, theirs} {
 				s.chartOfDifferences()
 				s.write("charts/app/templates/live.yaml", configMap("live",
@@ -93,23 +94,21 @@ func TestTheFlagWinsOverTheKeysAndTheKeysOverTheVariable(t *testing.T) {
 	s.replace("keelson.yaml", "{helmVersion: 3}", `{helmVersion: "4"}`)
 	s.ok("template").has("app: v4", "old: v3")
 
-	s.fails("template", "--helm-version", "v4").has("--helm-version", "choose 3 or 4")
+	s.run("template", "--helm-version", "v4").exits(3).has("--helm-version", "choose 3 or 4")
 	s.state("app, helmVersion: 5")
 	s.fails("template").has("keelson.yaml:5", `helmVersion cannot be "5"; choose from 3, 4`)
 	s.setenv("KEELSON_HELM_VERSION", "four")
 	s.fails("template").has(`KEELSON_HELM_VERSION cannot be "four"`)
-	s.ok("version").has("Helm v3.", " and v4.")
 }
 
 func TestAFailureThatIsDueToTheVersionNamesTheSetting(t *testing.T) {
 	for _, c := range []struct{ fails, works, data string }{
-		{"3", "4", "a: {{ mustToJson .Values | quote }}"},
-		{"4", "3", `a: b{{ if not (hasKey .Values "unset") }}{{ len .Values.unset }}{{ end }}`},
+		{"3", "4", "a: {{ mustToYaml .Values | quote }}"},
+		{"4", "3", `a: b{{ if kindIs "map" .Chart }}{{ len 1 }}{{ end }}`},
 	} {
 		t.Run(c.fails, func(t *testing.T) {
 			s := newStory(t)
 			s.chart("app", configMap("settings", c.data))
-			s.write("charts/app/values.yaml", "unset: null\n")
 			s.state("app, helmVersion: " + c.fails)
 			for _, command := range []string{"template", "validate", "lint", "diff"} {
 				s.fails(command).has("set helmVersion: " + c.works)
@@ -176,7 +175,7 @@ func TestHelm4MergesTheDocumentsOfValuesFiles(t *testing.T) {
 func TestSecretsAreHiddenUnderHelm4(t *testing.T) {
 	s := newStory(t)
 	s.chart("app", configMap("settings",
-		"public: {{ .Values.public }}, derived: {{ mustToJson .Values.db | sha256sum }}, random: a{{ randAlpha 8 }}, "+
+		"public: {{ .Values.public }}, derived: {{ mustToYaml .Values.db | sha256sum }}, random: a{{ randAlpha 8 }}, "+
 			"later: {{ .Values.token | upper }}"))
 	s.write("plain.yaml", "db: {password: first-password}\ntoken: first-token\npublic: one\n")
 	s.helm("helm4", "install", "app", "charts/app", "-f", "plain.yaml", "--create-namespace")
@@ -185,14 +184,15 @@ func TestSecretsAreHiddenUnderHelm4(t *testing.T) {
 	s.state("app, helmVersion: 4, secrets: [secrets.yaml], values: [{public: two}]")
 	shown := s.ok("apply")
 	s.alpha().is("ConfigMap/settings", "data later", "SECOND-TOKEN")
-	shown.has("public: one", "public: two").lacks(before, s.alpha().field("ConfigMap/settings", "data derived"), "-TOKEN")
+	after := s.alpha().field("ConfigMap/settings", "data derived")
+	shown.has("public: one", "public: two").lacks(before, after, "-TOKEN")
 	s.clean()
 	s.ok("validate")
 	s.fails("template").has("may hold secrets")
 
-	s.chart("app", `{{ define "check" }}{{ index (list) (upper .Values.token) }}{{ end }}{{ tpl (printf "{{ %s }}" (upper .Values.token)) . }}`)
-	s.fails("diff", "--show-secrets").has("SECOND")
-	s.fails("diff").lacks("SECOND")
+	s.chart("app", `{{ tpl (printf "{{ x%s }}" (mustToYaml .Values.db | sha256sum)) . }}`)
+	s.fails("diff", "--show-secrets").has(after)
+	s.fails("diff").lacks(after)
 }
 
 func TestAPostRendererGetsHooksUnderHelm4(t *testing.T) {
@@ -210,7 +210,7 @@ func TestAPostRendererGetsHooksUnderHelm4(t *testing.T) {
 
 func TestPatchesAndSchemasWorkUnderHelm4(t *testing.T) {
 	s := newStory(t)
-	s.chart("app", configMap("settings", "a: {{ mustToJson .Values.size | quote }}"))
+	s.chart("app", configMap("settings", "a: {{ mustToYaml .Values.size | quote }}"))
 	s.write("charts/app/values.schema.json", `{"properties": {"size": {"type": "integer"}, "name": {"type": "string"}}}`)
 	s.write("charts/app/values.yaml", "size: 1\nname: null\n")
 	s.state("app, helmVersion: 4, " +
@@ -240,7 +240,7 @@ func TestASavedPlanIsBoundToTheHelmVersion(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", "helm: "+helmMajor))
 	s.ok("diff", "--helm-version", "4", "--out", "plan.json")
-	s.fails("apply", "--plan", "plan.json").has("was made with --helm-version")
+	s.run("apply", "--plan", "plan.json").exits(3).has("was made with --helm-version")
 	s.fails("apply", "--plan", "plan.json", "--helm-version", "3")
 	s.alpha().hasNo("ConfigMap/settings")
 	s.ok("apply", "--plan", "plan.json", "--helm-version", "4")
