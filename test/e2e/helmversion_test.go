@@ -191,8 +191,8 @@ func TestSecretsAreHiddenUnderHelm4(t *testing.T) {
 	s.fails("template").has("may hold secrets")
 
 	s.chart("app", `{{ tpl (printf "{{ x%s }}" (mustToYaml .Values.db | sha256sum)) . }}`)
-	s.fails("diff", "--show-secrets").has(after)
-	s.fails("diff").lacks(after)
+	s.fails("template", "--show-secrets").has(after)
+	s.fails("template").lacks(after)
 }
 
 func TestAPostRendererGetsHooksUnderHelm4(t *testing.T) {

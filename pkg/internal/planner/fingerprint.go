@@ -164,6 +164,9 @@ func (f *fingerprinter) ofStep(p planned) plan.StepFingerprint {
 	step.Inputs = f.of("no chart")
 	if chart, ok := p.Chart(); ok {
 		settings := []any{p.options.CRDs, p.options.CreateNamespace, p.options.IgnoreDifferences, p.Ignore}
+		if p.options.HelmVersion != model.Helm3 { // the default adds nothing, so that saved plans stay valid
+			settings = append(settings, p.options.HelmVersion.String())
+		}
 		step.Inputs = f.of(chart.RenderDigest, chart.Values, chart.Shape, chart.Shape.DeclaredNamespace, settings)
 	}
 	return step
