@@ -111,6 +111,8 @@ func WithoutServerFields(object map[string]any) map[string]any {
 		}
 		out["metadata"] = metadata
 	}
+	// The server counts a DaemonSet's templates here, in the answer to a dry run too.
+	out = Fields("metadata", "annotations", "deprecated.daemonset.template.generation").Set(out, nil)
 	// This annotation holds a second copy of the object, a Secret's data included.
 	return Fields("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration").Set(out, nil)
 }
