@@ -55,6 +55,12 @@ func (k knownManifest) texts() (texts []string) {
 			texts = append(texts, places.Texts(comparedForm(object.Body))...)
 		}
 	}
+	if k.noTwin != nil {
+		// Objects name each other, and the filter must not take from messages the kinds and names that the plan shows.
+		texts = slices.DeleteFunc(texts, func(text string) bool {
+			return slices.ContainsFunc(k.objects, func(o helm.Object) bool { return text == o.Ref.Kind || text == o.Ref.Name })
+		})
+	}
 	return append(texts, k.names()...)
 }
 
