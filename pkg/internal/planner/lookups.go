@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -106,6 +107,13 @@ func (l *lookups) sawSecret() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.secretData
+}
+
+// found returns what the lookups have found. A list's reference has no name.
+func (l *lookups) found() map[model.Ref]map[string]any {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.objects)
 }
 
 // replay answers a twin's lookups, with a stand-in for each value of a Secret.

@@ -42,22 +42,38 @@ func (r rendered) sameAs(ctx context.Context, record *helm.Record) (bool, []unst
 		input.Revision, input.Install = record.RenderedAs()
 		input.ShiftClock = true
 	})
-	if err != nil || !differsOnlyWhereUnstable(record.Manifest, r.render.Manifest, second.Manifest) {
+	if err != nil {
 		return false, nil
 	}
-	return true, unstableFields(r.render.Manifest, second.Manifest)
+	changes, sameSlots := stableChanges(record.Manifest, r.render.Manifest, second.Manifest)
+	if !sameSlots || len(changes) > 0 && !r.onlyEchoes(ctx, record, changes) {
+		return false, nil
+	}
+	fields := unstableFields(r.render.Manifest, second.Manifest)
+	for _, echo := range changes {
+		fields = append(fields, unstableField{echo.after.Ref, echo.path})
+	}
+	return true, fields
 }
 
-// differsOnlyWhereUnstable reports whether stored and second differ only where first and second do.
-func differsOnlyWhereUnstable(stored, first, second *helm.Manifest) bool {
+// changedField is a field in which two versions of an object differ.
+type changedField struct {
+	at            slot
+	before, after helm.Object
+	path          diff.Path
+}
+
+// stableChanges returns the fields in which stored and second differ while first and second agree.
+// It reports too whether stored and second have the same objects.
+func stableChanges(stored, first, second *helm.Manifest) (changes []changedField, sameSlots bool) {
 	storedObjects, firstObjects, secondObjects := bySlot(stored), bySlot(first), bySlot(second)
 	if len(secondObjects) != len(storedObjects) {
-		return false
+		return nil, false
 	}
-	for at, object := range secondObjects {
+	for at, object := range slots(second) {
 		storedObject, ok := storedObjects[at]
 		if !ok {
-			return false
+			return nil, false
 		}
 		var unstable []diff.Path
 		if twin, ok := firstObjects[at]; ok {
@@ -65,11 +81,11 @@ func differsOnlyWhereUnstable(stored, first, second *helm.Manifest) bool {
 		}
 		for _, path := range diff.PositionalChanges(storedObject.Body, object.Body) {
 			if !slices.ContainsFunc(unstable, path.Under) {
-				return false
+				changes = append(changes, changedField{at, storedObject, object, path})
 			}
 		}
 	}
-	return true
+	return changes, true
 }
 
 // sameObjects ignores order, comments and which template made what.
