@@ -4,7 +4,7 @@ SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sand
 # Only the race detector needs C. Everything else is built as a release is, so the libraries are compiled just twice.
 export CGO_ENABLED := 0
 
-.PHONY: build dist dist-check sandbox sandbox-down demo test test-race test-unit lint bench faults $(SANDBOX)
+.PHONY: build dist dist-check sandbox sandbox-down demo test test-race test-unit lint bench faults conformance $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -58,3 +58,11 @@ bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, and ONLY=REGEXP 
 
 faults: ## interrupt an apply at every one of its writes; `make test` tries a sample
 	KEELSON_FAULTS=all go test -count=1 -timeout 60m -parallel 8 -run 'Interrupted' ./test/e2e
+
+conformance: ## generated histories beside the real Helm, HISTORIES=N from the seed FIRST=N; or the charts in CHARTS=DIR
+ifdef CHARTS
+	KEELSON_CHARTS='$(abspath $(CHARTS))' go test -count=1 -timeout 0 -v -run 'TestChartsAgreeWithHelm' ./test/e2e
+else
+	KEELSON_HISTORIES='$(or $(HISTORIES),500)' KEELSON_FIRST_HISTORY='$(or $(FIRST),1)' \
+		go test -count=1 -timeout 0 -parallel 6 -v -run 'TestHistoriesAgreeWithHelm' ./test/e2e
+endif

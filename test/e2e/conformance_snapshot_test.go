@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +33,12 @@ type side struct {
 	journal []entry
 	// known has each object that the tool has created, by its path on the server.
 	known map[string]entry
+	// refused is the name of an object whose next write is refused.
+	refused string
+	// afterCreate, if set, sees each new object before the tool does.
+	afterCreate func(*unstructured.Unstructured)
+	// overLeftHooks makes the tool's writes go through serveOverLeftHooks.
+	overLeftHooks atomic.Bool
 }
 
 // entry is a create or a delete that the server carried out.
@@ -67,30 +75,78 @@ func (d *side) noteWrite(w http.ResponseWriter, request *http.Request) bool {
 	}
 	request.Header.Del("Accept-Encoding")
 	answer := httptest.NewRecorder()
-	d.recorder.server.ServeHTTP(answer, request)
+	switch {
+	case d.refuses(request):
+		writeStatus(answer, http.StatusBadRequest, "the test refuses this write")
+	case d.overLeftHooks.Load():
+		d.serveOverLeftHooks(answer, request)
+	default:
+		d.recorder.server.ServeHTTP(answer, request)
+	}
 
-	d.mu.Lock()
 	object := &unstructured.Unstructured{}
 	switch {
 	case answer.Code == http.StatusCreated && object.UnmarshalJSON(answer.Body.Bytes()) == nil:
 		if request.Method == http.MethodPost {
 			address = path.Join(address, object.GetName())
 		}
-		created := entry{Verb: "create", Kind: object.GetKind(), Name: stableName(object), Hook: isHook(object)}
-		if !strings.HasSuffix(created.Kind, "Review") {
-			d.known[address] = created
-			d.journal = append(d.journal, created)
-		}
+		d.noteCreate(address, object)
 	case request.Method == http.MethodDelete && answer.Code < http.StatusMultipleChoices:
-		deleted := d.known[address]
-		deleted.Verb = "delete"
-		d.journal = append(d.journal, deleted)
+		d.noteDelete(address)
 	}
-	d.mu.Unlock()
+	relay(w, answer)
+	return true
+}
 
+func relay(w http.ResponseWriter, answer *httptest.ResponseRecorder) {
 	maps.Copy(w.Header(), answer.Header())
 	w.WriteHeader(answer.Code)
 	_, _ = w.Write(answer.Body.Bytes()) // the tool reports a broken connection
+}
+
+func writeStatus(w http.ResponseWriter, code int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	status := metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}
+	status.APIVersion, status.Kind = "v1", "Status"
+	_ = json.NewEncoder(w).Encode(status) // the tool reports a broken connection
+}
+
+func (d *side) noteCreate(address string, object *unstructured.Unstructured) {
+	if strings.HasSuffix(object.GetKind(), "Review") {
+		return
+	}
+	if d.afterCreate != nil {
+		d.afterCreate(object)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.known[address] = entry{Verb: "create", Kind: object.GetKind(), Name: stableName(object), Hook: isHook(object)}
+	d.journal = append(d.journal, d.known[address])
+}
+
+func (d *side) noteDelete(address string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	deleted := d.known[address]
+	deleted.Verb = "delete"
+	d.journal = append(d.journal, deleted)
+}
+
+// refuseOnce makes the next write of the object with that name fail.
+func (d *side) refuseOnce(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.refused = name
+}
+
+func (d *side) refuses(request *http.Request) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.refused == "" || d.refused != cmp.Or(request.Header.Get("X-Name"), path.Base(request.URL.Path)) {
+		return false
+	}
+	d.refused = ""
 	return true
 }
 
@@ -119,23 +175,42 @@ func (d *side) snapshot() snapshot {
 	d.t.Helper()
 	d.recorder.take() // a long run would otherwise keep every request
 	d.mu.Lock()
-	journal, known := d.journal, maps.Clone(d.known)
+	journal := d.journal
 	d.journal = nil
 	d.mu.Unlock()
+	return snapshot{Journal: inStableOrder(journal), Objects: d.objects(), Records: d.storedRevisions()}
+}
 
+// last returns the newest revision, or the zero one.
+func (s snapshot) last() storedRevision {
+	if len(s.Records) == 0 {
+		return storedRevision{}
+	}
+	return s.Records[len(s.Records)-1]
+}
+
+func (d *side) objects() map[string]map[string]any {
+	d.t.Helper()
+	d.mu.Lock()
+	known := maps.Clone(d.known)
+	d.mu.Unlock()
 	objects := map[string]map[string]any{}
 	for address, created := range known {
 		object := d.send(http.MethodGet, address, nil)
 		if object == nil || object.GetDeletionTimestamp() != nil {
 			continue
 		}
+		created.Hook = isHook(object) // an upgrade may have adopted it
+		d.mu.Lock()
+		d.known[address] = created
+		d.mu.Unlock()
 		name := created.Name
 		if namespace := object.GetNamespace(); namespace != "" && namespace != d.ns {
 			name = namespace + "/" + name
 		}
 		objects[created.Kind+"/"+name] = withoutAllocations(object)
 	}
-	return snapshot{Journal: inStableOrder(journal), Objects: objects, Records: d.storedRevisions()}
+	return objects
 }
 
 // send makes a request that no journal notes. It returns nil for what is not found.
@@ -145,9 +220,17 @@ func (d *side) send(method, address string, body map[string]any) *unstructured.U
 	if body != nil {
 		text, _ = json.Marshal(body) // it was read from JSON
 	}
+	if method == http.MethodPatch {
+		return d.sendText(method, address, "application/merge-patch+json", text)
+	}
+	return d.sendText(method, address, "application/json", text)
+}
+
+func (d *side) sendText(method, address, contentType string, text []byte) *unstructured.Unstructured {
+	d.t.Helper()
 	request, err := http.NewRequestWithContext(d.t.Context(), method, d.config.Host+address, bytes.NewReader(text))
 	d.check(err)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	response, err := d.http.Do(request)
 	d.check(err)
 	defer func() { _ = response.Body.Close() }()

@@ -292,3 +292,64 @@ func TestAReleasesEncryptedTemplateIsRendered(t *testing.T) {
 	s.ok("apply").has("dsn: (hidden)").hidesLogin()
 	s.alpha().is("ConfigMap/settings", "data dsn", "pg://app:Bittern5Sedge@db.alpha")
 }
+
+func TestAKeyWithNoValueInAMapOfTextsIsStoredEmpty(t *testing.T) {
+	asHelmDoes(t, "helm3", func(r releaser) {
+		r.chart("app", `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, labels: {flagged: }}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {nodeSelector: {example.org/edge: }, containers: [{name: web, image: web}]}`, `apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: web}
+spec:
+  podSelector: {}
+  ingress: [{from: [{namespaceSelector: {matchLabels: {trusted: }}}]}]`)
+		r.up().exits(0)
+		r.is("Deployment/web", "metadata labels", "map[app.kubernetes.io/managed-by:Helm flagged:]")
+		r.is("Deployment/web", "spec template spec nodeSelector", "map[example.org/edge:]")
+		r.is("NetworkPolicy/web", "spec ingress 0 from 0 namespaceSelector matchLabels", "map[trusted:]")
+	})
+}
+
+func TestALookupOfAnAbsentKindFindsNothing(t *testing.T) {
+	asHelmDoes(t, "helm3", func(r releaser) {
+		r.chart("app", configMap("settings", `found: "{{ len (lookup "v1" "AbsentKind" .Release.Namespace "one") }}"`))
+		r.up().exits(0)
+		r.is("ConfigMap/settings", "data found", "0")
+		r.chart("app", configMap("settings", `found: "{{ len (lookup "absent.example.org/v1" "Thing" .Release.Namespace "one") }}"`))
+		r.up().exits(1)
+	})
+}
+
+func TestWhatAHookScaledDownBeforeAFailureIsScaledUpByTheRetry(t *testing.T) {
+	asHelmDoes(t, "helm3", func(r releaser) {
+		web, stop := deployment("web", 2, "image: web"), hook(job("a-stop", "never-ready"), "pre-upgrade")
+		r.chart("app", web)
+		r.up().exits(0)
+		r.chart("app", web, stop, failingHook("pre-upgrade"))
+		r.meanwhile("a-stop", func() { r.as("kubectl").edit("Deployment/web", "spec: {replicas: 0}") }).exits(1)
+		r.is("Deployment/web", "spec replicas", "0")
+		r.chart("app", web, configMap("settings", "a: one"))
+		r.up().exits(0)
+		r.is("Deployment/web", "spec replicas", "2")
+	})
+}
+
+func TestWhatAPostHookChangesIsNotDriftUntilItChangesAgain(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(configMap("settings", "a: one"), hook(job("fill", "never-ready"), "post-install"))
+	apply := s.start("apply")
+	k.finishJobOnce("fill", func() { k.as("kubectl-patch").edit("ConfigMap/settings", "data: {a: by-hook}") })
+	apply.wait().exits(0).has("the next upgrade sets back what changed while the hooks ran: data.a")
+	s.clean().lacks("by-hook")
+
+	k.as("kubectl-patch").edit("ConfigMap/settings", "data: {a: by-hand}")
+	s.ok("diff").has("by-hand", "kubectl-patch")
+	s.ok("sync")
+	k.is("ConfigMap/settings", "data a", "by-hand")
+}

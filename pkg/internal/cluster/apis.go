@@ -106,6 +106,12 @@ func (a *APIs) ValidatesFields() bool {
 // Names lists the group versions and their kinds, as Helm shows them to a chart.
 func (a *APIs) Names() []string { return slices.Sorted(maps.Keys(a.names)) }
 
+// Lacks reports whether the object's API version is served, and is known not to have its kind.
+func (a *APIs) Lacks(ref model.Ref) bool {
+	_, known := a.Resource(ref)
+	return !known && a.names[ref.APIVersion] && !a.Down(ref)
+}
+
 // Kinds lists what is served, each kind at its preferred version, sorted.
 func (a *APIs) Kinds() []model.Ref {
 	var kinds []model.Ref

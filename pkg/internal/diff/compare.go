@@ -15,12 +15,16 @@ type Input struct {
 	Applied []map[string]any
 	Desired map[string]any
 	Live    map[string]any
+	// FormerBlanks are those that were applied and that the state no longer has, and NewBlanks the reverse.
+	FormerBlanks, NewBlanks []Blank
 
 	Ignore []model.IgnoreRule
 	// Tolerate are fields that others may change without it being drift. Unlike ignored
 	// ones, they are written when the state gives them a new value.
 	Tolerate  []Path
 	Overwrite bool
+	// ByHooks, if set, picks the changes that the release's own hooks made. They are no edits, and a write sets them back.
+	ByHooks func(Edit) bool
 }
 
 // Edit is a field that someone else seems to have changed.
@@ -54,7 +58,7 @@ type Comparison struct {
 // Compare merges the state's changes into the live object.
 func Compare(in Input) (*Comparison, error) {
 	c := &Comparison{live: in.Live, liveFields: WithoutServerFields(in.Live)}
-	m := &merger{managers: managersOf(in.Live), overwrite: in.Overwrite, adopting: len(in.Applied) == 0}
+	m := &merger{managers: managersOf(in.Live), overwrite: in.Overwrite, adopting: len(in.Applied) == 0, byHooks: in.ByHooks}
 	root := shapeOf(in.Desired)
 	versions := make([]any, len(in.Applied))
 	for i, version := range in.Applied {
@@ -63,7 +67,9 @@ func Compare(in Input) (*Comparison, error) {
 		}
 	}
 	applied, _ := m.baseline(nil, root, versions, c.liveFields).(map[string]any)
-	desired := WithoutServerFields(in.Desired)
+	desired := withNewBlanks(WithoutServerFields(in.Desired), in)
+	// Whether a blank was stored depends on whether it came with the object or with a patch.
+	applied = fill(applied, slices.DeleteFunc(slices.Clone(in.FormerBlanks), func(b Blank) bool { return b.Path.Get(in.Live) != b.Value }))
 
 	ignored, err := ignoredFields(in.Ignore, m.managers, applied, desired)
 	if err != nil {

@@ -13,6 +13,7 @@ type merger struct {
 	overwrite bool
 	// adopting is set when we never wrote the object, so that nothing in it is an edit.
 	adopting bool
+	byHooks  func(Edit) bool
 	edits    []Edit
 }
 
@@ -152,6 +153,9 @@ func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any 
 		return live // which covers an edit that the state has adopted
 	}
 	edit, edited := m.findEdit(path, s, applied, live)
+	if edited && m.byHooks != nil && m.byHooks(edit) {
+		edited, changed = false, true
+	}
 	if edited {
 		edit.Conflict = changed
 		edit.satisfiesDesired = s.matches(desired, live)

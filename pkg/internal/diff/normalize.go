@@ -23,11 +23,14 @@ func isSecret(object map[string]any) bool {
 	return object["kind"] == "Secret" && object["apiVersion"] == "v1"
 }
 
-// Normalize spells a manifest's object as the server stores it: without nulls, and with a
-// Secret's stringData under data.
-func Normalize(object map[string]any) map[string]any {
-	pruned, _ := withoutNulls(object)
-	object, _ = pruned.(map[string]any)
+// Normalize spells a manifest's object as the server stores it after a patch: without nulls, and with
+// a Secret's stringData under data.
+func Normalize(written map[string]any) map[string]any {
+	pruned, hadNulls := withoutNulls(written)
+	object, _ := pruned.(map[string]any)
+	if hadNulls {
+		object = withBlankSelectors(object, written)
+	}
 	if !isSecret(object) {
 		return object
 	}

@@ -2,24 +2,121 @@ package diff
 
 import (
 	"maps"
+	"reflect"
 	"slices"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// WithNulls gives an object that is to be created the nulls that Normalize took from it, where
-// the server keeps them: in the data of a ConfigMap or Secret, where null is an empty text, and
-// in a custom resource, where it may be a value, as in the Helm values of an Application.
-func WithNulls(object, written map[string]any) map[string]any {
-	apiVersion, _ := object["apiVersion"].(string)
-	group, _, grouped := strings.Cut(apiVersion, "/")
-	custom := grouped && strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
-	for name, field := range written {
-		isData := apiVersion == "v1" && slices.Contains([]string{"data", "stringData", "binaryData"}, name)
-		if isData || custom && name != "metadata" && name != "status" {
-			if restored, changed := withNulls(object[name], field); changed {
-				object = maps.Clone(object)
-				object[name] = restored
+// A key with no value means two things to the API server. In a patch it removes the key. In a new
+// object it is an empty value, wherever Kubernetes' types have a map: `labels: {canary: }` makes a label.
+
+// Blank is a key with no value, with the empty value that the server makes of it in a new object.
+type Blank struct {
+	Path  Path
+	Value string
+}
+
+// Blanks returns those of an object as its chart wrote it. Their paths are those of the normalised object.
+func Blanks(written map[string]any) (blanks []Blank) {
+	for _, path := range nullPaths(make(Path, 0, 32), written, nil) {
+		if blank, ok := blankAt(written, path); ok {
+			blanks = append(blanks, blank)
+		}
+	}
+	return blanks
+}
+
+// ChangedBlanks compares the blanks that an object has had with those of a written version.
+func ChangedBlanks(earlier []Blank, written map[string]any) (gone, added []Blank) {
+	now := Blanks(written)
+	without := func(blanks, others []Blank) []Blank {
+		return slices.DeleteFunc(slices.Clone(blanks), func(b Blank) bool {
+			return slices.ContainsFunc(others, func(other Blank) bool { return slices.Equal(other.Path, b.Path) })
+		})
+	}
+	return without(earlier, now), without(now, earlier)
+}
+
+// withNewBlanks fills those that an update writes. Helm makes an empty text of a label or annotation with no
+// value before it sends anything. In an object that is adopted, no earlier version would remove the live value.
+func withNewBlanks(desired map[string]any, in Input) map[string]any {
+	return fill(desired, slices.DeleteFunc(slices.Clone(in.NewBlanks), func(b Blank) bool {
+		hasOtherValue := b.Path.Get(in.Live) != nil && !slices.ContainsFunc(in.Applied, func(v map[string]any) bool { return b.Path.Get(v) != nil })
+		return b.Path[0].Name != "metadata" && !hasOtherValue
+	}))
+}
+
+// WithBlanks gives a normalised object the blanks of the written one.
+func WithBlanks(object, written map[string]any) map[string]any { return fill(object, Blanks(written)) }
+
+// withBlankSelectors fills only the keys of label selectors, since a selector that loses a key selects more.
+func withBlankSelectors(object, written map[string]any) map[string]any {
+	return fill(object, slices.DeleteFunc(Blanks(written), func(b Blank) bool { return b.Path[len(b.Path)-2].Name != "matchLabels" }))
+}
+
+func fill(object map[string]any, blanks []Blank) map[string]any {
+	for _, blank := range blanks {
+		if blank.Path.Get(object) == nil {
+			object = blank.Path.Set(object, blank.Value)
+		}
+	}
+	return object
+}
+
+// nullPaths appends the paths of a tree's keys that have no value. It uses the room after at's end.
+func nullPaths(at Path, tree any, found []Path) []Path {
+	switch tree := tree.(type) {
+	case map[string]any:
+		for name, field := range tree {
+			if field == nil {
+				found = append(found, at.with(Segment{Name: name}))
 			}
+			found = nullPaths(append(at, Segment{Name: name}), field, found)
+		}
+	case []any:
+		for i, item := range tree {
+			found = nullPaths(append(at, Segment{Indexed: true, Index: i}), item, found)
+		}
+	}
+	return found
+}
+
+// blankAt reports whether the server stores anything for the null at a path. The blank's own path finds
+// list items by their keys, so that it fits the live object too.
+func blankAt(written map[string]any, path Path) (Blank, bool) {
+	s, tree := shapeOf(written), any(written)
+	for i, step := range path[:len(path)-1] {
+		tree = step.get(tree)
+		if key, keyed := itemKey(s.by, tree); keyed && step.Indexed {
+			path[i] = Segment{Name: key, By: s.by}
+		}
+		s = s.child(step)
+	}
+	if !s.is(reflect.Map) {
+		return Blank{}, false
+	}
+	if isSecret(written) && path[0].Name == "stringData" {
+		path[0].Name = "data"
+	}
+	element := s.t.Elem()
+	if element == reflect.TypeFor[resource.Quantity]() {
+		return Blank{path, "0"}, true
+	}
+	return Blank{path, ""}, element.Kind() == reflect.String || element == reflect.TypeFor[[]byte]()
+}
+
+// WithNulls gives a custom resource that is to be created the nulls that Normalize took from it.
+// There a null may be a value, as in the Helm values of an Application.
+func WithNulls(object, written map[string]any) map[string]any {
+	if _, builtIn := scheme.Scheme.AllKnownTypes()[kindOf(object)]; builtIn {
+		return object
+	}
+	for name, field := range written {
+		if restored, changed := withNulls(object[name], field); changed && name != "metadata" && name != "status" {
+			object = maps.Clone(object)
+			object[name] = restored
 		}
 	}
 	return object

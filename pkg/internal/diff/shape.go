@@ -26,9 +26,12 @@ type shape struct {
 	union bool
 }
 
+func kindOf(object map[string]any) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(Fields("apiVersion").Text(object), Fields("kind").Text(object))
+}
+
 func shapeOf(object map[string]any) shape {
-	kind := schema.FromAPIVersionAndKind(Fields("apiVersion").Text(object), Fields("kind").Text(object))
-	if t, ok := scheme.Scheme.AllKnownTypes()[kind]; ok {
+	if t, ok := scheme.Scheme.AllKnownTypes()[kindOf(object)]; ok {
 		return shape{t: t}
 	}
 	return shape{t: reflect.TypeFor[metav1.PartialObjectMetadata]()}

@@ -33,6 +33,7 @@ const (
 	secretPathsAnnotation = "keelson.dev/secret-paths"
 	hiddenAnnotation      = "keelson.dev/hidden"
 	planAnnotation        = "keelson.dev/plan"
+	hookChangesAnnotation = "keelson.dev/hook-changes"
 )
 
 // Status is a revision's status in Helm's words.

@@ -51,26 +51,30 @@ type Hook struct {
 type Event = release.HookEvent
 
 // Phase is a pair of events: before and after the objects are written.
-type Phase struct{ Pre, Post Event }
+type Phase struct {
+	Pre, Post Event
+	// Owed is an event whose hooks an earlier revision did not finish. They run together with those of Post.
+	Owed Event
+}
 
 // Install returns the events around an install.
-func Install() Phase { return Phase{release.HookPreInstall, release.HookPostInstall} }
+func Install() Phase { return Phase{Pre: release.HookPreInstall, Post: release.HookPostInstall} }
 
 // Upgrade returns the events around an upgrade.
-func Upgrade() Phase { return Phase{release.HookPreUpgrade, release.HookPostUpgrade} }
+func Upgrade() Phase { return Phase{Pre: release.HookPreUpgrade, Post: release.HookPostUpgrade} }
 
 // Rollback returns the events around a rollback.
-func Rollback() Phase { return Phase{release.HookPreRollback, release.HookPostRollback} }
+func Rollback() Phase { return Phase{Pre: release.HookPreRollback, Post: release.HookPostRollback} }
 
 // Uninstall returns the events around an uninstall.
-func Uninstall() Phase { return Phase{release.HookPreDelete, release.HookPostDelete} }
+func Uninstall() Phase { return Phase{Pre: release.HookPreDelete, Post: release.HookPostDelete} }
 
 // Test returns the event of a chart's tests.
 func Test() Phase { return Phase{Pre: release.HookTest} }
 
-// HooksFor returns the hooks of an event in the order in which Helm runs them.
-func (m *Manifest) HooksFor(event Event) []Hook {
-	hooks := slices.DeleteFunc(slices.Clone(m.Hooks), func(h Hook) bool { return !h.On(event) })
+// HooksFor returns the hooks of any of the events, in the order in which Helm runs them.
+func (m *Manifest) HooksFor(events ...Event) []Hook {
+	hooks := slices.DeleteFunc(slices.Clone(m.Hooks), func(h Hook) bool { return !slices.ContainsFunc(events, h.On) })
 	slices.SortStableFunc(hooks, func(a, b Hook) int {
 		return cmp.Or(cmp.Compare(a.hook.Weight, b.hook.Weight), cmp.Compare(a.hook.Name, b.hook.Name))
 	})
@@ -79,6 +83,12 @@ func (m *Manifest) HooksFor(event Event) []Hook {
 
 // On reports whether the hook runs at the event.
 func (h Hook) On(event Event) bool { return slices.Contains(h.hook.Events, event) }
+
+// HasRun reports whether the record says that the hook was started.
+func (h Hook) HasRun() bool { return h.hook.LastRun.Phase != "" }
+
+// Failed reports whether the hook was started, and was not seen to succeed.
+func (h Hook) Failed() bool { return h.HasRun() && h.hook.LastRun.Phase != release.HookPhaseSucceeded }
 
 // Events spells the hook's events.
 func (h Hook) Events() string {

@@ -140,7 +140,10 @@ func (r *Record) RenderedAs() (revision int, install bool) {
 	if _, err := fmt.Sscanf(r.info.Description, "Rollback to %d", &revision); err != nil {
 		revision = r.Number
 	}
-	return revision, revision == 1 || r.info.Description == InstallComplete
+	if revision == 1 || r.info.Description == InstallComplete {
+		return 1, true
+	}
+	return revision, false
 }
 
 // Repeated returns the mark for a revision that repeats this one.

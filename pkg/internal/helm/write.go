@@ -127,8 +127,11 @@ func (s *Store) catchUp(ctx context.Context, r *Record) bool {
 	labels := maps.Collect(maps.All(secret.Labels))
 	delete(labels, writtenLabel)
 	maps.Copy(labels, r.meta.Labels)
+	annotations := maps.Collect(maps.All(secret.Annotations))
+	maps.Copy(annotations, r.meta.Annotations)
 	r.meta = secret.ObjectMeta
 	r.meta.Labels = labels
+	r.meta.Annotations = annotations
 	return true
 }
 

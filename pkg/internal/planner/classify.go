@@ -18,6 +18,8 @@ type facts struct {
 	Last helm.Revision
 	// SameAsLast is set when the render is Last, which is deployed or only failed its gate.
 	SameAsLast bool
+	// SameAsFailedInstall is set when the render is Last, which is an install that failed after it began to write objects.
+	SameAsFailedInstall bool
 	// Unstable is set when the two are the same only if fields that change with each render are left out.
 	Unstable bool
 	// These four describe Last if it is deployed. FormerChart is empty if the chart's name is the same.
@@ -97,6 +99,7 @@ func classifyChart(f facts, force bool) decision {
 	if f.Last.Unfinished() {
 		d = upgrade("revision %d was left %s", f.Last.Number, f.Last.Status)
 	}
+	d.KeepsStored = f.SameAsFailedInstall // it is finished as it was begun, generated passwords and all
 	if f.SameAsOurLast {
 		d.WouldRestore = f.OurLast
 	}

@@ -53,12 +53,13 @@ func (s *site) dryPatch(ctx context.Context, o *Object, patch []byte, mode clust
 }
 
 func (s *site) dryCreate(ctx context.Context, o *Object) error {
-	payload, err := json.Marshal(o.Body)
+	body := o.Creation(cluster.StrictDryRun)
+	payload, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
 	_, err = s.dryRun(o, cluster.StrictDryRun, payload, func() (map[string]any, error) {
-		_, err := s.planner.client.Create(ctx, o.Ref, o.Body, cluster.StrictDryRun)
+		_, err := s.planner.client.Create(ctx, o.Ref, body, cluster.StrictDryRun)
 		if apierrors.IsAlreadyExists(err) { // the server says so only after the object has passed every check
 			return nil, nil
 		}

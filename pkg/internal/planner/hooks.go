@@ -20,10 +20,11 @@ func (w *writePlanner) planHooks(ctx context.Context, d decision) (pre, post []*
 			phase.Pre = "" // they have run, and what they need may be gone
 		}
 	}
-	return w.planEvent(ctx, manifest, phase.Pre), w.planEvent(ctx, manifest, phase.Post)
+	return w.planEvent(ctx, manifest, phase.Pre), w.planEvent(ctx, manifest, phase.Post, phase.Owed)
 }
 
-func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, event helm.Event) (hooks []*Hook) {
+// planEvent plans hooks that run together. One that has several of the events runs once.
+func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, events ...helm.Event) (hooks []*Hook) {
 	previous := map[model.Key]map[string]any{}
 	if w.previous != nil {
 		for _, object := range w.previous.HookObjects() {
@@ -32,7 +33,8 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 	}
 	var objects []*Object
 	hookOf := map[*Object]*Hook{}
-	for _, hook := range manifest.HooksFor(event) {
+	for _, hook := range manifest.HooksFor(events...) {
+		event := events[slices.IndexFunc(events, hook.On)]
 		planned := &Hook{Hook: hook, Event: event}
 		for _, object := range hook.Objects {
 			o := w.unownedObject(object, w.id.Namespace)
@@ -48,7 +50,7 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 		objects = append(objects, planned.Objects...)
 	}
 	// What runs before a hook, such as an operator, may register its kind.
-	followsObjects := event == w.phase.Post && !w.Removes()
+	followsObjects := events[0] == w.phase.Post && !w.Removes()
 	w.findings.checkEach(objects, func(o *Object) error {
 		comesFirst := hookOf[o] == hooks[0] && !followsObjects
 		return w.checkHook(ctx, o, hookOf[o].Hook, comesFirst)

@@ -60,11 +60,12 @@ func (s *scope) lookup(ctx context.Context, ref model.Ref, ahead foreseen) (map[
 
 func (s *scope) fetchForChart(ctx context.Context, ref model.Ref, ahead foreseen) (map[string]any, error) {
 	resource, known := ahead.apis.Resource(ref)
-	nameWithoutNamespace := resource.Namespaced && ref.Namespace == "" && ref.Name != "" // Helm finds nothing
+	// Helm finds nothing for these two, and fails only where the whole API version is missing.
+	futile := ahead.apis.Lacks(ref) || resource.Namespaced && ref.Namespace == "" && ref.Name != ""
 	switch {
 	case resource.Planned && ref.Name == "":
 		return map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind + "List", "items": []any{}}, nil
-	case resource.Planned || !known && ahead.kindsMayCome || nameWithoutNamespace:
+	case resource.Planned || !known && ahead.kindsMayCome || futile:
 		return nil, nil
 	case ref.Name != "":
 		object, err := s.planner.client.Get(ctx, ref)

@@ -80,18 +80,18 @@ func (o *Object) overwrites(edit diff.Edit) bool {
 // Creation returns what creates the object. A strict dry run gets no nulls: it would reject those
 // in fields that the server does not know, which a real write drops at no loss.
 func (o *Object) Creation(mode cluster.Mode) map[string]any {
+	body := diff.WithBlanks(o.Body, o.rendered)
 	if mode != cluster.Real {
-		return o.Body
+		return body
 	}
-	return diff.WithNulls(o.Body, o.rendered)
+	return diff.WithNulls(body, o.rendered)
 }
 
 // Patch returns the write that brings a live object to what was planned, or nil if it is there.
 // The patch fails if the object has changed again. It can then be made anew from the newer object,
 // unless that would undo an edit that the plan did not see.
 //
-// After hooks, such an edit counts as theirs, unless kubectl edit made it. A hook may stop an application for a
-// migration, and count on the upgrade to start it again. Restored names the fields that are set back.
+// After hooks, such an edit may be theirs, and is then set back. Restored names those fields.
 func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, restored []string, err error) {
 	input := o.merge
 	input.Live = live
@@ -111,7 +111,7 @@ func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, rest
 		})
 		switch {
 		case seen:
-		case afterHooks && planned != nil && !slices.ContainsFunc(edit.Managers, isEditor):
+		case afterHooks && planned != nil && mayBeAHooks(edit):
 			comparison.Merged = edit.Path.Set(comparison.Merged, edit.Path.Get(planned))
 			restored = append(restored, edit.Path.String())
 		case edit.Conflict && !input.Overwrite:
@@ -120,6 +120,3 @@ func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, rest
 	}
 	return comparison.Patch(true), restored, nil
 }
-
-// isEditor reports whether a field manager needs a person at a terminal. Hooks run kubectl's other commands too.
-func isEditor(manager string) bool { return manager == "kubectl-edit" }

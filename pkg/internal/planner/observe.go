@@ -15,6 +15,10 @@ type observed struct {
 	applied []*helm.Record
 	// deployed is set if any revision has ever been deployed.
 	deployed bool
+	// resumes is set if none has, but an install that failed got as far as writing objects.
+	resumes bool
+	// hookChanges has the digests of what the applied revisions' hooks changed.
+	hookChanges []string
 	// See Release for previous and abandoned.
 	previous, abandoned *helm.Record
 }
@@ -42,12 +46,19 @@ func observe(ctx context.Context, s *scope) observed {
 	if last.Unfinished() {
 		o.abandoned = last
 	}
+	if !o.deployed && last.Status != helm.Uninstalling && !o.Removes() {
+		o.resumes, err = o.hasWrittenObjects(ctx)
+		s.findings.fail(err)
+	}
 	// A revision that was fully written has replaced all before it.
 	for i, record := range slices.Backward(o.applied) {
 		if record.Written {
 			o.applied = o.applied[i:]
 			break
 		}
+	}
+	for _, record := range o.applied {
+		o.hookChanges = append(o.hookChanges, record.HookChanges()...)
 	}
 	return o
 }
@@ -74,7 +85,7 @@ func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history 
 	return record, err
 }
 
-// installs reports whether the next revision is an install. That is so until one has been deployed,
+// installs reports whether the release has yet to be installed. That is so until a revision has been deployed,
 // and again once an uninstall has begun, since its hooks may have undone what the install hooks did.
 func (o observed) installs() bool { return !o.deployed || o.history.Last().Status == helm.Uninstalling }
 

@@ -119,7 +119,7 @@ func (p *preflight) checkWithoutNamespace(ctx context.Context, o *Object) error 
 	// What is wrong with the object itself shows in any namespace.
 	elsewhere := o.Ref
 	elsewhere.Namespace = metav1.NamespaceDefault
-	body := diff.Fields("metadata", "namespace").Set(o.Body, elsewhere.Namespace)
+	body := diff.Fields("metadata", "namespace").Set(o.Creation(cluster.StrictDryRun), elsewhere.Namespace)
 	if _, err := p.planner.client.Create(ctx, elsewhere, body, cluster.StrictDryRun); cluster.Malformed(err) {
 		return p.interpret(o, err)
 	}

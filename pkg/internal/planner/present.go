@@ -35,6 +35,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		Abandoned: p.abandoned,
 		Record:    p.record,
 		Marks:     p.marks(p.decision),
+		AsInstall: p.asInstall(p.decision),
 		Contents:  p.contents,
 		rendering: p.rendering,
 		masking:   p.masking,

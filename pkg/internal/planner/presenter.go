@@ -110,13 +110,16 @@ func (p objectPresenter) addCreation(object *plan.Object) {
 	}
 	if !reflect.DeepEqual(p.previousHook, p.normalized) {
 		before, after := p.previousHook, diff.WithoutServerFields(p.normalized)
+		if before == nil {
+			after = diff.WithBlanks(after, p.rendered)
+		}
 		object.Hunks = diff.Hunks(p.forLines(before, p.masker.Object(before)), p.forLines(after, p.masker.Object(after)), p.Context)
 	}
 	if p.previousHook != nil {
 		object.LabelsOnly, _ = diff.LabelsOnly(diff.Changes(p.previousHook, p.normalized))
 	}
 	if p.Values {
-		object.After, _ = forFile(p.masker.Object(p.Body)).(map[string]any)
+		object.After, _ = forFile(p.masker.Object(diff.WithBlanks(p.Body, p.rendered))).(map[string]any)
 	}
 }
 

@@ -58,6 +58,12 @@ func (c *recordsCompared) compareRender(ctx context.Context) error {
 	case last.Written:
 		c.stored = c.applied[len(c.applied)-1]
 		c.facts.SameAsLast, _ = c.sameAs(ctx, c.stored)
+	case c.resumes && last.Ours:
+		record := c.applied[len(c.applied)-1]
+		if _, install := record.RenderedAs(); install {
+			c.stored = record
+			c.facts.SameAsFailedInstall, _ = c.sameAs(ctx, record)
+		}
 	case last.Status == helm.Deployed:
 		same, unstable := c.sameAs(ctx, c.previous)
 		c.facts.SameAsLast = same
@@ -113,6 +119,15 @@ func (c recordsCompared) manifest(d decision) *helm.Manifest {
 	}
 }
 
+// asInstall reports whether a decision installs the release from a manifest that was rendered as an install.
+func (c recordsCompared) asInstall(d decision) bool {
+	if d.KeepsStored {
+		_, install := c.stored.RenderedAs()
+		return install && c.installs()
+	}
+	return c.render != nil && c.render.Input.Install
+}
+
 // phase returns the events whose hooks run.
 func (c recordsCompared) phase(d decision) helm.Phase {
 	_, rollsBack := c.Source.(Revision)
@@ -124,8 +139,13 @@ func (c recordsCompared) phase(d decision) helm.Phase {
 		return helm.Uninstall()
 	case rollsBack:
 		return helm.Rollback()
-	case c.installs(): // until one revision has been deployed, the install hooks have not all done their work
+	case c.asInstall(d):
 		phase = helm.Install()
+		if c.resumes { // the hooks before the objects have done their work
+			phase.Pre = ""
+		}
+	case c.installs():
+		phase.Owed = helm.Install().Post
 	}
 	if d.Regate { // the hooks before the gate have run, and those after it have not
 		phase.Pre = ""
@@ -163,8 +183,8 @@ func (c recordsCompared) marks(d decision) helm.Marks {
 			marks.ChartDigest = c.stored.ChartDigest
 			marks.SecretPaths = slices.Concat(marks.SecretPaths, c.stored.SecretPaths)
 		}
-	case c.installs() && last.Number > 0:
-		marks.Repeats = helm.RepeatedInstall(last.Number + 1)
+	case c.asInstall(d) && last.Number > 0:
+		marks.Repeats = helm.RepeatedInstall(1)
 	}
 	return marks
 }

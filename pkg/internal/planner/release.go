@@ -24,6 +24,8 @@ type Release struct {
 	// Record is the revision to store, for an install or an upgrade.
 	Record *helm.Record
 	Marks  helm.Marks
+	// AsInstall is set if Helm is to see the revision as an install.
+	AsInstall bool
 	Contents
 
 	// Replan goes on from these.

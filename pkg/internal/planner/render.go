@@ -82,8 +82,8 @@ func renderTogether(ctx context.Context, observations []observed, served *cluste
 func renderAgain(ctx context.Context, o observed, apis *cluster.APIs) rendered {
 	shown := o.earlier.rendering
 	sameRevision := shown.render != nil &&
-		shown.render.Input.Revision == o.history.Last().Number+1 &&
-		shown.render.Input.Install == o.installs()
+		o.earlier.History.Last().Number == o.history.Last().Number &&
+		o.earlier.FirstInstall == o.installs()
 	// Only what this run has written may change the render, and not an API that came meanwhile.
 	outdated := o.earlier.Provisional && (shown.readsCluster || !slices.Equal(shown.apiNames, apis.Names()))
 	if sameRevision && !outdated {
@@ -126,9 +126,8 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 		HelmVersion:  o.options.HelmVersion,
 		SkipSchema:   o.options.SkipSchemaValidation,
 		Capabilities: capabilities(apis),
-		Revision:     o.history.Last().Number + 1,
-		Install:      o.installs(),
 	}
+	input.Revision, input.Install = o.renderAs()
 	ownCRDs := sync.OnceValue(func() []helm.Object {
 		crds, _ := o.planner.options.Engine.CRDs(input) // the render reports the error
 		return crds
@@ -140,6 +139,13 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 	r.apiNames = input.Capabilities.APIVersions
 	engine := o.planner.options.Engine
 	r.render, r.renderErr = engine.Render(ctx, input)
+	if r.renderErr != nil && o.resumes { // the chart may look for an object that the install did not get to
+		asInstall := input
+		asInstall.Revision, asInstall.Install = 1, true
+		if render, err := engine.Render(ctx, asInstall); err == nil {
+			r.render, r.renderErr = render, nil
+		}
+	}
 	r.readsCluster = readsCluster.Load()
 	if r.renderErr == nil {
 		r.chartCRDs = r.render.CRDs

@@ -63,6 +63,7 @@ func (s *site) unownedObject(object helm.Object, namespace string) *Object {
 	o.setBody(diff.Fields("metadata", "namespace").Set(o.normalized, placed))
 	o.merge.Ignore = diff.RulesFor(slices.Concat(s.options.IgnoreDifferences, s.Ignore), o.Ref)
 	o.merge.Overwrite = s.consent.OverwriteDrift
+	o.merge.ByHooks = func(edit diff.Edit) bool { return s.madeByHooks(o.Ref, edit) }
 	return o
 }
 
@@ -108,6 +109,8 @@ type pastObject struct {
 	latest *Object
 	// versions has the object as each revision had it, or nil where it had none.
 	versions []map[string]any
+	// blanks are those of all versions.
+	blanks []diff.Blank
 	// written is set when some revision certainly wrote the object.
 	written bool
 	// settled is set when the object was certainly written as it is stored. Only then does its
@@ -127,6 +130,7 @@ func (s *site) pastOf(records []*helm.Record, owner model.ID) past {
 			}
 			p.byKey[key].latest = o
 			p.byKey[key].versions[i] = o.Body
+			p.byKey[key].blanks = append(p.byKey[key].blanks, diff.Blanks(o.rendered)...)
 		}
 	}
 	return p

@@ -91,9 +91,9 @@ func (t twinRenderer) publicNames(publicValues map[string]any) func(string) stri
 	}
 }
 
-// comparedForm is the form of an object to which its hidden places refer. Revisions store those places, so it must not change.
+// comparedForm is the form of an object to which its hidden places refer. Revisions store those places, so no field of it may move.
 func comparedForm(body map[string]any) map[string]any {
-	return diff.WithoutSecretData(diff.Normalize(body))
+	return diff.WithoutSecretData(diff.WithBlanks(diff.Normalize(body), body))
 }
 
 // places returns what is hidden in an object.
@@ -105,7 +105,8 @@ func (t twinManifests) places(at slot, object helm.Object) *twin.Places {
 	var counterparts []any
 	same := t.comparison.Suspect == nil
 	for _, body := range t.counterparts(at, object) {
-		counterparts = append(counterparts, diff.WithoutSecretData(body)) // its nulls stay, and show that their keys are public
+		// Its other nulls stay, and show that their keys are public.
+		counterparts = append(counterparts, diff.WithoutSecretData(diff.WithBlanks(body, body)))
 		same = same && reflect.DeepEqual(body, object.Body)
 	}
 	switch {

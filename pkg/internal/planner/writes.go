@@ -160,6 +160,7 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 	if err != nil || !writable {
 		return err
 	}
+	o.merge.FormerBlanks, o.merge.NewBlanks = diff.ChangedBlanks(past.blanks, o.rendered)
 	if err := w.planUpdate(ctx, o); err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 
 // planAbsent leaves an object deleted if someone deleted it, unless the state has changed it since.
 func (w *writePlanner) planAbsent(ctx context.Context, o *Object, past pastObject) error {
-	o.deletedByHand = past.settled && !model.RemovesItself(o.Ref, o.Body) && !o.AlsoHook
+	o.deletedByHand = past.settled && !model.RemovesItself(o.Ref, o.Body) && !o.AlsoHook && !w.madeByHooks(o.Ref, diff.Edit{})
 	if o.deletedByHand && !w.consent.OverwriteDrift && reflect.DeepEqual(past.versions[0], o.Body) {
 		return nil
 	}

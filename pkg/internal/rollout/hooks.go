@@ -31,7 +31,11 @@ func (w *writer) runHooks(ctx context.Context, hooks []*planner.Hook) error {
 		}
 		succeeded++
 	}
-	for _, hook := range slices.Backward(hooks[:succeeded]) {
+	finished := slices.Clone(hooks[:succeeded])
+	if err == nil { // as in Helm, they go in reverse unless one has failed
+		slices.Reverse(finished)
+	}
+	for _, hook := range finished {
 		if hook.DeletedAfter(true) && ctx.Err() == nil {
 			err = errors.Join(err, w.removeHook(ctx, hook))
 		}
@@ -39,9 +43,10 @@ func (w *writer) runHooks(ctx context.Context, hooks []*planner.Hook) error {
 	return err
 }
 
-// runHook makes all objects of a hook before it waits for any, since one of a List may need another.
+// runHook takes all objects of a hook through each step before the next, since one of a List may need another.
 func (w *writer) runHook(ctx context.Context, hook *planner.Hook) error {
-	for _, step := range []func(context.Context, *planner.Hook, *planner.Object) error{w.startHookObject, w.awaitHookObject} {
+	type step func(context.Context, *planner.Hook, *planner.Object) error
+	for _, step := range []step{w.makeRoomForHook, w.startHookObject, w.awaitHookObject} {
 		for _, o := range hook.Objects {
 			if err := step(ctx, hook, o); err != nil {
 				return fmt.Errorf("%s hook %s: %w", hook.Event, o.Ref, err)
@@ -53,7 +58,7 @@ func (w *writer) runHook(ctx context.Context, hook *planner.Hook) error {
 
 func (w *writer) startHookObject(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
 	w.progress(fmt.Sprintf("running the %s hook %s", hook.Event, o.Ref))
-	live, err := w.createHook(ctx, hook, o)
+	live, err := w.createHook(ctx, o)
 	if err != nil {
 		return errors.New(cluster.Describe(err))
 	}
@@ -88,37 +93,42 @@ func (w *writer) awaitHookObject(ctx context.Context, hook *planner.Hook, o *pla
 	return nil
 }
 
-func (w *writer) createHook(ctx context.Context, hook *planner.Hook, o *planner.Object) (map[string]any, error) {
-	create := func() (map[string]any, error) {
-		return w.Client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
+// makeRoomForHook deletes an earlier run's copy. It looks for one even where none may be deleted, or
+// after a lost answer that copy would pass for the new one.
+func (w *writer) makeRoomForHook(ctx context.Context, hook *planner.Hook, o *planner.Object) error {
+	if err := w.learnKind(ctx, o); err != nil {
+		return err
 	}
-	if o.Ref.IsCRD() { // it is never deleted to make room
+	if _, known := w.Client.APIs().Resource(o.Ref); !known || o.Ref.IsCRD() || o.Ref.Name == "" {
+		return nil
+	}
+	old, err := w.Client.Get(ctx, o.Ref)
+	switch {
+	case err != nil:
+		return errors.New(cluster.Describe(err))
+	case old == nil:
+		return nil
+	case !hook.Replaces(old):
+		return errors.New("it already exists, and its policies do not allow deleting it; delete it yourself")
+	default:
+		return w.deleteAndWait(ctx, o.Ref, old)
+	}
+}
+
+// learnKind asks the cluster again for a kind that something which ran before may have registered.
+func (w *writer) learnKind(ctx context.Context, o *planner.Object) (err error) {
+	if _, known := w.Client.APIs().Resource(o.Ref); !known {
+		_, err = w.Client.Refresh(ctx)
+	}
+	return err
+}
+
+func (w *writer) createHook(ctx context.Context, o *planner.Object) (map[string]any, error) {
+	if o.Ref.IsCRD() { // it is updated in place
 		live, _, err := w.write(ctx, o, false)
 		return live, err
 	}
-	if _, known := w.Client.APIs().Resource(o.Ref); !known { // something that ran before may have registered it
-		if _, err := w.Client.Refresh(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if o.Ref.Name == "" {
-		return create()
-	}
-	// An earlier run's copy is looked for first, or after a lost answer it would pass for the new one.
-	old, err := w.Client.Get(ctx, o.Ref)
-	if err != nil {
-		return nil, err
-	}
-	if old == nil {
-		return create()
-	}
-	if !hook.Replaces(old) {
-		return nil, errors.New("it already exists, and its policies do not allow deleting it; delete it yourself")
-	}
-	if err := w.deleteAndWait(ctx, o.Ref, old); err != nil {
-		return nil, err
-	}
-	return create()
+	return w.Client.Create(ctx, o.Ref, o.Creation(cluster.Real), cluster.Real)
 }
 
 func (w *writer) removeHook(ctx context.Context, hook *planner.Hook) error {

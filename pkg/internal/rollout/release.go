@@ -15,26 +15,29 @@ import (
 func (t *turn) installOrUpgrade(ctx context.Context) error {
 	release := t.release
 	status, description := helm.PendingUpgrade, helm.UpgradeComplete
-	if release.FirstInstall {
+	if release.AsInstall {
 		status, description = helm.PendingInstall, helm.InstallComplete
 	}
 	w := t.newWriter(release)
 	err := w.writeRevision(ctx, status, description)
 	t.health = w.health
 	// After a signal or a lost Lease nothing more is written, not even the way back.
-	if err == nil || !w.recorded || ctx.Err() != nil {
+	if !w.recorded || ctx.Err() != nil {
 		return err
+	}
+	w.trimHistory(ctx)
+	if err == nil {
+		return nil
 	}
 	switch options := release.Target.Options; {
 	case options.Atomic && release.FirstInstall && release.History.Exists():
 		const why = "left as it is: the release was there before this run, and has no revision to go back to"
 		err = withAftermath(err, "atomic", []string{why})
 	case options.Atomic:
-		return withAftermath(err, "atomic", t.undo(ctx))
+		err = withAftermath(err, "atomic", t.undo(ctx))
 	case options.CleanupOnFail && !release.FirstInstall:
 		err = withAftermath(err, "cleanupOnFail", w.cleanUp(ctx))
 	}
-	w.trimHistory(ctx, !release.FirstInstall)
 	return err
 }
 
@@ -78,19 +81,17 @@ func (w *writer) writeRevision(ctx context.Context, status helm.Status, descript
 	if err := w.supersedeOlder(context.WithoutCancel(ctx)); err != nil {
 		w.notice(err.Error()) // the next upgrade tries again
 	}
-	if err := w.Store.SetStatus(ctx, release.Record, helm.Deployed, description); err != nil {
-		return err
-	}
-	w.trimHistory(ctx, false)
-	return nil
+	return w.Store.SetStatus(ctx, release.Record, helm.Deployed, description)
 }
 
 func (w *writer) writeContents(ctx context.Context) (err error) {
 	release, options := w.release, w.release.Target.Options
-	if err := w.runHooks(ctx, release.PreHooks); err != nil {
-		return err
+	err = w.runHooks(ctx, release.PreHooks)
+	if err == nil {
+		err = w.writeAll(ctx, release.Manifest, len(release.PreHooks) > 0)
 	}
-	if err := w.writeAll(ctx, release.Manifest, len(release.PreHooks) > 0); err != nil {
+	if err != nil {
+		w.notePreHookChanges(ctx)
 		return err
 	}
 	if err := w.deleteAll(ctx, release.Deletes); err != nil {
@@ -105,11 +106,11 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 		}
 	}
 	release.Record.MarkWritten(false)
-	return w.runHooks(ctx, release.PostHooks)
+	return w.runPostHooks(ctx)
 }
 
-// trimHistory deletes the oldest revisions beyond historyMax. After a failure the last deployed one must stay.
-func (w *writer) trimHistory(ctx context.Context, keepPrevious bool) {
+// trimHistory deletes the oldest revisions beyond historyMax. As in Helm, the one that was deployed until now stays.
+func (w *writer) trimHistory(ctx context.Context) {
 	release := w.release
 	older := slices.DeleteFunc(slices.Clone(release.History), func(r helm.Revision) bool { return r.Number == release.Record.Number })
 	limit := release.Target.Options.HistoryMax
@@ -117,7 +118,7 @@ func (w *writer) trimHistory(ctx context.Context, keepPrevious bool) {
 	if limit <= 0 || excess <= 0 {
 		return
 	}
-	if keepPrevious {
+	if !release.FirstInstall {
 		older = slices.DeleteFunc(older, func(r helm.Revision) bool { return r.Number == release.Previous.Number })
 	}
 	if err := w.Store.Delete(ctx, older[:min(excess, len(older))]); err != nil {
