@@ -222,6 +222,21 @@ func TestPatchesAndSchemasWorkUnderHelm4(t *testing.T) {
 	s.ok("diff", "--set", "size=large", "--skip-schema-validation")
 }
 
+func TestBlockScalarsKeepTheirEndInFilesAndInAForcedNamespaceUnderHelm4(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: block}\n"+blockScalars, configMap("last", "a: one"))
+	s.state("app, helmVersion: 4")
+	s.helm("helm4", "template", "app", "charts/app", "--output-dir", "theirs")
+	s.ok("template", "--output-dir-template", "ours")
+	const file = "/app/templates/all.yaml"
+	s.equal(strings.TrimSpace(s.read("ours"+file)), strings.TrimSpace(s.read("theirs"+file)))
+	s.ok("apply")
+	s.state("app, helmVersion: 4, forceNamespace: $NS")
+	before := s.alpha().field("ConfigMap/block", "data")
+	s.ok("apply")
+	s.alpha().is("ConfigMap/block", "data", before)
+}
+
 func TestLintHasTheRulesOfItsVersion(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", "a: one"))

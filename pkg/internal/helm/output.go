@@ -31,7 +31,7 @@ func (r *Rendered) Template(output Output) string {
 // Files returns what Template does, by the template that made each part.
 func (r *Rendered) Files(output Output) map[string]string {
 	files, source := map[string]string{}, r.chart.Name()+"/manifest.yaml"
-	for _, document := range splitDocuments(r.Template(output)) {
+	for _, document := range r.split(r.Template(output)) {
 		source = cmp.Or(sourceOf(document), source)
 		files[source] += "---\n" + document + "\n"
 	}

@@ -46,7 +46,7 @@ func (e *Engine) shape(out *Rendered, files map[string]string) (map[string]strin
 	// documents as it does, down to a second source line, so that going back shows no change.
 	var objects []Object
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		documents := splitDocuments(files[name])
+		documents := out.split(files[name])
 		files[name] = ""
 		for _, document := range documents {
 			if parsed, err := e.parseDocument(document, name); err != nil {

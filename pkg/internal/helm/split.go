@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // splitDocuments cuts where Helm 3's SplitManifests does. That one's regular expression
@@ -40,6 +42,18 @@ func splitUntrimmed(text string) (documents []string) {
 			documents = append(documents, document)
 		}
 		text = rest
+	}
+	return documents
+}
+
+// split returns a text's documents as the render's version of Helm cuts them, each without its last line end.
+func (r *Rendered) split(text string) []string {
+	if r.Input.HelmVersion == model.Helm3 {
+		return splitDocuments(text)
+	}
+	documents := splitUntrimmed(text)
+	for i, document := range documents {
+		documents[i] = strings.TrimSuffix(document, "\n")
 	}
 	return documents
 }
