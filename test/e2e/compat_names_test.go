@@ -114,7 +114,7 @@ func TestReleasedCommandsAndFlagsRemain(t *testing.T) {
 type schemaNode struct {
 	Ref                     string `json:"$ref"`
 	Type                    []string
-	Enum                    []string
+	Enum                    []any
 	AnyOf                   []*schemaNode
 	Items                   *schemaNode
 	Properties, Definitions map[string]*schemaNode
@@ -133,8 +133,11 @@ func (s *story) stateKeys() nameSet {
 			return
 		}
 		keys[path] = true
-		for _, accepted := range slices.Concat(node.Type, node.Enum) {
+		for _, accepted := range node.Type {
 			keys[path+" "+accepted] = true
+		}
+		for _, accepted := range node.Enum {
+			keys[fmt.Sprint(path, " ", accepted)] = true
 		}
 		if name, ok := strings.CutPrefix(node.Ref, "#/definitions/"); ok {
 			walk(path, root.Definitions[name], append(slices.Clone(enclosing), node.Ref))

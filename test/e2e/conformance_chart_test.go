@@ -89,7 +89,9 @@ metadata: {name: password}
 data:
   made-by: {{ lookup "v1" "Secret" .Release.Namespace "password" | dig "data" "made-by" (b64enc .Chart.Version) }}`},
 		"hooks that scale down": {
-			deployment("server", 1, "image: server"), scaler("stop", "pre-upgrade"), scaler("pause", c.oneOf("post-upgrade", "post-install")),
+			deployment("server", 1, "image: server"),
+			scaler("stop", "pre-upgrade"),
+			scaler("pause", c.oneOf("post-upgrade", "post-install")),
 		},
 		"a List as a hook": {`apiVersion: v1
 kind: List
@@ -128,7 +130,8 @@ func (c *drawnChart) write(s *story, documents ...string) {
 	for name, text := range map[string]string{
 		"Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: app\nversion: 1.%d.0\n", c.version) +
 			"dependencies: [{name: inner, version: 1.0.0, alias: sub, condition: sub.enabled}]\n",
-		"values.yaml":                    "word: one\nnumber: 1000000\ntree: {kept: one, removed: two, empty: null}\nsub: {enabled: false}\n",
+		"values.yaml": "word: one\nnumber: 1000000\ntree: {kept: one, removed: two, empty: null}\n" +
+			"sub: {enabled: false}\n",
 		"crds/widgets.yaml":              definition("Widget", "", c.crdEdition),
 		"files/motd.txt":                 "Welcome.\n",
 		"templates/_helpers.tpl":         `{{ define "app.name" }}{{ .Release.Name }}-{{ .Chart.Name }}{{ end }}`,

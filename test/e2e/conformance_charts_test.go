@@ -104,7 +104,8 @@ func newChartTrial(s *story, name, valuesFile string) *chartTrial {
 		s.check(err)
 	}
 	s.check(os.WriteFile(filepath.Join(s.dir, "values.yaml"), values, 0o644))
-	c := &chartTrial{story: s, name: name, generated: generatedFields{paths: map[string]bool{}}, helmNames: valueNames{}, keelsonNames: valueNames{}}
+	c := &chartTrial{story: s, name: name, generated: generatedFields{paths: map[string]bool{}}}
+	c.helmNames, c.keelsonNames = valueNames{}, valueNames{}
 	c.helm, c.keelson = besideHelm(s)
 	return c
 }

@@ -74,11 +74,11 @@ func (c *comparison) documents(manifest string) map[string]map[string]any {
 	found := map[string]map[string]any{}
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
 		var document map[string]any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return found
-		} else {
-			c.check(err)
 		}
+		c.check(err)
 		items, isList := document["items"].([]any)
 		if !isList && document != nil {
 			items = []any{document}

@@ -114,7 +114,8 @@ func installAgain(c *comparison) {
 	}
 	// Neither flag may cost the earlier revisions, and only an upgrade has the others.
 	c.helmArgs = slices.DeleteFunc(append([]string{"install", "--replace"}, c.helmArgs[2:]...), func(arg string) bool {
-		return slices.Contains([]string{"--atomic", "--rollback-on-failure", "--cleanup-on-fail"}, arg) || strings.HasPrefix(arg, "--history-max")
+		return slices.Contains([]string{"--atomic", "--rollback-on-failure", "--cleanup-on-fail"}, arg) ||
+			strings.HasPrefix(arg, "--history-max")
 	})
 }
 
@@ -276,29 +277,40 @@ func mergeAllRevisions(c *comparison) {
 	if !writes {
 		return
 	}
-	earlier := []map[string]map[string]any{c.formerHooks()}
-	if applied := c.applied(); len(applied) > 1 {
-		for _, record := range applied {
-			earlier = append(earlier, c.documents(record.Manifest))
-		}
-	}
 	wanted := c.documents(last.Manifest)
-	for i, documents := range earlier {
-		for object, old := range documents {
-			live := &unstructured.Unstructured{Object: c.want.Objects[object]}
-			policy := policyOf(live.Object)
-			switch {
-			case live.Object == nil || strings.HasSuffix(object, lastWritten):
-			case wanted[object] != nil && c.before.Objects[object] != nil:
-				c.patchOnHelm(object, old, wanted[object])
-			case wanted[object] != nil:
-			case i > 0 && !isHook(live) && policy != "keep" && c.got.Objects[object] == nil:
-				c.copyToHelm(object)
-				c.got.forget("delete", object)
-			case i > 0 && c.step.failsAt != "write" && !c.step.atomic && !isHook(live) && policy == "":
-				c.t.Fatalf("%s of an earlier revision is still there:\n%s", object, c.keelsonRun)
+	for object, old := range c.formerHooks() {
+		c.mergeRevision(object, old, wanted[object])
+	}
+	applied := c.applied()
+	if len(applied) < 2 {
+		return
+	}
+	for _, record := range applied {
+		for object, old := range c.documents(record.Manifest) {
+			c.mergeRevision(object, old, wanted[object])
+			if wanted[object] == nil {
+				c.deleteLeftover(object)
 			}
 		}
+	}
+}
+
+func (c *comparison) mergeRevision(object string, old, wanted map[string]any) {
+	if wanted != nil && c.want.Objects[object] != nil && c.before.Objects[object] != nil && !strings.HasSuffix(object, lastWritten) {
+		c.patchOnHelm(object, old, wanted)
+	}
+}
+
+// deleteLeftover is for an object that only an earlier revision has, and that Helm may have left.
+func (c *comparison) deleteLeftover(object string) {
+	live := c.want.Objects[object]
+	switch {
+	case live == nil || isHook(&unstructured.Unstructured{Object: live}) || policyOf(live) == "keep":
+	case c.got.Objects[object] == nil:
+		c.copyToHelm(object)
+		c.got.forget("delete", object)
+	case c.step.failsAt != "write" && !c.step.atomic && policyOf(live) == "":
+		c.t.Fatalf("%s of an earlier revision is still there:\n%s", object, c.keelsonRun)
 	}
 }
 
@@ -334,7 +346,8 @@ func sortLeavingHooks(c *comparison) {
 	for _, record := range c.applied() {
 		for object := range c.documents(record.Manifest) {
 			for _, s := range []*snapshot{&c.want, &c.got} {
-				if i := slices.IndexFunc(s.Journal, func(e entry) bool { return e.object() == object }); i >= 0 && s.Journal[i].Verb == "delete" {
+				i := slices.IndexFunc(s.Journal, func(e entry) bool { return e.object() == object })
+				if i >= 0 && s.Journal[i].Verb == "delete" {
 					s.Journal[i].Hook = false
 					s.Journal = inStableOrder(s.Journal)
 				}

@@ -117,7 +117,8 @@ func drawService(d dice, name string) string {
 }
 
 func drawLimitRange(d dice, _ string) string {
-	return "spec:\n  limits:\n  - type: PersistentVolumeClaim\n    max: {storage: 9Gi}\n    min: {storage: " + d.oneOf("1Mi", "1024Ki", "2Mi", "null") + "}"
+	return "spec:\n  limits:\n  - type: PersistentVolumeClaim\n    max: {storage: 9Gi}\n" +
+		"    min: {storage: " + d.oneOf("1Mi", "1024Ki", "2Mi", "null") + "}"
 }
 
 func drawRole(d dice, _ string) string {

@@ -25,7 +25,8 @@ func (s *story) chartOfDifferences() {
 	s.write("charts/app/file.txt", "a file")
 	s.write("charts/app/values.yaml", "unset: null\nconfig: {level: info, endpoint: null, gone: 1}\noff-by-default: {enabled: false}\n"+
 		"---\nconfig: {level: debug}\nlater: true\n")
-	s.write("charts/app/Chart.yaml", `{apiVersion: v2, name: app, version: 1.0.0, appVersion: "2", maintainers: [{name: team}], dependencies: [
+	s.write("charts/app/Chart.yaml", `{apiVersion: v2, name: app, version: 1.0.0, appVersion: "2", maintainers: [{name: team}],
+ dependencies: [
   {name: sub, version: 1.0.0, alias: one, import-values: [shared]},
   {name: sub, version: 1.0.0, alias: two},
   {name: sub, version: 1.0.0, alias: off-by-default, condition: off-by-default.enabled}]}`)
@@ -224,7 +225,7 @@ func TestPatchesAndSchemasWorkUnderHelm4(t *testing.T) {
 
 func TestBlockScalarsKeepTheirEndInFilesAndInAForcedNamespaceUnderHelm4(t *testing.T) {
 	s := newStory(t)
-	s.chart("app", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: block}\n"+blockScalars, configMap("last", "a: one"))
+	s.chart("app", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: block}\ndata:\n  kept: |+\n    text\n\n", configMap("last", "a: one"))
 	s.state("app, helmVersion: 4")
 	s.helm("helm4", "template", "app", "charts/app", "--output-dir", "theirs")
 	s.ok("template", "--output-dir-template", "ours")

@@ -55,12 +55,13 @@ func TestAnUnchangedRetryFinishesTheInstall(t *testing.T) {
 	s.app(secret("db", "password: {{ randAlpha 12 }}"), hook(secret("key", "key: {{ randAlpha 12 }}"), "pre-install"),
 		hook(job("seed", "never-ready"), "post-install"))
 	s.state("app, timeout: 2")
-	s.savePlan()
-	s.applyPlan().exits(1)
+	s.fails("apply")
 	before := k.secret("db", "password") + k.secret("key", "key")
 	k.delete("Job/seed")
+	k.delete(k.podOf("seed"))
+	s.eventually(func() bool { return k.podOf("seed") == "" }, "the first Job's pod to go")
 
-	s.state("app")
+	s.state("app, timeout: 60")
 	apply := s.start("apply")
 	k.finishJobOnce("seed", func() {})
 	apply.wait().exits(0)

@@ -66,7 +66,8 @@ func (im *importer) run(ctx context.Context) (err error) {
 	catalog := charts.NewCatalog(im.addedRepositories())
 	var releases []starter.Release
 	for _, one := range found {
-		release := starter.Release{ID: one.id, Chart: one.record.ChartName, Version: one.record.ChartVersion, HelmVersion: one.record.HelmVersion}
+		record := one.record
+		release := starter.Release{ID: one.id, Chart: record.ChartName, Version: record.ChartVersion, HelmVersion: record.HelmVersion}
 		if !chartWord.MatchString(release.Chart) || !chartWord.MatchString(release.Version) {
 			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand",
 				one.id, release.Chart, release.Version))

@@ -41,7 +41,8 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 		if failed {
 			input.HelmVersion = input.HelmVersion.Other()
 			if _, failsToo, err := w.engine.Lint(input); err == nil && !failsToo {
-				messages = append(messages, fmt.Sprintf("[INFO] Helm %s finds no error, so %s", input.HelmVersion, input.HelmVersion.Remedy()))
+				hint := fmt.Sprintf("[INFO] Helm %s finds no error, so %s", input.HelmVersion, input.HelmVersion.Remedy())
+				messages = append(messages, hint)
 			}
 		}
 		return Linted{target.ID, messages, failed}, err

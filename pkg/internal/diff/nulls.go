@@ -43,7 +43,8 @@ func ChangedBlanks(earlier []Blank, written map[string]any) (gone, added []Blank
 // value before it sends anything. In an object that is adopted, no earlier version would remove the live value.
 func withNewBlanks(desired map[string]any, in Input) map[string]any {
 	return fill(desired, slices.DeleteFunc(slices.Clone(in.NewBlanks), func(b Blank) bool {
-		hasOtherValue := b.Path.Get(in.Live) != nil && !slices.ContainsFunc(in.Applied, func(v map[string]any) bool { return b.Path.Get(v) != nil })
+		wasApplied := slices.ContainsFunc(in.Applied, func(version map[string]any) bool { return b.Path.Get(version) != nil })
+		hasOtherValue := b.Path.Get(in.Live) != nil && !wasApplied
 		return b.Path[0].Name != "metadata" && !hasOtherValue
 	}))
 }

@@ -78,7 +78,8 @@ func (c *recordsCompared) compareRender(ctx context.Context) error {
 			c.noteHelmVersion(ctx, c.previous)
 		}
 		if len(unstable) > 0 && !chart.Force {
-			c.findings.note("unstable, so no reason to upgrade (the chart gives another value for the same inputs): %s", nameUnstable(unstable))
+			c.findings.note("unstable, so no reason to upgrade (the chart gives another value for the same inputs): %s",
+				nameUnstable(unstable))
 		}
 	}
 	if c.facts.SameAsLast || last.Ours {

@@ -53,7 +53,8 @@ func runPrograms(hooks []*planner.Hook) bool {
 func (w *writer) noteHookChanges(ctx context.Context, before lives, failed bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
 	defer cancel()
-	objects := slices.DeleteFunc(slices.Concat(w.release.Manifest, w.release.Deletes), func(o *planner.Object) bool { return before[o] == nil })
+	objects := slices.Concat(w.release.Manifest, w.release.Deletes)
+	objects = slices.DeleteFunc(objects, func(o *planner.Object) bool { return before[o] == nil })
 	after := w.readAll(ctx, objects)
 	for _, o := range objects {
 		live, read := after[o]
