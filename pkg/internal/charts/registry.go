@@ -86,6 +86,11 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 			versions = append(versions, tag)
 		}
 	}
+	// Helm does not see tags such as v1.5.0, so they count only where it would find nothing.
+	seen := slices.DeleteFunc(slices.Clone(versions), func(tag string) bool { return strings.HasPrefix(tag, "v") })
+	if slices.ContainsFunc(seen, func(tag string) bool { return satisfies(tag, version) }) {
+		versions = seen
+	}
 	version, err = pick(versions, version, req.origin)
 	if err != nil {
 		return offer{}, err

@@ -95,6 +95,13 @@ func TestRegistryReferences(t *testing.T) {
 	m.wantError(secure, "plainHttp: true")
 }
 
+func TestARangePassesOverTagsThatHelmDoesNotSee(t *testing.T) {
+	m, g := newMachine(t), newRegistry(t, "1.0.0", "v1.5.0", "v2.0.0")
+	for version, want := range map[string]string{"": "1.0.0", "^1": "1.0.0", "v1.5.0": "v1.5.0", "1.5.0": "v1.5.0", "^2": "v2.0.0"} {
+		m.want(g.ref(version), want)
+	}
+}
+
 func TestRegistryTraffic(t *testing.T) {
 	m, g := newMachine(t), newRegistry(t)
 	pinned := g.ref("@" + g.push(t, "1.0.0", archive("app", "1.0.0")))
