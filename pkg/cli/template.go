@@ -34,7 +34,7 @@ func newTemplate(env *environment) *cobra.Command {
 					continue
 				}
 				if len(manifests) > 1 {
-					fmt.Fprintf(env.rawStdout, "---\n# Target: %s\n", manifest.Target.ID)
+					fmt.Fprintf(env.rawStdout, "---\n# Target: %s\n", report.Safe(manifest.Target.ID.String()))
 				}
 				if _, err := fmt.Fprint(env.rawStdout, manifest.Text); err != nil {
 					return err
@@ -51,6 +51,9 @@ func newTemplate(env *environment) *cobra.Command {
 	flags.BoolVar(&options.IncludeCRDs, "include-crds", false, "print the charts' crds/ too")
 	flags.BoolVar(&options.SkipTests, "skip-tests", false, "leave out the charts' tests")
 	flags.BoolVar(&options.NoHooks, "no-hooks", false, "leave out the charts' hooks")
+	flags.StringArrayVar(&options.ShowOnly, "show-only", nil,
+		"print only what this template renders, such as templates/service.yaml or a glob; repeat for more")
+	flags.BoolVar(&options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
 	flags.StringVar(&options.OutputDir, "output-dir", "", "write a folder for each release beneath this one")
 	flags.StringVar(&options.OutputDirTemplate, "output-dir-template", "",
 		"each release's folder, from .OutputDir, .Release, .Cluster, .Environment and .State")

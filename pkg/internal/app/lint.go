@@ -27,7 +27,7 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 	if err != nil {
 		return nil, err
 	}
-	requests, err := w.requestsByID(ctx)
+	requests, err := w.requestsByID(ctx, PlanOptions{})
 	if err := w.check(err); err != nil {
 		return nil, err
 	}

@@ -132,8 +132,8 @@ func (w *workspace) requests(ctx context.Context, targets []*model.Target, optio
 }
 
 // requestsByID loads the selected targets.
-func (w *workspace) requestsByID(ctx context.Context) (map[model.ID]planner.Request, error) {
-	requests, err := w.requests(ctx, w.selected.Targets, PlanOptions{})
+func (w *workspace) requestsByID(ctx context.Context, options PlanOptions) (map[model.ID]planner.Request, error) {
+	requests, err := w.requests(ctx, w.selected.Targets, options)
 	byID := map[model.ID]planner.Request{}
 	for _, request := range requests {
 		byID[request.Target.ID] = request

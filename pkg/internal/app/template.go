@@ -20,6 +20,7 @@ type TemplateOptions struct {
 	Live        bool
 	KubeVersion string
 	APIVersions []string
+	SkipSchema  bool
 	helm.Output
 	// With OutputDir or OutputDirTemplate, the manifests are written to files.
 	OutputDir, OutputDirTemplate string
@@ -50,7 +51,7 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 	if options.Live {
 		connections, connectErr = w.connect(ctx, w.selected.Targets, nil)
 	}
-	requests, err := w.requestsByID(ctx)
+	requests, err := w.requestsByID(ctx, PlanOptions{SkipSchema: options.SkipSchema})
 	if err := w.check(connectErr, err); err != nil {
 		return nil, err
 	}
@@ -64,11 +65,7 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 			return Manifest{}, errors.New("the output may hold secrets; " +
 				"pass --show-secrets to print it, or select other releases")
 		}
-		manifest := Manifest{Target: target, Text: rendered.Template(options.Output), warnings: planner.LargeNumbers(rendered.Rendered)}
-		if options.OutputDir != "" || options.OutputDirTemplate != "" {
-			manifest.Files, err = w.files(ctx, target, rendered.Rendered, options)
-		}
-		return manifest, err
+		return w.manifest(ctx, target, rendered.Rendered, options)
 	})
 	w.warnEach(targets, func(i int) []string { return manifests[i].warnings })
 	if err != nil {
@@ -77,12 +74,32 @@ func (a *App) Template(ctx context.Context, options TemplateOptions) ([]Manifest
 	return manifests, writeManifests(manifests, options.ShowSecrets)
 }
 
+func (w *workspace) manifest(
+	ctx context.Context, target *model.Target, rendered *helm.Rendered, options TemplateOptions,
+) (manifest Manifest, err error) {
+	if unmatched := rendered.Unmatched(options.Output); len(unmatched) > 0 {
+		return Manifest{}, fmt.Errorf("--show-only %s matches no template that renders something; "+
+			"give a path within the chart, such as templates/service.yaml, and select the release with -l", unmatched[0])
+	}
+	manifest = Manifest{Target: target, Text: rendered.Template(options.Output), warnings: planner.LargeNumbers(rendered)}
+	if rendered.Undeployable {
+		manifest.warnings = append(manifest.warnings,
+			"it renders a document that is no Kubernetes object, so it cannot be installed; `keelson validate --fetch` names the template")
+	}
+	if options.OutputDir != "" || options.OutputDirTemplate != "" {
+		manifest.Files, err = w.files(ctx, target, rendered, options)
+	}
+	return manifest, err
+}
+
 func (w *workspace) render(
 	ctx context.Context, request planner.Request, connections []*connection, options TemplateOptions,
 ) (planner.Output, error) {
 	if !options.Live {
 		chart, _ := request.Chart()
-		return planner.RenderOffline(ctx, w.engine, offline(request.Target, chart, options), chart.Secrets, options.ShowSecrets)
+		input := offline(request.Target, chart, options)
+		input.ForPrinting = true
+		return planner.RenderOffline(ctx, w.engine, input, chart.Secrets, options.ShowSecrets)
 	}
 	p, err := w.plannerFor(connections, request.Target, PlanOptions{Display: planner.Display{ShowSecrets: options.ShowSecrets}})
 	if err != nil {

@@ -42,6 +42,9 @@ type Record struct {
 // Description is the last column of `helm history`.
 func (r *Record) Description() string { return r.info.Description }
 
+// Notes are the chart's NOTES.txt, as rendered for the revision.
+func (r *Record) Notes() string { return r.info.Notes }
+
 // Deleted is when Helm began to uninstall the revision, if it has.
 func (r *Record) Deleted() time.Time { return r.info.Deleted.Time }
 

@@ -74,6 +74,8 @@ type Input struct {
 	ShiftClock bool
 	// PinChance fixes the time and random texts, so that renders differ only where their inputs do.
 	PinChance bool
+	// ForPrinting lets a document be no object, as `helm template` does. Such a render must not be deployed.
+	ForPrinting bool
 }
 
 // Rendered is a render, ready to be recorded as a revision.
@@ -84,6 +86,8 @@ type Rendered struct {
 	Input Input
 	// Pinned is set if Input.PinChance found something to fix.
 	Pinned bool
+	// Undeployable is set if Input.ForPrinting let a document pass. The render then lacks objects.
+	Undeployable bool
 
 	chart    *chart.Chart
 	crdFiles []document
@@ -136,6 +140,9 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 		return nil, err
 	}
 	out.Manifest, err = e.parseManifest(manifest, hooks)
+	if out.excuses(err) {
+		out.Manifest, err = unparsedManifest(manifest, hooks), nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +158,7 @@ func (e *Engine) loadCRDs(out *Rendered) (err error) {
 	for _, crd := range out.chart.CRDObjects() {
 		text := e.texts.intern(string(crd.File.Data))
 		objects, err := e.parseCRDs(text, crd.Filename)
-		if err != nil {
+		if err != nil && (out.Input.Shape.Patched() || !out.excuses(err)) {
 			return err
 		}
 		out.CRDs, out.crdFiles = append(out.CRDs, objects...), append(out.crdFiles, document{text, crd.Filename})

@@ -42,6 +42,7 @@ func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 	key, err := json.Marshal([]any{
 		input.ID.Namespace, input.ID.Name, input.Chart.Digest, input.Chart.Kind, input.Values, input.Shape, input.Shape.DeclaredNamespace,
 		input.Capabilities, input.Revision, input.Install, input.SkipSchema, input.Lookup == nil, input.PinChance, input.HelmVersion,
+		input.ForPrinting,
 	})
 	if err != nil || input.ShiftClock || input.Shape.PostRenderer != nil {
 		return e.render(ctx, input)

@@ -30,7 +30,7 @@ func (e *Engine) shape(out *Rendered, files map[string]string) (map[string]strin
 	if kind == charts.Manifests {
 		shape.Namespace = cmp.Or(shape.Namespace, shape.DeclaredNamespace)
 	}
-	patches := len(shape.Patches)+len(shape.Transformers) > 0
+	patches := shape.Patched()
 	if !patches && shape.Namespace == "" && kind != charts.Kustomization {
 		return files, nil
 	}

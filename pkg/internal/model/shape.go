@@ -14,6 +14,9 @@ type Shape struct {
 	PostRenderer      *Command `json:",omitempty"`
 }
 
+// Patched reports whether the objects go through kustomize.
+func (s Shape) Patched() bool { return len(s.Patches)+len(s.Transformers) > 0 }
+
 // Patch is a JSON patch for the objects that Target selects or, with none, a strategic merge patch.
 type Patch struct {
 	Target map[string]string
