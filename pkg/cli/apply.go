@@ -54,10 +54,19 @@ func addRollout(command *cobra.Command, env *environment, options app.PlanOption
 	command.MarkFlagsMutuallyExclusive("yes", "interactive")
 	flags.BoolVar(&f.options.WaitForJobs, "wait-for-jobs", false, "let the wait for health cover Jobs, whatever the state says")
 	wait := flags.Bool("wait", false, "wait for health, or with =false do not, whatever the state says")
+	track := &choice{"helm", []string{"helm", "helm-legacy", "kubedog"}}
+	if options.Destroy {
+		flags.BoolVar(&f.options.DeleteWait, "deleteWait", false, "wait until the objects are gone, whatever the state says")
+	} else {
+		flags.BoolVar(&f.options.Display.HideNotes, "hide-notes", false, "do not print the charts' notes after a first install")
+		flags.Var(track, "track-mode", "kubedog is --wait; the others leave it to the state")
+	}
 	command.Args = noArgs
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		if flags.Changed("wait") {
 			f.options.Wait = wait
+		} else if track.value == "kubedog" {
+			f.options.Wait = new(true)
 		}
 		return f.run(command.Context(), a)
 	})

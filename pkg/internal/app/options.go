@@ -21,9 +21,10 @@ type PlanOptions struct {
 	Saved *SavedPlan
 
 	// Timeout, unless it is 0, and Wait, unless it is nil, override the state's.
-	Timeout                                    time.Duration
-	Wait                                       *bool
-	WaitForJobs, SkipCRDs, SkipSchema, NoHooks bool
+	Timeout                       time.Duration
+	Wait                          *bool
+	WaitForJobs, DeleteWait       bool
+	SkipCRDs, SkipSchema, NoHooks bool
 }
 
 // command is what hooks are told that the user ran.
@@ -58,6 +59,7 @@ func (o PlanOptions) applyTo(request planner.Request) planner.Request {
 	}
 	request.NoHooks = o.NoHooks
 	settings.WaitForJobs = settings.WaitForJobs || o.WaitForJobs
+	settings.DeleteWait = settings.DeleteWait || o.DeleteWait
 	settings.SkipSchemaValidation = settings.SkipSchemaValidation || o.SkipSchema
 	request.Target = &target
 

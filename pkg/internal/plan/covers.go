@@ -167,7 +167,8 @@ func UnapprovedChanges(approved, fresh *Step) (extra []Object) {
 	}
 	for _, o := range fresh.Objects {
 		onlyUnstable := o.Change == Update && len(o.Fingerprint.Fields)+len(o.Fingerprint.Losses) == 0
-		if o.Change != Drifted && !onlyUnstable && !slices.ContainsFunc(shown[o.Fingerprint.Identity], o.within) {
+		writes := o.Change != Drifted && o.Hook != TestHook
+		if writes && !onlyUnstable && !slices.ContainsFunc(shown[o.Fingerprint.Identity], o.within) {
 			extra = append(extra, o)
 		}
 	}

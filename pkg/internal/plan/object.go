@@ -79,3 +79,6 @@ func MapTexts(tree any, f func(string) string) any {
 		return tree
 	}
 }
+
+// TestHook is the Hook of a chart's test. A plan may show one, and never runs it.
+const TestHook = "test"

@@ -28,6 +28,8 @@ type Outcome struct {
 	Result   Result
 	Health   model.Health
 	Duration time.Duration
+	// ChartNotes is the masked NOTES.txt of a release that has been installed for the first time.
+	ChartNotes string
 	// UnhealthyBeforeRun is set when the target failed only because it was unhealthy already.
 	UnhealthyBeforeRun bool
 	// HeldBack is set when a change was not made because an earlier environment cannot vouch for

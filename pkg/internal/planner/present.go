@@ -20,6 +20,8 @@ type Display struct {
 	Context int
 	// Values adds the changed fields and the whole object to the lines of a diff.
 	Values bool
+	// Tests adds the chart's test hooks, and HideNotes leaves out its notes.
+	Tests, HideNotes bool
 	// Hide, if set, picks the objects whose contents are left out.
 	Hide func(*plan.Step, model.Ref) bool
 }
@@ -48,6 +50,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		return func(text string) string { return held.Text(p.masking.filter.Field(text)) }
 	})
 	shown := slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.changes() && !o.Drifted() })
+	shown = append(shown, p.shownTests()...)
 	var known evidence
 	if len(shown) > 0 || len(refusals) > 0 || len(p.findings.notes) > 0 || p.decision.Action != plan.None || p.decision.Adopt {
 		known = gathered()
@@ -70,6 +73,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 
 	p.noteDecision()
 	p.addTexts(release, refusals)
+	p.addChartNotes(release)
 	if !display.ShowSecrets && slices.ContainsFunc(release.Objects, showsContents) {
 		release.Warnings = append(release.Warnings, known.warnings...)
 	}

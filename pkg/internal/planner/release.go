@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"context"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -35,6 +36,8 @@ type Release struct {
 
 	// mask is made at its first use, since that may take more renders.
 	mask func() func(string) string
+	// chartNotes is nil if there are none to print.
+	chartNotes func(context.Context) string
 }
 
 // Contents are the objects of a release.

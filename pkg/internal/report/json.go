@@ -85,6 +85,7 @@ type (
 		Result          plan.Result         `json:"result"`
 		Error           string              `json:"error"`
 		Milliseconds    int64               `json:"milliseconds,omitempty"`
+		ChartNotes      string              `json:"chartNotes,omitempty"`
 		Health          jsonHealth          `json:"health"`
 		Claim           *jsonClaim          `json:"claim"`
 		SkippedForClaim bool                `json:"skippedForClaim"`
@@ -194,6 +195,15 @@ func Encode(out io.Writer, value any) error {
 		return err
 	}
 	// CI systems obey these anywhere in a line. They can only stand in a string, where the escape means the same.
-	_, err := strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(out, text.String())
+	_, err := strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(out, escapeControls(text.String()))
 	return err
+}
+
+// escapeControls escapes the control characters that the encoder leaves in strings, since a terminal may obey them.
+func escapeControls(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = spellControls(line)
+	}
+	return strings.Join(lines, "\n")
 }

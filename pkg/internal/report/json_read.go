@@ -144,10 +144,11 @@ func (t jsonTarget) outcome() *plan.Outcome {
 	}
 	step.SkippedForClaim = t.SkippedForClaim
 	return &plan.Outcome{
-		Step:     step,
-		Result:   t.Result,
-		Health:   model.Health{Status: t.Health.Status, Message: t.Health.Message, NotGated: t.Health.NotGated},
-		Duration: time.Duration(t.Milliseconds) * time.Millisecond,
+		Step:       step,
+		Result:     t.Result,
+		Health:     model.Health{Status: t.Health.Status, Message: t.Health.Message, NotGated: t.Health.NotGated},
+		Duration:   time.Duration(t.Milliseconds) * time.Millisecond,
+		ChartNotes: t.ChartNotes,
 	}
 }
 

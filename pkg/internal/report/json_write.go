@@ -105,6 +105,7 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		Result:          o.Result,
 		Error:           mask(o.Error),
 		Milliseconds:    o.Duration.Milliseconds(),
+		ChartNotes:      mask(o.ChartNotes),
 		Health:          mask.health(o.Health),
 		Claim:           mask.claim(o.Claim),
 		SkippedForClaim: o.SkippedForClaim,

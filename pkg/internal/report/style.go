@@ -58,21 +58,26 @@ func (p palette) paint(t tone, line string) string {
 // Safe keeps one line of text from charts and objects text: it cannot act as a terminal
 // escape, nor as a command to a CI system.
 func Safe(line string) string {
-	if strings.ContainsFunc(line, isControl) {
-		var out strings.Builder
-		for _, c := range line {
-			if isControl(c) {
-				fmt.Fprintf(&out, `\u%04x`, c)
-			} else {
-				out.WriteRune(c)
-			}
-		}
-		line = out.String()
-	}
+	line = spellControls(strings.ToValidUTF8(line, "\uFFFD"))
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = strings.Replace(line, "::", `\::`, 1)
 	}
 	return strings.NewReplacer("##[", `##\[`, "##vso[", `##vso\[`).Replace(line)
+}
+
+func spellControls(line string) string {
+	if !strings.ContainsFunc(line, isControl) {
+		return line
+	}
+	var out strings.Builder
+	for _, c := range line {
+		if isControl(c) {
+			fmt.Fprintf(&out, `\u%04x`, c)
+		} else {
+			out.WriteRune(c)
+		}
+	}
+	return out.String()
 }
 
 func isControl(c rune) bool {

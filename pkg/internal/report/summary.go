@@ -87,6 +87,7 @@ func inResults(s *plan.Outcome) bool {
 // Results prints how a rollout ended.
 func (t Text) Results(out io.Writer, run plan.Run) {
 	p := t.printer(out)
+	p.chartNotes(run)
 	rows := [][]cell{cells(strong, "CLUSTER", "RELEASE", "ACTION", "RESULT", "REVISION", "HEALTH", "TIME")}
 	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
 		if !inResults(s) {

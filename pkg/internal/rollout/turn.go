@@ -61,6 +61,8 @@ func (t *turn) run(ctx context.Context) *plan.Outcome {
 	case err != nil:
 		outcome.Result = plan.Failed
 		outcome.Error = t.release.Mask(err.Error())
+	default:
+		outcome.ChartNotes = t.release.ChartNotes(ctx)
 	}
 	outcome.Duration = time.Since(started)
 	outcome.UnhealthyBeforeRun = t.unhealthyBeforeRun
