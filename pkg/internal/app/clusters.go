@@ -23,10 +23,11 @@ type connection struct {
 }
 
 // connect starts connecting to the targets' clusters and to the others, so that this overlaps with
-// loading the charts. A missing context is an error if its cluster has a target.
+// loading the charts. A missing context is an error if its cluster has a target, and so is a target's bad name.
 func (w *workspace) connect(ctx context.Context, targets []*model.Target, others []*model.Cluster) ([]*connection, error) {
 	var connections []*connection
 	var problems errlist.List
+	problems.Add(w.state.CheckNames(targets))
 	for _, c := range w.state.Clusters {
 		hasTargets := slices.ContainsFunc(targets, func(t *model.Target) bool { return t.Cluster == c })
 		if !hasTargets && !slices.Contains(others, c) {

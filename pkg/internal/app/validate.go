@@ -37,6 +37,7 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		Targets:      len(w.selected.Targets),
 	}
 	var problems errlist.List
+	problems.Add(w.state.CheckNames(w.selected.Targets))
 	for _, target := range w.selected.Targets {
 		_, err := w.loadChecks(ctx, target.Options.Bundles)
 		problems.Add(err)

@@ -3,9 +3,7 @@ package state
 import (
 	"context"
 	"slices"
-
-	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/util/validation"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/helmfile"
@@ -16,9 +14,11 @@ import (
 
 // source is what a target was made from.
 type source struct {
-	doc      *document
-	spec     *statefile.ReleaseSpec
-	site     *site
+	doc  *document
+	spec *statefile.ReleaseSpec
+	site *site
+	// index is the position of spec among the releases of doc.
+	index    int
 	settings helmfile.Settings
 	// declared is the release with its fields rendered, and release is that with the top-level overrides.
 	declared, release releaseData
@@ -53,7 +53,7 @@ func (s *State) expand(ctx context.Context, r *reader, doc *document, broken boo
 		s.checkHooks(spec.Hooks, true, &problems)
 		options.IgnoreDifferences = slices.Concat(sharedRules, options.IgnoreDifferences)
 		for _, site := range placement.sitesOf(spec, settings.KubeContext, &placementProblems) {
-			src := &source{doc: doc, spec: spec, site: site, settings: settings}
+			src := &source{doc: doc, spec: spec, index: i, site: site, settings: settings}
 			target, err := r.newTarget(ctx, src)
 			problems.Add(err)
 			if target != nil {
@@ -106,12 +106,9 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 	}
 
 	var problems errlist.List
-	if chartutil.ValidateReleaseName(id.Name) != nil {
-		problems.Add(spec.Name.Errorf("%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", id.Name))
-	}
-	if len(validation.IsDNS1123Label(id.Namespace)) > 0 {
-		written := firstText(src.doc.spec.Namespace, spec.Namespace, spec.Name)
-		problems.Add(written.Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", id.Namespace))
+	// Other bad names matter only on a cluster, but these would not stay within an output folder.
+	if id.Name == "" || strings.Contains(id.Release(), "..") {
+		problems.Add(src.checkNames(id, true))
 	}
 	for _, need := range spec.Needs {
 		rendered, err := r.releaseField(ctx, src, need)

@@ -57,6 +57,9 @@ func (s *State) twinFunc(target *model.Target, secrets []string) TwinFunc {
 	}
 }
 
+// HasReadSecrets reports whether anything has been decrypted or fetched so far.
+func (s *State) HasReadSecrets() bool { return len(s.reader.decryptedSoFar()) > 0 }
+
 // inTwins does some work in the twins that have the targets.
 func inTwins[T any](ctx context.Context, s *State, targets []*model.Target, work func(*State) (T, error)) twin.Twins[T] {
 	return twin.Make(func(variant twin.Variant) (outcome T, err error) {
