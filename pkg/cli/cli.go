@@ -90,11 +90,11 @@ func newRoot(env *environment) *cobra.Command {
 		Short: "Install the platform layer of many Kubernetes clusters from one state file",
 		Long: "Keelson installs Helm releases on many Kubernetes clusters from one state file.\n" +
 			"Its diff is computed against the live cluster, and apply writes what the diff showed.",
-		Example:          "  keelson diff --env infra-test\n  keelson apply --env infra-test",
-		Version:          version(),
-		PersistentPreRun: env.warnIdle,
-		SilenceUsage:     true,
-		SilenceErrors:    true,
+		Example:           "  keelson diff --env infra-test\n  keelson apply --env infra-test",
+		Version:           version(),
+		PersistentPreRunE: env.checkFlags,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
 	}
 	root.SetIn(env.stdin)
 	root.SetOut(env.stdout)
@@ -112,6 +112,7 @@ func newRoot(env *environment) *cobra.Command {
 	for _, command := range []*cobra.Command{
 		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env),
 		newDeps(env), newFetch(env), newRepos(env), newBuild(env), newWriteValues(env), newHealth(env),
+		newShowDAG(env), newPrintEnv(env),
 	} {
 		command.GroupID = "state"
 		root.AddCommand(command)
@@ -119,6 +120,7 @@ func newRoot(env *environment) *cobra.Command {
 	root.AddCommand(newInit(env), newSchema(env), newVersion(env), newCompletion(env))
 	env.overrides.addValues(root)
 	env.addCompletions(root)
+	env.addForeign(root)
 	return root
 }
 

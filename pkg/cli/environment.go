@@ -67,6 +67,8 @@ func (e *environment) addFlags(root *cobra.Command) {
 	flags.StringVar(&e.branch, "branch", "", "the branch that this run is for (default $KEELSON_BRANCH, else the CI system's, else git's)")
 	flags.BoolVar(&e.needs, "include-needs", false, "also select what the selected releases need directly")
 	flags.BoolVar(&e.transitiveNeeds, "include-transitive-needs", false, "also select what the selected releases need, directly or not")
+	flags.BoolVar(&e.selection.NeedsInstalled, "enforce-needs-are-installed", false,
+		"fail if a selected release needs one that has installed: false")
 	flags.BoolVar(&e.noColor, "no-color", false, "print no colours (also $NO_COLOR)")
 	flags.BoolVar(&e.noExec, "no-exec", false, "run no hook, postRenderer or exec of a template")
 	flags.BoolVar(&e.debug, "debug", false, "log each request to stderr")
@@ -90,9 +92,6 @@ func (e *environment) run(f func(command *cobra.Command, a *app.App, args []stri
 			if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" {
 				return errors.New("--" + name + " is empty; give it a value, or leave the flag out")
 			}
-		}
-		if err := e.applyHelmfileFlags(command); err != nil {
-			return err
 		}
 		e.started = true
 		a, err := e.app(command.Context())

@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func allCommands() []*cobra.Command {
 	for i := 0; i < len(commands); i++ {
 		commands = append(commands, commands[i].Commands()...)
 	}
-	return commands
+	return slices.DeleteFunc(commands, func(command *cobra.Command) bool { return command.Hidden }) // those only refuse
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {

@@ -15,8 +15,10 @@ func newFetch(env *environment) *cobra.Command {
 		Args:    noArgs,
 	}
 	dir := command.Flags().String("output-dir", "", "also unpack each chart to DIR/NAMESPACE/RELEASE/VERSION/CHART")
+	template := command.Flags().String("output-dir-template", "",
+		"each chart's folder, from .OutputDir, .ChartName, .Release, .Cluster, .Environment and .State")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		fetched, err := a.Fetch(command.Context(), *dir)
+		fetched, err := a.Fetch(command.Context(), *dir, *template)
 		if err != nil {
 			return err
 		}

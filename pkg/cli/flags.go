@@ -31,7 +31,11 @@ func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
 	if !slices.Contains(c.allowed, value) {
-		return fmt.Errorf("choose from %s", strings.Join(c.allowed, ", "))
+		advice := ""
+		if value == "simple" && slices.Contains(c.allowed, formatMarkdown) { // a format of helm-diff
+			advice = "; for a plan without the objects' lines, use --suppress-diff"
+		}
+		return fmt.Errorf("choose from %s%s", strings.Join(c.allowed, ", "), advice)
 	}
 	c.value = value
 	return nil

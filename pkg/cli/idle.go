@@ -10,7 +10,9 @@ import (
 
 // idleFlags are the global flags that mean nothing to a command.
 func idleFlags(command string) []string {
-	selection := []string{"cluster", "selector", "include-needs", "include-transitive-needs", "skip-needs", "changed-since"}
+	selection := []string{
+		"cluster", "selector", "include-needs", "include-transitive-needs", "skip-needs", "enforce-needs-are-installed", "changed-since",
+	}
 	switch command {
 	case "diff", "apply", "sync", "destroy", "test":
 		return nil
@@ -18,7 +20,7 @@ func idleFlags(command string) []string {
 		return selection[2:]
 	case "health export":
 		return append(selection[2:], "branch")
-	case "health test", "health eval", "health list", "repos":
+	case "health test", "health eval", "health list", "repos", "print-env":
 		return append(selection, "branch")
 	case "version", "completion", "show":
 		return slices.Concat(selection, overrideNames(), []string{"branch", "file", "env", "no-exec"})
@@ -27,8 +29,9 @@ func idleFlags(command string) []string {
 	}
 }
 
-// warnIdle keeps a global flag from being ignored without a word.
-func (e *environment) warnIdle(command *cobra.Command, _ []string) {
+// checkFlags keeps a flag from being ignored without a word.
+func (e *environment) checkFlags(command *cobra.Command, _ []string) error {
+	e.applyHelmfileFlags(command.Flags())
 	name := strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
 	idle := idleFlags(name)
 	for _, flag := range idle {
@@ -39,14 +42,15 @@ func (e *environment) warnIdle(command *cobra.Command, _ []string) {
 	if slices.Contains(idle, "changed-since") {
 		e.changedSince = ""
 	}
+	return e.checkForeign(command)
 }
 
 // readsNoState refuses the global flags that choose a state or a part of one.
-func readsNoState(command *cobra.Command, _ []string) error {
+func (e *environment) readsNoState(command *cobra.Command, _ []string) error {
 	for _, name := range idleFlags("version") {
 		if flag := command.InheritedFlags().Lookup(name); flag != nil && flag.Changed && name != "no-exec" {
 			return fmt.Errorf("%s reads no state, so it does not take --%s; leave it out", command.Name(), name)
 		}
 	}
-	return nil
+	return e.checkForeign(command)
 }

@@ -26,7 +26,7 @@ func newInit(env *environment) *cobra.Command {
 		Example: "  keelson init platform\n" +
 			"  keelson init --from-cluster --context staging --context production --age \"$RECIPIENT\"\n" +
 			"  keelson init --from-cluster --namespace monitoring --show-secrets",
-		PersistentPreRunE: readsNoState,
+		PersistentPreRunE: env.readsNoState,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 1 {

@@ -30,7 +30,7 @@ func TestTheReferenceHasEveryCommand(t *testing.T) {
 	agree(t, "the commands of docs/commands.md", code, documented)
 }
 
-var flagName = regexp.MustCompile(`(?:^|[ \[])(--?[a-z][a-z-]*)`)
+var flagName = regexp.MustCompile(`(?:^|[ \[])(--?[a-z][a-zA-Z-]*)`)
 
 // commandsOf returns the commands that a row of flags is for. Those of "keelson" are global.
 func commandsOf(r row) []string {

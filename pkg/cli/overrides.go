@@ -49,6 +49,7 @@ func (o *overrideFlags) add(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.Chart, "chart", "c", "", "use this chart for every release")
 	flags.Var(&o.helmVersion, "helm-version",
 		"render every release as Helm 3 or 4 does (default: its helmVersion, else $KEELSON_HELM_VERSION, else 3)")
+	flags.BoolVar(&o.PlainHTTP, "oci-plain-http", false, "reach every OCI registry without TLS")
 	flags.BoolVar(&o.skipNeeds, "skip-needs", true, "leave out needs that are not selected; with =false, such a need is an error")
 	flags.BoolVar(&o.allowNoMatch, "allow-no-matching-release", false, "exit 0, not 3, when no release or environment matches")
 }
@@ -62,13 +63,20 @@ func overrideNames() []string {
 	return names
 }
 
-// addValues gives the commands that read a release's values the flags that add to them.
+// addValues gives the commands that read a release's values the flags that add to them,
+// and those that render releases the flags for a post-renderer.
 func (o *overrideFlags) addValues(root *cobra.Command) {
 	takeValues := []string{"diff", "apply", "sync", "status", "template", "lint", "validate", "explain", "write-values"}
 	for _, command := range root.Commands() {
 		if slices.Contains(takeValues, command.Name()) {
 			command.Flags().StringArrayVar(&o.Files, "values", nil, "values file for every selected release, over its own; repeat for more")
 			command.Flags().StringArrayVar(&o.Set, "set", nil, "value for every selected release, as Helm's --set; repeat for more")
+		}
+		if slices.Contains([]string{"diff", "apply", "sync", "status", "template"}, command.Name()) {
+			command.Flags().Var((*fileName)(&o.PostRenderer), "post-renderer",
+				"program to pipe the manifests through, for the releases that name none")
+			command.Flags().StringArrayVar(&o.PostRendererArgs, "post-renderer-args", nil,
+				"argument of the post-renderer, for the releases that name none; repeat for more")
 		}
 	}
 }

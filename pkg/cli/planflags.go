@@ -35,6 +35,7 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print secrets in the diff")
 	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
 	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
+	flags.BoolVar(&f.options.Display.Tests, "include-tests", false, "show the charts' test hooks too")
 	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
 	installs := flags.Bool("skip-diff-on-install", false, "do so for releases that are not installed yet")
 	secrets := flags.Bool("suppress-secrets", false, "do so for Secrets")
@@ -42,8 +43,6 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	f.options.Display.Hide = func(step *plan.Step, ref model.Ref) bool {
 		return *all || *installs && step.Action == plan.Install || *secrets && ref.Is("", "Secret") || slices.Contains(*kinds, ref.Kind)
 	}
-	accept(command, "validate", "the plan is always checked against the cluster")
-	accept(command, "include-crds", "the plan covers crds/ unless the state or --skip-crds says otherwise")
 	return f
 }
 

@@ -16,7 +16,7 @@ func newSchema(env *environment) *cobra.Command {
 			"  # yaml-language-server: $schema=keelson.schema.json",
 		Example:           "  keelson schema > keelson.schema.json",
 		Args:              cobra.NoArgs,
-		PersistentPreRunE: readsNoState,
+		PersistentPreRunE: env.readsNoState,
 		RunE: func(*cobra.Command, []string) error {
 			env.started = true
 			schema, err := state.Schema()

@@ -22,7 +22,7 @@ func newShow(env *environment) *cobra.Command {
 			if len(args) != 1 {
 				return errors.New("show takes one argument, the file that diff --out wrote")
 			}
-			return readsNoState(command, args)
+			return env.readsNoState(command, args)
 		},
 	}
 	printer := addPlanPrinter(command, env)

@@ -33,6 +33,7 @@ func version() string { return cmp.Or(stampedVersion, moduleVersion(modulePath))
 func newVersion(env *environment) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "version",
+		Aliases: []string{"ver"},
 		Short:   "Print the versions of Keelson and of what is inside it",
 		Example: "  keelson version",
 		Args:    cobra.NoArgs,

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/state"
@@ -21,4 +22,18 @@ func (a *App) Graph(ctx context.Context) (model.Graph, error) {
 		graph.After[environment.Name] = environment.After
 	}
 	return graph, nil
+}
+
+// Groups returns the selected releases and all that they need, for each state file.
+func (a *App) Groups(ctx context.Context) ([][]state.Grouped, error) {
+	settings := *a
+	settings.Selection.Needs = state.TransitiveNeeds
+	w, err := settings.open(ctx, state.Options{})
+	if err == nil {
+		err = w.checkWithDisabled()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.state.Groups(slices.Concat(w.selected.Targets, w.selected.Disabled)), nil
 }

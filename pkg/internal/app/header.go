@@ -71,6 +71,8 @@ func overrideFlags(o state.Overrides) (flags []string) {
 		"--chart":                   o.Chart != "",
 		"--helm-version":            o.HelmVersion != "",
 		"--namespace":               o.Namespace != "",
+		"--post-renderer":           o.PostRenderer != "",
+		"--post-renderer-args":      len(o.PostRendererArgs) > 0,
 		"--set":                     len(o.Set) > 0,
 		"--state-values-file":       len(o.StateFiles) > 0,
 		"--state-values-set":        len(o.StateSet) > 0,

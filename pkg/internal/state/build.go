@@ -140,7 +140,12 @@ func (src *source) resolvedSpec(target *model.Target) statefile.ReleaseSpec {
 	spec.Namespace.Value = src.release.Namespace
 	spec.Chart.Value = src.release.Chart
 	spec.Version.Value = src.release.ChartVersion
-	spec.Needs = src.needs
+	spec.Needs = slices.Clone(src.needs)
+	for i, need := range target.Needs {
+		if !src.doc.hasClusters() {
+			spec.Needs[i].Value = src.helmfileID(need, target.ID)
+		}
+	}
 	spec.Labels = map[string]strictyaml.Text{}
 	for key, label := range target.Labels {
 		spec.Labels[key] = spec.WithValue(label)

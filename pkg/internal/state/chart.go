@@ -33,7 +33,7 @@ func (s *State) resolveChart(src *source, chart strictyaml.Text, version string)
 		Version:       version,
 		Devel:         isTrue(src.settings.Devel),
 		SkipDeps:      isTrue(src.settings.SkipDeps),
-		PlainHTTP:     isTrue(src.settings.PlainHTTP),
+		PlainHTTP:     isTrue(src.settings.PlainHTTP) || s.Overrides.PlainHTTP,
 		SkipTLSVerify: isTrue(src.settings.InsecureSkipTLSVerify),
 	}
 	folder := chart.Abs(name)

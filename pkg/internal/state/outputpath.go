@@ -26,28 +26,47 @@ func (doc *document) fileData() stateFileData {
 	}
 }
 
+// pathData is the dot of the templates of output paths.
+type pathData struct {
+	templateData
+	Release   pathRelease
+	State     stateFileData
+	OutputDir string
+	ChartName string
+}
+
+// pathRelease adds Helmfile's other name for the chart's version.
+type pathRelease struct {
+	releaseData
+	Version string
+}
+
+func (s *State) renderPath(ctx context.Context, target *model.Target, source tmpl.Source, data pathData) (string, error) {
+	src := s.sources[target]
+	common, err := s.reader.data(ctx, src.site.scope, source.Text)
+	if err != nil {
+		return "", err
+	}
+	data.templateData = src.forFiles(common)
+	data.Release = pathRelease{src.release, src.release.ChartVersion}
+	data.State = src.doc.fileData()
+	return s.reader.engine.Render(ctx, source, data)
+}
+
 // OutputDir returns the folder for a target's manifests, from a template as Helmfile's
 // --output-dir-template takes it.
 func (s *State) OutputDir(ctx context.Context, target *model.Target, dir, template string) (string, error) {
-	src := s.sources[target]
-	data := struct {
-		templateData
-		OutputDir string
-		State     stateFileData
-	}{src.forFiles(src.site.scope.data()), cmp.Or(dir, "."), src.doc.fileData()}
 	fallback := "{{ .OutputDir }}/{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}-{{ .Release.Name }}"
 	if target.Cluster.Declared {
 		fallback = "{{ .OutputDir }}/" + target.ID.String()
 	}
-	return s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-dir-template", Dir: ".", Text: cmp.Or(template, fallback)}, data)
+	return s.ChartDir(ctx, target, "", dir, cmp.Or(template, fallback))
 }
 
-// pathData is the dot of write-values' template.
-type pathData struct {
-	State       stateFileData
-	Release     releaseData
-	Environment environmentData
-	Cluster     *clusterData
+// ChartDir is OutputDir for fetch, whose template has the chart's name too.
+func (s *State) ChartDir(ctx context.Context, target *model.Target, chartName, dir, template string) (string, error) {
+	source := tmpl.Source{Name: "--output-dir-template", Dir: ".", Text: template}
+	return s.renderPath(ctx, target, source, pathData{OutputDir: cmp.Or(dir, "."), ChartName: chartName})
 }
 
 // ValuesPath returns where write-values puts a target's file. An empty template gives Helmfile's
@@ -64,13 +83,7 @@ func (s *State) ValuesPath(ctx context.Context, target *model.Target, template s
 	if src.doc.remote {
 		dir = "." // the file must not go into the git cache
 	}
-	data := pathData{
-		State:       src.doc.fileData(),
-		Release:     src.release,
-		Environment: src.site.scope.data().Environment,
-		Cluster:     src.site.scope.cluster,
-	}
-	path, err := s.reader.engine.Render(ctx, tmpl.Source{Name: "--output-file-template", Dir: dir, Text: template}, data)
+	path, err := s.renderPath(ctx, target, tmpl.Source{Name: "--output-file-template", Dir: dir, Text: template}, pathData{})
 	if err != nil {
 		return "", fmt.Errorf("%w; it has .State, .Release, .Environment and .Cluster", err)
 	}

@@ -22,6 +22,11 @@ type Overrides struct {
 	Namespace, KubeContext, Chart string
 	// Kubeconfig is for the clusters that name none.
 	Kubeconfig string
+	// PostRenderer and PostRendererArgs come between those of a release and those of helmDefaults.
+	PostRenderer     string
+	PostRendererArgs []string
+	// PlainHTTP acts as plainHttp for every release.
+	PlainHTTP bool
 
 	// HelmVersion, if set, wins over the state's keys. DefaultHelmVersion is for the releases that have no such key.
 	HelmVersion, DefaultHelmVersion string

@@ -30,6 +30,8 @@ type Selection struct {
 	Clusters  []string
 	Selectors []string
 	Needs     Needs
+	// NeedsInstalled makes it an error for a selected release to need one that has installed: false.
+	NeedsInstalled bool
 	// Only, if set, is a further condition. It does not apply to the targets that Needs adds.
 	Only func(*model.Target) bool
 }
@@ -69,10 +71,33 @@ func (s *State) Select(selection Selection) (*Selected, error) {
 			out.Disabled = append(out.Disabled, target)
 		}
 	}
+	return out, s.checkSelectedNeeds(out.Targets, selection)
+}
+
+func (s *State) checkSelectedNeeds(selected []*model.Target, selection Selection) error {
+	var problems errlist.List
 	if selection.Needs == RequiredNeeds {
-		return out, s.requireNeeds(out.Targets)
+		problems.Add(s.requireNeeds(selected))
 	}
-	return out, nil
+	if selection.NeedsInstalled {
+		problems.Add(s.requireInstalledNeeds(selected))
+	}
+	return problems.Err()
+}
+
+func (s *State) requireInstalledNeeds(selected []*model.Target) error {
+	var problems errlist.List
+	byID := index(s.Targets, s.Elsewhere)
+	installed := slices.DeleteFunc(slices.Clone(selected), func(t *model.Target) bool { return !t.Installed })
+	for _, target := range s.withNeeds(installed, TransitiveNeeds) {
+		for i, need := range target.Needs {
+			if written := s.sources[target].needs[i]; target.Installed && byID[need] != nil && !byID[need].Installed {
+				problems.Add(written.Errorf("%s needs %s, which has installed: false; "+
+					"install it, or leave out --enforce-needs-are-installed", target.ID.Name, written.Value))
+			}
+		}
+	}
+	return problems.Err()
 }
 
 func parseSelectors(texts []string) (selectors selector.List, err error) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -40,15 +41,53 @@ func (b *valuesBuilder) addShape(ctx context.Context) {
 			shape.Transformers = append(shape.Transformers, text)
 		}
 	}
-	settings := b.src.settings
-	if program := settings.PostRenderer; program.Value != "" {
-		shape.PostRenderer = &model.Command{Name: program.Value, Program: program.Value, Dir: program.Dir}
-		for _, arg := range settings.PostRendererArgs {
+	b.addPostRenderer(ctx)
+}
+
+// addPostRenderer follows Helmfile: for the program and for its arguments, the release's own come
+// first, then the command line's, and then those of helmDefaults.
+func (b *valuesBuilder) addPostRenderer(ctx context.Context) {
+	own, flags := b.src.spec.Settings, b.overrides
+	program := b.src.settings.PostRenderer
+	if flags.PostRenderer != "" && own.PostRenderer.Value == "" {
+		program = flagText("--post-renderer", flags.PostRenderer, b.src.doc.programDir(flags.PostRenderer))
+	} else if flags.PostRenderer != "" {
+		b.warner.At(program.Place, "this postRenderer wins over --post-renderer, as in Helmfile")
+	}
+	if program.Value == "" {
+		if len(flags.PostRendererArgs) > 0 {
+			b.warner.Once("--post-renderer-args", "--post-renderer-args has no effect on a release without a post-renderer")
+		}
+		return
+	}
+	args := slices.Clone(flags.PostRendererArgs)
+	if len(args) > 0 && len(own.PostRendererArgs) > 0 {
+		b.warner.At(own.PostRendererArgs[0].Place, "these postRendererArgs win over --post-renderer-args, as in Helmfile")
+	}
+	if len(args) == 0 || len(own.PostRendererArgs) > 0 {
+		args = nil
+		for _, arg := range b.src.settings.PostRendererArgs {
 			rendered, err := b.field(ctx, arg, b.src.forFields(b.data))
-			shape.PostRenderer.Args = append(shape.PostRenderer.Args, rendered)
+			args = append(args, rendered)
 			b.problems.Add(err)
 		}
 	}
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "" }) // Helm never gets these
+	b.out.Shape.PostRenderer = &model.Command{Name: program.Value, Program: program.Value, Args: args, Dir: program.Dir}
+}
+
+// programDir is where a program of the command line runs. As in Helmfile, its path is relative to the state
+// file. If no file is there, the files that list this one are tried, and then the working directory.
+func (doc *document) programDir(program string) string {
+	if filepath.IsAbs(program) || filepath.Base(program) == program {
+		return filepath.Dir(doc.path)
+	}
+	for at := doc; at != nil; at = at.parent {
+		if dir := filepath.Dir(at.path); exists(filepath.Join(dir, program)) {
+			return dir
+		}
+	}
+	return "."
 }
 
 // shapeText returns an inline map or a file as YAML. One that is missing or empty is left out.

@@ -44,7 +44,8 @@ func ParseAssignments(arguments []string, asText bool) (map[string]any, error) {
 		for rest, more := argument, true; more; {
 			name, tail, found := strings.Cut(rest, "=")
 			if !found || name == "" || strings.Contains(name, ",") {
-				return nil, errors.New("write name=value, with commas between several")
+				return nil, errors.New("write name=value, with commas between several; " +
+					`a text that holds a comma takes --state-values-set-string 'name="a,b"', or a file`)
 			}
 			// A text in quotes may hold commas. As in Helmfile, the quotes are part of it.
 			quoted := ""
