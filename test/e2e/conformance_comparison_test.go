@@ -27,6 +27,8 @@ type comparison struct {
 	helmRun, keelsonRun   *result
 	// want is Helm's side after the step, and got is Keelson's.
 	want, got snapshot
+	// parted is set when the two sides can no longer be compared, which ends the history.
+	parted bool
 }
 
 // allow gives each deliberate difference its turn, before the step or after it.
@@ -60,6 +62,12 @@ func (c *comparison) neverDeployed() bool {
 // recorded reports whether Keelson got as far as a new revision, though atomic may have removed it again.
 func (c *comparison) recorded() bool {
 	return c.got.last().Version > c.before.last().Version || len(c.got.Journal) > 0
+}
+
+// newRevisions returns those that Keelson has made in an install or an upgrade.
+func (c *comparison) newRevisions() []storedRevision {
+	isOld := func(r storedRevision) bool { return c.step.action != "up" || r.Version <= c.before.last().Version }
+	return slices.DeleteFunc(slices.Clone(c.got.Records), isOld)
 }
 
 // stoppedAtPreHook reports whether a hook kept the revision from writing its objects.

@@ -47,7 +47,9 @@ func deliberateDifferences() []difference {
 		{name: "A former hook joins the release", before: adoptFormerHooks},
 		{name: "An object that becomes a hook stays", after: keepNewHooks},
 		{name: "A way back removes only what the run made", after: keepOlderObjects},
+		{name: "A way back is always open", after: endAtHelmsFault},
 		{name: "A failed revision leaves nothing behind", after: mergeAllRevisions},
+		{name: "An object that returns is brought up to date", after: mergeReturnedObjects},
 		{name: "A key that leaves `stringData` goes", after: dropStaleData},
 		{name: "A key with no value stays", after: keepBlanks},
 		{name: "Either copy can ask to be kept", after: keepByLivePolicy},
@@ -90,7 +92,10 @@ func (c *comparison) widgets() string { return c.expand("CustomResourceDefinitio
 // takeBackEarlyCRDs is for a chart that fails to render, whose crds/ Helm has installed by then.
 func takeBackEarlyCRDs(c *comparison) {
 	if c.keelsonRun.code != 0 && !c.recorded() && c.got.Objects[c.widgets()] == nil && c.want.Objects[c.widgets()] != nil {
-		c.copyToHelm(c.widgets())
+		address := c.addressOf(c.widgets())
+		created := c.keelson.send(http.MethodPost, path.Dir(address)+"?fieldManager=helm", c.want.Objects[c.widgets()])
+		c.got.Objects[c.widgets()] = withoutAllocations(created)
+		c.keelson.known[address] = c.helm.known[address]
 		c.want.forget("create", c.widgets())
 	}
 }
@@ -263,23 +268,44 @@ func keepOlderObjects(c *comparison) {
 		return
 	}
 	for object, body := range c.got.Objects {
-		if c.want.Objects[object] == nil && (policyOf(body) == "keep" || c.before.Objects[object] != nil) {
+		if c.want.Objects[object] == nil && (policyOf(body) != "" || c.before.Objects[object] != nil) {
 			c.copyToHelm(object)
 			c.want.forget("delete", object)
 		}
 	}
 }
 
+// endAtHelmsFault is for a rollback that Helm 3 cannot make: it sends a patch that the server refuses.
+func endAtHelmsFault(c *comparison) {
+	if c.step.atomic && strings.Contains(c.helmRun.String(), "must be specified for an update") {
+		c.keelsonRun.has("atomic: rolled back")
+		c.parted = true
+	}
+}
+
 // mergeAllRevisions does for every revision that may have been written, and for former hooks, what Helm does for one.
 func mergeAllRevisions(c *comparison) {
-	last := c.got.last()
-	writes := c.step.action == "down" || c.step.action == "up" && c.recorded() && !stoppedAtPreHook(last)
-	if !writes {
-		return
+	if c.step.action == "down" {
+		c.mergeInto(storedRevision{})
 	}
-	wanted := c.documents(last.Manifest)
+	for _, record := range c.newRevisions() {
+		if !stoppedAtPreHook(record) {
+			c.mergeInto(record)
+		}
+	}
+}
+
+func (c *comparison) mergeInto(revision storedRevision) {
+	wanted := c.documents(revision.Manifest)
+	// An atomic step makes two revisions, and the second has the last word.
+	final := c.documents(c.got.last().Manifest)
+	merge := func(object string, old map[string]any) {
+		if revision.Version == c.got.last().Version || final[object] == nil {
+			c.mergeRevision(object, old, wanted[object])
+		}
+	}
 	for object, old := range c.formerHooks() {
-		c.mergeRevision(object, old, wanted[object])
+		merge(object, old)
 	}
 	applied := c.applied()
 	if len(applied) < 2 {
@@ -287,8 +313,8 @@ func mergeAllRevisions(c *comparison) {
 	}
 	for _, record := range applied {
 		for object, old := range c.documents(record.Manifest) {
-			c.mergeRevision(object, old, wanted[object])
-			if wanted[object] == nil {
+			merge(object, old)
+			if wanted[object] == nil && final[object] == nil {
 				c.deleteLeftover(object)
 			}
 		}
@@ -296,8 +322,22 @@ func mergeAllRevisions(c *comparison) {
 }
 
 func (c *comparison) mergeRevision(object string, old, wanted map[string]any) {
-	if wanted != nil && c.want.Objects[object] != nil && c.before.Objects[object] != nil && !strings.HasSuffix(object, lastWritten) {
-		c.patchOnHelm(object, old, wanted)
+	if wanted != nil && c.want.Objects[object] != nil && c.before.Objects[object] != nil &&
+		!strings.HasSuffix(object, lastWritten) &&
+		object != "Deployment/server" { // only hooks change that one
+		marked := (&unstructured.Unstructured{Object: wanted}).DeepCopy()
+		for _, mark := range [][3]string{
+			{"labels", "app.kubernetes.io/managed-by", "Helm"},
+			{"annotations", "meta.helm.sh/release-name", "app"},
+			{"annotations", "meta.helm.sh/release-namespace", c.ns},
+		} {
+			metadata := marked.Object["metadata"].(map[string]any)
+			if metadata[mark[0]] == nil {
+				metadata[mark[0]] = map[string]any{}
+			}
+			metadata[mark[0]].(map[string]any)[mark[1]] = mark[2]
+		}
+		c.patchOnHelm(object, old, marked.Object)
 	}
 }
 
@@ -311,6 +351,28 @@ func (c *comparison) deleteLeftover(object string) {
 		c.got.forget("delete", object)
 	case c.step.failsAt != "write" && !c.step.atomic && policyOf(live) == "":
 		c.t.Fatalf("%s of an earlier revision is still there:\n%s", object, c.keelsonRun)
+	}
+}
+
+// mergeReturnedObjects is for an object that was kept when it left the release, and that the chart has again.
+func mergeReturnedObjects(c *comparison) {
+	if c.step.action != "up" || !c.recorded() || stoppedAtPreHook(c.got.last()) {
+		return
+	}
+	for object, wanted := range c.documents(c.got.last().Manifest) {
+		var old map[string]any
+		for _, record := range c.before.Records {
+			if version := c.documents(record.Manifest)[object]; version != nil {
+				old = version
+			}
+		}
+		isApplied := slices.ContainsFunc(c.applied(), func(r storedRevision) bool { return c.documents(r.Manifest)[object] != nil })
+		if old == nil {
+			old = wanted // Helm 3 leaves a custom resource that it adopts as it is
+		}
+		if !isApplied || c.neverDeployed() {
+			c.mergeRevision(object, old, wanted)
+		}
 	}
 }
 
@@ -330,7 +392,7 @@ func dropStaleData(c *comparison) {
 func keepByLivePolicy(c *comparison) {
 	for object, body := range c.got.Objects {
 		live := &unstructured.Unstructured{Object: body}
-		if c.step.action == "down" && c.want.Objects[object] == nil && !isHook(live) && policyOf(body) == "keep" {
+		if c.step.action == "down" && c.want.Objects[object] == nil && !isHook(live) && policyOf(body) != "" {
 			c.copyToHelm(object)
 			c.want.forget("delete", object)
 		}

@@ -111,7 +111,7 @@ func drawServiceAccount(d dice, _ string) string {
 
 func drawService(d dice, name string) string {
 	return "spec:\n  selector:\n    app: " + name + d.stringMap(4, "tier") +
-		"\n  ports:\n  - {name: http, port: " + d.oneOf("80", "8080") + d.maybe(", targetPort: http") + "}" +
+		"\n  ports:\n  - {name: " + d.oneOf("http, port: 80", "other, port: 8080") + d.maybe(", targetPort: http") + "}" +
 		d.maybe("\n  - {name: metrics, port: 9090, protocol: "+d.oneOf("TCP", "null")+"}") +
 		d.maybe("\n  publishNotReadyAddresses: "+d.oneOf("true", "false", ""))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -44,8 +45,9 @@ type trial struct {
 	chart         *drawnChart
 	historyMax    int
 	// before is Keelson's side as the last step left it. Helm's is the same.
-	before snapshot
-	told   []string
+	before   snapshot
+	told     []string
+	hooksAct atomic.Bool
 }
 
 func newTrial(s *story, helmVersion, seed int) *trial {
@@ -54,7 +56,11 @@ func newTrial(s *story, helmVersion, seed int) *trial {
 	tr.helm, tr.keelson = besideHelm(s)
 	for _, side := range []*side{tr.helm, tr.keelson} {
 		side.create() // the namespace
-		side.afterCreate = side.actAsHook
+		side.afterCreate = func(created *unstructured.Unstructured) {
+			if tr.hooksAct.Load() {
+				side.actAsHook(created)
+			}
+		}
 	}
 	return tr
 }
@@ -131,7 +137,9 @@ func (tr *trial) take(st step) bool {
 		return on.startProgram(tool(tr.t, fmt.Sprint("helm", tr.helmVersion)), append(args, "--kube-context=alpha", "--namespace=$NS")...)
 	}
 	c.allow(func(d difference) func(*comparison) { return d.before })
-	tr.helm.overLeftHooks.Store(!st.byHelm)
+	tr.helm.overLeftHooks.Store(true)
+	tr.keelson.overLeftHooks.Store(st.byHelm)
+	tr.hooksAct.Store(!st.byHelm) // Keelson would take what Helm's hooks did for drift
 	theirs := runHelm(tr.helm, c.helmArgs)
 	if st.byHelm {
 		c.keelsonRun = runHelm(tr.keelson, c.helmArgs).wait()
@@ -143,18 +151,23 @@ func (tr *trial) take(st step) bool {
 
 	c.got, c.want = tr.keelson.snapshot(), tr.helm.snapshot()
 	c.allow(func(d difference) func(*comparison) { return d.after })
+	if c.parted {
+		return false
+	}
 	differences := gocmp.Diff(c.want, c.got, cmpopts.EquateEmpty(), gocmp.Transformer("text", entry.String))
 	if differences != "" || (c.helmRun.code == 0) != (c.keelsonRun.code == 0) {
 		tr.t.Fatalf("%s\nThe last step differs (-Helm +Keelson):\n%s", strings.Join(tr.told, "\n"), differences)
 	}
+	leavesOldCRDs := st.byHelm && tr.before.Objects[c.widgets()] != nil
 	tr.before = c.got
-	if st.action == "up" && c.keelsonRun.code == 0 && !tr.chart.readsItself() {
+	if st.action == "up" && c.keelsonRun.code == 0 && !leavesOldCRDs && !tr.chart.readsItself() {
 		if diff := tr.keelson.run("diff", "--detailed-exitcode"); diff.code != 0 {
 			tr.t.Fatalf("%s\nThe diff after the last step is not clean:\n%s", strings.Join(tr.told, "\n"), diff)
 		}
 	}
-	// Helm cannot go on from a rollback that a hook stopped.
-	return !strings.HasPrefix(tr.before.last().Info.Status, "pending")
+	// Helm cannot go on from a rollback or an uninstall of its own that a hook stopped.
+	status := tr.before.last().Info.Status
+	return !strings.HasPrefix(status, "pending") && status != "uninstalling"
 }
 
 // prepare writes the chart and the state for an install or an upgrade.

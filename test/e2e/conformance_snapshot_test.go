@@ -245,17 +245,19 @@ func (d *side) sendText(method, address, contentType string, text []byte) *unstr
 	return object
 }
 
-// inStableOrder sorts what has no order: objects of one kind are created at once. Deletes are sorted
-// across kinds too, since their order is one of the deliberate differences. Hooks keep their places.
+// inStableOrder sorts what has no order: objects of one kind are created at once. Deletes in a row are sorted
+// across kinds too, since their order is one of the deliberate differences, unless all are of hooks.
 func inStableOrder(journal []entry) []entry {
 	together := func(a, b entry) bool {
-		return !a.Hook && !b.Hook && a.Verb == b.Verb && (a.Kind == b.Kind || a.Verb == "delete")
+		return a.Verb == b.Verb && (a.Verb == "delete" || a.Kind == b.Kind && !a.Hook && !b.Hook)
 	}
 	for start, end := 0, 1; start < len(journal); start, end = end, end+1 {
 		for end < len(journal) && together(journal[start], journal[end]) {
 			end++
 		}
-		slices.SortFunc(journal[start:end], func(a, b entry) int { return strings.Compare(a.String(), b.String()) })
+		if run := journal[start:end]; slices.ContainsFunc(run, func(e entry) bool { return !e.Hook }) {
+			slices.SortFunc(run, func(a, b entry) int { return strings.Compare(a.String(), b.String()) })
+		}
 	}
 	return journal
 }

@@ -39,6 +39,7 @@ func (o *Object) HookChanges(before, after map[string]any) (changes []HookChange
 	}
 	input := o.merge
 	input.Live = after
+	input.ByHooks = nil                                               // what an earlier revision notes, this one must note again
 	input.Applied = append(slices.Clip(input.Applied), input.Desired) // either may be what the cluster had
 	comparison, err := diff.Compare(input)
 	if err != nil {

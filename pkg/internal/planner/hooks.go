@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
@@ -16,8 +17,9 @@ func (w *writePlanner) planHooks(ctx context.Context, d decision) (pre, post []*
 	manifest, phase := w.manifest, w.phase
 	if d.Action == plan.Uninstall && w.previous != nil {
 		manifest = w.applied[len(w.applied)-1].Manifest // the newest, even if it failed, as in Helm
-		if w.history.Last().Status == helm.Uninstalling {
-			phase.Pre = "" // they have run, and what they need may be gone
+		// Keelson sets this status after the first hooks, and what they need may be gone. Helm sets it before them.
+		if w.abandoned != nil && w.abandoned.Description() == helm.BeingUninstalled {
+			phase.Pre = ""
 		}
 	}
 	return w.planEvent(ctx, manifest, phase.Pre), w.planEvent(ctx, manifest, phase.Post, phase.Owed)
@@ -95,24 +97,29 @@ func (w *writePlanner) planCRDHook(ctx context.Context, o *Object) error {
 		}
 		return nil
 	}
-	o.merge.Applied = unknownBaseline()
-	if o.previousHook != nil {
-		o.merge.Applied = []map[string]any{o.previousHook}
-	}
+	o.setBaseline(w.pastAsHook(o))
 	return w.planUpdate(ctx, o)
 }
 
-// formerHook returns an object as an earlier revision made it, if it did so as a hook.
-func (w *writePlanner) formerHook(o *Object) map[string]any {
-	if diff.Annotation(o.Live, helm.HookAnnotation) == "" {
-		return nil
-	}
-	for _, record := range slices.Backward(w.applied) {
+// pastAsHook returns an object as the applied revisions have it among their hooks. A revision need not have run
+// each of its hooks, so the live object may be older than all of them.
+func (w *writePlanner) pastAsHook(o *Object) (p pastObject) {
+	for _, record := range w.applied {
 		for _, object := range record.HookObjects() {
 			if former := w.unownedObject(object, w.id.Namespace); former.Ref.Key() == o.Ref.Key() {
-				return former.Body
+				p.latest = former
+				p.versions = append(p.versions, former.Body)
+				p.blanks = append(p.blanks, diff.Blanks(former.rendered)...)
 			}
 		}
 	}
-	return nil
+	hookMarks := map[string]any{}
+	annotations, _ := diff.Fields("metadata", "annotations").Get(o.Live).(map[string]any)
+	for name, value := range annotations {
+		if strings.HasPrefix(name, helm.HookAnnotation) {
+			hookMarks = diff.Fields("metadata", "annotations", name).Set(hookMarks, value)
+		}
+	}
+	p.versions = append(p.versions, hookMarks)
+	return p
 }

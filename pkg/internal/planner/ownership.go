@@ -68,7 +68,7 @@ func (o *Object) ignoreMarks() {
 
 // settleOwnership finds out whose a live object is, and what it is to be compared with.
 func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past pastObject) (writable bool, err error) {
-	o.merge.Applied = past.versions
+	o.setBaseline(past)
 	owner, owned := w.ownerOf(o.Live)
 	others := owned && owner != w.id
 	application, mark := argoMark(o.Ref, o.Body, o.Live)
@@ -89,16 +89,18 @@ func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past past
 	case !owned:
 		w.takeUnowned(o, past)
 	case past.versions == nil: // it was kept when it left the release, and is back
-		o.merge.Applied, err = w.recallBaseline(ctx, o, owner)
+		err = w.recallBaseline(ctx, o, owner)
+	case !past.written: // it may be older than the revisions that have it
+		o.merge.Applied = append(slices.Clip(past.versions), nil)
 	}
 	return true, err
 }
 
 func (w *writePlanner) takeUnowned(o *Object, past pastObject) {
 	createdByKeelson := o.Ref.Is("", "Namespace") && diff.Annotation(o.Live, createdForAnnotation) != ""
-	switch former := w.formerHook(o); {
-	case former != nil:
-		o.merge.Applied = []map[string]any{former}
+	switch former := w.pastAsHook(o); {
+	case former.latest != nil && diff.Annotation(o.Live, helm.HookAnnotation) != "":
+		o.setBaseline(former)
 	case past.written: // someone has only removed the marks
 	case createdByKeelson || o.Ref.IsCRD() && w.cameFromCRDs(o):
 		o.merge.Applied = nil
@@ -107,7 +109,7 @@ func (w *writePlanner) takeUnowned(o *Object, past pastObject) {
 	}
 }
 
-func (w *writePlanner) takeFromRelease(ctx context.Context, o *Object, past pastObject, owner model.ID) (err error) {
+func (w *writePlanner) takeFromRelease(ctx context.Context, o *Object, past pastObject, owner model.ID) error {
 	if past.written && o.Ref.IsCRD() && w.isUninstalled(ctx, owner) { // the last to share a CRD inherits it
 		o.merge.Applied = []map[string]any{withOwner(past.versions[0], owner)}
 		return nil
@@ -128,8 +130,7 @@ func (w *writePlanner) takeFromRelease(ctx context.Context, o *Object, past past
 		return nil
 	}
 	o.note = "handed over by " + owner.Release()
-	o.merge.Applied, err = w.recallBaseline(ctx, o, owner)
-	return err
+	return w.recallBaseline(ctx, o, owner)
 }
 
 // takeOver plans to write over someone else's object. A guard refuses that without consent.
@@ -162,14 +163,16 @@ func (w *writePlanner) isUninstalled(ctx context.Context, id model.ID) bool {
 // manager has written in it then counts as an edit.
 func unknownBaseline() []map[string]any { return []map[string]any{{}} }
 
-// recallBaseline returns an object as the last revision of its owner had it, so that hand edits
+// recallBaseline compares an object with the last revision of its owner that had it, so that hand edits
 // survive its move or its return.
-func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner model.ID) ([]map[string]any, error) {
+func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner model.ID) error {
 	// By the target's turn, this run may have uninstalled the owner.
 	if w.earlier != nil {
 		for _, shown := range w.earlier.Manifest {
 			if shown.Ref == o.Ref && shown.merge.Applied != nil {
-				return shown.merge.Applied, nil
+				o.merge.Applied = shown.merge.Applied
+				o.merge.FormerBlanks, o.merge.NewBlanks = shown.merge.FormerBlanks, shown.merge.NewBlanks
+				return nil
 			}
 		}
 	}
@@ -177,12 +180,14 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 	for err == nil && len(history) > 0 {
 		var records []*helm.Record
 		records, _, err = w.readApplied(ctx, history)
-		if versions := w.pastOf(records, owner).of(o.Ref).versions; versions != nil {
-			return versions, nil
+		if recalled := w.pastOf(records, owner).of(o.Ref); recalled.versions != nil {
+			o.setBaseline(recalled)
+			return nil
 		}
 		history = history[:len(history)-max(1, len(records))]
 	}
-	return unknownBaseline(), err
+	o.merge.Applied = unknownBaseline()
+	return err
 }
 
 // findDuplicates returns the objects that are rendered twice, by this target or with another.

@@ -74,10 +74,11 @@ func (c Contents) Standing() []*Object {
 	})
 }
 
+// existingObjects leaves out the former hooks, which a rollback must make room for.
 func (c Contents) existingObjects() map[model.Key]bool {
 	existing := map[model.Key]bool{}
 	for _, o := range c.Manifest {
-		existing[o.Ref.Key()] = o.Live != nil
+		existing[o.Ref.Key()] = o.Live != nil && diff.Annotation(o.Live, helm.HookAnnotation) == ""
 	}
 	return existing
 }

@@ -16,14 +16,17 @@ import (
 
 // hasWrittenObjects reports whether the revisions of a release that was never deployed got past their first hooks.
 func (o observed) hasWrittenObjects(ctx context.Context) (bool, error) {
+	// A record has only the last outcome of each hook, so one that has both events tells nothing.
+	pre, post := helm.Install().Pre, helm.Install().Post
+	ranAfter := func(hook helm.Hook) bool { return hook.HasRun() && hook.On(post) && !hook.On(pre) }
+	failedBefore := func(hook helm.Hook) bool { return hook.Failed() && hook.On(pre) && !hook.On(post) }
 	for _, record := range o.applied {
-		_, install := record.RenderedAs()
-		if !install || record.Written || slices.ContainsFunc(record.HooksFor(helm.Install().Post), helm.Hook.HasRun) {
+		if _, install := record.RenderedAs(); !install || record.Written || slices.ContainsFunc(record.Hooks, ranAfter) {
 			return true, nil
 		}
 	}
 	last := o.applied[len(o.applied)-1]
-	if slices.ContainsFunc(last.HooksFor(helm.Install().Pre), helm.Hook.Failed) {
+	if slices.ContainsFunc(last.Hooks, failedBefore) {
 		return false, nil
 	}
 	// The record of a run that was killed does not say how far it got, so the cluster must.

@@ -89,6 +89,12 @@ func (o *Object) setBody(body map[string]any) {
 	o.merge.Desired = body
 }
 
+// setBaseline says what may have been applied to the object.
+func (o *Object) setBaseline(p pastObject) {
+	o.merge.Applied = p.versions
+	o.merge.FormerBlanks, o.merge.NewBlanks = diff.ChangedBlanks(p.blanks, o.rendered)
+}
+
 // read fetches the live object, at whichever version of its kind is served.
 func (s *site) read(ctx context.Context, o *Object) error {
 	ref, served, err := s.apis.Reachable(o.Ref)

@@ -160,7 +160,6 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 	if err != nil || !writable {
 		return err
 	}
-	o.merge.FormerBlanks, o.merge.NewBlanks = diff.ChangedBlanks(past.blanks, o.rendered)
 	if err := w.planUpdate(ctx, o); err != nil {
 		return err
 	}

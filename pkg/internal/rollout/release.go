@@ -29,16 +29,19 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	switch options := release.Target.Options; {
-	case options.Atomic && release.FirstInstall && release.History.Exists():
-		const why = "left as it is: the release was there before this run, and has no revision to go back to"
-		err = withAftermath(err, "atomic", []string{why})
-	case options.Atomic:
-		err = withAftermath(err, "atomic", t.undo(ctx))
-	case options.CleanupOnFail && !release.FirstInstall:
+	options := release.Target.Options
+	if options.CleanupOnFail && !release.FirstInstall {
 		err = withAftermath(err, "cleanupOnFail", w.cleanUp(ctx))
 	}
-	return err
+	switch {
+	case options.Atomic && release.FirstInstall && release.History.Exists():
+		const why = "left as it is: the release was there before this run, and has no revision to go back to"
+		return withAftermath(err, "atomic", []string{why})
+	case options.Atomic:
+		return withAftermath(err, "atomic", t.undo(ctx))
+	default:
+		return err
+	}
 }
 
 // withAftermath adds to an error what a setting then did, one thing to a line.
@@ -132,7 +135,8 @@ func (w *writer) supersedeOlder(ctx context.Context) (err error) {
 			continue
 		}
 		record := w.release.Previous
-		if record == nil || record.Number != revision.Number {
+		// A revision that is repeated shares its hooks with the new one, and must not be stored with their new outcomes.
+		if record == nil || record.Number != revision.Number || record.Manifest == w.release.Record.Manifest {
 			record, err = w.Store.Read(ctx, revision)
 			if err != nil {
 				return err
