@@ -50,8 +50,6 @@ func foreignGlobalFlags() []foreignFlag {
 func foreignPlanFlags() []foreignFlag {
 	const plans, writes = "diff apply sync", "apply sync"
 	return []foreignFlag{
-		{name: "validate", commands: plans, idle: "the plan is always checked against the cluster"},
-		{name: "include-crds", commands: plans, idle: "the plan covers crds/ unless the state or --skip-crds says otherwise"},
 		{name: "diff-args", commands: plans, takesValue: true, idle: "the diff is not helm-diff's"},
 		{name: "suppress-output-line-regex", commands: plans, takesValue: true, idle: "the diff shows every change; see ignoreDifferences"},
 		{name: "reset-values", commands: plans, idle: "a release's values always come from the state alone"},
@@ -100,7 +98,7 @@ func foreignLaterFlags() []foreignFlag {
 
 func foreignFlags() []foreignFlag {
 	return slices.Concat(foreignGlobalFlags(), foreignPlanFlags(), foreignLaterFlags(), []foreignFlag{
-		{name: "skip-charts", commands: "list destroy", idle: "this command never reads a chart"},
+		{name: "skip-charts", commands: "destroy", idle: "this command never reads a chart"},
 		{name: "keep-temp-dir", commands: "list", idle: "no temporary folder is made"},
 		{name: "skip-repos", commands: "deps", idle: "Helm's list of repositories is never changed"},
 		{
@@ -183,6 +181,11 @@ func (e *environment) checkForeign(command *cobra.Command) error {
 		}
 	})
 	return problems.Err()
+}
+
+// accept adds a flag of Helmfile's that asks for what the command does anyway, so it needs no warning.
+func accept(command *cobra.Command, name, why string) {
+	command.Flags().Bool(name, false, "not needed: "+why)
 }
 
 // addHelmfileFlags adds the global flags that Keelson has for the sake of Helmfile's pipelines.

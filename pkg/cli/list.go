@@ -23,6 +23,7 @@ func newList(env *environment) *cobra.Command {
 		Args:    noArgs,
 	}
 	output := addOutput(command, formatText, formatJSON, formatMatrix)
+	accept(command, "skip-charts", "list never reads a chart")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		listed, err := a.List(command.Context())
 		if err != nil {

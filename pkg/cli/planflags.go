@@ -43,6 +43,8 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	f.options.Display.Hide = func(step *plan.Step, ref model.Ref) bool {
 		return *all || *installs && step.Action == plan.Install || *secrets && ref.Is("", "Secret") || slices.Contains(*kinds, ref.Kind)
 	}
+	accept(command, "validate", "the plan is always checked against the cluster")
+	accept(command, "include-crds", "the plan covers crds/ unless the state or --skip-crds says otherwise")
 	return f
 }
 

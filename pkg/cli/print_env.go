@@ -32,7 +32,8 @@ func newPrintEnv(env *environment) *cobra.Command {
 		}
 		documents := make([]string, len(environments))
 		for i, environment := range environments {
-			if documents[i], err = tmpl.ToYAML(environment); err != nil {
+			documents[i], err = tmpl.ToYAML(environment)
+			if err != nil {
 				return err
 			}
 		}
