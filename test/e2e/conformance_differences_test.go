@@ -52,7 +52,7 @@ func deliberateDifferences() []difference {
 		{name: "An object that returns is brought up to date", after: mergeReturnedObjects},
 		{name: "A key that leaves `stringData` goes", after: dropStaleData},
 		{name: "A key with no value stays", after: keepBlanks},
-		{name: "Either copy can ask to be kept", after: keepByLivePolicy},
+		{name: "Either copy can ask to be kept", after: keepByEitherPolicy},
 		{name: "Tests write no record", after: forgetTestRuns},
 		{name: "The order of deletes", after: sortLeavingHooks}, // see inStableOrder too
 	}
@@ -322,7 +322,9 @@ func (c *comparison) mergeInto(revision storedRevision) {
 }
 
 func (c *comparison) mergeRevision(object string, old, wanted map[string]any) {
-	if wanted != nil && c.want.Objects[object] != nil && c.before.Objects[object] != nil &&
+	live := &unstructured.Unstructured{Object: c.want.Objects[object]}
+	isHookOnBoth := isHook(live) && isHook(&unstructured.Unstructured{Object: c.got.Objects[object]})
+	if wanted != nil && live.Object != nil && !isHookOnBoth && c.before.Objects[object] != nil &&
 		!strings.HasSuffix(object, lastWritten) &&
 		object != "Deployment/server" { // only hooks change that one
 		marked := (&unstructured.Unstructured{Object: wanted}).DeepCopy()
@@ -349,7 +351,7 @@ func (c *comparison) deleteLeftover(object string) {
 	case c.got.Objects[object] == nil:
 		c.copyToHelm(object)
 		c.got.forget("delete", object)
-	case c.step.failsAt != "write" && !c.step.atomic && policyOf(live) == "":
+	case c.step.failsAt != "write" && !c.step.atomic && policyOf(live) == "" && !c.keptByChart(object):
 		c.t.Fatalf("%s of an earlier revision is still there:\n%s", object, c.keelsonRun)
 	}
 }
@@ -389,14 +391,18 @@ func dropStaleData(c *comparison) {
 	}
 }
 
-func keepByLivePolicy(c *comparison) {
+func keepByEitherPolicy(c *comparison) {
 	for object, body := range c.got.Objects {
-		live := &unstructured.Unstructured{Object: body}
-		if c.step.action == "down" && c.want.Objects[object] == nil && !isHook(live) && policyOf(body) != "" {
+		keptByLive := c.step.action == "down" && policyOf(body) != ""
+		if c.want.Objects[object] == nil && !isHook(&unstructured.Unstructured{Object: body}) && (keptByLive || c.keptByChart(object)) {
 			c.copyToHelm(object)
 			c.want.forget("delete", object)
 		}
 	}
+}
+
+func (c *comparison) keptByChart(object string) bool {
+	return slices.ContainsFunc(c.applied(), func(r storedRevision) bool { return policyOf(c.documents(r.Manifest)[object]) == "keep" })
 }
 
 func policyOf(object map[string]any) string {
@@ -420,7 +426,13 @@ func sortLeavingHooks(c *comparison) {
 
 // keepBlanks is for the empty values that an install makes of nulls, and that Helm's next upgrade removes.
 func keepBlanks(c *comparison) {
-	for object, written := range c.documents(c.got.last().Manifest) {
+	for _, record := range c.newRevisions() {
+		c.keepBlanksOf(record)
+	}
+}
+
+func (c *comparison) keepBlanksOf(record storedRevision) {
+	for object, written := range c.documents(record.Manifest) {
 		got, want := c.got.Objects[object], c.want.Objects[object]
 		if got == nil || want == nil || c.before.Objects[object] == nil || reflect.DeepEqual(got, want) {
 			continue

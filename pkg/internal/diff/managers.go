@@ -54,6 +54,9 @@ func Managers(live map[string]any, path Path) []string {
 	return others
 }
 
+// scaleManager stands for whoever has scaled a workload to zero.
+const scaleManager = "scale"
+
 // isHelm also covers the tools that embed Helm, whose releases can be adopted.
 func isHelm(name string) bool {
 	return strings.Contains(strings.ToLower(name), "helm") || name == "before-first-apply"
@@ -77,6 +80,10 @@ func (m managers) of(path Path) (helm bool, others []string) {
 	}
 	if len(owners) == 0 {
 		owners = ownersAbove
+	}
+	// The server records no owner for a count that was scaled to zero, since a Scale leaves a zero out.
+	if len(owners) == 0 && len(m.entries()) > 0 && slices.Equal(path, Fields("spec", "replicas")) && path.Get(m.live) == int64(0) {
+		return false, []string{scaleManager}
 	}
 	slices.Sort(owners)
 	helm = slices.ContainsFunc(owners, isHelm)
