@@ -186,6 +186,13 @@ func finishUninstall(c *comparison) {
 		second.Journal = append(first.Journal, second.Journal...)
 		*first = second
 	}
+	// The second run deletes a hook that has taken the name of an object of the manifest.
+	for object := range c.documents(c.before.last().Manifest) {
+		if c.got.Objects[object] == nil && isHook(&unstructured.Unstructured{Object: c.want.Objects[object]}) {
+			c.copyToHelm(object)
+			c.got.forget("delete", object)
+		}
+	}
 }
 
 // serveOverLeftHooks lets Helm's create of a hook succeed where an earlier copy is in the way: it updates
@@ -256,7 +263,11 @@ func keepNewHooks(c *comparison) {
 			made := slices.ContainsFunc(c.got.Journal, func(e entry) bool { return e.Hook && e.Verb == "create" && e.object() == object })
 			if made && c.want.Objects[object] == nil && c.got.Objects[object] != nil {
 				c.copyToHelm(object)
-				c.want.forget("delete", object)
+			}
+			if made { // a second run of the hook finds its object only on Keelson's side
+				isDelete := func(e entry) bool { return e.Verb == "delete" && e.object() == object }
+				c.want.Journal = inStableOrder(slices.DeleteFunc(c.want.Journal, isDelete))
+				c.got.Journal = inStableOrder(slices.DeleteFunc(c.got.Journal, isDelete))
 			}
 		}
 	}
@@ -323,9 +334,10 @@ func (c *comparison) mergeInto(revision storedRevision) {
 
 func (c *comparison) mergeRevision(object string, old, wanted map[string]any) {
 	live := &unstructured.Unstructured{Object: c.want.Objects[object]}
+	isRefused := c.step.failsAt == "write" && strings.HasSuffix(object, lastWritten)
 	isHookOnBoth := isHook(live) && isHook(&unstructured.Unstructured{Object: c.got.Objects[object]})
 	if wanted != nil && live.Object != nil && !isHookOnBoth && c.before.Objects[object] != nil &&
-		!strings.HasSuffix(object, lastWritten) &&
+		!isRefused &&
 		object != "Deployment/server" { // only hooks change that one
 		marked := (&unstructured.Unstructured{Object: wanted}).DeepCopy()
 		for _, mark := range [][3]string{
@@ -358,10 +370,11 @@ func (c *comparison) deleteLeftover(object string) {
 
 // mergeReturnedObjects is for an object that was kept when it left the release, and that the chart has again.
 func mergeReturnedObjects(c *comparison) {
-	if c.step.action != "up" || !c.recorded() || stoppedAtPreHook(c.got.last()) {
+	revisions := c.newRevisions()
+	if len(revisions) == 0 || stoppedAtPreHook(revisions[0]) {
 		return
 	}
-	for object, wanted := range c.documents(c.got.last().Manifest) {
+	for object, wanted := range c.documents(revisions[0].Manifest) {
 		var old map[string]any
 		for _, record := range c.before.Records {
 			if version := c.documents(record.Manifest)[object]; version != nil {
@@ -402,7 +415,10 @@ func keepByEitherPolicy(c *comparison) {
 }
 
 func (c *comparison) keptByChart(object string) bool {
-	return slices.ContainsFunc(c.applied(), func(r storedRevision) bool { return policyOf(c.documents(r.Manifest)[object]) == "keep" })
+	return slices.ContainsFunc(c.applied(), func(r storedRevision) bool {
+		policy := policyOf(c.documents(r.Manifest)[object])
+		return policy == "keep" || policy != "" && (c.step.action == "down" || c.step.atomic)
+	})
 }
 
 func policyOf(object map[string]any) string {

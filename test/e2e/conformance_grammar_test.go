@@ -193,6 +193,8 @@ type part struct {
 	events []string
 	// listed puts the object into a List.
 	listed bool
+	// wasKept is set once it has had a resource policy. It then never becomes a hook, which would delete it under Helm.
+	wasKept bool
 }
 
 func (d dice) newPart(number int) part {
@@ -211,13 +213,14 @@ func (d dice) redraw(p part, asHook bool) part {
 	p.body = p.rule.body(d, p.name)
 	p.listed = d.chance(10)
 	annotations := d.stringMap(4, "note", "example.org/owner")
-	if asHook || p.rule.hookOnly {
+	if asHook && !p.wasKept || p.rule.hookOnly {
 		p.listed = false
 		p.events = d.someOf(30, "pre-install", "post-install", "pre-upgrade", "post-upgrade",
 			"pre-rollback", "post-rollback", "pre-delete", "post-delete", "test")
 		annotations += d.hookAnnotations(p.events)
 	} else if d.chance(15) {
 		annotations += "\n    helm.sh/resource-policy: " + d.oneOf("keep", "keep", "retain")
+		p.wasKept = true
 	}
 	p.metadata = "\n  labels:" + d.stringMap(4, "tier", "example.org/team") + "\n  annotations:" + annotations
 	if p.rule.kind != "ClusterRole" {

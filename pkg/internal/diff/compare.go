@@ -91,6 +91,7 @@ func Compare(in Input) (*Comparison, error) {
 	c.applied = applied
 	c.desired = desired
 	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveFields).(map[string]any)
+	c.Merged = withoutFormerNulls(c.Merged, in.FormerBlanks)
 	c.Edits = m.edits
 	return c, nil
 }
@@ -185,7 +186,7 @@ func (c *Comparison) wholeAddition(path Path) Path {
 func mergePatch(from, to map[string]any) map[string]any {
 	patch := map[string]any{}
 	for name, old := range from {
-		if to[name] == nil && old != nil {
+		if value, stays := to[name]; !stays || value == nil && old != nil {
 			patch[name] = nil
 		}
 	}
@@ -227,7 +228,7 @@ func changes(path Path, s shape, before, after any, found []Path) []Path {
 			step := Segment{Name: name, By: by}
 			found = changes(path.with(step), s.child(step), branches[0].values[name], branches[1].values[name], found)
 		}
-		if len(found) == count && by != "" { // only the order differs
+		if len(found) == count { // only the order differs, or a null
 			found = append(found, path)
 		}
 		return found

@@ -16,6 +16,8 @@ import (
 type Blank struct {
 	Path  Path
 	Value string
+	// Null is set in a custom resource, where the server stores the null itself.
+	Null bool
 }
 
 // Blanks returns those of an object as its chart wrote it. Their paths are those of the normalised object.
@@ -59,11 +61,25 @@ func withBlankSelectors(object, written map[string]any) map[string]any {
 
 func fill(object map[string]any, blanks []Blank) map[string]any {
 	for _, blank := range blanks {
-		if blank.Path.Get(object) == nil {
+		if !blank.Null && blank.Path.Get(object) == nil {
 			object = blank.Path.Set(object, blank.Value)
 		}
 	}
 	return object
+}
+
+// withoutFormerNulls removes from a merged custom resource the nulls that have left its chart.
+func withoutFormerNulls(merged map[string]any, former []Blank) map[string]any {
+	for _, blank := range former {
+		parent, name := blank.Path[:len(blank.Path)-1], blank.Path[len(blank.Path)-1].Name
+		fields, _ := parent.Get(merged).(map[string]any)
+		if value, found := fields[name]; blank.Null && found && value == nil {
+			fields = maps.Clone(fields)
+			delete(fields, name)
+			merged = parent.Set(merged, fields)
+		}
+	}
+	return merged
 }
 
 // nullPaths appends the paths of a tree's keys that have no value. It uses the room after at's end.
@@ -96,16 +112,17 @@ func blankAt(written map[string]any, path Path) (Blank, bool) {
 		s = s.child(step)
 	}
 	if !s.is(reflect.Map) {
-		return Blank{}, false
+		_, builtIn := scheme.Scheme.AllKnownTypes()[kindOf(written)]
+		return Blank{Path: path, Null: true}, !builtIn && len(path) > 1 && path[0].Name != "metadata"
 	}
 	if isSecret(written) && path[0].Name == "stringData" {
 		path[0].Name = "data"
 	}
 	element := s.t.Elem()
 	if element == reflect.TypeFor[resource.Quantity]() {
-		return Blank{path, "0"}, true
+		return Blank{Path: path, Value: "0"}, true
 	}
-	return Blank{path, ""}, element.Kind() == reflect.String || element == reflect.TypeFor[[]byte]()
+	return Blank{Path: path}, element.Kind() == reflect.String || element == reflect.TypeFor[[]byte]()
 }
 
 // WithNulls gives a custom resource that is to be created the nulls that Normalize took from it.

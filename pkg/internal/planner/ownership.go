@@ -180,6 +180,13 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 	for err == nil && len(history) > 0 {
 		var records []*helm.Record
 		records, _, err = w.readApplied(ctx, history)
+		if err == nil && len(records) == 0 { // the last one is uninstalled
+			var last *helm.Record
+			if last, err = w.readRecord(ctx, history.Last(), history); err != nil {
+				break
+			}
+			records = append(records, last)
+		}
 		if recalled := w.pastOf(records, owner).of(o.Ref); recalled.versions != nil {
 			o.setBaseline(recalled)
 			return nil

@@ -30,7 +30,7 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 		return nil
 	}
 	options := release.Target.Options
-	if options.CleanupOnFail && !release.FirstInstall {
+	if options.CleanupOnFail && !release.AsInstall {
 		err = withAftermath(err, "cleanupOnFail", w.cleanUp(ctx))
 	}
 	switch {
@@ -104,7 +104,7 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 		w.health, err = w.awaitHealth(ctx)
 		if err != nil {
 			// The revision counts as fully written, unless cleanupOnFail is about to take some of it away.
-			release.Record.MarkWritten(release.Regate || release.FirstInstall || !options.CleanupOnFail)
+			release.Record.MarkWritten(release.Regate || release.AsInstall || !options.CleanupOnFail)
 			return fmt.Errorf("health gate: %w", err)
 		}
 	}
