@@ -270,8 +270,8 @@ environments: {default: {values: [{tier: gold}]}}
 ---
 repositories: [{name: hub, url: {{ env "HUB" }}}]
 releases:
-  - {name: near, namespace: one, chart: ./folder}
-  - {name: far, namespace: two, chart: hub/echo, version: 1.0.0}
+  - {name: near, namespace: one, kubeContext: alpha, chart: ./folder}
+  - {name: far, chart: hub/echo, version: 1.0.0}
 -- folder/Chart.yaml --
 {apiVersion: v2, name: inside, version: 2.0.0}
 `)
@@ -281,14 +281,15 @@ releases:
 	t.Cleanup(hub.Close)
 	s.setenv("HUB", hub.URL)
 
-	const usual = `{{ .OutputDir }}/{{ .Release.Namespace }}/{{ .Release.Name }}/{{ .ChartName }}/{{ or .Release.Version "latest" }}`
+	const usual = `{{ .OutputDir }}/{{ .Release.Namespace }}/{{ .Release.KubeContext }}/` +
+		`{{ .Release.Name }}/{{ .ChartName }}/{{ or .Release.Version "latest" }}`
 	s.helmfile("fetch", "--output-dir", filepath.Join(s.dir, "theirs")).exits(0)
 	for range 2 {
 		s.ok("fetch", "--output-dir", "ours", "--output-dir-template", usual)
 	}
 	s.equal(s.chartsBeneath("ours"), s.chartsBeneath("theirs"))
 	s.ok("fetch", "--output-dir", "default")
-	s.equal(s.chartsBeneath("default"), []string{"one/near/2.0.0/inside", "two/far/1.0.0/echo"})
+	s.equal(s.chartsBeneath("default"), []string{"default/far/1.0.0/echo", "one/near/2.0.0/inside"})
 	s.ok("fetch", "--output-dir-template", "tiers/{{ .Environment.Values.tier }}/{{ .Release.Name }}")
 	s.equal(s.chartsBeneath("tiers"), []string{"gold/far/echo", "gold/near"})
 
