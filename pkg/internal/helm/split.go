@@ -38,7 +38,8 @@ func splitUntrimmed(text string) (documents []string) {
 		if end := strings.Index(text, "\n"+separator); end >= 0 {
 			document, rest = text[:end+1], text[end+1+len(separator):]
 		}
-		if document = strings.TrimLeftFunc(document, unicode.IsSpace); document != "" {
+		document = strings.TrimLeftFunc(document, unicode.IsSpace)
+		if document != "" {
 			documents = append(documents, document)
 		}
 		text = rest

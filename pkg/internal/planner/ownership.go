@@ -182,7 +182,8 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 		records, _, err = w.readApplied(ctx, history)
 		if err == nil && len(records) == 0 { // the last one is uninstalled
 			var last *helm.Record
-			if last, err = w.readRecord(ctx, history.Last(), history); err != nil {
+			last, err = w.readRecord(ctx, history.Last(), history)
+			if err != nil {
 				break
 			}
 			records = append(records, last)
