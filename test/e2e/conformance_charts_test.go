@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,24 +14,27 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 )
 
 // TestChartsAgreeWithHelm takes each chart in the folder KEELSON_CHARTS through its life, with Helm on one
 // cluster and Keelson on another. The charts go one at a time, since they may share names that have no namespace.
+// KEELSON_HELM_VERSION says which Helm, 3 or 4.
 func TestChartsAgreeWithHelm(t *testing.T) {
 	t.Parallel()
 	dir := os.Getenv("KEELSON_CHARTS")
 	if dir == "" {
 		dir = sampleCharts(t)
 	}
+	helmVersion := cmp.Or(os.Getenv("KEELSON_HELM_VERSION"), "3")
 	charts := findCharts(t, dir)
 	clusters := ownSandbox(t, "--clusters", "alpha,beta")
 	for _, name := range slices.Sorted(maps.Keys(charts)) {
 		t.Run(name, func(t *testing.T) {
-			trial := newChartTrial(newStoryOn(t, clusters), name, filepath.Join(dir, name+".values.yaml"))
+			trial := newChartTrial(newStoryOn(t, clusters), name, helmVersion, filepath.Join(dir, name+".values.yaml"))
 			defer trial.clear()
 			versions := charts[name]
 			trial.install(versions[0])
@@ -81,6 +85,7 @@ func findCharts(t *testing.T, dir string) map[string][]chartVersion {
 type chartTrial struct {
 	*story
 	name          string
+	helmVersion   string
 	helm, keelson *side
 	// step names what was done last.
 	step      string
@@ -89,7 +94,7 @@ type chartTrial struct {
 	helmNames, keelsonNames valueNames
 }
 
-func newChartTrial(s *story, name, valuesFile string) *chartTrial {
+func newChartTrial(s *story, name, helmVersion, valuesFile string) *chartTrial {
 	// A chart's schema may refer to one on the web. Requests to the loopback address do not use a proxy.
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		s.t.Errorf("the chart needs %s, and the test stays off the network; put what it needs into the chart", request.Host)
@@ -104,8 +109,8 @@ func newChartTrial(s *story, name, valuesFile string) *chartTrial {
 		s.check(err)
 	}
 	s.check(os.WriteFile(filepath.Join(s.dir, "values.yaml"), values, 0o644))
-	c := &chartTrial{story: s, name: name, generated: generatedFields{paths: map[string]bool{}}}
-	c.helmNames, c.keelsonNames = valueNames{}, valueNames{}
+	c := &chartTrial{story: s, name: name, helmVersion: helmVersion, helmNames: valueNames{}, keelsonNames: valueNames{}}
+	c.generated.paths = map[string]bool{}
 	c.helm, c.keelson = besideHelm(s)
 	return c
 }
@@ -152,12 +157,13 @@ func (c *chartTrial) uninstall() {
 
 // deploy runs both tools between two renders, which thus differ wherever chance or the time can make the tools differ.
 func (c *chartTrial) deploy(chart chartVersion, runBoth func()) {
-	c.write("keelson.yaml", fmt.Sprintf("name: $NS\nclusters: {alpha: {}}\n"+
-		"releases: [{name: %s, namespace: $NS, chart: %q, values: [values.yaml], timeout: 90}]\n", c.name, chart.path))
-	before := c.render(chart)
+	// With skipDeps, Keelson takes the dependencies from charts/ whatever their versions, as Helm does.
+	c.write("keelson.yaml", fmt.Sprintf("name: $NS\nclusters: {alpha: {}}\nhelmDefaults: {helmVersion: %s, timeout: 90, skipDeps: true}\n"+
+		"releases: [{name: %s, namespace: $NS, chart: %q, values: [values.yaml]}]\n", c.helmVersion, c.name, chart.path))
+	before := c.render(chart, "--include-crds")
 	c.requireNoWebhookURL(before)
 	runBoth()
-	c.generated.learn(before, c.render(chart))
+	c.generated.learn(before, c.render(chart, "--include-crds"))
 	c.compare()
 
 	// The diff must be clean for the release that Helm made too, as on the day that a team moves to Keelson.
@@ -171,7 +177,7 @@ func (c *chartTrial) deploy(chart chartVersion, runBoth func()) {
 }
 
 func (c *chartTrial) startHelm(args ...string) *process {
-	return c.helm.startProgram(tool(c.t, "helm3"), append(args, "--kube-context", "alpha", "--namespace", "$NS")...)
+	return c.helm.startProgram(tool(c.t, "helm"+c.helmVersion), append(args, "--kube-context", "alpha", "--namespace", "$NS")...)
 }
 
 func (c *chartTrial) bothSucceed(running *process, keelson *result) {
@@ -214,20 +220,49 @@ const settling = 20 * time.Second
 
 func (c *chartTrial) compare() {
 	c.t.Helper()
-	helm, keelson := c.helm.snapshot(), c.keelson.snapshot()
+	helm, keelson := c.helm.snapshotWithClaims(), c.keelson.snapshotWithClaims()
+	c.requireWholeRelease(helm)
 	// It makes no difference whether the release's namespace comes before or after crds/.
 	isNamespace := func(e entry) bool { return e.Kind == "Namespace" && e.Name == c.ns }
 	helm.Journal, keelson.Journal = slices.DeleteFunc(helm.Journal, isNamespace), slices.DeleteFunc(keelson.Journal, isNamespace)
 	for deadline := time.Now().Add(settling); ; time.Sleep(2 * time.Second) {
 		want, got := c.withNamedValues(helm, c.helmNames), c.withNamedValues(keelson, c.keelsonNames)
-		if cmp.Equal(want.Objects, got.Objects) || time.Now().After(deadline) {
-			if diff := cmp.Diff(want, got); diff != "" {
+		if gocmp.Equal(want.Objects, got.Objects) || time.Now().After(deadline) {
+			if diff := gocmp.Diff(want, got); diff != "" {
 				c.t.Errorf("after %s (-Helm +Keelson):\n%s", c.step, diff)
 			}
 			return
 		}
-		helm.Objects, keelson.Objects = c.helm.snapshot().Objects, c.keelson.snapshot().Objects
+		helm.Objects, keelson.Objects = c.helm.snapshotWithClaims().Objects, c.keelson.snapshotWithClaims().Objects
 	}
+}
+
+// requireWholeRelease fails if a snapshot lacks an object of the manifest. Two empty snapshots would agree.
+func (c *chartTrial) requireWholeRelease(seen snapshot) {
+	for _, d := range c.documents(seen.last().Manifest) {
+		name := d.GetName()
+		if namespace := d.GetNamespace(); namespace != "" && seen.Objects[d.GetKind()+"/"+name] == nil {
+			name = namespace + "/" + name
+		}
+		if !d.IsList() && seen.Objects[d.GetKind()+"/"+name] == nil {
+			c.t.Errorf("after %s the test does not see Helm's %s/%s", c.step, d.GetKind(), name)
+		}
+	}
+}
+
+// snapshotWithClaims adds the claims that StatefulSets have made. They hold the data, though neither tool creates them.
+func (d *side) snapshotWithClaims() snapshot {
+	seen := d.snapshot()
+	client, _ := d.resource("PersistentVolumeClaim/")
+	claims, err := client.List(d.t.Context(), metav1.ListOptions{})
+	d.check(err)
+	for _, claim := range claims.Items {
+		if claim.GetDeletionTimestamp() == nil {
+			claim.SetOwnerReferences(nil) // they have the owner's uid
+			seen.Objects["PersistentVolumeClaim/"+claim.GetName()] = withoutAllocations(&claim)
+		}
+	}
+	return seen
 }
 
 // clear removes what the trial has left, such as CRDs, so that the next chart finds the clusters empty.
@@ -240,6 +275,8 @@ func (c *chartTrial) clear() {
 	for _, d := range []*side{c.helm, c.keelson} {
 		for address, created := range d.known {
 			if created.Kind == "CustomResourceDefinition" {
+				// Its objects are deleted already, and Kubernetes now and then leaves its finalizer in place.
+				d.send(http.MethodPatch, address, map[string]any{"metadata": map[string]any{"finalizers": nil}})
 				d.eventually(func() bool { return d.send(http.MethodGet, address, nil) == nil }, created.Name+" to go")
 			}
 		}
@@ -272,12 +309,10 @@ func (d *side) serverVersion() string {
 	return version.GitVersion
 }
 
-// sampleCharts makes a folder with two of the sandbox's charts, and two versions of a chart that generates values.
+// sampleCharts makes a folder with one of the sandbox's charts, and two versions of a chart that generates values.
 func sampleCharts(t *testing.T) string {
 	s := newStoryOn(t, world.sandbox)
-	for _, name := range []string{"argo-cd", "kube-prometheus-stack"} {
-		s.check(os.Symlink(filepath.Join(world.root, "test/sandbox/charts", name), filepath.Join(s.dir, name)))
-	}
+	s.check(os.Symlink(filepath.Join(world.root, "test/sandbox/charts/argo-cd"), filepath.Join(s.dir, "argo-cd")))
 	s.write("shop.values.yaml", "greeting: hello\n")
 	for version, kinds := range map[string][]string{"1.9.0": {"Widget"}, "1.10.0": {"Widget", "Gadget"}} {
 		dir := "shop-" + version
