@@ -22,7 +22,7 @@ import (
 
 // TestChartsAgreeWithHelm takes each chart in the folder KEELSON_CHARTS through its life, with Helm on one
 // cluster and Keelson on another. The charts go one at a time, since they may share names that have no namespace.
-// KEELSON_HELM_VERSION says which Helm, 3 or 4.
+// KEELSON_HELM_VERSION says which Helm, 3 or 4, and KEELSON_HELM_FLAGS has more flags for its installs and upgrades.
 func TestChartsAgreeWithHelm(t *testing.T) {
 	t.Parallel()
 	dir := os.Getenv("KEELSON_CHARTS")
@@ -118,7 +118,7 @@ func newChartTrial(s *story, name, helmVersion, valuesFile string) *chartTrial {
 func (c *chartTrial) install(chart chartVersion) {
 	c.step = "the install of " + chart.version.Original()
 	c.deploy(chart, func() {
-		helm := c.startHelm("install", c.name, chart.path, "--values", "values.yaml", "--create-namespace")
+		helm := c.startHelmDeploy("install", c.name, chart.path, "--create-namespace")
 		c.bothSucceed(helm, c.keelson.run("apply"))
 	})
 }
@@ -127,7 +127,7 @@ func (c *chartTrial) upgrade(chart chartVersion, command string) {
 	c.step = "the upgrade to " + chart.version.Original()
 	c.deploy(chart, func() {
 		c.helm.writeCRDs(c.crdsOf(chart))
-		helm := c.startHelm("upgrade", c.name, chart.path, "--values", "values.yaml")
+		helm := c.startHelmDeploy("upgrade", c.name, chart.path)
 		keelson := c.keelson.run(command)
 		if keelson.code != 0 && c.refusesOnlyDeletions() {
 			keelson = c.keelson.run(command, "--allow-delete")
@@ -178,6 +178,10 @@ func (c *chartTrial) deploy(chart chartVersion, runBoth func()) {
 
 func (c *chartTrial) startHelm(args ...string) *process {
 	return c.helm.startProgram(tool(c.t, "helm"+c.helmVersion), append(args, "--kube-context", "alpha", "--namespace", "$NS")...)
+}
+
+func (c *chartTrial) startHelmDeploy(args ...string) *process {
+	return c.startHelm(slices.Concat(args, []string{"--values", "values.yaml"}, strings.Fields(os.Getenv("KEELSON_HELM_FLAGS")))...)
 }
 
 func (c *chartTrial) bothSucceed(running *process, keelson *result) {
