@@ -35,6 +35,8 @@ func deliberateDifferences() []difference {
 		{name: "Health gates"},
 		{name: "No revision without a change"},
 		{name: "Checks come before writes", after: takeBackEarlyCRDs},
+		{name: "An autoscaler takes over the count"},
+		{name: "A kept hook is updated in place"},
 		{name: "Client-side apply", before: applyClientSide},
 		{name: "CRDs are upgraded", after: upgradeCRDs},
 		{name: "Charts see the CRDs of the run"},
@@ -186,13 +188,6 @@ func finishUninstall(c *comparison) {
 		second.Journal = append(first.Journal, second.Journal...)
 		*first = second
 	}
-	// The second run deletes a hook that has taken the name of an object of the manifest.
-	for object := range c.documents(c.before.last().Manifest) {
-		if c.got.Objects[object] == nil && isHook(&unstructured.Unstructured{Object: c.want.Objects[object]}) {
-			c.copyToHelm(object)
-			c.got.forget("delete", object)
-		}
-	}
 }
 
 // serveOverLeftHooks lets Helm's create of a hook succeed where an earlier copy is in the way: it updates
@@ -298,10 +293,23 @@ func endAtHelmsFault(c *comparison) {
 func mergeAllRevisions(c *comparison) {
 	if c.step.action == "down" {
 		c.mergeInto(storedRevision{})
+		c.deleteHooksInPlaceOfObjects()
 	}
 	for _, record := range c.newRevisions() {
 		if !stoppedAtPreHook(record) {
 			c.mergeInto(record)
+		}
+	}
+}
+
+// deleteHooksInPlaceOfObjects is for a hook that has the name of an object of the manifest. Helm 4 does not uninstall it.
+func (c *comparison) deleteHooksInPlaceOfObjects() {
+	for _, record := range c.applied() {
+		for object := range c.documents(record.Manifest) {
+			if c.got.Objects[object] == nil && isHook(&unstructured.Unstructured{Object: c.want.Objects[object]}) {
+				c.copyToHelm(object)
+				c.got.forget("delete", object)
+			}
 		}
 	}
 }
@@ -442,18 +450,21 @@ func sortLeavingHooks(c *comparison) {
 
 // keepBlanks is for the empty values that an install makes of nulls, and that Helm's next upgrade removes.
 func keepBlanks(c *comparison) {
+	var manifests []map[string]map[string]any
 	for _, record := range c.newRevisions() {
-		c.keepBlanksOf(record)
+		manifests = append(manifests, c.documents(record.Manifest))
 	}
-}
-
-func (c *comparison) keepBlanksOf(record storedRevision) {
-	for object, written := range c.documents(record.Manifest) {
-		got, want := c.got.Objects[object], c.want.Objects[object]
-		if got == nil || want == nil || c.before.Objects[object] == nil || reflect.DeepEqual(got, want) {
+	for object, got := range c.got.Objects {
+		want := c.want.Objects[object]
+		if want == nil || c.before.Objects[object] == nil || reflect.DeepEqual(got, want) {
 			continue
 		}
-		if reflect.DeepEqual(withoutBlanks(runtime.DeepCopyJSON(got), written), withoutBlanks(runtime.DeepCopyJSON(want), written)) {
+		got, want = runtime.DeepCopyJSON(got), runtime.DeepCopyJSON(want)
+		for _, documents := range manifests {
+			withoutBlanks(got, documents[object])
+			withoutBlanks(want, documents[object])
+		}
+		if reflect.DeepEqual(got, want) {
 			c.copyToHelm(object)
 		}
 	}

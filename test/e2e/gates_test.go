@@ -121,7 +121,7 @@ func TestAHandFixAfterAFailedGateIsKept(t *testing.T) {
 	s.chart("app", deployment("web", 1, "image: never-ready"))
 	s.fails("apply", "--timeout", "2")
 	k.strategicEdit("Deployment/web", `spec: {template: {spec: {containers: [{name: main, image: "web:1"}]}}}`)
-	s.ok("apply").has("from never-ready to web:1; the edit is kept")
+	s.fails("apply").has("from never-ready to web:1; the edit is kept", "so it does not run this change")
 	k.is("Deployment/web", mainContainer+"image", "web:1")
 }
 

@@ -353,3 +353,33 @@ func TestWhatAPostHookChangesIsNotDriftUntilItChangesAgain(t *testing.T) {
 	s.ok("sync")
 	k.is("ConfigMap/settings", "data a", "by-hand")
 }
+
+func TestAnUninstallDeletesAnObjectThatItsHookHasReplaced(t *testing.T) {
+	asHelmDoes(t, "helm3", func(r releaser) {
+		r.chart("app", configMap("settings", "a: one"))
+		r.up().exits(0)
+		r.chart("app", hook(configMap("settings", "a: two"), "pre-delete"), failingHook("pre-upgrade"))
+		r.up().exits(1)
+		r.down().exits(0)
+		r.hasNo("ConfigMap/settings")
+	})
+}
+
+func TestAfterAFailedUpgradeAFieldStillLeavesAListAndAListComesBack(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	k.create(crd("Widget", ""))
+	account := func(secrets string) string {
+		return "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}, imagePullSecrets: " + secrets + "}"
+	}
+	s.app(widget("one", "rules: [{key: a, open: true}]"), account("[{name: registry}]"))
+	s.ok("apply")
+	s.app(widget("one", "rules: [{key: a}]"), account("[{name: registry}]"), failingHook("pre-upgrade"))
+	s.fails("apply")
+	s.app(widget("one", "rules: [{key: a}]"), account("[]"), failingHook("post-upgrade"))
+	s.fails("apply")
+	k.is("Widget/one", "spec rules", "[map[key:a]]")
+	s.app(widget("one", "rules: [{key: a}]"), account("[{name: registry}]"))
+	s.ok("apply")
+	k.is("ServiceAccount/app", "imagePullSecrets", "[map[name:registry]]")
+}

@@ -87,3 +87,40 @@ spec:
 func widget(name, spec string) string {
 	return fmt.Sprintf("apiVersion: $GROUP/v1\nkind: Widget\nmetadata: {name: %s}\nspec: { %s }", name, spec)
 }
+
+// withSpec adds fields to the spec of one of these documents.
+func withSpec(document, fields string) string {
+	return strings.Replace(document, "\nspec:\n", "\nspec:\n  "+fields+"\n", 1)
+}
+
+// database is a StatefulSet whose pods each have a claim, as data-db-0.
+func database(replicas int, size, retention string) string {
+	return fmt.Sprintf(`apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  replicas: %d
+  serviceName: db
+  podManagementPolicy: Parallel
+  persistentVolumeClaimRetentionPolicy: { %s }
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec: {terminationGracePeriodSeconds: 0, containers: [{name: main, image: db}]}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}`, replicas, retention, size)
+}
+
+func webService(spec string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {ports: [{port: 80}], %s }", spec)
+}
+
+func autoscalerOf(name string, least int) string {
+	return fmt.Sprintf(`apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: %[1]s}
+spec: {minReplicas: %[2]d, maxReplicas: 12, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}}`, name, least)
+}
+
+func kept(document string) string { return annotated(document, "helm.sh/resource-policy: keep") }

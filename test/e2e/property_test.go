@@ -125,7 +125,7 @@ func (m *simulation) expect(overwrite, allowDelete bool) (map[string]fields, boo
 		want, was, is := m.state[name], m.applied[name], m.live[name]
 		switch {
 		case want == nil && is != nil:
-			edited := slices.ContainsFunc(slices.Collect(maps.Keys(was)), func(key string) bool { return is[key] != was[key] })
+			edited := !maps.Equal(is, was)
 			allowed = allowed && (allowDelete || name != protectedClaim && (overwrite || !edited))
 		case want == nil:
 		case is == nil && was != nil && !overwrite:
@@ -146,7 +146,7 @@ func mergeFields(want, was, is fields, overwrite bool) (merged fields, conflict 
 	merged = maps.Clone(is)
 	for _, key := range []string{"a", "b", "c"} {
 		changed := want[key] != was[key]
-		if changed || overwrite && was[key] != "" {
+		if changed || overwrite {
 			conflict = conflict || is[key] != was[key] && is[key] != want[key]
 			merged[key] = want[key]
 		}

@@ -64,7 +64,7 @@ type target struct {
 	Provisional                           bool
 	Revision                              int
 	Refusals                              []struct{ Object, Reason, Remedy, Flag string }
-	Health                                struct{ Status, Message string }
+	Health                                struct{ Status, Message string; NotGated []string }
 	Objects                               []struct{ APIVersion, Kind, Namespace, Name, Change, Hook string }
 }
 

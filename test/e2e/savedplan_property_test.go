@@ -21,7 +21,7 @@ const login = "ConfigMap/login"
 
 func TestRandomChangesBetweenAPlanAndItsApply(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(2) {
+	for _, seed := range []uint64{1, 2} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := newReview(newStory(t).alpha(), seed)
 			applied, refused := 0, 0

@@ -226,12 +226,12 @@ func TestAConsentFlagNarrowsThatOfThePlan(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
 	requests := k.record()
-	for _, name := range []string{"app", "old", "older"} {
+	for _, name := range []string{"app", "web", "old", "older"} {
 		s.chart(name, configMap(name, "a: one"))
 	}
-	s.state("app", "old", "older")
+	s.state("app", "web", "old", "older")
 	s.ok("apply")
-	s.state("app")
+	s.state("app", "web")
 	s.savePlan("--prune=*/old*").has("2 to uninstall")
 
 	s.planRefused(requests, 3, "--prune=*/ol*").has("was made without --prune")

@@ -58,6 +58,7 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 	planned.Edges = ordered.Edges
 	planned.Warnings = append(planned.Warnings, ordered.Warnings...)
 	w.warnOfIdleConsent(planned)
+	w.warnOfIdleRules(planned)
 	return planned, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/cluster"
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/planner"
 )
@@ -30,7 +31,8 @@ func (w *workspace) findOrphans(ctx context.Context, p clusterPlanner, f fleet) 
 		found.warnings = []string{fmt.Sprintf("cluster %s: orphans were sought only in the state's namespaces, "+
 			"since these credentials cannot list Secrets in all", name)}
 	}
-	for _, release := range filter(owned, func(release planner.Owned) bool { return !w.isDeclared(ctx, release, p.Client) }) {
+	undeclared := filter(owned, func(release planner.Owned) bool { return !w.isDeclared(ctx, release, p.Client) })
+	for _, release := range undeclared {
 		id := release.ID
 		rule := f.share.Undeclared(ctx, id)
 		if !rule.Orphan {
@@ -53,6 +55,12 @@ func (w *workspace) findOrphans(ctx context.Context, p clusterPlanner, f fleet) 
 		default:
 			found.kept = append(found.kept, id)
 		}
+	}
+	all := len(owned) - len(undeclared) + len(found.kept) + len(found.pruned)
+	for i, request := range found.pruned {
+		source, _ := request.Source.(planner.Nothing)
+		source.Prune = guard.Prune{Pruned: len(found.pruned), Declared: len(w.declared(name)), All: all}
+		found.pruned[i].Source = source
 	}
 	return found, nil
 }

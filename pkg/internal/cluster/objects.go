@@ -8,9 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -57,6 +59,30 @@ func (c *Client) List(ctx context.Context, ref model.Ref, options metav1.ListOpt
 		return nil, err
 	}
 	return client.List(ctx, options)
+}
+
+// ListMetadata is List without the objects' contents.
+func (c *Client) ListMetadata(ctx context.Context, ref model.Ref, options metav1.ListOptions) ([]metav1.PartialObjectMetadata, error) {
+	resource, err := c.APIs().require(ref)
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.Metadata.Resource(resource.GroupVersionResource).Namespace(ref.Namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+// Each calls see with every object that List would return. It reads them a page at a time.
+func (c *Client) Each(ctx context.Context, ref model.Ref, see func(object map[string]any)) error {
+	page := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.List(ctx, ref, options)
+	}
+	return pager.New(page).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		see(item.(*unstructured.Unstructured).Object)
+		return nil
+	})
 }
 
 // Create returns the object as the server stored it; a dry run may return only its metadata. The

@@ -21,6 +21,9 @@ import (
 // rewatchDelay spaces the attempts after a watch or a read has failed.
 const rewatchDelay = 500 * time.Millisecond
 
+// maxSilence is how long a watch may send nothing before its object is read again. A proxy can swallow events without a sign.
+const maxSilence = 30 * time.Second
+
 // Follow calls see with each version of an object, and with nil when it does not exist,
 // until see returns true or the context ends. It starts from known, if that is given.
 // A broken or expired watch is resumed; only a refusal, or a server that has been given up on, is an error.
@@ -31,15 +34,20 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 	}
 	for object := known; ; object = nil {
 		var err error
+		// With no resource version a watch starts with the object as it is now. The object's own version may be
+		// too old to start from. But a Job may have ended and gone by now, and only the events since then tell how.
+		options := metav1.ListOptions{FieldSelector: named(ref.Name)}
 		if object == nil {
 			object, err = c.Get(ctx, ref)
+		} else if model.RemovesItself(ref, object) {
+			options.ResourceVersion = (&unstructured.Unstructured{Object: object}).GetResourceVersion()
 		}
 		if err == nil {
 			if see(object) {
 				return nil
 			}
 			var done bool
-			done, err = watchObject(ctx, client, ref.Name, object, see)
+			done, err = watchObject(ctx, client, ref.Name, options, object != nil, see)
 			if done {
 				return nil
 			}
@@ -56,22 +64,23 @@ func (c *Client) Follow(ctx context.Context, ref model.Ref, known map[string]any
 }
 
 func watchObject(
-	ctx context.Context, client dynamic.ResourceInterface, name string, from map[string]any, see func(map[string]any) bool,
+	ctx context.Context, client dynamic.ResourceInterface, name string, options metav1.ListOptions,
+	exists bool, see func(map[string]any) bool,
 ) (bool, error) {
-	// With no resource version the watch starts with the object as it is now. The object's
-	// own version may be too old to start from, if it has not changed for a while.
-	watcher, err := client.Watch(ctx, metav1.ListOptions{FieldSelector: named(name)})
+	watcher, err := client.Watch(ctx, options)
 	if err != nil {
 		return false, err
 	}
 	defer watcher.Stop()
 	// An object that went between the read and the watch sends no event at all.
 	var silence <-chan time.Time
-	if from != nil {
+	if exists && options.ResourceVersion == "" {
 		silence = time.After(rewatchDelay)
 	}
 	for {
 		select {
+		case <-time.After(maxSilence):
+			return false, nil
 		case <-silence:
 			if _, err := client.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) && see(nil) {
 				return true, nil

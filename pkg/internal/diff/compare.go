@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -23,6 +25,10 @@ type Input struct {
 	// ones, they are written when the state gives them a new value.
 	Tolerate  []Path
 	Overwrite bool
+	// KeepEdits leaves an edited field as it is, even where the state changes it.
+	KeepEdits bool
+	// FindAdditions makes edits of the fields that people have added.
+	FindAdditions bool
 	// ByHooks, if set, picks the changes that the release's own hooks made. They are no edits, and a write sets them back.
 	ByHooks func(Edit) bool
 }
@@ -33,6 +39,10 @@ type Edit struct {
 	// Applied is nil if we never set the field, and Live is nil if it was removed.
 	Applied, Live any
 	Managers      []string
+	// Time is when they last wrote the object. It is zero if that is not known.
+	Time time.Time
+	// Added is set for a field that a person has set, and that the state does not have.
+	Added bool
 	// Conflict is set when the state changes the field too.
 	Conflict bool
 
@@ -42,6 +52,8 @@ type Edit struct {
 	satisfiesDesired bool
 	// skipDryRun is set for an edit that a dry run can neither confirm nor rule out.
 	skipDryRun bool
+	// reordered is set when only the order of a list's items differs.
+	reordered bool
 }
 
 // Comparison is the outcome of a three-way merge.
@@ -51,6 +63,8 @@ type Comparison struct {
 	Merged map[string]any
 	// Edits may hold fields that the server itself rewrote, until DropServerRewrites has been called.
 	Edits []Edit
+	// Adopted are the fields that the state changes to a value that someone else has set already.
+	Adopted []Path
 
 	live, liveFields, applied, desired map[string]any
 }
@@ -58,7 +72,10 @@ type Comparison struct {
 // Compare merges the state's changes into the live object.
 func Compare(in Input) (*Comparison, error) {
 	c := &Comparison{live: in.Live, liveFields: WithoutServerFields(in.Live)}
+	// The live object was read at an older version if the desired one is yet to be served.
+	c.liveFields = Fields("apiVersion").Set(c.liveFields, cmp.Or(in.Desired["apiVersion"], in.Live["apiVersion"]))
 	m := &merger{managers: managersOf(in.Live), overwrite: in.Overwrite, adopting: len(in.Applied) == 0, byHooks: in.ByHooks}
+	m.keepEdits = in.KeepEdits && !in.Overwrite
 	root := shapeOf(in.Desired)
 	versions := make([]any, len(in.Applied))
 	for i, version := range in.Applied {
@@ -66,34 +83,55 @@ func Compare(in Input) (*Comparison, error) {
 			versions[i] = Fields("apiVersion").Set(WithoutServerFields(version), in.Desired["apiVersion"])
 		}
 	}
-	applied, _ := m.baseline(nil, root, versions, c.liveFields).(map[string]any)
-	desired := withNewBlanks(WithoutServerFields(in.Desired), in)
+	c.applied, _ = m.baseline(nil, root, versions, c.liveFields).(map[string]any)
+	c.desired = withNewBlanks(WithoutServerFields(in.Desired), in)
 	// Whether a blank was stored depends on whether it came with the object or with a patch.
-	applied = fill(applied, slices.DeleteFunc(slices.Clone(in.FormerBlanks), func(b Blank) bool { return b.Path.Get(in.Live) != b.Value }))
-
-	ignored, err := ignoredFields(in.Ignore, m.managers, applied, desired)
-	if err != nil {
+	stored := slices.DeleteFunc(slices.Clone(in.FormerBlanks), func(b Blank) bool { return b.Path.Get(in.Live) != b.Value })
+	c.applied = fill(c.applied, stored)
+	if err := c.leaveIgnored(m, in); err != nil {
 		return nil, err
 	}
+	c.acceptFilledPlaceholders(m)
+
+	c.Merged, _ = m.merge(nil, root, c.applied, c.desired, c.liveFields).(map[string]any)
+	c.Merged = withoutFormerNulls(c.Merged, in.FormerBlanks)
+	c.Edits = m.edits
+	c.Adopted = m.adopted
+	if in.FindAdditions && !m.adopting {
+		c.findAdditions(m)
+	}
+	return c, nil
+}
+
+// leaveIgnored gives both manifests the live values of the fields that are ignored or tolerated.
+func (c *Comparison) leaveIgnored(m *merger, in Input) error {
+	found, err := findIgnored(in.Ignore, m.managers, c.applied, c.desired)
+	if err != nil {
+		return err
+	}
+	for _, list := range found.lists {
+		m.ignored = append(m.ignored, list.path)
+		c.applied, c.desired = list.graft(c.liveFields, c.applied, c.desired)
+	}
+	ignored := found.fields
 	for _, path := range in.Tolerate {
-		if want := path.Get(desired); want == nil || sameTree(want, path.Get(applied)) {
+		if want := path.Get(c.desired); want == nil || sameTree(want, path.Get(c.applied)) {
 			ignored = append(ignored, ignoredField{path, path, path})
-		} else {
-			applied = path.Set(applied, path.Get(c.liveFields))
+			continue
+		}
+		c.applied = path.Set(c.applied, path.Get(c.liveFields))
+		if sameTree(path.Get(c.desired), path.Get(c.liveFields)) {
+			m.adopted = append(m.adopted, path)
 		}
 	}
 	for _, field := range ignored {
+		m.ignored = append(m.ignored, field.live)
 		// A field that is new in the state and absent from the cluster has nothing to protect.
-		if value := field.live.Get(c.liveFields); value != nil || field.applied.Get(applied) != nil {
-			applied, desired = graft(field.applied, applied, value), graft(field.desired, desired, value)
+		if value := field.live.Get(c.liveFields); value != nil || field.applied.Get(c.applied) != nil {
+			c.applied, c.desired = graft(field.applied, c.applied, value), graft(field.desired, c.desired, value)
 		}
 	}
-	c.applied = applied
-	c.desired = desired
-	c.Merged, _ = m.merge(nil, root, applied, desired, c.liveFields).(map[string]any)
-	c.Merged = withoutFormerNulls(c.Merged, in.FormerBlanks)
-	c.Edits = m.edits
-	return c, nil
+	return nil
 }
 
 // graft gives a manifest the live value of a field, unless it lacks the field's parent:
@@ -121,11 +159,16 @@ func (c *Comparison) Patch(guarded bool) []byte {
 // RestorePatch returns the patch that would put every edit back, or nil if there is none.
 // Its dry run shows which edits are the server's own doing.
 func (c *Comparison) RestorePatch() []byte {
-	if !slices.ContainsFunc(c.Edits, func(e Edit) bool { return e.Applied != nil }) {
+	if !slices.ContainsFunc(c.Edits, func(e Edit) bool { return e.Applied != nil || e.Added }) {
 		return nil
 	}
 	m := &merger{managers: managersOf(c.live), overwrite: true}
 	restored, _ := m.merge(nil, shapeOf(c.live), c.applied, c.applied, c.liveFields).(map[string]any)
+	for _, edit := range c.Edits {
+		if edit.Added {
+			restored = edit.Path.Set(restored, nil)
+		}
+	}
 	return encode(mergePatch(c.liveFields, restored))
 }
 
@@ -137,7 +180,7 @@ func (c *Comparison) DropServerRewrites(restored map[string]any) {
 		if restored == nil {
 			return e.ownedByHelm
 		}
-		return e.Applied != nil && !e.skipDryRun && sameTree(e.Path.Get(restored), e.Live)
+		return (e.Applied != nil || e.Added) && !e.skipDryRun && sameTree(e.Path.Get(restored), e.Live)
 	})
 }
 
@@ -145,10 +188,25 @@ func (c *Comparison) DropServerRewrites(restored map[string]any) {
 // result is the result of a dry run of Patch, or nil if there was none.
 func (c *Comparison) DropAdoptedEdits(result map[string]any) {
 	c.Edits = slices.DeleteFunc(c.Edits, func(e Edit) bool {
-		if result == nil {
-			return e.Conflict && e.satisfiesDesired
+		adopted := e.Conflict && e.satisfiesDesired
+		if result != nil {
+			adopted = e.Conflict && sameTree(e.Path.Get(result), e.Live)
 		}
-		return e.Conflict && sameTree(e.Path.Get(result), e.Live)
+		if adopted {
+			c.Adopted = append(c.Adopted, e.Path)
+		}
+		return adopted
+	})
+}
+
+// Unheeded returns the fields that the patch gives a new value, and that its dry run has left as they were.
+func (c *Comparison) Unheeded(result map[string]any) []Path {
+	return slices.DeleteFunc(Changes(c.liveFields, c.Merged), func(path Path) bool {
+		s, want, live := shapeOf(c.live), path.Get(c.Merged), path.Get(c.liveFields)
+		for _, step := range path {
+			s = s.child(step)
+		}
+		return result == nil || want == nil || s.isPlaceholder(want) || s.matches(want, live) || !sameTree(path.Get(result), live)
 	})
 }
 
@@ -166,7 +224,9 @@ func (c *Comparison) Replacement() map[string]any {
 			if setByControllers || path.Get(c.desired) != nil || path.Get(c.Merged) == nil {
 				continue
 			}
-			c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveFields), Managers: []string{entry.name}})
+			if !slices.ContainsFunc(c.Edits, func(e Edit) bool { return e.Added && e.Path.Overlaps(path) }) {
+				c.Edits = append(c.Edits, Edit{Path: path, Live: path.Get(c.liveFields), Managers: []string{entry.name}, Time: entry.time})
+			}
 			c.Merged = path.Set(c.Merged, nil)
 		}
 	}

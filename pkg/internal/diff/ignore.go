@@ -30,8 +30,42 @@ func RulesFor(rules []model.IgnoreRule, ref model.Ref) []model.IgnoreRule {
 // empty if the field cannot be told there.
 type ignoredField struct{ live, applied, desired Path }
 
-// ignoredFields finds the fields that the rules name in any view.
-func ignoredFields(rules []model.IgnoreRule, owners managers, applied, desired map[string]any) ([]ignoredField, error) {
+// ignoredItems are some whole items of a list that has no keys.
+type ignoredItems struct {
+	path Path
+	// positions has theirs in the live, the applied and the desired object.
+	positions [3][]int
+}
+
+// graft gives both manifests the live object's ignored items, in place of their own.
+func (l ignoredItems) graft(live, applied, desired map[string]any) (_, _ map[string]any) {
+	if len(l.positions[0])+len(l.positions[1]) == 0 { // new items have nothing to protect
+		return applied, desired
+	}
+	liveItems, _ := l.path.Get(live).([]any)
+	withLiveItems := func(manifest map[string]any, own []int) map[string]any {
+		written, _ := l.path.Get(manifest).([]any)
+		var items []any
+		for i, item := range written {
+			if !slices.Contains(own, i) {
+				items = append(items, item)
+			}
+		}
+		for i, item := range liveItems {
+			if slices.Contains(l.positions[0], i) {
+				items = slices.Insert(items, min(i, len(items)), item)
+			}
+		}
+		if items == nil {
+			return graft(l.path, manifest, nil)
+		}
+		return graft(l.path, manifest, items)
+	}
+	return withLiveItems(applied, l.positions[1]), withLiveItems(desired, l.positions[2])
+}
+
+// findIgnored finds the fields that the rules name in any view.
+func findIgnored(rules []model.IgnoreRule, owners managers, applied, desired map[string]any) (*ignoreFinder, error) {
 	f := &ignoreFinder{live: owners.live, applied: applied, desired: desired}
 	for _, rule := range rules {
 		for _, pointer := range rule.JSONPointers {
@@ -48,13 +82,14 @@ func ignoredFields(rules []model.IgnoreRule, owners managers, applied, desired m
 			}
 		}
 	}
-	return f.found, nil
+	return f, nil
 }
 
 // ignoreFinder gathers the ignored fields of one object.
 type ignoreFinder struct {
 	live, applied, desired map[string]any
-	found                  []ignoredField
+	fields                 []ignoredField
+	lists                  []ignoredItems
 }
 
 func (f *ignoreFinder) views() []map[string]any {
@@ -64,18 +99,36 @@ func (f *ignoreFinder) views() []map[string]any {
 // add takes paths that are the same in every view.
 func (f *ignoreFinder) add(paths ...Path) {
 	for _, path := range paths {
-		covered := slices.ContainsFunc(f.found, func(field ignoredField) bool { return path.Under(field.live) })
+		covered := slices.ContainsFunc(f.fields, func(field ignoredField) bool { return path.Under(field.live) })
 		if len(path) > 0 && !covered {
-			f.found = append(f.found, ignoredField{path, path, path})
+			f.fields = append(f.fields, ignoredField{path, path, path})
 		}
 	}
 }
 
 func (f *ignoreFinder) addPointer(pointer string) {
-	for _, view := range f.views() {
-		path, _ := locate(view, pointerSteps(pointer), false)
-		f.add(path)
+	for i, view := range f.views() {
+		if !f.addItem(i, pointerSteps(pointer), false) {
+			path, _ := locate(view, pointerSteps(pointer), false)
+			f.add(path)
+		}
 	}
+}
+
+// addItem takes steps into one of the views, if they lead to a whole item of a list that has no keys.
+func (f *ignoreFinder) addItem(view int, steps []any, byName bool) bool {
+	path, _ := locate(f.views()[view], steps, false)
+	if len(path) == 0 || !path[len(path)-1].Indexed {
+		return false
+	}
+	list, _ := locate(f.views()[view], steps[:len(steps)-1], byName)
+	i := slices.IndexFunc(f.lists, func(l ignoredItems) bool { return slices.Equal(l.path, list) })
+	if i < 0 {
+		i = len(f.lists)
+		f.lists = append(f.lists, ignoredItems{path: list})
+	}
+	f.lists[i].positions[view] = append(f.lists[i].positions[view], path[len(path)-1].Index)
+	return true
 }
 
 func (f *ignoreFinder) addExpression(expression string) error {
@@ -87,6 +140,9 @@ func (f *ignoreFinder) addExpression(expression string) error {
 			return err
 		}
 		for _, steps := range found {
+			if f.addItem(i, steps, true) {
+				continue
+			}
 			if path, _ := locate(view, steps, true); slices.ContainsFunc(path, isIndexed) {
 				positional[i] = append(positional[i], path)
 			} else {
@@ -96,7 +152,7 @@ func (f *ignoreFinder) addExpression(expression string) error {
 	}
 	inLive, inApplied, inDesired := positional[0], positional[1], positional[2]
 	for n, path := range inLive {
-		f.found = append(f.found, ignoredField{
+		f.fields = append(f.fields, ignoredField{
 			live:    path,
 			applied: pair(n, inLive, inApplied, f.live, f.applied),
 			desired: pair(n, inLive, inDesired, f.live, f.desired),

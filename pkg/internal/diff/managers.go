@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -13,6 +14,10 @@ import (
 // manager is one entry of an object's managedFields.
 type manager struct {
 	name string
+	// subresource is set for a write to the status or the scale.
+	subresource string
+	// time is that of its last write.
+	time time.Time
 	// fields returns the innermost fields that it owns. They are parsed at the first call, which most diffs never make.
 	fields func() []fieldpath.Path
 }
@@ -21,9 +26,12 @@ func managedFields(live map[string]any) []manager {
 	entries, _ := Fields("metadata", "managedFields").Get(live).([]any)
 	all := make([]manager, len(entries))
 	for i, entry := range entries {
+		at, _ := time.Parse(time.RFC3339, Fields("time").Text(entry)) // an entry may have none
 		all[i] = manager{
-			name:   Fields("manager").Text(entry),
-			fields: sync.OnceValue(func() []fieldpath.Path { return parseFields(Fields("fieldsV1").Get(entry)) }),
+			time:        at,
+			subresource: Fields("subresource").Text(entry),
+			name:        Fields("manager").Text(entry),
+			fields:      sync.OnceValue(func() []fieldpath.Path { return parseFields(Fields("fieldsV1").Get(entry)) }),
 		}
 	}
 	return all
@@ -88,6 +96,16 @@ func (m managers) of(path Path) (helm bool, others []string) {
 	slices.Sort(owners)
 	helm = slices.ContainsFunc(owners, isHelm)
 	return helm, slices.DeleteFunc(slices.Compact(owners), isHelm)
+}
+
+// lastWrite returns when any of the named managers last wrote more than the status.
+func (m managers) lastWrite(names []string) (last time.Time) {
+	for _, entry := range m.entries() {
+		if slices.Contains(names, entry.name) && entry.subresource != "status" && entry.time.After(last) {
+			last = entry.time
+		}
+	}
+	return last
 }
 
 // anyOther reports whether a manager other than Helm owns something at, above or beneath the path.

@@ -12,9 +12,15 @@ type merger struct {
 	managers  managers
 	overwrite bool
 	// adopting is set when we never wrote the object, so that nothing in it is an edit.
-	adopting bool
-	byHooks  func(Edit) bool
-	edits    []Edit
+	adopting  bool
+	byHooks   func(Edit) bool
+	keepEdits bool
+	// ignored are the fields of the live object that are no drift, whoever changes them.
+	ignored []Path
+
+	edits []Edit
+	// adopted are the fields that the state changes to the value that someone else has given them.
+	adopted []Path
 }
 
 // baseline picks, for each field, the applied value that the cluster has. After a failed
@@ -26,9 +32,9 @@ func (m *merger) baseline(path Path, s shape, versions []any, live any) any {
 	if !slices.ContainsFunc(versions[1:], func(v any) bool { return !sameTree(v, versions[0]) }) {
 		return versions[0]
 	}
-	if live == nil {
-		if slices.Contains(versions, nil) {
-			return nil
+	if live == nil { // the server drops an empty value too
+		if i := slices.IndexFunc(versions, func(v any) bool { return v == nil || s.matches(v, nil) }); i >= 0 {
+			return versions[i]
 		}
 		return versions[0]
 	}
@@ -47,10 +53,15 @@ func (m *merger) baseline(path Path, s shape, versions []any, live any) any {
 		}
 		return rebuild(by, weave(lives.order, all), values)
 	}
+	// A version that only lacks a field matches too, so the fullest one is taken.
+	var fullest any
 	for _, version := range slices.Backward(versions) {
-		if version != nil && s.matches(version, live) {
-			return version
+		if version != nil && s.matches(version, live) && (fullest == nil || !s.matches(version, fullest)) {
+			fullest = version
 		}
+	}
+	if fullest != nil {
+		return fullest
 	}
 	if helm, others := m.managers.of(path); helm && len(others) == 0 {
 		return live // one of the versions, as a webhook rewrote it
@@ -71,7 +82,7 @@ func (m *merger) merge(path Path, s shape, applied, desired, live any) any {
 		if len(values) == 0 && (live == nil || desired == nil) {
 			return nil
 		}
-		return rebuild(by, mergeOrder(branches[0], branches[1], branches[2]), values)
+		return rebuild(by, m.mergeOrder(path, by, branches[0], branches[1], branches[2]), values)
 	}
 	return m.mergeWhole(path, s, applied, desired, live)
 }
@@ -102,8 +113,9 @@ func (m *merger) mergeChildren(path Path, s shape, by string, applied, desired, 
 				continue
 			}
 			step := Segment{Name: name}
-			if _, others := m.managers.of(path.with(step)); len(others) > 0 && !m.adopting {
-				m.edits = append(m.edits, Edit{Path: path.with(step), Live: live.values[name], Managers: others, Conflict: true})
+			if edit := m.newEdit(path.with(step), nil, live.values[name]); len(edit.Managers) > 0 && !m.adopting {
+				edit.Conflict = true
+				m.edits = append(m.edits, edit)
 			}
 			delete(values, name)
 		}
@@ -121,40 +133,22 @@ func switched(desired, live branch, merged map[string]any) bool {
 	return false
 }
 
-// mergeOrder follows the state's order where the state changes it, or items come back, and
-// the live order otherwise. Items that only one side has keep their neighbours.
-func mergeOrder(applied, desired, live branch) []string {
-	if slices.Equal(applied.order, desired.order) {
-		return weave(live.order, desired.order)
-	}
-	return weave(desired.order, live.order)
-}
-
-// weave adds to order the keys that only others has. Each goes after the key that precedes it in others.
-func weave(order, others []string) []string {
-	order = slices.Clone(order)
-	at := 0
-	for _, key := range others {
-		if i := slices.Index(order, key); i >= 0 {
-			at = i + 1
-		} else {
-			order = slices.Insert(order, at, key)
-			at++
-		}
-	}
-	return order
-}
-
 // mergeWhole decides a value that is not merged further: a scalar, a list without keys, or
 // a struct that comes or goes.
 func (m *merger) mergeWhole(path Path, s shape, applied, desired, live any) any {
 	changed := !sameTree(applied, desired)
 	if sameTree(desired, live) {
-		return live // which covers an edit that the state has adopted
+		if _, edited := m.findEdit(path, s, applied, live); edited {
+			m.adopted = append(m.adopted, path)
+		}
+		return live
 	}
 	edit, edited := m.findEdit(path, s, applied, live)
 	if edited && m.byHooks != nil && m.byHooks(edit) {
 		edited, changed = false, true
+	}
+	if edited && m.keepEdits {
+		changed = false
 	}
 	if edited {
 		edit.Conflict = changed
@@ -185,12 +179,19 @@ func (m *merger) findEdit(path Path, s shape, applied, live any) (Edit, bool) {
 	if intact && (!isMap && !isList || !m.managers.anyOther(path)) {
 		return Edit{}, false
 	}
-	helm, others := m.managers.of(path)
-	edit := Edit{Path: path, Applied: applied, Live: live, Managers: others, ownedByHelm: helm && len(others) == 0}
-	if live == nil {
-		edit.Managers = nil // the server does not record who removed a field
-	}
+	_, others := m.managers.of(path)
+	edit := m.newEdit(path, applied, live)
 	// Restoring a map leaves additions in place, so no dry run can confirm such an edit.
 	edit.skipDryRun = isMap && len(others) > 0
 	return edit, len(others) > 0 || applied != nil && !intact
+}
+
+func (m *merger) newEdit(path Path, applied, live any) Edit {
+	helm, others := m.managers.of(path)
+	edit := Edit{Path: path, Applied: applied, Live: live, ownedByHelm: helm && len(others) == 0}
+	if live != nil { // the server does not record who removed a field
+		edit.Managers = others
+		edit.Time = m.managers.lastWrite(others)
+	}
+	return edit
 }

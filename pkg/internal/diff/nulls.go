@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // A key with no value means two things to the API server. In a patch it removes the key. In a new
@@ -112,8 +111,7 @@ func blankAt(written map[string]any, path Path) (Blank, bool) {
 		s = s.child(step)
 	}
 	if !s.is(reflect.Map) {
-		_, builtIn := scheme.Scheme.AllKnownTypes()[kindOf(written)]
-		return Blank{Path: path, Null: true}, !builtIn && len(path) > 1 && path[0].Name != "metadata"
+		return Blank{Path: path, Null: true}, !IsBuiltIn(written) && len(path) > 1 && path[0].Name != "metadata"
 	}
 	if isSecret(written) && path[0].Name == "stringData" {
 		path[0].Name = "data"
@@ -128,7 +126,7 @@ func blankAt(written map[string]any, path Path) (Blank, bool) {
 // WithNulls gives a custom resource that is to be created the nulls that Normalize took from it.
 // There a null may be a value, as in the Helm values of an Application.
 func WithNulls(object, written map[string]any) map[string]any {
-	if _, builtIn := scheme.Scheme.AllKnownTypes()[kindOf(object)]; builtIn {
+	if IsBuiltIn(object) {
 		return object
 	}
 	for name, field := range written {

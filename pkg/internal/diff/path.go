@@ -42,6 +42,9 @@ func (p Path) Under(prefix Path) bool {
 	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
 }
 
+// Overlaps reports whether either path is the other or lies beneath it.
+func (p Path) Overlaps(other Path) bool { return p.Under(other) || other.Under(p) }
+
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (p Path) String() string {

@@ -30,6 +30,9 @@ func kindOf(object map[string]any) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(Fields("apiVersion").Text(object), Fields("kind").Text(object))
 }
 
+// IsBuiltIn reports whether the object is of one of Kubernetes' own kinds, CRDs and APIServices aside.
+func IsBuiltIn(object map[string]any) bool { return scheme.Scheme.Recognizes(kindOf(object)) }
+
 func shapeOf(object map[string]any) shape {
 	if t, ok := scheme.Scheme.AllKnownTypes()[kindOf(object)]; ok {
 		return shape{t: t}

@@ -108,7 +108,7 @@ func (s *snapshot) place(ref model.Ref, namespace string) model.Ref {
 }
 
 func (s *snapshot) judge(ctx context.Context, judge *gate.Gate, o *object) {
-	o.verdict = judge.Judge(ctx, o.ref, o.live)
+	o.verdict = judge.Judge(ctx, gate.Object{Ref: o.ref, Live: o.live})
 	o.failing = !o.verdict.Passes()
 	if !o.failing {
 		return

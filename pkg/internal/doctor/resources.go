@@ -119,7 +119,7 @@ func (s *snapshot) judgeResources(ctx context.Context, a *application) {
 				"only its name matches their destination, and its objects lack their tracking marks")
 		}
 		if r.live != nil && judge.Checker != nil {
-			r.verdict = judge.Judge(ctx, r.ref(), r.live)
+			r.verdict = judge.Judge(ctx, gate.Object{Ref: r.ref(), Live: r.live})
 		}
 	}
 }

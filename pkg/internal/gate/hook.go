@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -43,44 +45,41 @@ func (g *Gate) Hook(ctx context.Context, o Object) error {
 	if !o.Ref.Is("batch", "Job") && !o.Ref.Is("", "Pod") {
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, g.Options.Timeout, fmt.Errorf("still running after %s", g.Options.Timeout))
-	defer cancel()
 	var outcome error
-	err := g.Client.Follow(ctx, o.Ref, o.Live, func(live map[string]any) (ended bool) {
-		if live == nil {
-			// Helm takes this for success. Only a Job that removes itself can have had one.
-			if !model.RemovesItself(o.Ref, o.Live) {
-				outcome = errors.New("it was deleted before it ended")
-			}
+	err := g.await(ctx, o.Ref, o.Live, func(live map[string]any) (ended bool) {
+		if live == nil { // Helm takes this for success
+			outcome = errors.New("it is gone, and was not seen to succeed")
 			return true
 		}
 		ended, outcome = hookOutcome(o.Ref, live)
 		return ended
 	})
+	if errors.Is(err, errOutOfTime) {
+		return fmt.Errorf("still running after %s", g.Options.Timeout)
+	}
 	return errors.Join(err, outcome)
 }
 
 // Established waits until the server serves a CRD's kinds.
 func (g *Gate) Established(ctx context.Context, o Object) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, g.Options.Timeout, fmt.Errorf("not established after %s", g.Options.Timeout))
-	defer cancel()
 	var outcome error
-	err := g.Client.Follow(ctx, o.Ref, o.Live, func(live map[string]any) bool {
+	err := g.await(ctx, o.Ref, o.Live, func(live map[string]any) bool {
 		names := diff.Path{{Name: "status"}, {Name: "conditions"}, {By: "type", Name: "NamesAccepted"}}.Get(live)
 		if diff.Fields("status").Text(names) == "False" {
 			outcome = errors.New(reasonOf(names))
 		}
 		return outcome != nil || trueCondition(live, "Established") != nil
 	})
+	if errors.Is(err, errOutOfTime) {
+		return fmt.Errorf("not established after %s", g.Options.Timeout)
+	}
 	return errors.Join(err, outcome)
 }
 
 // Gone waits until an object has been deleted, or another has taken its name.
 func (g *Gate) Gone(ctx context.Context, ref model.Ref, uid string) error {
-	waiting, cancel := context.WithTimeout(ctx, g.Options.Timeout)
-	defer cancel()
 	var finalizers any
-	err := g.Client.Follow(waiting, ref, nil, func(live map[string]any) bool {
+	err := g.await(ctx, ref, nil, func(live map[string]any) bool {
 		finalizers = diff.Fields("metadata", "finalizers").Get(live)
 		if live == nil || uid != "" && diff.Meta(live, "uid") != uid {
 			return true
@@ -88,11 +87,36 @@ func (g *Gate) Gone(ctx context.Context, ref model.Ref, uid string) error {
 		g.Progress(fmt.Sprintf("waiting for %s to be deleted", ref))
 		return false
 	})
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		if finalizers != nil {
-			return fmt.Errorf("still there after %s, held by the finalizers %v", g.Options.Timeout, finalizers)
-		}
+	switch {
+	case !errors.Is(err, errOutOfTime):
+		return err
+	case finalizers != nil:
+		return fmt.Errorf("still there after %s, held by the finalizers %v", g.Options.Timeout, finalizers)
+	default:
 		return fmt.Errorf("still there after %s", g.Options.Timeout)
 	}
-	return err
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// await follows an object until done is true. Before it gives up it reads the object once more.
+func (g *Gate) await(ctx context.Context, ref model.Ref, known map[string]any, done func(live map[string]any) bool) error {
+	waiting, cancel := context.WithTimeoutCause(ctx, g.Options.Timeout, errOutOfTime)
+	defer cancel()
+	err := g.Client.Follow(waiting, ref, known, done)
+	if !errors.Is(err, errOutOfTime) {
+		return err
+	}
+	if live, err := lastLook(ctx, g.Client, ref); err == nil && done(live) {
+		return nil
+	}
+	return errOutOfTime
+}
+
+const lastLookTimeout = 10 * time.Second
+
+func lastLook(ctx context.Context, client *cluster.Client, ref model.Ref) (map[string]any, error) {
+	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
+	defer cancel()
+	return client.Get(ctx, ref)
 }

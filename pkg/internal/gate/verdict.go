@@ -33,6 +33,12 @@ type Object struct {
 	// then, or nil.
 	Written bool
 	Before  map[string]any
+	// Wanted is the object as the release has it, if that is known.
+	Wanted map[string]any
+	// Undone, if set, says how someone has taken back the revision's change in a version of the object.
+	Undone func(live map[string]any) string
+	// Unobserved is set for a Job that has removed itself, and whose end no gate has seen.
+	Unobserved bool
 }
 
 // Verdict is a check's result, corrected for a status that is out of date.
@@ -40,6 +46,8 @@ type Verdict struct {
 	health.Result
 	// Dated is set when the status says which generation it is about.
 	Dated bool
+	// Stuck is set when only a person can make the object pass, and Final when nobody can.
+	Stuck, Final bool
 }
 
 // Passes reports whether the object lets the gate open.
@@ -65,10 +73,34 @@ func isCustom(ref model.Ref) bool {
 }
 
 // Judge gives one object's verdict.
-func (g *Gate) Judge(ctx context.Context, ref model.Ref, live map[string]any) Verdict {
-	if g.exempt(ref) {
+func (g *Gate) Judge(ctx context.Context, o Object) Verdict {
+	if g.exempt(o.Ref) || o.Unobserved {
 		return Verdict{}
 	}
+	if o.Undone != nil {
+		if how := o.Undone(o.Live); how != "" {
+			return Verdict{Result: health.Result{Status: health.Degraded, Message: how, By: health.ByRule}, Final: true}
+		}
+	}
+	if ended, _ := hookOutcome(o.Ref, o.Live); ended && model.RunsOnce(o.Ref, o.Live) { // its outcome holds while it is deleted
+		o.Live = diff.Fields("metadata", "deletionTimestamp").Set(o.Live, nil)
+	}
+	v := g.check(ctx, o.Ref, o.Live)
+	switch {
+	case o.Live == nil || v.By == health.ByNothing:
+	case v.Passes() && o.Wanted != nil:
+		return g.reviewPass(ctx, o, v)
+	case v.By != health.ByRule:
+	case o.Ref.Is("", "PersistentVolumeClaim") && v.Status == health.Progressing && g.Client != nil:
+		return g.reviewPendingClaim(ctx, o.Live, v)
+	case model.RunsOnce(o.Ref, o.Live):
+		_, failure := hookOutcome(o.Ref, o.Live)
+		v.Final = failure != nil
+	}
+	return v
+}
+
+func (g *Gate) check(ctx context.Context, ref model.Ref, live map[string]any) Verdict {
 	if live == nil {
 		// A ConfigMap or a Service has a check, but its absence says nothing of the release's health.
 		if !g.Checker.Policy(ref.Group(), ref.Kind).Gated || ref.Group() == "" && ref.Kind != "PersistentVolumeClaim" && ref.Kind != "Pod" {
@@ -118,7 +150,7 @@ func (g *Gate) summarize(objects []Object, verdicts []Verdict) model.Health {
 	for i, v := range verdicts {
 		ref := objects[i].Ref
 		if v.By == health.ByNothing {
-			if isCustom(ref) || g.exempt(ref) {
+			if isCustom(ref) || g.exempt(ref) || objects[i].Unobserved {
 				summary.NotGated = append(summary.NotGated, ref.String())
 			}
 			continue
@@ -139,7 +171,7 @@ func (g *Gate) summarize(objects []Object, verdicts []Verdict) model.Health {
 func (g *Gate) Once(ctx context.Context, objects []Object) model.Health {
 	verdicts := make([]Verdict, len(objects))
 	for i, o := range objects {
-		verdicts[i] = g.Judge(ctx, o.Ref, o.Live)
+		verdicts[i] = g.Judge(ctx, o)
 	}
 	return g.explain(ctx, objects, verdicts)
 }

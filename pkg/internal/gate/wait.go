@@ -37,6 +37,8 @@ type watched struct {
 	grace           time.Duration
 	pods            podWatch
 	podsAreFollowed bool
+	// readAgain is set once the object has been read at its deadline.
+	readAgain bool
 }
 
 // waiter is one wait. Watches only hand functions to its loop, so it needs no lock.
@@ -82,18 +84,51 @@ func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error)
 }
 
 func (w *waiter) see(ctx context.Context, item *watched, live map[string]any) {
-	if live == nil && item.verdict.Status == health.Healthy && model.RemovesItself(item.Ref, item.Live) {
+	if live == nil && model.RunsOnce(item.Ref, item.Live) && item.verdict.By != health.ByNothing {
+		item.seeGone()
 		return
 	}
-	verdict := w.Judge(ctx, item.Ref, live)
-	if item.since.IsZero() || verdict.Passes() != item.verdict.Passes() || !verdict.Passes() && verdict.Status != item.verdict.Status {
+	item.Live = live
+	verdict := w.Judge(ctx, item.Object)
+	if item.since.IsZero() || verdict.Passes() != item.verdict.Passes() ||
+		!verdict.Passes() && (verdict.Status != item.verdict.Status || verdict.Stuck != item.verdict.Stuck) {
 		item.since = time.Now()
 	}
-	item.Live, item.verdict = live, verdict
+	item.verdict = verdict
+}
+
+// seeGone keeps the last sight of a Job, which is all that will ever be known of it.
+func (item *watched) seeGone() {
+	switch item.verdict.Status {
+	case health.Healthy:
+	case health.Degraded:
+		item.verdict.Final = true
+	default:
+		item.verdict.Status, item.verdict.Message = health.Missing, "it is gone, and was not seen to succeed"
+		item.verdict.Final = true
+	}
+}
+
+// lookAgain reads the objects that are out of time, since a watch may have missed their last change.
+func (w *waiter) lookAgain(ctx context.Context) {
+	var reads sync.WaitGroup
+	for _, item := range w.objects {
+		if item.verdict.Passes() || item.readAgain || time.Since(w.started) < item.deadline {
+			continue
+		}
+		item.readAgain = true
+		reads.Go(func() {
+			if live, err := lastLook(ctx, w.Client, item.Ref); err == nil { // otherwise the last verdict stands
+				w.see(ctx, item, live)
+			}
+		})
+	}
+	reads.Wait()
 }
 
 func (w *waiter) loop(ctx context.Context) error {
 	for first := true; ; first = false {
+		w.lookAgain(ctx)
 		pending, next, err := w.review(ctx)
 		if err != nil || len(pending) == 0 {
 			return err
@@ -131,20 +166,38 @@ func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Dura
 			continue
 		}
 		pending = append(pending, item)
-		switch {
-		case v.Passes():
-		case v.Status == health.Degraded && item.isNews() && elapsed(item.since, item.grace):
-			return nil, 0, fmt.Errorf("%s has been Degraded for %s", item.Ref, item.grace)
-		case item.pods.problem != "" && item.pods.patience > 0 && elapsed(item.pods.since, item.pods.patience*item.grace):
-			item.verdict.Status = health.Degraded
-			return nil, 0, fmt.Errorf("the new pods of %s have been failing for %s", item.Ref, item.pods.patience*item.grace)
+		if v.Passes() {
+			continue
+		}
+		switch err := item.failure(elapsed); {
+		case err != nil:
+			return nil, 0, err
 		case elapsed(w.started, item.deadline):
-			return nil, 0, fmt.Errorf("%s is not healthy after %s", item.Ref, item.deadline)
+			next = 0
 		case !item.podsAreFollowed && item.Written && elapsed(w.started, podDelay):
 			w.followPods(ctx, item)
 		}
 	}
 	return pending, next, nil
+}
+
+// failure says why there is no point in waiting any longer for an object that does not pass, or returns nil.
+func (item *watched) failure(elapsed func(from time.Time, span time.Duration) bool) error {
+	switch v := item.verdict; {
+	case v.Final:
+		return fmt.Errorf("%s has failed", item.Ref)
+	case v.Stuck && elapsed(item.since, item.grace):
+		return fmt.Errorf("%s has been paused by hand", item.Ref)
+	case v.Status == health.Degraded && item.isNews() && elapsed(item.since, item.grace):
+		return fmt.Errorf("%s has been Degraded for %s", item.Ref, item.grace)
+	case item.pods.problem != "" && item.pods.patience > 0 && elapsed(item.pods.since, item.pods.patience*item.grace):
+		item.verdict.Status = health.Degraded
+		return fmt.Errorf("the new pods of %s have been failing for %s", item.Ref, item.pods.patience*item.grace)
+	case item.readAgain:
+		return fmt.Errorf("%s is not healthy after %s", item.Ref, item.deadline)
+	default:
+		return nil
+	}
 }
 
 // isNews reports whether the verdict is newer than our write. An older failure may be the

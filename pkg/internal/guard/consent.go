@@ -34,8 +34,11 @@ func ConsentFor(target *model.Target, flags model.Consent) Consent {
 }
 
 // MayDelete reports whether the user has consented to losing the object.
-func (c Consent) MayDelete(ref model.Ref) bool {
-	return c.DeleteAny || slices.ContainsFunc(c.DeleteSome, func(entry string) bool {
+func (c Consent) MayDelete(ref model.Ref) bool { return c.DeleteAny || c.names(ref) }
+
+// names reports whether allowDelete has the object.
+func (c Consent) names(ref model.Ref) bool {
+	return slices.ContainsFunc(c.DeleteSome, func(entry string) bool {
 		if strings.Count(entry, "/") == 2 {
 			return model.Match(entry, ref.Kind+"/"+ref.Namespace+"/"+ref.Name)
 		}

@@ -16,7 +16,8 @@ func Loss(ref model.Ref, object map[string]any, protected bool) string {
 	switch {
 	case ref.IsCRD():
 		return "every object of its kind goes with it"
-	case ref.Is("", "PersistentVolumeClaim"), ref.Is("", "PersistentVolume"):
+	case ref.Is("", "PersistentVolumeClaim"), ref.Is("", "PersistentVolume"),
+		ref.Is("snapshot.storage.k8s.io", "VolumeSnapshot"), ref.Is("snapshot.storage.k8s.io", "VolumeSnapshotContent"):
 		return "its data may go with it"
 	case ref.Is("", "Namespace"):
 		return "everything in it goes with it"
@@ -33,11 +34,19 @@ func Loss(ref model.Ref, object map[string]any, protected bool) string {
 	}
 }
 
+const (
+	keepPolicy       = model.ResourcePolicyAnnotation + ": keep"
+	removeKeepPolicy = "if that is meant, remove the annotation from the chart and from the cluster first"
+)
+
+// IsKeepPolicy reports whether the value of the resource policy asks to keep its object.
+func IsKeepPolicy(policy string) bool { return strings.EqualFold(strings.TrimSpace(policy), "keep") }
+
 // KeptByPolicy says why an object is never deleted, if any of its versions asks for that.
 func KeptByPolicy(versions ...map[string]any) string {
 	for _, object := range versions {
-		if strings.EqualFold(strings.TrimSpace(diff.Annotation(object, model.ResourcePolicyAnnotation)), "keep") {
-			return "it has " + model.ResourcePolicyAnnotation + ": keep"
+		if IsKeepPolicy(diff.Annotation(object, model.ResourcePolicyAnnotation)) {
+			return "it has " + keepPolicy
 		}
 	}
 	return ""
@@ -80,6 +89,10 @@ func checkReplace(c Consent, o Object) []plan.Refusal {
 		return nil
 	}
 	reason := "it must be deleted and created again, because " + ReplaceReason(o.Immutable)
+	if kept := KeptByPolicy(o.Live, o.Body); kept != "" {
+		remedy := "give it another name; or, " + removeKeepPolicy
+		return []plan.Refusal{{Object: o.Ref.String(), Reason: reason + ", but " + kept, Remedy: remedy}}
+	}
 	if loss := Loss(o.Ref, o.Live, o.Protected); loss != "" {
 		reason += ", and " + loss
 	}
@@ -144,4 +157,21 @@ func checkMassDeletion(r Release) []plan.Refusal {
 	}
 	reason := fmt.Sprintf("the upgrade deletes %d of the release's %d objects", len(all), r.StoredObjects)
 	return r.Consent.refuse("", reason, "check that the values are whole", model.AllowDeleteFlag)
+}
+
+// Prune counts a cluster's releases that carry the state's name.
+type Prune struct {
+	// Pruned are those that the run removes, Declared those that the state has, and All also has the orphans that stay.
+	Pruned, Declared, All int
+}
+
+// checkMassPrune is for a state file that was cut short. One release alone is let go, as after a rename, unless none is left.
+func checkMassPrune(r Release) []plan.Refusal {
+	p := r.Prune
+	if 2*p.Pruned <= p.All || p.Pruned == 1 && p.Declared > 0 || r.Consent.DeleteAny {
+		return nil
+	}
+	reason := fmt.Sprintf("the run prunes %d of the %s that the state has on this cluster", p.Pruned, model.Count(p.All, "release"))
+	remedy := "check that the state is whole, or pass " + model.AllowDeleteFlag + " too"
+	return []plan.Refusal{{Reason: reason, Remedy: remedy, Flag: model.AllowDeleteFlag}}
 }

@@ -26,6 +26,8 @@ type Release struct {
 	// UnselectedErr is why it is not known what the cluster's other releases render.
 	UnselectedErr error
 	Duplicates    []Duplicate
+	// Prune is set for an orphan that is pruned.
+	Prune Prune
 }
 
 // Record is what is known of the release's newest revision.
@@ -61,16 +63,25 @@ type Object struct {
 	// MountedBy is a pod that uses a claim that is to be replaced, and PodsErr why that is not known.
 	MountedBy string
 	PodsErr   error
+	// Dependents go with the write, and so do a CRD's Dropped fields. LossErr is why that is not known.
+	Dependents []Dependent
+	Dropped    []DroppedField
+	LossErr    error
+	// Downgrade says what shows that a CRD goes back to an older edition.
+	Downgrade string
+	// Generated are the keys that leave a Secret, and whose values no render gives again.
+	Generated []string
 }
 
 // Check runs every guard on a release, and returns the refusals sorted.
 func Check(r Release) []plan.Refusal {
 	refusals := checkRecord(r)
-	for _, guard := range []func(Release) []plan.Refusal{checkDuplicates, checkMovedObjects, checkMassDeletion} {
+	for _, guard := range []func(Release) []plan.Refusal{checkDuplicates, checkMovedObjects, checkMassDeletion, checkMassPrune} {
 		refusals = append(refusals, guard(r)...)
 	}
 	objectGuards := []func(Consent, Object) []plan.Refusal{
 		checkDelete, checkReplace, checkRerunHook, checkMountedClaim, checkApplicationSet, checkEdits, checkDeletedByHand, checkOwner,
+		checkDependents, checkDroppedFields, checkUnknownLoss, checkGenerated, checkReleasedVolume,
 	}
 	for _, o := range r.Objects {
 		for _, guard := range objectGuards {

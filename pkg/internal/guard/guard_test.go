@@ -91,6 +91,36 @@ func deletionCases() []guardCase {
 	}
 }
 
+func indirectCases() []guardCase {
+	const flag = model.AllowDeleteFlag
+	claim, login := Dependent{Ref: ref("v1", "PersistentVolumeClaim")}, Dependent{Ref: ref("v1", "Secret")}
+	taking := func(change plan.Change, dependents ...Dependent) Release {
+		return only(Object{Ref: ref("example.org/v1", "Database"), Change: change, Dependents: dependents})
+	}
+	volume := func(phase, policy string) object {
+		return object{"spec": object{"persistentVolumeReclaimPolicy": policy}, "status": object{"phase": phase}}
+	}
+	reclaiming := func(phase string) Release {
+		live, result := volume(phase, "Retain"), volume("", "Delete")
+		return only(Object{Ref: ref("v1", "PersistentVolume"), Change: plan.Update, Live: live, Result: result})
+	}
+	pruning := func(pruned, declared int) Release {
+		return Release{Action: plan.Uninstall, Prune: Prune{Pruned: pruned, Declared: declared, All: pruned + declared}}
+	}
+	return []guardCase{
+		{"an owner", taking(plan.Delete, claim, login), "delete PersistentVolumeClaim apps/data, Secret apps/data", flag},
+		{"the owner of what is kept", taking(plan.Delete, Dependent{Ref: login.Ref, Kept: true}), "in spite of", ""},
+		{"a failed read", only(Object{Change: plan.Delete, LossErr: errors.New("no answer")}), "not known whether data goes", flag},
+		{"a generated key", only(Object{Ref: login.Ref, Change: plan.Update, Generated: []string{"password"}}), "(password)", flag},
+		{"a volume snapshot", deleting("snapshot.storage.k8s.io/v1", "VolumeSnapshot", nil), "its data may go with it", flag},
+		{"the policy of a released volume", reclaiming("Released"), "wipes it", flag},
+		{"the policy of a bound volume", reclaiming("Bound"), "", ""},
+		{"half of the releases", pruning(2, 2), "", ""},
+		{"most releases", pruning(3, 2), "prunes 3 of the 5 releases", flag},
+		{"the last release", pruning(1, 0), "prunes 1 of the 1 release", flag},
+	}
+}
+
 func editCases() []guardCase {
 	const flag = model.OverwriteDriftFlag
 	deployment := ref("apps/v1", "Deployment")
@@ -135,7 +165,7 @@ func TestEachRefusalIsLiftedByItsOwnFlagAndByNoOther(t *testing.T) {
 		model.OverwriteDriftFlag:  {OverwriteDrift: all},
 		model.TakeOwnershipFlag:   {TakeOwnership: all},
 	}
-	for _, test := range slices.Concat(deletionCases(), editCases(), ownershipCases()) {
+	for _, test := range slices.Concat(deletionCases(), indirectCases(), editCases(), ownershipCases()) {
 		for given, flags := range consents {
 			release := test.release
 			release.Consent = ConsentFor(&model.Target{ID: id, Options: model.Options{AllowDelete: release.Consent.DeleteSome}}, flags)

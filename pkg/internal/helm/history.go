@@ -28,6 +28,7 @@ const (
 	revisionLabel         = "keelson.dev/revision"
 	chartLabel            = "keelson.dev/chart"
 	writtenLabel          = "keelson.dev/written"
+	jobsPassedLabel       = "keelson.dev/jobs-passed"
 	repeatsLabel          = "keelson.dev/repeats"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
@@ -89,6 +90,8 @@ type Revision struct {
 	Ours bool
 	// Written is set on a failed revision of ours whose objects were all written: it failed its gate.
 	Written bool
+	// JobsPassed is set when its gate has seen its Jobs succeed.
+	JobsPassed bool
 	Marks
 
 	meta metav1.ObjectMeta
@@ -105,6 +108,7 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
 	if r.Ours {
 		r.Written = r.Status == Failed && meta.Labels[writtenLabel] == "true"
+		r.JobsPassed = meta.Labels[jobsPassedLabel] == "true"
 		r.ChartDigest = meta.Labels[chartLabel]
 		r.Repeats = meta.Labels[repeatsLabel]
 		r.Plan = meta.Annotations[planAnnotation]
@@ -141,6 +145,9 @@ func (h History) Applied() (revisions History, deployed bool) {
 	// superseded one counts only where none is deployed.
 	for _, status := range []Status{Deployed, Superseded} {
 		for i, r := range slices.Backward(h) {
+			if r.Status == Superseded && status == Superseded && h.Last().Status == Uninstalling {
+				return h[i+1:], true // the revision that is being uninstalled was the deployed one
+			}
 			if r.Status == status {
 				return h[i:], true
 			}

@@ -44,6 +44,7 @@ func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history Hist
 	// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
 	maps.Copy(r.meta.Labels, history.Last().meta.Labels)
 	delete(r.meta.Labels, "modifiedAt")
+	delete(r.meta.Labels, jobsPassedLabel)
 	delete(r.meta.Labels, writtenLabel)
 	maps.Copy(r.meta.Labels, map[string]string{
 		"name":      id.Name,
@@ -149,6 +150,12 @@ func (r *Record) MarkWritten(written bool) {
 	}
 }
 
+// MarkJobsPassed says, with the record's next write, that the gate has seen its Jobs succeed.
+func (r *Record) MarkJobsPassed() {
+	r.meta.Labels = maps.Clone(r.meta.Labels)
+	r.meta.Labels[jobsPassedLabel] = "true"
+}
+
 // maxDescription keeps a long error from pushing the record over its limit.
 const maxDescription = 1500
 
@@ -190,6 +197,9 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 // Adopt marks an existing revision as ours, leaving its body alone.
 func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error {
 	labels, annotations := marks.metadata(revision.Number)
+	if !revision.Ours { // Helm has copied it from an earlier revision
+		labels[jobsPassedLabel] = nil
+	}
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}})
 	if err == nil {
 		err = cluster.RetryIdempotent(ctx, func() error {

@@ -17,3 +17,9 @@ func RemovesItself(ref Ref, object map[string]any) bool {
 	spec, _ := object["spec"].(map[string]any)
 	return ref.Is("batch", "Job") && spec["ttlSecondsAfterFinished"] != nil
 }
+
+// RunsOnce reports whether the object is a Job, or a Pod that is not started again once it has ended.
+func RunsOnce(ref Ref, object map[string]any) bool {
+	spec, _ := object["spec"].(map[string]any)
+	return ref.Is("batch", "Job") || ref.Is("", "Pod") && (spec["restartPolicy"] == "Never" || spec["restartPolicy"] == "OnFailure")
+}

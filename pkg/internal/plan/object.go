@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/keelson/keelson/pkg/internal/model"
+import (
+	"time"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
 
 // Change is what happens, or has happened, to an object.
 type Change string
@@ -47,10 +51,13 @@ type Field struct {
 type Drift struct {
 	Path string
 	// Lines go from the applied value to the live one.
-	Lines   []model.Line
-	Removed bool
+	Lines []model.Line
+	// Added is set for a field that the state does not have, and Removed for one that the cluster does not.
+	Added, Removed bool
 	// Manager is the field manager that made the edit, where the server recorded it.
 	Manager string
+	// Time is when that manager last wrote the object, or zero.
+	Time time.Time
 	// Overwritten is set when the run puts the field back.
 	Overwritten bool
 }

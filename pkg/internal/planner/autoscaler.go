@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -16,6 +18,10 @@ func replicas() diff.Path { return diff.Fields("spec", "replicas") }
 
 // allowForAutoscaler keeps the replicas that a HorizontalPodAutoscaler has set from counting as a hand edit.
 func (s *site) allowForAutoscaler(ctx context.Context, o *Object, leaving map[model.Key]bool) error {
+	if replicas().Get(o.Body) == nil && s.bringsAutoscaler(o) {
+		o.merge.Tolerate = append(o.merge.Tolerate, replicas())
+		return nil
+	}
 	scaled, staysScaled, err := s.findAutoscaler(ctx, o, leaving)
 	switch {
 	case err != nil:
@@ -31,6 +37,26 @@ func (s *site) allowForAutoscaler(ctx context.Context, o *Object, leaving map[mo
 	return nil
 }
 
+// bringsAutoscaler reports whether a release of this run has an autoscaler for the object.
+func (s *site) bringsAutoscaler(o *Object) bool {
+	scales := func(object helm.Object, namespace string) bool {
+		isAutoscaler := object.Ref.Is("autoscaling", "HorizontalPodAutoscaler") || object.Ref.Is("keda.sh", "ScaledObject")
+		return isAutoscaler && cmp.Or(object.Ref.Namespace, namespace) == o.Ref.Namespace && isScaleTarget(object.Body, o.Ref)
+	}
+	for _, declarations := range s.planner.selected.objects {
+		if slices.ContainsFunc(declarations, func(d declaration) bool { return scales(d.Object, d.target.ID.Namespace) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.manifest(s.forecast()).Objects, func(own helm.Object) bool { return scales(own, s.id.Namespace) })
+}
+
+func isScaleTarget(autoscaler map[string]any, ref model.Ref) bool {
+	target := diff.Fields("spec", "scaleTargetRef").Get(autoscaler)
+	// Only a ScaledObject may leave the kind out.
+	return cmp.Or(diff.Fields("kind").Text(target), "Deployment") == ref.Kind && diff.Fields("name").Text(target) == ref.Name
+}
+
 // findAutoscaler reports whether an autoscaler scales the object, and whether one still will after this step.
 func (s *site) findAutoscaler(ctx context.Context, o *Object, leaving map[model.Key]bool) (scaled, staysScaled bool, err error) {
 	ref := model.Ref{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler", Namespace: o.Ref.Namespace}
@@ -39,14 +65,18 @@ func (s *site) findAutoscaler(ctx context.Context, o *Object, leaving map[model.
 	if !served || cluster.Denied(err) {
 		// Where they cannot be listed, the controller's own mark on the field has to do.
 		scaled = slices.Contains(diff.Managers(o.Live, replicas()), "kube-controller-manager")
+		hadCount := slices.ContainsFunc(o.merge.Applied, func(version map[string]any) bool { return replicas().Get(version) != nil })
+		if !scaled && hadCount && replicas().Get(o.Body) == nil {
+			s.findings.warn("%s keeps its replicas, since the autoscalers cannot be listed, and one may be taking over", o.Ref)
+			scaled = true
+		}
 		return scaled, scaled, nil
 	}
 	if err != nil {
 		return false, false, err
 	}
 	for _, autoscaler := range list.Items {
-		target := diff.Fields("spec", "scaleTargetRef").Get(autoscaler.Object)
-		if diff.Fields("kind").Text(target) != o.Ref.Kind || diff.Fields("name").Text(target) != o.Ref.Name {
+		if !isScaleTarget(autoscaler.Object, o.Ref) {
 			continue
 		}
 		ref.Name = autoscaler.GetName()

@@ -20,12 +20,15 @@ type facts struct {
 	SameAsLast bool
 	// SameAsFailedInstall is set when the render is Last, which is an install that failed after it began to write objects.
 	SameAsFailedInstall bool
+	// ChangesNothing is set when the render differs from Last, which is deployed, in nothing that would be written.
+	ChangesNothing bool
 	// Unstable is set when the two are the same only if fields that change with each render are left out.
 	Unstable bool
-	// These four describe Last if it is deployed. FormerChart is empty if the chart's name is the same.
+	// These five describe Last if it is deployed. FormerChart is empty if the chart's name is the same.
 	Description    string
 	FormerChart    string
 	VersionChanged bool
+	Downgrade      bool
 	MarksDiffer    bool
 
 	// OurLast is the last revision that Keelson made, if someone else's lies on top of it.
@@ -92,6 +95,10 @@ func classifyChart(f facts, force bool) decision {
 		return decision{Action: plan.Install, Reason: fmt.Sprintf("revision %d was left %s", f.Last.Number, f.Last.Status)}
 	case f.SameAsLast && !force:
 		return classifyUnchanged(f)
+	case f.ChangesNothing:
+		d := classifyUnchanged(f)
+		d.Note = fmt.Sprintf("the manifest differs from that of revision %d, but no object would change", f.Last.Number)
+		return d
 	case f.Last.Status == helm.Deployed:
 		return classifyDeployed(f)
 	}
@@ -135,6 +142,8 @@ func classifyDeployed(f facts) decision {
 		d = upgrade("sync")
 	case f.FormerChart != "":
 		d = upgrade("the chart was %s", f.FormerChart)
+	case f.Downgrade:
+		d = upgrade("a downgrade to an older chart version")
 	case f.VersionChanged:
 		d = upgrade("new chart version")
 	default:

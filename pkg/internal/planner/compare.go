@@ -3,12 +3,15 @@ package planner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // compared is a request with all the facts that decide its action.
@@ -20,7 +23,9 @@ type compared struct {
 	crds []*Object
 	// standing are the stored objects with their drift. They are read only if the records give no
 	// reason to write.
-	standing        []*Object
+	standing []*Object
+	// tried are the planned objects of the render, if they were needed to tell whether anything changes.
+	tried           []*Object
 	createNamespace bool
 	// deferred is set when the chart can be rendered only at its turn.
 	deferred bool
@@ -54,11 +59,42 @@ func compareCluster(ctx context.Context, s *site) compared {
 		c.crds = newWritePlanner(c, forecast).planCRDs(ctx)
 		c.facts.CRDsDiffer = slices.ContainsFunc(c.crds, (*Object).changes)
 	}
+	if c.mayChangeNothing(forecast) {
+		w := newWritePlanner(c, forecast)
+		w.preflight.expectDefinitions(c.crds)
+		c.tried = w.planManifest(ctx)
+		c.facts.ChangesNothing = !c.findings.failed() && !c.findings.provisional && !slices.ContainsFunc(c.tried, c.needsRevision)
+		forecast = classify(c.facts)
+	}
 	if forecast.KeepsStored && !forecast.writesObjects() && !c.facts.CRDsDiffer {
-		c.standing = c.findDrift(ctx)
+		c.standing = c.findDrift(ctx, forecast)
 		c.facts.Drifted = slices.ContainsFunc(c.standing, (*Object).Drifted)
 	}
 	return c
+}
+
+// mayChangeNothing reports whether the render differs from the deployed revision only within its objects.
+func (c compared) mayChangeNothing(forecast decision) bool {
+	chart, ok := c.Chart()
+	f := c.facts
+	if !ok || chart.Force || forecast.Action != plan.Upgrade || f.Last.Status != helm.Deployed || f.SameAsLast || f.CRDsDiffer {
+		return false
+	}
+	// A revision's marks say where its own manifest has secrets, so they cannot be taken from another.
+	if f.VersionChanged || f.FormerChart != "" || f.MarksDiffer && chart.Secrets.present() {
+		return false
+	}
+	return sameObjects(c.render.HookObjects(), c.previous.HookObjects()) && maps.Equal(c.keys(c.render.Objects), c.keys(c.previous.Objects))
+}
+
+// needsRevision reports whether a planned object is a reason for an upgrade. A value that the state takes over from
+// someone else is one, since without a record of it the edit would stay drift. So is a new API version.
+func (c compared) needsRevision(o *Object) bool {
+	past := c.past.of(o.Ref)
+	if o.Live == nil && model.RemovesItself(o.Ref, o.Body) && reflect.DeepEqual(past.proven, o.Body) {
+		return false
+	}
+	return o.changes() || len(o.adopted) > 0 || o.unheeded || o.owner != nil || past.latest.origin.ref.APIVersion != o.Ref.APIVersion
 }
 
 // checkNamespace finds out who makes the release's namespace, if it is not there.
@@ -83,7 +119,7 @@ func (s *site) checkNamespace(ctx context.Context) (create bool, err error) {
 }
 
 // findDrift compares the stored revision's objects with the live ones.
-func (c compared) findDrift(ctx context.Context) (objects []*Object) {
+func (c compared) findDrift(ctx context.Context, forecast decision) (objects []*Object) {
 	for _, object := range c.stored.Objects {
 		objects = append(objects, c.storedObject(object, c.id))
 	}
@@ -93,16 +129,33 @@ func (c compared) findDrift(ctx context.Context) (objects []*Object) {
 		}
 		past := c.past.of(o.Ref)
 		if o.Live == nil {
-			o.deletedByHand = past.settled && !model.RemovesItself(o.Ref, o.Body)
-			return nil
+			return c.explainAbsence(ctx, o, past, forecast)
 		}
 		o.merge.Applied = past.versions
+		o.proven = past.proven
 		if owner, owned := c.ownerOf(o.Live); o.Ref.IsCRD() && owned && owner != c.id {
 			o.ignoreMarks()
 		}
 		return c.findEdits(ctx, o)
 	})
 	return objects
+}
+
+// explainAbsence is for an object of a revision that is not written again.
+func (c compared) explainAbsence(ctx context.Context, o *Object, past pastObject, forecast decision) error {
+	removesItself := model.RemovesItself(o.Ref, o.Body)
+	switch {
+	case forecast.Regate && model.RunsOnce(o.Ref, o.Body) && (removesItself || !past.settled):
+		o.Change = plan.Create
+		o.runsAgain = true
+		o.note = "it is gone and has not passed, so it runs again"
+		return newWritePlanner(c, forecast).preflight.checkCreate(ctx, o)
+	case removesItself:
+		o.Unobserved = !c.stored.JobsPassed
+	default:
+		o.deletedByHand = past.settled
+	}
+	return nil
 }
 
 // findEdits finds the hand edits to an object that is not patched.
@@ -121,6 +174,7 @@ func (s *site) findEdits(ctx context.Context, o *Object) error {
 func (s *site) compareLive(ctx context.Context, o *Object, leaving map[model.Key]bool) (*diff.Comparison, error) {
 	o.merge.Live = o.Live
 	o.merge.Tolerate = diff.Injected(o.Ref, o.Live)
+	o.merge.FindAdditions = o.owner == nil && s.owns(o.Live)
 	comparison, err := diff.Compare(o.merge)
 	if err != nil {
 		return nil, err

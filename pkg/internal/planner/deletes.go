@@ -18,18 +18,40 @@ func (w *writePlanner) planDeletes(ctx context.Context) (deletes []*Object) {
 			deletes = append(deletes, w.past.byKey[key].latest)
 		}
 	}
-	w.findings.checkEach(deletes, func(o *Object) error { return w.planDelete(ctx, o) })
-	deletes = slices.DeleteFunc(deletes, func(o *Object) bool { return !o.changes() })
+	w.findings.checkEach(deletes, w.orLeave(func(o *Object) error { return w.planDelete(ctx, o) }))
+	w.keepHolders(deletes)
+	deletes = slices.DeleteFunc(deletes, func(o *Object) bool { return !o.changes() && !o.IsLeft() })
 	slices.SortStableFunc(deletes, func(a, b *Object) int {
 		return cmp.Compare(helm.UninstallRank(a.Ref.Kind), helm.UninstallRank(b.Ref.Kind))
 	})
 	return deletes
 }
 
+// keepHolders leaves the namespace and the CRD of an object that is to be kept, since it would go with either.
+func (w *writePlanner) keepHolders(leaving []*Object) {
+	for _, kept := range leaving {
+		if kept.Live == nil || guard.KeptByPolicy(kept.Live, kept.Body) == "" {
+			continue
+		}
+		for _, holder := range leaving {
+			defines := holder.Ref.IsCRD() && diff.Fields("spec", "group").Text(holder.Live) == kept.Ref.Group() &&
+				diff.Fields("spec", "names", "kind").Text(holder.Live) == kept.Ref.Kind
+			if holder.changes() && (defines || holder.Ref == namespaceRef(kept.Ref.Namespace)) {
+				holder.Change = ""
+				w.findings.note("%s stays: %s would go with it, and is to be kept", holder.Ref, kept.Ref)
+			}
+		}
+	}
+}
+
 func (w *writePlanner) planDelete(ctx context.Context, o *Object) error {
 	if err := w.read(ctx, o); err != nil || o.Live == nil {
 		return err
 	}
+	if w.Undoes != nil && diff.Meta(o.Live, "deletionTimestamp") != "" { // cleanupOnFail has deleted it
+		return nil
+	}
+	o.AlsoHook = w.preHooks[o.Ref.Key()]
 	past := w.past.of(o.Ref)
 	if why := w.whyKept(o, past); why != "" {
 		w.findings.note("%s stays: %s", o.Ref, why)
@@ -41,7 +63,10 @@ func (w *writePlanner) planDelete(ctx context.Context, o *Object) error {
 		if err := w.findEdits(ctx, o); err != nil {
 			return err
 		}
-		o.edits = slices.DeleteFunc(o.edits, func(edit diff.Edit) bool { return edit.Applied == nil })
+		// A label or a count that someone has added means nothing without the object.
+		o.edits = slices.DeleteFunc(o.edits, func(edit diff.Edit) bool {
+			return edit.Applied == nil && (!edit.Added || edit.Path[0].Name == "metadata" || slices.Equal(edit.Path, replicas()))
+		})
 	}
 	o.Change = plan.Delete
 	return w.preflight.checkDelete(ctx, o)

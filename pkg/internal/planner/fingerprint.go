@@ -251,6 +251,14 @@ func (f *fingerprinter) ofObject(o *Object, unstable unstableObject) plan.Object
 			fingerprint.Losses = append(fingerprint.Losses, f.of(edit.Path.String(), edit.Live))
 		}
 	}
+	for _, dependent := range o.dependents {
+		fingerprint.Losses = append(fingerprint.Losses, f.of("dependent", dependent.Ref.String()))
+	}
+	for _, dropped := range o.dropped {
+		for _, holder := range dropped.Holders {
+			fingerprint.Losses = append(fingerprint.Losses, f.of("dropped", dropped.Field, holder.String()))
+		}
+	}
 	if o.deletedByHand {
 		fingerprint.Losses = append(fingerprint.Losses, f.of("deleted by hand"))
 	}

@@ -18,6 +18,9 @@ func (p planned) forGuards() guard.Release {
 		UnselectedErr: p.unselectedErr,
 		Duplicates:    p.findDuplicates(),
 	}
+	if nothing, ok := p.Source.(Nothing); ok {
+		release.Prune = nothing.Prune
+	}
 	for _, o := range p.contents.all() {
 		if o.duplicate != nil {
 			release.Duplicates = append(release.Duplicates, *o.duplicate)
@@ -46,6 +49,11 @@ func (p planned) objectForGuards(o *Object) guard.Object {
 		Owner:         o.owner,
 		MountedBy:     o.mountedBy,
 		PodsErr:       o.podsErr,
+		Dependents:    o.dependents,
+		Dropped:       o.dropped,
+		LossErr:       o.lossErr,
+		Downgrade:     o.downgrade,
+		Generated:     o.generated,
 	}
 	if o.rerunHook {
 		object.RerunHook = o.hook

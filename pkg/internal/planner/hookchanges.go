@@ -19,6 +19,8 @@ import (
 type HookChange struct {
 	// Field is empty for an object that was deleted.
 	Field string
+	// Added is set for a field that the chart does not have. No upgrade removes it.
+	Added bool
 	// Digest stands for the object, the field and its new value. A further change to the field is drift again.
 	Digest string
 }
@@ -26,7 +28,7 @@ type HookChange struct {
 func hookChange(ref model.Ref, edit diff.Edit) HookChange {
 	text, _ := json.Marshal([]any{ref.Group(), ref.Kind, ref.Namespace, ref.Name, edit.Path.String(), edit.Live}) // it was read from JSON
 	digest := sha256.Sum256(text)
-	return HookChange{Field: edit.Path.String(), Digest: hex.EncodeToString(digest[:8])}
+	return HookChange{Field: edit.Path.String(), Added: edit.Added, Digest: hex.EncodeToString(digest[:8])}
 }
 
 // HookChanges compares the live object as it was before hooks ran with how it is after them, which is nil if it is gone.
@@ -39,6 +41,7 @@ func (o *Object) HookChanges(before, after map[string]any) (changes []HookChange
 	}
 	input := o.merge
 	input.Live = after
+	input.FindAdditions = true
 	input.ByHooks = nil                                               // what an earlier revision notes, this one must note again
 	input.Applied = append(slices.Clip(input.Applied), input.Desired) // either may be what the cluster had
 	comparison, err := diff.Compare(input)

@@ -13,16 +13,13 @@ import (
 )
 
 // planHooks plans the Helm hooks that run before and after the objects are written.
-func (w *writePlanner) planHooks(ctx context.Context, d decision) (pre, post []*Hook) {
-	manifest, phase := w.manifest, w.phase
-	if d.Action == plan.Uninstall && w.previous != nil {
-		manifest = w.applied[len(w.applied)-1].Manifest // the newest, even if it failed, as in Helm
-		// Keelson sets this status after the first hooks, and what they need may be gone. Helm sets it before them.
-		if w.abandoned != nil && w.abandoned.Description() == helm.BeingUninstalled {
-			phase.Pre = ""
-		}
+func (w *writePlanner) planHooks(ctx context.Context) (pre, post []*Hook) {
+	phase := w.phase
+	// Keelson marks an uninstall after its first hooks, and what they need may be gone by now. Helm marks it before them.
+	if w.Removes() && w.abandoned != nil && w.abandoned.Description() == helm.BeingUninstalled {
+		phase.Pre = ""
 	}
-	return w.planEvent(ctx, manifest, phase.Pre), w.planEvent(ctx, manifest, phase.Post, phase.Owed)
+	return w.planEvent(ctx, w.hooksFrom, phase.Pre), w.planEvent(ctx, w.hooksFrom, phase.Post, phase.Owed)
 }
 
 // planEvent plans hooks that run together. One that has several of the events runs once.
@@ -68,27 +65,52 @@ func (w *writePlanner) checkHook(ctx context.Context, o *Object, hook helm.Hook,
 		w.findings.warn("the cluster does not know the kind of the %s hook %s yet; what runs before it must register that", o.hook, o.Ref)
 		return nil
 	}
-	if o.Ref.IsCRD() {
-		return w.planCRDHook(ctx, o)
-	}
-	// A hook is made anew each time that it runs, so one that holds data may lose it.
-	if guard.Loss(o.Ref, o.Body, w.protects(o.Ref)) != "" {
-		if err := w.read(ctx, o); err != nil {
-			return err
-		}
-		o.rerunHook = o.Live != nil && hook.Replaces(o.Live)
-	}
-	return w.preflight.checkHook(ctx, o)
-}
-
-// planCRDHook updates a CRD in place, as Helm 4 does, since deleting it would take its objects along.
-func (w *writePlanner) planCRDHook(ctx context.Context, o *Object) error {
 	if err := w.read(ctx, o); err != nil {
 		return err
 	}
+	if o.Ref.IsCRD() {
+		return w.planHookInPlace(ctx, o)
+	}
+	if o.Live != nil && hook.Replaces(o.Live) {
+		o.owner = w.otherOwnerOfHook(o)
+	}
+	// A Job must be deleted to run again, and holds no data. Where no policy makes room, a kept hook fails as in Helm.
+	isKept := guard.KeptByPolicy(o.Live, o.Body) != "" && !model.RunsOnce(o.Ref, o.Body) && o.Ref.Name != ""
+	if isKept && o.owner == nil && (o.Live == nil || hook.DeletedBefore() || hook.DeletedAfter(true)) {
+		return w.planHookInPlace(ctx, o)
+	}
+	// A hook is made anew each time that it runs, so one that holds data may lose it.
+	o.rerunHook = o.Live != nil && hook.Replaces(o.Live)
+	return w.preflight.checkHook(ctx, o)
+}
+
+// otherOwnerOfHook returns whose object has a hook's name, unless it is a hook itself or this release's.
+func (w *writePlanner) otherOwnerOfHook(o *Object) *guard.Owner {
+	owner, owned := w.ownerOf(o.Live)
+	isHook := func(object map[string]any) bool { return diff.Annotation(object, helm.HookAnnotation) != "" }
+	switch application := TrackedBy(o.Ref, o.Body, o.Live); {
+	case owned && owner != w.id:
+		return &guard.Owner{Release: owner.Release()}
+	case owned || isHook(o.Live):
+		return nil
+	case application != "":
+		return &guard.Owner{Application: application}
+	case !isHook(o.Body) || w.past.of(o.Ref).written: // the items of a List carry no mark
+		return nil
+	default:
+		return &guard.Owner{}
+	}
+}
+
+// planHookInPlace is for a hook that must not be deleted: one that is to be kept, or a CRD, which would take its objects along.
+func (w *writePlanner) planHookInPlace(ctx context.Context, o *Object) error {
+	o.InPlace = true
 	o.Contested = true // the same hook may run at two events
 	if o.Live == nil {
 		return w.preflight.checkHook(ctx, o)
+	}
+	if err := w.keepGenerated(ctx, o); err != nil {
+		return err
 	}
 	o.Change = ""
 	if owner, owned := w.ownerOf(o.Live); owned && owner != w.id {

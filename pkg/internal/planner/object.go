@@ -29,6 +29,12 @@ type Object struct {
 	Unchecked bool
 	// KeptOnFailure says why cleanupOnFail must not delete the object, if it must not.
 	KeptOnFailure string
+	// Outgoing is an object of the same name that is being deleted, and that must be gone first.
+	Outgoing map[string]any
+	// InPlace is set for a hook that is updated where it exists, and that is never deleted.
+	InPlace bool
+	// Unobserved is set for a Job of a deployed revision that has removed itself, and whose end no gate has seen.
+	Unobserved bool
 
 	origin origin
 	// rendered is the object as the chart has it, and normalized as the server would spell that.
@@ -42,18 +48,33 @@ type Object struct {
 	edits, suspectedEdits []diff.Edit
 	deletedByHand         bool
 	note                  string
+	// proven is the object as it last passed a gate. It is nil for one that has never done so.
+	proven map[string]any
+	// adopted are the fields in which the state takes over what someone else has set.
+	adopted []diff.Path
+	// unheeded is set when the server would ignore part of the change.
+	unheeded bool
+	// runsAgain is set for a Job that is gone without having passed.
+	runsAgain bool
+	// leftBecause says why the way back leaves the object as it is.
+	leftBecause string
 
 	// hook is the event at which the object runs, and previousHook the hook in the last revision.
 	hook         string
 	previousHook map[string]any
 
 	// These are for the guards. See guard.Object.
-	owner     *guard.Owner
-	duplicate *guard.Duplicate
-	immutable []string
-	rerunHook bool
-	mountedBy string
-	podsErr   error
+	owner      *guard.Owner
+	duplicate  *guard.Duplicate
+	immutable  []string
+	rerunHook  bool
+	mountedBy  string
+	podsErr    error
+	dependents []guard.Dependent
+	dropped    []guard.DroppedField
+	lossErr    error
+	downgrade  string
+	generated  []string
 }
 
 // origin is where a manifest has an object: its template, and its name as written there.
@@ -111,6 +132,8 @@ func (o *Object) Patch(live map[string]any, afterHooks bool) (patch []byte, rest
 		})
 		switch {
 		case seen:
+		case edit.Added: // nobody has seen it, so it stays
+			comparison.Merged = edit.Path.Set(comparison.Merged, edit.Live)
 		case afterHooks && planned != nil && mayBeAHooks(edit):
 			comparison.Merged = edit.Path.Set(comparison.Merged, edit.Path.Get(planned))
 			restored = append(restored, edit.Path.String())

@@ -51,6 +51,9 @@ func TrackedBy(ref model.Ref, body, live map[string]any) string {
 func argoMark(ref model.Ref, body, live map[string]any) (string, diff.Path) {
 	application, tracked, _ := strings.Cut(diff.Annotation(live, argoTrackingID), ":")
 	namesObject := strings.HasPrefix(tracked, ref.Group()+"/"+ref.Kind+":") && strings.HasSuffix(tracked, "/"+ref.Name)
+	if ref.Namespace != "" { // for an object that has none, Argo CD writes that of the Application's destination
+		namesObject = tracked == ref.Group()+"/"+ref.Kind+":"+ref.Namespace+"/"+ref.Name
+	}
 	switch {
 	case namesObject && diff.Annotation(body, argoTrackingID) == "":
 		return application, diff.Fields("metadata", "annotations", argoTrackingID)
@@ -171,6 +174,7 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 		for _, shown := range w.earlier.Manifest {
 			if shown.Ref == o.Ref && shown.merge.Applied != nil {
 				o.merge.Applied = shown.merge.Applied
+				o.proven = shown.proven
 				o.merge.FormerBlanks, o.merge.NewBlanks = shown.merge.FormerBlanks, shown.merge.NewBlanks
 				return nil
 			}
@@ -195,6 +199,7 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 		history = history[:len(history)-max(1, len(records))]
 	}
 	o.merge.Applied = unknownBaseline()
+	o.proven = o.Body
 	return err
 }
 

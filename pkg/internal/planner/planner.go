@@ -146,7 +146,11 @@ func finish(ctx context.Context, records recordsCompared, around surroundings) *
 	s.hideNames(ctx)
 	compared := compareCluster(ctx, s)
 	planned := planWrites(ctx, compared, classify(compared.facts))
-	return present(ctx, planned, guard.Check(planned.forGuards()))
+	refusals := guard.Check(planned.forGuards())
+	if s.Undoes != nil {
+		refusals = planned.leaveRefused(refusals)
+	}
+	return present(ctx, planned, refusals)
 }
 
 // inParallel calls f for all items at once, and returns the results in the items' order.

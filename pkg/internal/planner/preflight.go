@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -141,13 +142,20 @@ func (p *preflight) checkUpdate(ctx context.Context, o *Object, comparison *diff
 	}
 	comparison.DropAdoptedEdits(result)
 	o.immutable = cluster.ImmutableFields(err)
+	if losesHeadlessness(o.Ref, o.Live, comparison.Merged) {
+		o.immutable = append(o.immutable, "spec.clusterIP")
+	}
 	if o.immutable != nil {
 		return p.checkReplace(ctx, o, comparison)
 	}
 	o.merged = comparison.Merged
 	o.result = comparison.Merged
 	if result != nil {
-		o.result = diff.WithoutServerFields(result)
+		o.result = diff.WithoutAllocations(diff.WithoutServerFields(result), o.Live, o.Body)
+	}
+	for _, path := range comparison.Unheeded(result) {
+		o.unheeded = true
+		p.findings.warn("%s: the server or a webhook keeps %s as it is, so that change has no effect", o.Ref, path)
 	}
 	if len(diff.Changes(diff.WithoutServerFields(o.Live), o.result)) > 0 {
 		o.Change = plan.Update
@@ -158,12 +166,19 @@ func (p *preflight) checkUpdate(ctx context.Context, o *Object, comparison *diff
 	return p.interpret(o, err)
 }
 
+// losesHeadlessness is for a Service that is to get an address. The server takes that patch, and keeps the None.
+func losesHeadlessness(ref model.Ref, live, merged map[string]any) bool {
+	address := diff.Fields("spec", "clusterIP")
+	return ref.Is("", "Service") && address.Text(live) == corev1.ClusterIPNone && address.Text(merged) == "" &&
+		diff.Fields("spec", "type").Text(merged) != string(corev1.ServiceTypeExternalName)
+}
+
 // checkReplace makes sure that nothing is deleted unless its successor would be accepted.
 func (p *preflight) checkReplace(ctx context.Context, o *Object, comparison *diff.Comparison) error {
 	o.Change = plan.Replace
 	o.Body = comparison.Replacement()
 	o.merged = comparison.Merged
-	o.result = comparison.Merged
+	o.result = diff.WithoutAllocations(comparison.Merged, o.Body)
 	o.note = guard.ReplaceReason(o.immutable)
 	if !p.validates() {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -137,10 +138,41 @@ func (p planned) noteDecision() {
 	}
 	chart, _ := p.Chart()
 	upgradesDeployed := p.decision.Action == plan.Upgrade && p.history.Last().Status == helm.Deployed
-	if upgradesDeployed && !chart.Force && !p.findings.failed() && !slices.ContainsFunc(p.contents.all(), (*Object).changes) {
-		p.findings.note("only the release's record is written: the cluster has these changes already, " +
-			"or they are in ignored fields or in hooks that do not run now")
+	written := slices.Concat(p.contents.CRDs, p.contents.Manifest, p.contents.Deletes)
+	if upgradesDeployed && p.render != nil && !chart.Force && !p.findings.failed() && !slices.ContainsFunc(written, (*Object).changes) {
+		p.findings.note("no object changes; the new revision records %s", strings.Join(p.recordedChanges(), ", and "))
 	}
+}
+
+// recordedChanges names what an upgrade changes in the release's record.
+func (p planned) recordedChanges() (changes []string) {
+	if p.facts.VersionChanged || p.facts.FormerChart != "" {
+		changes = append(changes, "the chart's version")
+	}
+	before, after := map[model.Key]map[string]any{}, map[model.Key]map[string]any{}
+	var refs []model.Ref
+	for i, manifest := range []*helm.Manifest{p.previous.Manifest, p.render.Manifest} {
+		for _, object := range manifest.AllObjects() {
+			ref := place(p.apis, p.id.Namespace, object.Ref)
+			if before[ref.Key()] == nil && after[ref.Key()] == nil {
+				refs = append(refs, ref)
+			}
+			[]map[model.Key]map[string]any{before, after}[i][ref.Key()] = diff.Normalize(object.Body)
+		}
+	}
+	var fields []unstableField
+	for _, ref := range refs {
+		for _, path := range diff.Changes(before[ref.Key()], after[ref.Key()]) {
+			fields = append(fields, unstableField{ref, path})
+		}
+	}
+	if len(fields) > 0 {
+		changes = append(changes, "the manifest's change to "+nameUnstable(fields))
+	}
+	if len(changes) == 0 {
+		return []string{"the manifest as it is spelt now"}
+	}
+	return changes
 }
 
 func withoutContents(object plan.Object) plan.Object {

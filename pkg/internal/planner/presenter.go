@@ -170,6 +170,8 @@ func (p objectPresenter) addDrift(object *plan.Object) {
 		drift := plan.Drift{
 			Path:        redact.Untag(masked.Path.String()),
 			Removed:     edit.Live == nil,
+			Added:       edit.Added,
+			Time:        edit.Time,
 			Manager:     strings.Join(edit.Managers, ", "),
 			Overwritten: p.overwrites(edit),
 		}

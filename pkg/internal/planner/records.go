@@ -71,6 +71,7 @@ func (c *recordsCompared) compareRender(ctx context.Context) error {
 		c.facts.MarksDiffer = !last.Ours || !last.Covers(c.baseMarks())
 		c.facts.Description = c.previous.Description()
 		c.facts.VersionChanged = c.previous.ChartVersion != chart.Version
+		c.facts.Downgrade = isOlder(chart.Version, c.previous.ChartVersion)
 		if c.previous.ChartName != chart.Name {
 			c.facts.FormerChart = c.previous.ChartName
 		}

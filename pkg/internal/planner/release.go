@@ -67,10 +67,10 @@ func (c Contents) all() []*Object {
 }
 
 // Standing returns the objects by which the release's health is judged before anything is written.
-// One that someone has deleted is among them, with no live version.
+// One that someone has deleted, or a Job that is gone unseen, is among them, with no live version.
 func (c Contents) Standing() []*Object {
 	return slices.DeleteFunc(slices.Concat(c.Manifest, c.Deletes), func(o *Object) bool {
-		return o.Live == nil && !o.deletedByHand
+		return o.Live == nil && !o.deletedByHand && !o.runsAgain && !o.Unobserved
 	})
 }
 

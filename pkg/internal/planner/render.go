@@ -164,11 +164,15 @@ func capabilities(apis *cluster.APIs) helm.Capabilities {
 }
 
 // renderWith renders the chart once more, with some of its input changed.
-func (r rendered) renderWith(ctx context.Context, change func(*helm.Input)) (*helm.Rendered, error) {
+func (r rendered) renderWith(ctx context.Context, changes ...func(*helm.Input)) (*helm.Rendered, error) {
 	input := r.render.Input
-	change(&input)
+	for _, change := range changes {
+		change(&input)
+	}
 	return r.planner.options.Engine.Render(ctx, input)
 }
+
+func shiftClock(input *helm.Input) { input.ShiftClock = true }
 
 // definitions returns the CRDs that the target brings.
 func (r rendered) definitions() (crds []map[string]any) {

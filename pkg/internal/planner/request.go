@@ -45,7 +45,11 @@ type Chart struct {
 type Revision struct{ Number int }
 
 // Nothing is no release at all. Reason says why it is to be uninstalled.
-type Nothing struct{ Reason string }
+type Nothing struct {
+	Reason string
+	// Prune is set for an orphan.
+	Prune guard.Prune
+}
 
 func (Chart) isSource()    {}
 func (Revision) isSource() {}

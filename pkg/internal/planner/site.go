@@ -63,6 +63,7 @@ func (s *site) unownedObject(object helm.Object, namespace string) *Object {
 	o.setBody(diff.Fields("metadata", "namespace").Set(o.normalized, placed))
 	o.merge.Ignore = diff.RulesFor(slices.Concat(s.options.IgnoreDifferences, s.Ignore), o.Ref)
 	o.merge.Overwrite = s.consent.OverwriteDrift
+	o.merge.KeepEdits = s.Undoes != nil
 	o.merge.ByHooks = func(edit diff.Edit) bool { return s.madeByHooks(o.Ref, edit) }
 	return o
 }
@@ -92,6 +93,7 @@ func (o *Object) setBody(body map[string]any) {
 // setBaseline says what may have been applied to the object.
 func (o *Object) setBaseline(p pastObject) {
 	o.merge.Applied = p.versions
+	o.proven = p.proven
 	o.merge.FormerBlanks, o.merge.NewBlanks = diff.ChangedBlanks(p.blanks, o.rendered)
 }
 
@@ -115,6 +117,8 @@ type pastObject struct {
 	latest *Object
 	// versions has the object as each revision had it, or nil where it had none.
 	versions []map[string]any
+	// proven is the version that was deployed, if any was.
+	proven map[string]any
 	// blanks are those of all versions.
 	blanks []diff.Blank
 	// written is set when some revision certainly wrote the object.
@@ -136,6 +140,7 @@ func (s *site) pastOf(records []*helm.Record, owner model.ID) past {
 			}
 			p.byKey[key].latest = o
 			p.byKey[key].versions[i] = o.Body
+			p.byKey[key].proven = p.byKey[key].versions[0]
 			p.byKey[key].blanks = append(p.byKey[key].blanks, diff.Blanks(o.rendered)...)
 		}
 	}
@@ -145,11 +150,22 @@ func (s *site) pastOf(records []*helm.Record, owner model.ID) past {
 // ownPast returns the past of the request's own release.
 func (s *site) ownPast() past {
 	p := s.pastOf(s.applied, s.id)
+	deployed := p
+	if s.deployed && s.previous != s.applied[0] {
+		deployed = s.pastOf([]*helm.Record{s.previous}, s.id)
+	}
 	for _, object := range p.byKey {
+		object.proven = deployed.of(object.latest.Ref).proven
+		if !s.deployed {
+			object.proven = nil
+		}
 		oldest, first := s.applied[0], object.versions[0]
 		varies := slices.ContainsFunc(object.versions[1:], func(v map[string]any) bool { return !reflect.DeepEqual(v, first) })
 		object.written = (s.deployed || oldest.Written) && first != nil
 		object.settled = (oldest.Status == helm.Deployed || oldest.Written) && !varies && s.history.Last().Status != helm.Uninstalling
+		if model.RunsOnce(object.latest.Ref, object.latest.Body) { // it may be gone because it failed
+			object.settled = object.settled && reflect.DeepEqual(object.proven, first)
+		}
 	}
 	return p
 }

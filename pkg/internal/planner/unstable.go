@@ -38,16 +38,14 @@ func (r rendered) sameAs(ctx context.Context, record *helm.Record) (bool, []unst
 	}
 	// The second render is made as the stored revision was, so that fields which follow
 	// .Release.Revision or .Release.IsInstall count as unstable too.
-	second, err := r.renderWith(ctx, func(input *helm.Input) {
-		input.Revision, input.Install = record.RenderedAs()
-		input.ShiftClock = true
-	})
+	second, err := r.renderWith(ctx, r.asStored(record, nil), shiftClock)
 	if err != nil {
 		return false, nil
 	}
 	changes, sameSlots := stableChanges(record.Manifest, r.render.Manifest, second.Manifest)
 	if !sameSlots || len(changes) > 0 && !r.onlyEchoes(ctx, record, changes) {
-		return false, nil
+		once := r.madeOnce(ctx, record)
+		return len(once) > 0, once
 	}
 	fields := unstableFields(r.render.Manifest, second.Manifest)
 	for _, echo := range changes {
@@ -172,7 +170,7 @@ func (r rendered) warnOfRegeneratedSecrets(ctx context.Context, manifest []*Obje
 	if len(rewritten) == 0 {
 		return
 	}
-	second, err := r.renderWith(ctx, func(input *helm.Input) { input.ShiftClock = true })
+	second, err := r.renderWith(ctx, shiftClock)
 	if err != nil {
 		return
 	}

@@ -36,10 +36,16 @@ func planWrites(ctx context.Context, c compared, d decision) planned {
 	w := newWritePlanner(c, d)
 	w.preflight.expectDefinitions(c.crds)
 	if d.writesObjects() {
-		p.contents.Manifest = w.planManifest(ctx)
+		p.contents.Manifest = c.tried
+		if c.tried == nil {
+			p.contents.Manifest = w.planManifest(ctx)
+		}
 		p.contents.Deletes = w.planDeletes(ctx)
+		written := slices.Concat(p.contents.Manifest, p.contents.Deletes)
+		w.findDependents(ctx, written)
+		w.findGenerated(ctx, written)
 	}
-	p.contents.PreHooks, p.contents.PostHooks = w.planHooks(ctx, d)
+	p.contents.PreHooks, p.contents.PostHooks = w.planHooks(ctx)
 
 	if c.Undoes == nil && slices.ContainsFunc(p.contents.Deletes, func(o *Object) bool { return !c.consent.MayDelete(o.Ref) }) {
 		_, p.unselectedErr = c.planner.unselected()
@@ -80,8 +86,9 @@ type writePlanner struct {
 	past      past
 	preflight *preflight
 
-	manifest *helm.Manifest
-	phase    helm.Phase
+	// manifest has the objects, and hooksFrom the hooks. They differ only for an uninstall.
+	manifest, hooksFrom *helm.Manifest
+	phase               helm.Phase
 	// preHooks has the keys of the hooks that run before the manifest is written.
 	preHooks map[model.Key]bool
 	// leaving has the keys of the objects that were applied and are no longer wanted.
@@ -94,7 +101,11 @@ func newWritePlanner(c compared, d decision) *writePlanner {
 	w.preflight = &preflight{site: c.site, wanted: wanted, createsNamespace: c.createNamespace, pendingKinds: map[schema.GroupKind]bool{}}
 
 	w.preHooks = map[model.Key]bool{}
-	for _, hook := range w.manifest.HooksFor(w.phase.Pre) {
+	w.hooksFrom = w.manifest
+	if d.Action == plan.Uninstall && w.previous != nil {
+		w.hooksFrom = w.applied[len(w.applied)-1].Manifest // the newest, even if it failed, as in Helm
+	}
+	for _, hook := range w.hooksFrom.HooksFor(w.phase.Pre) {
 		maps.Copy(w.preHooks, w.keys(hook.Objects))
 	}
 	// An object that has become a hook leaves too, unless that hook has taken its place by then.
@@ -113,7 +124,7 @@ func (w *writePlanner) planManifest(ctx context.Context) (objects []*Object) {
 		o.KeptOnFailure = guard.KeptAfterFailure(w.consent, o.Ref, o.Body, w.protects(o.Ref))
 		objects = append(objects, o)
 	}
-	w.planCRDsFirst(objects, func(o *Object) error { return w.planObject(ctx, o) })
+	w.planCRDsFirst(objects, w.orLeave(func(o *Object) error { return w.planObject(ctx, o) }))
 	return objects
 }
 
@@ -153,7 +164,13 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 		return err
 	}
 	past := w.past.of(o.Ref)
+	// One that an earlier revision has deleted is made again. One that someone else has deleted stays so.
+	if diff.Meta(o.Live, "deletionTimestamp") != "" && (!past.settled || w.consent.OverwriteDrift) {
+		o.Outgoing, o.Live = o.Live, nil
+		o.note = "it is still being deleted, and is made again once it is gone"
+	}
 	if o.Live == nil {
+		o.proven = past.proven
 		return w.planAbsent(ctx, o, past)
 	}
 	writable, err := w.settleOwnership(ctx, o, past)
@@ -192,6 +209,10 @@ func (w *writePlanner) planUpdate(ctx context.Context, o *Object) error {
 	} else if err := w.preflight.checkUpdate(ctx, o, comparison); err != nil {
 		return err
 	}
+	if o.Ref.IsCRD() && o.Change == plan.Update {
+		o.lossErr = w.findDroppedData(ctx, o)
+	}
+	o.adopted = comparison.Adopted
 	if o.owner == nil { // the fields of an object that is taken over are no edits to ours
 		o.edits = comparison.Edits
 	}

@@ -137,11 +137,13 @@ type (
 		Lines []string `json:"lines"`
 	}
 	jsonDrift struct {
-		Path        string   `json:"path"`
-		Manager     string   `json:"manager"`
-		Removed     bool     `json:"removed"`
-		Overwritten bool     `json:"overwritten"`
-		Lines       []string `json:"lines,omitempty"`
+		Path        string    `json:"path"`
+		Manager     string    `json:"manager"`
+		Time        time.Time `json:"time,omitzero"`
+		Added       bool      `json:"added"`
+		Removed     bool      `json:"removed"`
+		Overwritten bool      `json:"overwritten"`
+		Lines       []string  `json:"lines,omitempty"`
 	}
 	jsonStepFingerprint struct {
 		KeyRevision  int            `json:"keyRevision,omitempty"`

@@ -163,7 +163,10 @@ func (o jsonObject) object() plan.Object {
 		After:  o.After,
 		Drift: convert(o.Drift, func(d jsonDrift) plan.Drift {
 			lines := convert(d.Lines, readLine)
-			return plan.Drift{Path: d.Path, Lines: lines, Removed: d.Removed, Manager: d.Manager, Overwritten: d.Overwritten}
+			return plan.Drift{
+				Path: d.Path, Lines: lines, Added: d.Added, Removed: d.Removed,
+				Manager: d.Manager, Time: d.Time, Overwritten: d.Overwritten,
+			}
 		}),
 		LabelsOnly:  o.LabelsOnly,
 		Restarts:    o.Restarts,

@@ -132,7 +132,7 @@ func (mask masker) object(o plan.Object) jsonObject {
 		Hook:       o.Hook,
 		Note:       mask(o.Note),
 		Drift: convert(o.Drift, func(d plan.Drift) jsonDrift {
-			return jsonDrift{mask(d.Path), d.Manager, d.Removed, d.Overwritten, mask.lines(d.Lines)}
+			return jsonDrift{mask(d.Path), d.Manager, d.Time, d.Added, d.Removed, d.Overwritten, mask.lines(d.Lines)}
 		}),
 		IgnoreRule: mask(o.IgnoreRule),
 		LabelsOnly: o.LabelsOnly,

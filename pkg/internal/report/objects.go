@@ -167,6 +167,8 @@ func (p *textPrinter) drift(d plan.Drift) {
 		what = "it was deleted"
 	case d.Removed:
 		what = d.Path + " was removed"
+	case d.Added:
+		what = d.Path + " was added"
 	}
 	if d.Manager != "" {
 		what += " by " + d.Manager
@@ -174,6 +176,9 @@ func (p *textPrinter) drift(d plan.Drift) {
 	fate := "the edit is kept"
 	if d.Overwritten {
 		fate = "this plan overwrites the edit"
+	}
+	if !d.Time.IsZero() {
+		fate += d.Time.UTC().Format(" (edited 2006-01-02 15:04 UTC)")
 	}
 	if len(d.Lines) == 2 && d.Lines[0].Op == '-' && d.Lines[1].Op == '+' && len(d.Lines[0].Text)+len(d.Lines[1].Text) < 80 {
 		p.line(drifted, "      drift: %s, from %s to %s; %s", what, d.Lines[0].Text, d.Lines[1].Text, fate)

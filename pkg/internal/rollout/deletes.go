@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -42,8 +43,16 @@ func (w *writer) awaitGone(ctx context.Context, ref model.Ref, live map[string]a
 	return nil
 }
 
+// toDelete returns the very object that is to go, or nil if a hook has taken its name since, and goes in its place.
+func toDelete(o *planner.Object) map[string]any {
+	if o.AlsoHook {
+		return nil
+	}
+	return o.Live
+}
+
 func (w *writer) deleteAll(ctx context.Context, objects []*planner.Object) error {
-	return w.deleteEach(objects, func(o *planner.Object) error { return w.delete(ctx, o.Ref, o.Live) })
+	return w.deleteEach(objects, func(o *planner.Object) error { return w.goOn(ctx, o, w.delete(ctx, o.Ref, toDelete(o))) })
 }
 
 // deleteAllAndWait waits for custom resources to go before it deletes the rest, since their operator
@@ -51,17 +60,20 @@ func (w *writer) deleteAll(ctx context.Context, objects []*planner.Object) error
 func (w *writer) deleteAllAndWait(ctx context.Context, objects []*planner.Object) error {
 	err := w.deleteEach(objects, func(o *planner.Object) error {
 		if helm.UninstallRank(o.Ref.Kind) < 0 {
-			return w.deleteAndWait(ctx, o.Ref, o.Live)
+			return w.deleteAndWait(ctx, o.Ref, toDelete(o))
 		}
-		return w.delete(ctx, o.Ref, o.Live)
+		return w.delete(ctx, o.Ref, toDelete(o))
 	})
 	if err != nil {
 		return err
 	}
-	return kindByKind(objects, func(o *planner.Object) error { return w.awaitGone(ctx, o.Ref, o.Live) })
+	return kindByKind(slices.DeleteFunc(slices.Clone(objects), (*planner.Object).IsLeft), func(o *planner.Object) error {
+		return w.awaitGone(ctx, o.Ref, toDelete(o))
+	})
 }
 
 func (w *writer) deleteEach(objects []*planner.Object, remove func(*planner.Object) error) error {
+	objects = slices.DeleteFunc(slices.Clone(objects), (*planner.Object).IsLeft)
 	if len(objects) > 0 {
 		w.progress("deleting " + model.Count(len(objects), "object"))
 	}

@@ -22,7 +22,7 @@ func Judge(ctx context.Context, client *cluster.Client, release *planner.Release
 
 func standing(release *planner.Release) (objects []gate.Object) {
 	for _, o := range release.Standing() {
-		objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live})
+		objects = append(objects, gate.Object{Ref: o.Ref, Live: o.Live, Wanted: o.Body, Unobserved: o.Unobserved})
 	}
 	return objects
 }
@@ -38,7 +38,7 @@ func (t *turn) judgeUnchanged(ctx context.Context, shown *planner.Release) error
 	}
 	// What was healthy when the plan was made may have been broken by a change to what it needs.
 	t.unhealthyBeforeRun = slices.ContainsFunc(standing(shown), func(o gate.Object) bool {
-		return !t.gate().Judge(ctx, o.Ref, o.Live).Passes()
+		return !t.gate().Judge(ctx, o).Passes()
 	})
 	if !t.unhealthyBeforeRun {
 		return errors.New("unchanged, but has turned unhealthy during this run:\n" + t.health.Message)
@@ -53,7 +53,7 @@ func (t *turn) checkDeletedByHand(ctx context.Context) error {
 		return nil
 	}
 	for _, o := range t.release.Manifest {
-		if o.StaysDeleted() && !t.gate().Judge(ctx, o.Ref, nil).Passes() {
+		if o.StaysDeleted() && !t.gate().Judge(ctx, gate.Object{Ref: o.Ref}).Passes() {
 			t.unhealthyBeforeRun = true
 			t.health = model.Health{Status: "Missing", Message: o.Ref.String() + " was deleted by hand"}
 			return fmt.Errorf("%s; remove it from the state, or bring it back with --overwrite-drift", t.health.Message)
@@ -66,15 +66,17 @@ func (t *turn) checkDeletedByHand(ctx context.Context) error {
 func (w *writer) awaitHealth(ctx context.Context) (model.Health, error) {
 	var objects []gate.Object
 	for _, o := range w.release.Manifest {
-		object := gate.Object{Ref: o.Ref, Live: o.Live, Written: o.Change != "", Before: o.Live}
+		object := gate.Object{Ref: o.Ref, Live: o.Live, Written: o.Change != "", Before: o.Live, Wanted: o.Body}
 		if live, ok := w.latest[o]; ok {
 			object.Live = live
 		}
+		written := object.Live
+		object.Undone = func(live map[string]any) string { return o.Undone(written, live) }
 		if w.release.Regate { // the write was in an earlier run, so whatever the status says is newer
 			object.Written = true
 			object.Before = nil
 		}
-		if object.Live != nil {
+		if object.Live != nil && !o.IsLeft() && !w.failed[o] {
 			objects = append(objects, object)
 		}
 	}

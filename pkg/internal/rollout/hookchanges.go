@@ -64,10 +64,12 @@ func (w *writer) noteHookChanges(ctx context.Context, before lives, failed bool)
 		var digests, fields []string
 		for _, change := range o.HookChanges(before[o], live) {
 			digests = append(digests, change.Digest)
-			fields = append(fields, cmp.Or(change.Field, "it was deleted"))
+			if !change.Added {
+				fields = append(fields, cmp.Or(change.Field, "it was deleted"))
+			}
 		}
-		if len(digests) > 0 {
-			w.release.Record.NoteHookChanges(digests)
+		w.release.Record.NoteHookChanges(digests)
+		if len(fields) > 0 {
 			w.notice(fmt.Sprintf("%s: the next upgrade sets back what changed while the hooks ran: %s", o.Ref, strings.Join(fields, ", ")))
 		}
 	}

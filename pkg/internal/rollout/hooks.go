@@ -99,7 +99,7 @@ func (w *writer) makeRoomForHook(ctx context.Context, hook *planner.Hook, o *pla
 	if err := w.learnKind(ctx, o); err != nil {
 		return err
 	}
-	if _, known := w.Client.APIs().Resource(o.Ref); !known || o.Ref.IsCRD() || o.Ref.Name == "" {
+	if _, known := w.Client.APIs().Resource(o.Ref); !known || o.InPlace || o.Ref.Name == "" {
 		return nil
 	}
 	old, err := w.Client.Get(ctx, o.Ref)
@@ -124,7 +124,7 @@ func (w *writer) learnKind(ctx context.Context, o *planner.Object) (err error) {
 }
 
 func (w *writer) createHook(ctx context.Context, o *planner.Object) (map[string]any, error) {
-	if o.Ref.IsCRD() { // it is updated in place
+	if o.InPlace {
 		live, _, err := w.write(ctx, o, false)
 		return live, err
 	}
@@ -133,7 +133,7 @@ func (w *writer) createHook(ctx context.Context, o *planner.Object) (map[string]
 
 func (w *writer) removeHook(ctx context.Context, hook *planner.Hook) error {
 	for _, o := range hook.Objects {
-		if live := w.latest[o]; live != nil && !o.Ref.IsCRD() {
+		if live := w.latest[o]; live != nil && !o.InPlace {
 			ref := o.Ref
 			ref.Name = diff.Meta(live, "name")
 			if err := w.deleteAndWait(ctx, ref, live); err != nil {

@@ -37,10 +37,19 @@ type writer struct {
 	// latest has each written object as the server returned it.
 	latest  map[*planner.Object]map[string]any
 	created map[*planner.Object]bool
+	// left says what the way back could not take back, and failed has those of its objects whose write failed.
+	left   []string
+	failed map[*planner.Object]bool
 }
 
 func (t *turn) newWriter(release *planner.Release) *writer {
-	return &writer{turn: t, release: release, latest: map[*planner.Object]map[string]any{}, created: map[*planner.Object]bool{}}
+	return &writer{
+		turn:    t,
+		release: release,
+		latest:  map[*planner.Object]map[string]any{},
+		created: map[*planner.Object]bool{},
+		failed:  map[*planner.Object]bool{},
+	}
 }
 
 // byKind splits objects into runs of one kind. As in Helm, the objects of a run are written at once,
@@ -73,13 +82,15 @@ func (w *writer) writeAll(ctx context.Context, objects []*planner.Object, afterH
 		w.progress("writing " + model.Count(len(pending), "object"))
 	}
 	if afterHooks {
-		pending = slices.DeleteFunc(slices.Clone(objects), (*planner.Object).StaysDeleted)
+		pending = slices.DeleteFunc(slices.Clone(objects), func(o *planner.Object) bool { return o.StaysDeleted() || o.IsLeft() })
 	}
 	for _, run := range byKind(pending) {
-		if err := inParallel(run, func(o *planner.Object) error { return w.writeAndRemember(ctx, o, afterHooks) }); err != nil {
+		write := func(o *planner.Object) error { return w.goOn(ctx, o, w.writeAndRemember(ctx, o, afterHooks)) }
+		if err := inParallel(run, write); err != nil {
 			return err
 		}
-		if !run[0].Ref.IsCRD() {
+		run = slices.DeleteFunc(run, func(o *planner.Object) bool { return w.failed[o] })
+		if len(run) == 0 || !run[0].Ref.IsCRD() {
 			continue
 		}
 		if err := w.awaitKinds(ctx, run); err != nil {
@@ -103,6 +114,8 @@ func (w *writer) writeAndRemember(ctx context.Context, o *planner.Object, afterH
 
 func (w *writer) write(ctx context.Context, o *planner.Object, afterHooks bool) (live map[string]any, created bool, err error) {
 	switch {
+	case o.Outgoing != nil:
+		err = w.awaitGone(ctx, o.Ref, o.Outgoing)
 	case o.Change == plan.Replace:
 		err = w.deleteAndWait(ctx, o.Ref, o.Live)
 	case o.Contested || o.Change == "" || afterHooks && o.Live != nil:

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
@@ -104,12 +106,19 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 		w.health, err = w.awaitHealth(ctx)
 		if err != nil {
 			// The revision counts as fully written, unless cleanupOnFail is about to take some of it away.
-			release.Record.MarkWritten(release.Regate || release.AsInstall || !options.CleanupOnFail)
+			release.Record.MarkWritten(release.Regate || release.AsInstall || !options.CleanupOnFail && len(w.left) == 0)
 			return fmt.Errorf("health gate: %w", err)
+		}
+		removesItself := func(o *planner.Object) bool { return model.RemovesItself(o.Ref, o.Body) }
+		if options.WaitForJobs && slices.ContainsFunc(release.Manifest, removesItself) {
+			release.Record.MarkJobsPassed()
 		}
 	}
 	release.Record.MarkWritten(false)
-	return w.runPostHooks(ctx)
+	if err := w.runPostHooks(ctx); err != nil || len(w.left) == 0 {
+		return err
+	}
+	return errPartlyUndone // the record must not say that the cluster is at this revision
 }
 
 // trimHistory deletes the oldest revisions beyond historyMax. As in Helm, the one that was deployed until now stays.
@@ -118,7 +127,7 @@ func (w *writer) trimHistory(ctx context.Context) {
 	older := slices.DeleteFunc(slices.Clone(release.History), func(r helm.Revision) bool { return r.Number == release.Record.Number })
 	limit := release.Target.Options.HistoryMax
 	excess := len(older) + 1 - limit
-	if limit <= 0 || excess <= 0 {
+	if limit <= 0 || excess <= 0 || release.Action == plan.Install {
 		return
 	}
 	if !release.FirstInstall {
@@ -153,25 +162,45 @@ func (w *writer) supersedeOlder(ctx context.Context) (err error) {
 func (t *turn) undo(ctx context.Context) []string {
 	t.notice("failed; undoing it, because atomic is set")
 	back := t.means.Undo(ctx, t.release)
-	var done string
-	var err error
 	switch {
 	case back.Error != "":
 		return []string{"cannot roll back: " + back.Error}
 	case len(back.Refusals) > 0:
 		return []string{"not rolled back: " + back.Refusals[0].String()}
-	case back.Removal:
-		done = "uninstalled"
-		err = t.newWriter(back).uninstall(ctx)
-	default:
+	}
+	w := t.newWriter(back)
+	w.left = back.Left()
+	done := "uninstalled"
+	var err error
+	if back.Removal {
+		err = w.uninstall(ctx)
+	} else {
 		done = fmt.Sprintf("rolled back to revision %d", back.Previous.Number)
-		err = t.newWriter(back).writeRevision(ctx, helm.PendingRollback, back.Reason)
+		err = w.writeRevision(ctx, helm.PendingRollback, back.Reason)
 		t.release.Revision = back.Revision
 	}
-	if err != nil {
-		return []string{"undoing it failed too: " + err.Error()}
+	switch {
+	case err != nil && !errors.Is(err, errPartlyUndone):
+		done = "undoing it failed too: " + err.Error()
+	case len(w.left) > 0:
+		done += ", except for " + model.Count(len(w.left), "object")
 	}
-	return append([]string{done}, back.Notes...)
+	slices.Sort(w.left)
+	return slices.Concat([]string{done}, w.left, back.Notes)
+}
+
+var errPartlyUndone = errors.New("some objects could not be rolled back")
+
+// goOn makes a failed write no error on the way back, which must take back all that it can.
+func (w *writer) goOn(ctx context.Context, o *planner.Object, err error) error {
+	if err == nil || w.release.Request.Undoes == nil || w.release.Removal || ctx.Err() != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failed[o] = true
+	w.left = append(w.left, fmt.Sprintf("%s stays as it is: %v", o.Ref, err))
+	return nil
 }
 
 // cleanUp carries out `cleanupOnFail`: it removes what the failed upgrade created, and says so.
