@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,8 +45,13 @@ func (c *Client) APIs() *APIs { return c.apis.Load() }
 
 // Refresh asks the cluster again, after CRDs have changed.
 func (c *Client) Refresh(ctx context.Context) (*APIs, error) {
+	asked := time.Now()
 	c.refreshing.Lock()
 	defer c.refreshing.Unlock()
+	if c.refreshBegan.After(asked) { // callers that have queued share one answer
+		return c.APIs(), nil
+	}
+	began := time.Now()
 	apis, err := c.discover(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the cluster's APIs: %w", err)
@@ -53,6 +59,7 @@ func (c *Client) Refresh(ctx context.Context) (*APIs, error) {
 	apis.Version = c.APIs().Version
 	apis.Minor = c.APIs().Minor
 	c.apis.Store(apis)
+	c.refreshBegan = began
 	return apis, nil
 }
 

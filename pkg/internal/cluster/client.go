@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +51,7 @@ type Client struct {
 	login func(context.Context) error
 
 	refreshing     sync.Mutex
+	refreshBegan   time.Time
 	apis           atomic.Pointer[APIs]
 	cannotListCRDs atomic.Bool
 }

@@ -31,6 +31,9 @@ type Lease struct {
 	client leaseclient.LeaseInterface
 	name   string
 	holder string
+	// latest is the Lease as the server last returned it, and renewed is when the last write that it accepted was sent.
+	latest  *coordinationv1.Lease
+	renewed time.Time
 
 	stop    context.CancelCauseFunc
 	stopped chan struct{}
@@ -108,7 +111,7 @@ func holderOf(lease *coordinationv1.Lease) string {
 }
 
 // take is not cancelled halfway, or a signal could leave a Lease that nobody releases.
-func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err error) {
+func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseGiveUp)
 	defer cancel()
 	now := metav1.NowMicro()
@@ -119,16 +122,15 @@ func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err er
 			AcquireTime: &now, RenewTime: &now,
 		},
 	}
+	l.renewed = time.Now()
 	return RetryUnlessApplied(ctx, func() error {
 		if expired == nil {
-			_, err = l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager})
-			return err
+			return l.keep(l.client.Create(ctx, lease, metav1.CreateOptions{FieldManager: FieldManager}))
 		}
 		lease.ResourceVersion = expired.ResourceVersion
-		_, err = l.client.Update(ctx, lease, metav1.UpdateOptions{FieldManager: FieldManager})
-		return err
+		return l.keep(l.client.Update(ctx, lease, metav1.UpdateOptions{FieldManager: FieldManager}))
 	}, func() (bool, error) {
-		_, err := l.held(ctx)
+		err := l.readAgain(ctx)
 		if errors.Is(err, errLeaseLost) {
 			return false, nil
 		}
@@ -136,60 +138,73 @@ func (l *Lease) take(ctx context.Context, expired *coordinationv1.Lease) (err er
 	})
 }
 
+// keep takes the result of a request.
+func (l *Lease) keep(lease *coordinationv1.Lease, err error) error {
+	if err == nil {
+		l.latest = lease
+	}
+	return err
+}
+
+// renew makes one request for each renewal, and counts the pause from when it was sent. So the Lease holds as
+// long as the server answers within half of leaseGiveUp.
 func (l *Lease) renew(ctx context.Context) error {
-	renewed := time.Now()
-	for {
+	for pause := leaseRenewal - time.Since(l.renewed); ; {
 		select {
 		case <-ctx.Done():
 			return context.Canceled
-		case <-time.After(min(leaseRenewal, leaseGiveUp-time.Since(renewed))):
+		case <-time.After(pause):
 		}
-		started := time.Now()
-		attempt, cancel := context.WithDeadline(ctx, renewed.Add(leaseGiveUp))
-		lease, err := l.held(attempt)
-		if err == nil {
-			lease.Spec.RenewTime = new(metav1.NowMicro())
-			_, err = l.client.Update(attempt, lease, metav1.UpdateOptions{FieldManager: FieldManager})
-		}
+		sent := time.Now()
+		attempt, cancel := context.WithDeadline(ctx, l.renewed.Add(leaseGiveUp))
+		lease := l.latest.DeepCopy()
+		lease.Spec.RenewTime = new(metav1.NowMicro())
+		err := l.keep(l.client.Update(attempt, lease, metav1.UpdateOptions{FieldManager: FieldManager}))
+		// It is another run's now, or our own last renewal has landed without an answer.
+		lost := (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && errors.Is(l.readAgain(attempt), errLeaseLost)
 		cancel()
 		switch {
 		case err == nil:
-			renewed = started
-		case errors.Is(err, errLeaseLost):
+			l.renewed, pause = sent, leaseRenewal-time.Since(sent)
+		case lost:
 			return errLeaseLost
-		case time.Since(renewed) >= leaseGiveUp:
+		case time.Since(l.renewed) >= leaseGiveUp:
 			return fmt.Errorf("lost the release's Lease, which could not be renewed for %s; stopped. "+
 				"If the server is overloaded, lower --concurrency", leaseGiveUp)
+		default:
+			pause = leasePoll - time.Since(sent)
 		}
 	}
 }
 
-func (l *Lease) held(ctx context.Context) (*coordinationv1.Lease, error) {
+// readAgain gives errLeaseLost if the Lease is no longer ours.
+func (l *Lease) readAgain(ctx context.Context) error {
 	lease, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && holderOf(lease) != l.holder {
-		return nil, errLeaseLost
+		return errLeaseLost
 	}
-	return lease, err
+	return l.keep(lease, err)
 }
 
-// Release deletes the Lease if it is still ours.
+// Release deletes the Lease if it is still ours. It tries for as long as the Lease would last anyway.
 func (l *Lease) Release(ctx context.Context) error {
 	l.stop(nil)
 	<-l.stopped
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseGiveUp)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseDuration)
 	defer cancel()
 	for {
-		lease, err := l.held(ctx)
-		if err == nil {
-			err = RetryIdempotent(ctx, func() error {
-				return l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
-			})
+		err := RetryIdempotent(ctx, func() error {
+			return l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(l.latest.ResourceVersion))
+		})
+		if apierrors.IsConflict(err) { // it is another run's, or our own last renewal has landed late
+			err = l.readAgain(ctx)
+			if err == nil {
+				continue
+			}
 		}
-		switch {
-		case errors.Is(err, errLeaseLost) || apierrors.IsNotFound(err):
+		if errors.Is(err, errLeaseLost) || apierrors.IsNotFound(err) {
 			return nil
-		case !apierrors.IsConflict(err): // a conflict is our own last renewal, landing late
-			return err
 		}
+		return err
 	}
 }

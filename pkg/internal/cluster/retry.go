@@ -58,6 +58,7 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	readOnly := isReadOnly(request)
 	var rejected, stalled bool
+	start := time.Now()
 	for try := 1; ; try++ {
 		limitStall := readOnly && !stalled && request.Method == http.MethodGet
 		response, err := r.next.RoundTrip(newAttempt(request, limitStall))
@@ -75,13 +76,21 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		case response.Header.Get("Retry-After") == "":
 			again = response.StatusCode == http.StatusTooManyRequests || readOnly && isPassingOutage(request, response)
 		}
-		if !again || request.Body != nil && request.GetBody == nil || !backOff(ctx, try) {
+		if !again || !canRepeat(request, start, err) || !backOff(ctx, try) {
 			return response, err
 		}
 		if response != nil {
 			_ = response.Body.Close() // it is not wanted
 		}
 	}
+}
+
+// canRepeat reports whether a request that began at start has the body and the time for another try.
+func canRepeat(request *http.Request, start time.Time, err error) bool {
+	if request.Method == http.MethodGet {
+		return !errors.Is(err, errUnanswered)
+	}
+	return (request.Body == nil || request.GetBody != nil) && hasTimeToRepeat(request.Context(), start, err)
 }
 
 // newAttempt copies a request for one try. With limitStall, the try ends after firstStall.
@@ -149,13 +158,14 @@ func RetryIdempotent(ctx context.Context, write func() error) error {
 // RetryUnlessApplied makes a write. If the answer is lost, it calls applied to learn whether the write took effect,
 // and repeats it only if not. It also asks after a repeat has conflicted, since the first try may have arrived late.
 func RetryUnlessApplied(ctx context.Context, write func() error, applied func() (bool, error)) error {
+	start := time.Now()
 	for try := 1; ; try++ {
 		err := write()
 		conflicted := try > 1 && (apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err))
 		if !mayHaveApplied(err) && !conflicted {
 			return err
 		}
-		again := !conflicted && backOff(ctx, try)
+		again := !conflicted && hasTimeToRepeat(ctx, start, err) && backOff(ctx, try)
 		if done, checkErr := applied(); done {
 			return nil
 		} else if checkErr != nil || !again {

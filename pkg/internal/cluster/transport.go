@@ -76,11 +76,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		case <-ctx.Done():
 		}
 	}
-	limit, shorter := ctx.Value(stallKey{}).(time.Duration)
-	if !shorter {
-		limit = requestTimeout
-	}
-	defer time.AfterFunc(limit, func() { cancel(fmt.Errorf("%w for %s", errStalled, limit)) }).Stop()
+	limit, tooLate := limitOf(request)
+	defer time.AfterFunc(limit, func() { cancel(tooLate) }).Stop()
 
 	response, err := t.send(request.WithContext(ctx))
 	if err != nil && ctx.Err() != nil {

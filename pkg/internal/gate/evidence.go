@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -43,8 +44,7 @@ func (g *Gate) Evidence(ctx context.Context, ref model.Ref, live map[string]any)
 	if live == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
-	defer cancel()
+	ctx = cluster.WithPatience(ctx, evidenceTimeout)
 	involved := map[string]bool{diff.Meta(live, "uid"): true}
 	var seen, logs []string
 	for _, pod := range g.Pods(ctx, ref, live) {

@@ -22,7 +22,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-// recordTimeout bounds a write of a record, which a signal does not cancel: half of one
+// recordTimeout bounds each request that writes a record, which a signal does not cancel: half of one
 // would leave the release pending.
 const recordTimeout = 30 * time.Second
 
@@ -119,8 +119,7 @@ const maxTouches = 5
 // catchUp takes on the Secret's newer metadata, if nothing but that has changed, as when a
 // backup tool has labelled it.
 func (s *Store) catchUp(ctx context.Context, r *Record) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
+	ctx = cluster.WithPatience(context.WithoutCancel(ctx), recordTimeout)
 	secret, err := s.client.Core.Secrets(r.meta.Namespace).Get(ctx, r.meta.Name, metav1.GetOptions{})
 	if err != nil || secret.UID != r.meta.UID || s.checksum(secret) != r.stored {
 		return false
@@ -169,8 +168,7 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
+	ctx = cluster.WithPatience(context.WithoutCancel(ctx), recordTimeout)
 	secrets := s.client.Core.Secrets(r.meta.Namespace)
 	secret := &corev1.Secret{ObjectMeta: r.meta, Type: RecordType, Data: map[string][]byte{recordKey: encoded}}
 	wanted := secret
@@ -216,8 +214,7 @@ func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error
 
 // Delete removes records, oldest first, so that the release stays visible until the last is gone.
 func (s *Store) Delete(ctx context.Context, revisions History) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
+	ctx = cluster.WithPatience(context.WithoutCancel(ctx), recordTimeout)
 	for _, r := range revisions {
 		err := cluster.RetryIdempotent(ctx, func() error {
 			return s.client.Core.Secrets(r.meta.Namespace).Delete(ctx, r.meta.Name, metav1.DeleteOptions{})

@@ -142,6 +142,7 @@ func (p *Planner) asItIs(apis *cluster.APIs) surroundings {
 // finish runs the stages that need the other targets' renders.
 func finish(ctx context.Context, records recordsCompared, around surroundings) *Release {
 	ctx = cluster.WithWarnings(ctx, func(text string) { records.findings.warn("the API server warns: %s", text) })
+	ctx = cluster.WithWriteTimeout(ctx, records.Target.Options.Timeout)
 	s := &site{records, around}
 	s.hideNames(ctx)
 	compared := compareCluster(ctx, s)

@@ -21,6 +21,7 @@ func Test(ctx context.Context, client *cluster.Client, tests *planner.Release, o
 	if len(tests.PreHooks) == 0 {
 		return nil
 	}
+	ctx = cluster.WithWriteTimeout(ctx, tests.Target.Options.Timeout)
 	t := &turn{Cluster: Cluster{Client: client}, means: Means{Emit: options.Emit}, release: tests}
 	w := t.newWriter(tests)
 	w.allLogs = options.Logs

@@ -9,14 +9,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
 // lives has live objects. One that is gone is nil, and one that could not be read is left out.
 type lives map[*planner.Object]map[string]any
 
-// lastLookTimeout bounds the reads after hooks. A signal does not cancel them, since the next run needs what they find.
-const lastLookTimeout = 5 * time.Second
+// lastLookTimeout bounds each read after hooks. A signal does not cancel them, since the next run needs what they find.
+const lastLookTimeout = 10 * time.Second
 
 // notePreHookChanges is for a revision that failed before it could set back what its first hooks changed.
 func (w *writer) notePreHookChanges(ctx context.Context) {
@@ -51,8 +52,7 @@ func runPrograms(hooks []*planner.Hook) bool {
 
 // noteHookChanges notes a deleted object only if the revision has failed. Otherwise the release would pass without it.
 func (w *writer) noteHookChanges(ctx context.Context, before lives, failed bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
-	defer cancel()
+	ctx = cluster.WithPatience(context.WithoutCancel(ctx), lastLookTimeout)
 	objects := slices.Concat(w.release.Manifest, w.release.Deletes)
 	objects = slices.DeleteFunc(objects, func(o *planner.Object) bool { return before[o] == nil })
 	after := w.readAll(ctx, objects)

@@ -70,14 +70,14 @@ var errNotServed = errors.New("the API server has stored the CRDs, but does not 
 // awaitServed gives up once no further kind has come or gone for crdLag.
 func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersionKind]string) (err error) {
 	apis := w.Client.APIs()
-	fewest, lastProgress := len(wanted), time.Now()
+	fewest, lastProgress, asked := len(wanted), time.Now(), time.Now()
 	for pause := crdLagCheck; ; pause = min(pause*3/2, crdLag/20) {
 		switch left := countPending(apis, wanted); {
 		case left == 0:
 			return nil
 		case left < fewest:
 			fewest, lastProgress = left, time.Now()
-		case time.Since(lastProgress) > crdLag:
+		case asked.Sub(lastProgress) > crdLag: // a slow answer tells how things stood when it was asked for
 			return errNotServed
 		}
 		select {
@@ -85,6 +85,7 @@ func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersion
 			return context.Cause(ctx)
 		case <-time.After(pause):
 		}
+		asked = time.Now()
 		apis, err = w.Client.Refresh(ctx)
 		if err != nil {
 			return err

@@ -48,7 +48,7 @@ func (t *turn) gate() *gate.Gate {
 // run returns an outcome that tells what was done, which is the plan as it was made at this turn.
 func (t *turn) run(ctx context.Context) *plan.Outcome {
 	started, wasToWrite := time.Now(), t.release.Writes()
-	err := t.take(ctx)
+	err := t.take(cluster.WithWriteTimeout(ctx, t.release.Target.Options.Timeout))
 
 	outcome := &plan.Outcome{Step: t.release.Step, Result: plan.Done}
 	event := model.Event{Target: outcome.Target.ID, Kind: model.EventFailed}
