@@ -15,8 +15,8 @@ func newValidate(env *environment) *cobra.Command {
 		Use:   "validate",
 		Short: "Check the state, with no cluster and no keys",
 		Long: "Validate checks the state and the values of every environment, and renders local charts.\n" +
-			"Placeholders stand in for the values of SOPS files and stores. It warns where a SOPS file's\n" +
-			"recipients differ from its rule in .sops.yaml.",
+			"Your own health checks must pass their fixtures. Placeholders stand in for the values of SOPS\n" +
+			"files and stores. It warns where a SOPS file's recipients differ from its rule in .sops.yaml.",
 		Example: "  keelson validate\n  keelson validate --fetch --no-exec",
 		Args:    noArgs,
 		RunE: env.run(func(command *cobra.Command, a *app.App, _ []string) error {

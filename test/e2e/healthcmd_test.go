@@ -108,3 +108,43 @@ func TestHealthCommandsUseTheStatesBundlesOrElseTheShippedOnes(t *testing.T) {
 	s.equal(listed[0].Kinds, []string{"example.org/Gadget"})
 	s.equal([]bool{listed[0].InState, listed[0].Shipped, listed[1].InState, listed[1].Shipped}, []bool{true, false, false, true})
 }
+
+func TestValidateFailsOnACheckThatFailsItsFixtures(t *testing.T) {
+	const sound = `return {status = "Degraded", message = "Synced"}`
+	s := gadgetBundle(t)
+	orderly := s.read(gadgetFolder + "health.lua")
+	s.chart("app", configMap("settings", "a: one"))
+	s.write("charts/app/values.yaml", "configs: {cm: {}}")
+	for _, state := range []string{
+		"health: [./mine]\nreleases: [{name: app, namespace: shop, chart: ./charts/app}]",
+		"releases: [{name: app, namespace: shop, chart: ./charts/app, argocd: {health: [./mine]}}]",
+	} {
+		s.write("keelson.yaml", "clusters: {alpha: {}}\n"+state)
+		for script, said := range map[string]string{
+			`return {status = "Degraded", message = string.lower("x")}`: "need useOpenLibs",
+			`return {status = "Healthy"}`:                               "the verdict differs",
+			`return {status = "Degraded", message = "other"}`:           "the verdict differs",
+			`return {status = "degraded"}`:                              "health.lua:1",
+			orderly:                                                     "[Ready=True, Synced=False] gives Healthy",
+		} {
+			s.write(gadgetFolder+"health.lua", script)
+			s.fails("validate").has("keelson.yaml:2", "a check fails its fixture", "testdata/failing.yaml", said)
+		}
+		s.write(gadgetFolder+"health.lua", sound)
+		s.ok("validate").has("is valid")
+	}
+}
+
+func TestACheckThatIsSlowInsideTheVirtualMachineRunsOutOfTime(t *testing.T) {
+	s := newStory(t)
+	s.write("mine/bundle.yaml", "useOpenLibs: true")
+	s.write("gadget.yaml", failingGadget)
+	for _, script := range []string{
+		`while true do xpcall(function() error("x") end, function() return 1 end) end`,
+		`local digits = string.rep("1", 1e6) while true do tonumber(digits) end`,
+		`local sparse = {} sparse[1e6] = 1 sparse[1e6] = nil while true do local _ = #sparse end`,
+	} {
+		s.write(gadgetFolder+"health.lua", script)
+		s.ok("health", "eval", "gadget.yaml", "--bundle", "./mine").has("Unknown", "health.lua:1", "time limit of 1s")
+	}
+}

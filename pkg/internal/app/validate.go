@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/argocd"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -42,6 +43,7 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		_, err := w.loadChecks(ctx, target.Options.Bundles)
 		problems.Add(err)
 	}
+	problems.Add(w.testBundles(ctx))
 	unfetched := func(target *model.Target) bool {
 		ref, _, err := w.state.Chart(target)
 		return err == nil && ref.Source != model.ChartLocal && !fetch
@@ -59,6 +61,44 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 		w.Warn(warning)
 	}
 	return validated, w.check(problems.Err(), err)
+}
+
+// testBundles runs the fixtures of each of the user's own bundles, as `health test` does.
+func (w *workspace) testBundles(ctx context.Context) error {
+	var problems errlist.List
+	tested := map[string]bool{}
+	test := func(refs []model.BundleRef) {
+		for _, ref := range refs {
+			if key := fmt.Sprint(bundleRef(ref)); ref.Dir != "" && !tested[key] {
+				tested[key] = true
+				problems.Add(w.testBundle(ctx, ref))
+			}
+		}
+	}
+	test(w.state.Bundles)
+	for _, target := range slices.Concat(w.selected.Targets, w.selected.Disabled) {
+		test(target.Options.Bundles)
+		if config := target.Options.ArgoCD; config != nil {
+			test(config.Bundles)
+		}
+	}
+	return problems.Err()
+}
+
+func (w *workspace) testBundle(ctx context.Context, ref model.BundleRef) error {
+	loaded, err := w.loadChecks(ctx, []model.BundleRef{ref})
+	if err != nil {
+		return err
+	}
+	results, err := loaded.bundles[0].Test(ctx, health.TestOptions{})
+	var problems errlist.List
+	problems.Add(err)
+	for _, result := range results {
+		if result.Err != nil {
+			problems.Add(ref.Position.Errorf("a check fails its fixture %s: %w", result.Fixture, result.Err))
+		}
+	}
+	return problems.Err()
 }
 
 // excusePlaceholders makes a warning of each error that a run which fetches its secrets may not have.
