@@ -34,13 +34,13 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Linted, error) {
 		chart, _ := requests[target.ID].Chart()
 		input := offline(target, chart, TemplateOptions{KubeVersion: kubeVersion})
-		messages, failed, err := w.engine.Lint(input)
+		messages, failed, err := w.engine.Lint(ctx, input)
 		if err == nil && len(messages) > 0 && chart.Secrets.Twin != nil {
 			messages = w.hideInMessages(ctx, messages, chart, input)
 		}
 		if failed {
 			input.HelmVersion = input.HelmVersion.Other()
-			if _, failsToo, err := w.engine.Lint(input); err == nil && !failsToo {
+			if _, failsToo, err := w.engine.Lint(ctx, input); err == nil && !failsToo {
 				hint := fmt.Sprintf("[INFO] Helm %s finds no error, so %s", input.HelmVersion, input.HelmVersion.Remedy())
 				messages = append(messages, hint)
 			}
@@ -63,7 +63,7 @@ func (w *workspace) hideInMessages(ctx context.Context, messages []string, chart
 		if err != nil {
 			return err
 		}
-		messages, _, err := w.engine.Lint(input)
+		messages, _, err := w.engine.Lint(ctx, input)
 		return cmp.Or(err, asErrors(messages))
 	})
 	filter := redact.New(chart.Secrets.Texts...)

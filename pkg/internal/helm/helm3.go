@@ -46,9 +46,6 @@ func (h helm3) execute(c *chart.Chart, input Input) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if input.Lookup == nil {
-		return engine.Render(c, top)
-	}
 	return engine.RenderWithClientProvider(c, top, input.Lookup)
 }
 

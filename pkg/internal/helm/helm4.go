@@ -52,9 +52,6 @@ func (h helm4) execute(c *chart.Chart, input Input) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if input.Lookup == nil {
-		return engine.Engine{}.RenderWithContext(context.Background(), converted, top) // only a lookup reads the context
-	}
 	return engine.RenderWithClientProvider(converted, top, input.Lookup)
 }
 

@@ -2,12 +2,14 @@ package helm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/keelson/keelson/pkg/internal/meter"
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
@@ -16,7 +18,7 @@ import (
 type library interface {
 	// settle removes the subcharts that the values turn off, and imports values from the others. It uses up its chart.
 	settle(c *chart.Chart, values map[string]any) (*chart.Chart, error)
-	// execute merges and checks the values, and returns what each template renders.
+	// execute merges and checks the values, and returns what each template renders. The input must have a Lookup.
 	execute(c *chart.Chart, input Input) (map[string]string, error)
 	// assemble makes hooks and a manifest of the rendered files, with the post-renderer if there is one.
 	assemble(ctx context.Context, e *Engine, files map[string]string, postRenderer *model.Command) ([]*release.Hook, string, error)
@@ -45,6 +47,9 @@ func Version(major model.HelmVersion) string {
 
 // BlameVersion adds the remedy to the error of a render, if the other version of Helm renders the same input.
 func (e *Engine) BlameVersion(ctx context.Context, input Input, err error) error {
+	if errors.Is(err, meter.ErrExceeded) {
+		return err
+	}
 	input.HelmVersion = input.HelmVersion.Other()
 	if _, otherErr := e.Render(ctx, input); otherErr != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/memo"
+	"github.com/keelson/keelson/pkg/internal/meter"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/stash"
 )
@@ -34,11 +35,16 @@ type Engine struct {
 	// texts has one copy of each large part of the records, which are alike on every cluster.
 	texts     texts
 	manifests memo.Map[string, string]
+	// instrumented has each template of a chart with the calls of its meter.
+	instrumented *meter.Texts
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
 func NewEngine(limit int, kept *stash.Stash) *Engine {
-	return &Engine{cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(), stash: kept}
+	return &Engine{
+		cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(), stash: kept,
+		instrumented: &meter.Texts{Source: probeSource},
+	}
 }
 
 // Capabilities describe the cluster to a chart.
@@ -118,8 +124,7 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 	if input.ShiftClock {
 		shiftClock(out.chart)
 	}
-	library := e.libraries[input.HelmVersion]
-	files, err := library.execute(out.chart, input)
+	files, err := e.execute(ctx, out.chart, input)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +140,7 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 	if err != nil {
 		return nil, err
 	}
-	hooks, manifest, err := library.assemble(ctx, e, files, input.Shape.PostRenderer)
+	hooks, manifest, err := e.libraries[input.HelmVersion].assemble(ctx, e, files, input.Shape.PostRenderer)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,7 @@ func (r *render) fetchSecretValue(text string) (string, error) {
 	if r.source.Refs == nil {
 		return "", errNoRefs
 	}
+	defer r.meter.Wait()()
 	return r.source.Refs.Text(text)
 }
 
@@ -57,6 +58,7 @@ func (r *render) expandSecretRefs(tree map[string]any) (map[string]any, error) {
 	if r.source.Refs == nil {
 		return nil, errNoRefs
 	}
+	defer r.meter.Wait()()
 	return r.source.Refs.Map(tree)
 }
 
@@ -154,6 +156,7 @@ func (r *render) readFile(path string) (string, error) {
 	if r.engine.NoFiles {
 		return "", errNoFiles
 	}
+	defer r.meter.Wait()() // it may be a pipe
 	data, err := textfile.ReadRaw(r.path(path))
 	return string(data), err
 }
@@ -214,6 +217,7 @@ func (r *render) exec(env map[string]any, name string, args []any, stdin ...stri
 		}
 		return string(out), nil
 	}
+	defer r.meter.Wait()()
 	if r.source.Run == nil {
 		return run()
 	}

@@ -3,6 +3,7 @@
 package tmpl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/memo"
-	"github.com/keelson/keelson/pkg/internal/textfile"
+	"github.com/keelson/keelson/pkg/internal/meter"
 )
 
 // maxDepth bounds tpl and include calling themselves.
@@ -59,9 +60,11 @@ func (e *Engine) Render(ctx context.Context, source Source, data any) (string, e
 	if !strings.Contains(source.Text, "{{") {
 		return source.Text, nil
 	}
-	r := &render{engine: e, ctx: ctx, source: source}
-	text, err := r.text(source.Text, data)
-	if errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) {
+	text, err := meter.Run(ctx, meter.Default(), source.Name, func(m *meter.Meter) (string, error) {
+		r := &render{engine: e, ctx: ctx, source: source, meter: m}
+		return r.text(source.Text, data)
+	})
+	if errors.Is(err, errTooDeep) {
 		return "", fmt.Errorf("%s: %w", source.Name, err)
 	}
 	if err != nil {
@@ -85,6 +88,7 @@ type render struct {
 	engine *Engine
 	ctx    context.Context
 	source Source
+	meter  *meter.Meter
 	depth  int
 }
 
@@ -118,23 +122,16 @@ func (r *render) text(text string, data any) (string, error) {
 	if _, err := t.Parse(text); err != nil {
 		return "", err
 	}
+	r.meter.Instrument(t, used, func(file string) string {
+		if file == r.source.Name && r.depth > 0 {
+			return "" // the lines of a tpl's text are not those of the file
+		}
+		return file
+	})
 	return r.execute(t, t.Name(), data)
 }
 
-var (
-	errTooDeep = errors.New("tpl or include calls itself without end")
-	errTooLong = fmt.Errorf("its output is %w; check its loops", textfile.ErrTooLarge)
-)
-
-// output holds a rendered text to the size of a written one.
-type output struct{ text strings.Builder }
-
-func (o *output) Write(p []byte) (int, error) {
-	if o.text.Len()+len(p) > textfile.MaxSize {
-		return 0, errTooLong
-	}
-	return o.text.Write(p)
-}
+var errTooDeep = errors.New("tpl or include calls itself without end")
 
 func (r *render) execute(t *template.Template, name string, data any) (string, error) {
 	r.depth++
@@ -142,10 +139,10 @@ func (r *render) execute(t *template.Template, name string, data any) (string, e
 		return "", errTooDeep
 	}
 	defer func() { r.depth-- }()
-	var out output
+	var out strings.Builder
 	err := t.ExecuteTemplate(&out, name, data)
 	if errors.Is(err, errTooDeep) {
 		return "", errTooDeep
 	}
-	return out.text.String(), err
+	return out.String(), cmp.Or(err, r.meter.CheckOutput(r.source.Name, out.String()))
 }

@@ -96,9 +96,10 @@ func TestLimits(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]string{
-		`{{ range 1000000000 }}{{ repeat 100000 "x" }}{{ end }}`:   "t.gotmpl: its output is larger than the limit of 32 MiB",
-		`{{ readFile ` + strconv.Quote(large) + ` }}`:              "large: larger than the limit of 32 MiB",
-		`{{ print (repeat 300 "[") (repeat 300 "]") | fromYaml }}`: "deeper than the limit of 200",
+		`{{ range 1000000000 }}{{ repeat 100000 "x" }}{{ end }}`:           "t.gotmpl:1: its output is larger than the limit of 32 MiB",
+		`{{ repeat 20000000 "x" | trim }}{{ repeat 20000000 "x" | trim }}`: "t.gotmpl: its output is larger",
+		`{{ readFile ` + strconv.Quote(large) + ` }}`:                      "large: larger than the limit of 32 MiB",
+		`{{ print (repeat 300 "[") (repeat 300 "]") | fromYaml }}`:         "deeper than the limit of 200",
 	} {
 		if _, err := run(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

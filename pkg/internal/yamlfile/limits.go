@@ -12,7 +12,9 @@ import (
 // The YAML libraries have limits of their own, but count an alias to a large text as one
 // value, and allow a depth at which later steps take minutes.
 const (
-	maxDepth         = 200
+	maxDepth = 200
+	// maxValues counts keys too. Each takes several hundred bytes on its way to a chart.
+	maxValues        = 2_000_000
 	maxAliasedValues = 5_000_000
 	maxAliasedBytes  = textfile.MaxSize
 )
@@ -26,11 +28,13 @@ type meter struct {
 	// anchors has the anchored nodes that have ended.
 	anchors map[*yaml.Node]extent
 	aliased extent
+	written int
 }
 
 // measure takes a node that lies within depth maps and lists.
 func (m *meter) measure(node *yaml.Node, depth int) (extent, error) {
 	size := extent{values: 1, bytes: len(node.Value)}
+	m.written++
 	switch node.Kind {
 	case yaml.AliasNode:
 		var ended bool
@@ -46,6 +50,8 @@ func (m *meter) measure(node *yaml.Node, depth int) (extent, error) {
 	switch {
 	case depth+size.depth > maxDepth:
 		return size, m.fail(node, "maps and lists are nested deeper than the limit of %d levels; flatten them", maxDepth)
+	case m.written > maxValues:
+		return size, m.fail(node, "the file has more than the limit of %d keys and values; make it smaller", maxValues)
 	case m.aliased.values > maxAliasedValues || m.aliased.bytes > maxAliasedBytes:
 		return size, m.fail(node, "aliases expand to more than the limit of %d values or %d MiB; use fewer",
 			maxAliasedValues, maxAliasedBytes>>20)

@@ -77,6 +77,7 @@ func TestLimits(t *testing.T) {
 		"as much as allowed":     {repeated(32), ""},
 		"a large text, repeated": {repeated(33), "f.yaml:2: aliases expand to more than the limit"},
 		"aliases of aliases":     {multiplied, "f.yaml:22: aliases expand"},
+		"too many values":        {"[" + strings.Repeat("1,", maxValues) + "]", "f.yaml:1: the file has more than the limit of 2000000"},
 		"a cycle":                {"a: 1\n---\n&self {<<: *self}", "f.yaml:3: an alias lies within its own anchor"},
 	} {
 		err := CheckLimits([]byte(c.text), "f.yaml")
