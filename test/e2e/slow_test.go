@@ -85,3 +85,18 @@ func TestTheTimeoutBoundsAWriteThatHangs(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerThatDropsEveryConnectionIsTriedFiveTimes(t *testing.T) {
+	s := newStory(t)
+	s.app(configMap("settings", "a: one"))
+	requests := s.alpha().record()
+	requests.spoil(reset, anyRequest)
+	s.fails("diff").has("cannot reach", "the connection broke on each of 5 tries")
+	tries := 0
+	for _, request := range requests.take() {
+		if request.URL.Path == "/version" {
+			tries++
+		}
+	}
+	s.equal(tries, 5)
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/net"
 )
 
 const (
@@ -77,12 +78,24 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 			again = response.StatusCode == http.StatusTooManyRequests || readOnly && isPassingOutage(request, response)
 		}
 		if !again || !canRepeat(request, start, err) || !backOff(ctx, try) {
-			return response, err
+			return response, lastError(err, try)
 		}
 		if response != nil {
 			_ = response.Body.Close() // it is not wanted
 		}
 	}
+}
+
+// errBroken stands for a broken connection once the tries are used up. client-go knows the original by its text, and
+// would go through all the tries ten more times:
+// https://github.com/kubernetes/client-go/blob/v0.37.1/rest/request.go
+var errBroken = fmt.Errorf("the connection broke on each of %d tries", maxTries)
+
+func lastError(err error, tries int) error {
+	if tries == maxTries && (net.IsConnectionReset(err) || net.IsProbableEOF(err) || net.IsHTTP2ConnectionLost(err)) {
+		return errBroken
+	}
+	return err
 }
 
 // canRepeat reports whether a request that began at start has the body and the time for another try.

@@ -60,10 +60,8 @@ func (e *Engine) Render(ctx context.Context, source Source, data any) (string, e
 	if !strings.Contains(source.Text, "{{") {
 		return source.Text, nil
 	}
-	text, err := meter.Run(ctx, meter.Default(), source.Name, func(m *meter.Meter) (string, error) {
-		r := &render{engine: e, ctx: ctx, source: source, meter: m}
-		return r.text(source.Text, data)
-	})
+	r := &render{engine: e, ctx: ctx, source: source}
+	text, err := r.withinLimits(data)
 	if errors.Is(err, errTooDeep) {
 		return "", fmt.Errorf("%s: %w", source.Name, err)
 	}
@@ -92,10 +90,33 @@ type render struct {
 	depth  int
 }
 
+// fieldsOnly matches a short text that only prints fields, such as `{{ .Release.Name }}-db`. A large state renders
+// thousands of those, and to meter one costs as much as to render it.
+var fieldsOnly = regexp.MustCompile(`^(?:[^{]*\{\{ *\.[\w.]+ *\}\})+[^{]*$`)
+
+func (r *render) withinLimits(data any) (string, error) {
+	const short = 200
+	if text := r.source.Text; len(text) < short && fieldsOnly.MatchString(text) {
+		t, err := template.New(r.source.Name).Option(strictKeys).Parse(text)
+		if err != nil {
+			return "", err
+		}
+		var out strings.Builder
+		err = t.Execute(&out, data)
+		return out.String(), err
+	}
+	return meter.Run(r.ctx, meter.Default(), r.source.Name, func(m *meter.Meter) (string, error) {
+		r.meter = m
+		return r.text(r.source.Text, data)
+	})
+}
+
+const strictKeys = "missingkey=error"
+
 var word = regexp.MustCompile(`[A-Za-z_]\w*`)
 
 func (r *render) text(text string, data any) (string, error) {
-	t := template.New(r.source.Name).Option("missingkey=error")
+	t := template.New(r.source.Name).Option(strictKeys)
 	own := r.funcs()
 	own["include"] = func(name string, data any) (string, error) { return r.execute(t, name, data) }
 	// Registering all of Sprig costs more than rendering a short field, so only the
