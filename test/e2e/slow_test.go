@@ -100,3 +100,39 @@ func TestAServerThatDropsEveryConnectionIsTriedFiveTimes(t *testing.T) {
 	}
 	s.equal(tries, 5)
 }
+
+func TestAWatchThatNeverSpeaksFailsNothing(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(widget("db", "size: 1"))
+	k.gatedWidgets("")
+	k.record().setIntercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if !r.URL.Query().Has("watch") {
+			return false
+		}
+		k.report("Healthy", 1)
+		w.Header().Set("Content-Type", "application/json")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+		return true
+	})
+	s.ok("apply", "--timeout", "10").has("1 installed")
+}
+
+func TestTheLogOfAFailedPodKeepsNoPartOfASecret(t *testing.T) {
+	const password = "Plover7Shingle"
+	s := newStory(t)
+	k := s.alpha()
+	s.chart("app", hook(job("migrate", "fail-crash"), "pre-install"))
+	s.encrypt("secret.sops.yaml", "dsn: postgres://shop:"+password+"@db.invalid/shop\n")
+	s.state("app, secrets: [secret.sops.yaml]")
+	k.record().setIntercept(func(w http.ResponseWriter, r *http.Request) bool {
+		isLog := strings.HasSuffix(r.URL.Path, "/log")
+		if isLog {
+			fmt.Fprintln(w, "login with", password, "denied")
+		}
+		return isLog
+	})
+	s.fails("apply").has("login with (hidden) denied").lacks(password)
+	s.helm("helm3", "history", "app", "--output", "json").has("login with (hidden) denied").lacks(password)
+}

@@ -116,7 +116,5 @@ func (g *Gate) await(ctx context.Context, ref model.Ref, known map[string]any, d
 const lastLookTimeout = 10 * time.Second
 
 func lastLook(ctx context.Context, client *cluster.Client, ref model.Ref) (map[string]any, error) {
-	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
-	defer cancel()
-	return client.Get(ctx, ref)
+	return client.Get(cluster.WithPatience(ctx, lastLookTimeout), ref)
 }
