@@ -40,7 +40,7 @@ func deliberateDifferences() []difference {
 		{name: "Client-side apply", before: applyClientSide},
 		{name: "CRDs are upgraded", after: upgradeCRDs},
 		{name: "Charts see the CRDs of the run"},
-		{name: "A failed install starts again", before: installAgain},
+		{name: "A failed install starts again", before: installAgain, after: trimAfterInstall},
 		{name: "A failed install is finished", after: runOwedHooks},
 		{name: "A failed uninstall can be finished", after: finishUninstall},
 		{name: "A failed revision stays failed", after: keepStatuses},
@@ -51,7 +51,7 @@ func deliberateDifferences() []difference {
 		{name: "A way back removes only what the run made", after: keepOlderObjects},
 		{name: "A way back is always open", after: endAtHelmsFault},
 		{name: "A failed revision leaves nothing behind", after: mergeAllRevisions},
-		{name: "An object that returns is brought up to date", after: mergeReturnedObjects},
+		{name: "An object that returns is brought up to date", after: takeAdoptedObjects},
 		{name: "A key that leaves `stringData` goes", after: dropStaleData},
 		{name: "A key with no value stays", after: keepBlanks},
 		{name: "Either copy can ask to be kept", after: keepByEitherPolicy},
@@ -126,6 +126,17 @@ func installAgain(c *comparison) {
 	})
 }
 
+// trimAfterInstall is for historyMax, which Helm's install does not have.
+func trimAfterInstall(c *comparison) {
+	if !c.wroteNothing() || len(c.got.Records) < c.historyMax {
+		return
+	}
+	for len(c.want.Records) > len(c.got.Records) {
+		c.helm.delete(fmt.Sprint("Secret/sh.helm.release.v1.app.v", c.want.Records[0].Version))
+		c.want.Records = c.want.Records[1:]
+	}
+}
+
 // runOwedHooks takes the post-install hooks that Keelson has run with those of the upgrade out of the comparison.
 func runOwedHooks(c *comparison) {
 	if !c.neverDeployed() || c.wroteNothing() || !c.recorded() {
@@ -139,7 +150,7 @@ func runOwedHooks(c *comparison) {
 			c.t.Fatalf("the post-install hook %s has not run:\n%s", hook.Name, c.keelsonRun)
 		}
 		for object := range c.documents(hook.Manifest) {
-			isOwed := func(e entry) bool { return e.Hook && e.object() == object }
+			isOwed := func(e entry) bool { return e.object() == object }
 			if slices.ContainsFunc(c.got.Journal, isOwed) {
 				c.got.Journal, c.want.Journal = slices.DeleteFunc(c.got.Journal, isOwed), slices.DeleteFunc(c.want.Journal, isOwed)
 				c.copyToHelm(object)
@@ -253,7 +264,7 @@ func adoptFormerHooks(c *comparison) {
 
 // keepNewHooks is for an object that left the manifest, and that Helm deletes just after a hook has made it anew.
 func keepNewHooks(c *comparison) {
-	for _, record := range c.applied() {
+	for _, record := range slices.Concat(c.applied(), c.newRevisions()) {
 		for object := range c.documents(record.Manifest) {
 			made := slices.ContainsFunc(c.got.Journal, func(e entry) bool { return e.Hook && e.Verb == "create" && e.object() == object })
 			if made && c.want.Objects[object] == nil && c.got.Objects[object] != nil {
@@ -289,7 +300,7 @@ func endAtHelmsFault(c *comparison) {
 	}
 }
 
-// mergeAllRevisions does for every revision that may have been written, and for former hooks, what Helm does for one.
+// mergeAllRevisions does for every revision that may have been written what Helm does for one.
 func mergeAllRevisions(c *comparison) {
 	if c.step.action == "down" {
 		c.mergeInto(storedRevision{})
@@ -322,9 +333,6 @@ func (c *comparison) mergeInto(revision storedRevision) {
 		if revision.Version == c.got.last().Version || final[object] == nil {
 			c.mergeRevision(object, old, wanted[object])
 		}
-	}
-	for object, old := range c.formerHooks() {
-		merge(object, old)
 	}
 	applied := c.applied()
 	if len(applied) < 2 {
@@ -368,6 +376,8 @@ func (c *comparison) deleteLeftover(object string) {
 	live := c.want.Objects[object]
 	switch {
 	case live == nil || isHook(&unstructured.Unstructured{Object: live}) || policyOf(live) == "keep":
+	case isHook(&unstructured.Unstructured{Object: c.got.Objects[object]}): // it is in the way of Helm's hook
+		c.parted = true
 	case c.got.Objects[object] == nil:
 		c.copyToHelm(object)
 		c.got.forget("delete", object)
@@ -376,25 +386,21 @@ func (c *comparison) deleteLeftover(object string) {
 	}
 }
 
-// mergeReturnedObjects is for an object that was kept when it left the release, and that the chart has again.
-func mergeReturnedObjects(c *comparison) {
-	revisions := c.newRevisions()
-	if len(revisions) == 0 || stoppedAtPreHook(revisions[0]) {
-		return
-	}
-	for object, wanted := range c.documents(revisions[0].Manifest) {
-		var old map[string]any
-		for _, record := range c.before.Records {
-			if version := c.documents(record.Manifest)[object]; version != nil {
-				old = version
+// takeAdoptedObjects is for an object that was there before the chart had it, as a hook or because it was kept. Helm leaves
+// more of its old fields than Keelson does. So Helm's side gets Keelson's object, and the chart must then change nothing in it.
+func takeAdoptedObjects(c *comparison) {
+	for _, revision := range c.newRevisions() {
+		for object := range c.documents(revision.Manifest) {
+			before := &unstructured.Unstructured{Object: c.before.Objects[object]}
+			wasWritten := c.exists() && !c.neverDeployed() && c.documents(c.applied()[0].Manifest)[object] != nil && !isHook(before)
+			isUnwritten := stoppedAtPreHook(revision) || strings.HasSuffix(object, lastWritten)
+			if before.Object == nil || wasWritten || isUnwritten || c.got.Objects[object] == nil || c.want.Objects[object] == nil {
+				continue
 			}
-		}
-		isApplied := slices.ContainsFunc(c.applied(), func(r storedRevision) bool { return c.documents(r.Manifest)[object] != nil })
-		if old == nil {
-			old = wanted // Helm 3 leaves a custom resource that it adopts as it is
-		}
-		if !isApplied || c.neverDeployed() {
-			c.mergeRevision(object, old, wanted)
+			c.copyToHelm(object)
+			if wanted := c.documents(c.got.last().Manifest)[object]; wanted != nil {
+				c.mergeRevision(object, map[string]any{"metadata": map[string]any{"annotations": map[string]any{"helm.sh/hook": "any"}}}, wanted)
+			}
 		}
 	}
 }

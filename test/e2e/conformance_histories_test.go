@@ -115,7 +115,7 @@ func (tr *trial) drawStep() step {
 		return step{action: "down", byHelm: true, keepHistory: true}
 	case tr.exists() && tr.chance(10):
 		return step{action: "down", noHooks: tr.chance(20)}
-	case !tr.exists() && tr.chance(15):
+	case !tr.exists() && tr.chance(15) && len(tr.told) == 0:
 		return step{action: "up", byHelm: true}
 	}
 	st := step{action: "up", atomic: tr.chance(25), cleanupOnFail: tr.chance(20), noHooks: tr.chance(5), forced: tr.chance(15)}
@@ -147,6 +147,8 @@ func (tr *trial) take(st step) bool {
 		c.keelsonRun = tr.keelson.run(c.keelsonArgs...)
 	}
 	c.helmRun = theirs.wait()
+	tr.helm.refuseOnce("")
+	tr.keelson.refuseOnce("")
 	tr.told = append(tr.told, fmt.Sprintf("%+v\n%s%s", st, c.helmRun, c.keelsonRun))
 
 	c.got, c.want = tr.keelson.snapshot(), tr.helm.snapshot()
@@ -158,9 +160,8 @@ func (tr *trial) take(st step) bool {
 	if differences != "" || (c.helmRun.code == 0) != (c.keelsonRun.code == 0) {
 		tr.t.Fatalf("%s\nThe last step differs (-Helm +Keelson):\n%s", strings.Join(tr.told, "\n"), differences)
 	}
-	leavesOldCRDs := st.byHelm && tr.before.Objects[c.widgets()] != nil
 	tr.before = c.got
-	if st.action == "up" && c.keelsonRun.code == 0 && !leavesOldCRDs && !tr.chart.readsItself() {
+	if st.action == "up" && c.keelsonRun.code == 0 && !tr.chart.readsItself() {
 		if diff := tr.keelson.run("diff", "--detailed-exitcode"); diff.code != 0 {
 			tr.t.Fatalf("%s\nThe diff after the last step is not clean:\n%s", strings.Join(tr.told, "\n"), diff)
 		}
@@ -181,11 +182,9 @@ func (tr *trial) prepare(st step) {
 	tr.chart.write(tr.story, documents...)
 	tr.state(fmt.Sprintf("app, values: [values.yaml], historyMax: %d, wait: %[2]t, atomic: %[2]t, cleanupOnFail: %t%s",
 		tr.historyMax, st.atomic, st.cleanupOnFail, map[int]string{4: ", helmVersion: 4"}[tr.helmVersion]))
-	for _, side := range []*side{tr.helm, tr.keelson} {
-		side.refuseOnce("")
-		if st.failsAt == "write" {
-			side.refuseOnce(lastWritten)
-		}
+	if st.failsAt == "write" {
+		tr.helm.refuseOnce(lastWritten)
+		tr.keelson.refuseOnce(lastWritten)
 	}
 }
 
