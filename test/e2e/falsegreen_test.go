@@ -142,6 +142,9 @@ func TestAChangeThatWasUndoneByHandDoesNotPass(t *testing.T) {
 	s.app(deployment("web", 1, "image: never-ready"), configMap("unrelated", "a: one"))
 	s.fails("apply").has(undone)
 	s.equal(k.revisions("app"), "deployed failed failed")
+	k.strategicEdit("Deployment/web", "spec: {template: {spec: {containers: [{name: main, image: other}]}}}")
+	k.as("terraform").strategicEdit("Deployment/web", "spec: {template: {spec: {containers: [{name: main, image: one}]}}}")
+	s.fails("apply").has("(terraform), so it does not run this change")
 
 	s.app(deployment("web", 1, "image: one"), configMap("unrelated", "a: one"))
 	s.ok("apply")
@@ -200,4 +203,18 @@ func TestAClaimMayWaitForItsFirstConsumer(t *testing.T) {
 
 	s.app(class, inClass("$NS"), strings.Replace(inClass("absent"), "dumps", "other", 1))
 	s.fails("apply", "--timeout", "1").has("waiting for a volume to be bound")
+}
+
+func TestOldPodsDoNotVouchForANewImage(t *testing.T) {
+	s := newStory(t)
+	release := func(inSet, inPod string) {
+		s.app(strings.Replace(deployment("web", 1, "image: "+inSet), "Deployment", "ReplicaSet", 1),
+			"{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {containers: [{name: main, image: "+inPod+"}]}}")
+	}
+	release("one", "one")
+	s.ok("apply")
+	release("fail-pull", "one")
+	s.equal(s.ok("apply", "--output", "json").target("app").Health.Status, "Suspended")
+	release("fail-pull", "fail-pull")
+	s.fails("apply").has("Pod $NS/bare")
 }

@@ -302,3 +302,38 @@ func TestAtomicUndoesAllThatItCan(t *testing.T) {
 	k.is("ConfigMap/settings", "data", "map[a:by-hand b:one]")
 	s.equal(k.revisions("app"), "deployed failed failed")
 }
+
+func TestAnAutoscalersBoundDeletesClaimsOnlyWithConsent(t *testing.T) {
+	s := newStory(t)
+	db := database(2, "1Gi", "whenScaled: Delete")
+	s.app(db)
+	s.ok("apply")
+	bounded := strings.NewReplacer("Deployment", "StatefulSet", "maxReplicas: 12", "maxReplicas: 1").Replace(autoscalerOf("db", 1))
+	s.app(db, bounded)
+	s.fails("apply").has("its maxReplicas scales a StatefulSet down, which makes Kubernetes delete PersistentVolumeClaim $NS/data-db-1")
+}
+
+func TestTheWayBackKeepsThePasswordOfDataThatStays(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"atomic", "cleanupOnFail"} {
+		t.Run(setting, func(t *testing.T) {
+			s := newStory(t)
+			k := s.alpha()
+			s.app(configMap("settings", "a: one"))
+			s.ok("apply")
+			s.chart("app", claim("data"), secret("db", "password: {{ randAlpha 9 }}"), configMap("new", "a: one"), failingHook("post-upgrade"))
+			s.state("app, " + setting + ": true")
+			s.fails("apply").has("Secret $NS/db stays: PersistentVolumeClaim $NS/data stays, and its data may depend on it")
+			k.has("Secret/db")
+			k.hasNo("ConfigMap/new")
+		})
+	}
+}
+
+func TestAGeneratedValueIsNotEmptiedOrRewrittenWithoutAWord(t *testing.T) {
+	s := newStory(t)
+	key := hook(secret("key", "key: {{ randAlpha 9 }}"), "pre-install,pre-upgrade")
+	s.app(key, secret("db", `password: "{{ if not (lookup "v1" "Secret" .Release.Namespace "db") }}{{ randAlpha 9 }}{{ end }}"`))
+	s.ok("apply")
+	s.fails("apply").has("Secret $NS/db: it would lose values that the chart has generated", "Secret key: stringData.key is unstable")
+}

@@ -165,7 +165,7 @@ func TestAManifestChangeThatChangesNoObjectIsNoUpgrade(t *testing.T) {
 
 	k.edit("Deployment/web", "spec: {replicas: 2}")
 	s.app(deployment("web", 2, "image: web, resources: {requests: {cpu: 1m}}"))
-	s.ok("apply").has("no object changes; the new revision records the manifest's change to Deployment web spec.replicas")
+	s.ok("apply").has("no object of the manifest changes; the new revision records the manifest's change to Deployment web spec.replicas")
 	s.app(deployment("web", 2, "image: web, resources: {requests: {cpu: 1m}}"), hook(job("farewell", "farewell"), "pre-delete"))
 	s.ok("apply").has("the new revision records the manifest's change to Job farewell")
 	s.clean()
@@ -198,4 +198,16 @@ func TestAnArgoMarkThatNamesAnotherObjectIsIgnored(t *testing.T) {
 	s.ok("apply")
 	s.ok("destroy", "--yes")
 	s.alpha().hasNo("ConfigMap/tls")
+}
+
+func TestASubchartsChangeWithinAnUnstableFieldIsAnUpgrade(t *testing.T) {
+	s := newStory(t)
+	s.app(configMap("settings", "a: one"))
+	for _, host := range []string{"old", "new"} {
+		s.chart("app/charts/db", configMap("db", `url: "u:{{ randAlpha 8 }}@`+host+`"`))
+		s.replace("charts/app/charts/db/Chart.yaml", "app/charts/db", "db")
+		s.ok("apply")
+		s.equal(strings.HasSuffix(s.alpha().field("ConfigMap/db", "data url"), "@"+host), true)
+		s.clean()
+	}
 }

@@ -58,7 +58,11 @@ func (g *Gate) reviewPass(ctx context.Context, o Object, v Verdict) Verdict {
 // whyAtRest is for a workload that passes, though its pods do not all run what the release has.
 func (g *Gate) whyAtRest(ctx context.Context, o Object) string {
 	replicas := diff.Fields("spec", "replicas")
+	template := diff.Fields("spec", "template")
+	hasNewTemplate := o.Before != nil && !reflect.DeepEqual(template.Get(o.Before), template.Get(o.Live))
 	switch {
+	case hasNewTemplate && (o.Ref.Is("apps", "ReplicaSet") || o.Ref.Is("", "ReplicationController")):
+		return "its new template applies only to pods that it makes from now on"
 	case o.Ref.Group() != "apps":
 	case replicas.Get(o.Live) == int64(0) && replicas.Get(o.Wanted) != int64(0):
 		return "it has been scaled to zero"

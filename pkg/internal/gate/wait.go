@@ -162,7 +162,7 @@ func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Dura
 	}
 	for _, item := range w.objects {
 		v := item.verdict
-		if v.Passes() && (v.By != health.ByScript || v.Dated || !item.Written || elapsed(item.since, settling)) {
+		if v.Passes() && elapsed(item.since, item.timeToSettle()) {
 			continue
 		}
 		pending = append(pending, item)
@@ -179,6 +179,20 @@ func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Dura
 		}
 	}
 	return pending, next, nil
+}
+
+// timeToSettle is how long an object must pass, where its status may be from before our write.
+func (item *watched) timeToSettle() time.Duration {
+	switch {
+	case !item.Written || item.verdict.Dated:
+		return 0
+	case item.verdict.By == health.ByScript:
+		return settling
+	case item.Ref.Is("", "Pod") && !item.isNews() && !reflect.DeepEqual(item.Before["spec"], item.Live["spec"]):
+		return item.grace // its node has yet to try the new image
+	default:
+		return 0
+	}
 }
 
 // failure says why there is no point in waiting any longer for an object that does not pass, or returns nil.

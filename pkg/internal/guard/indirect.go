@@ -83,6 +83,10 @@ func listSome[T any](items []T, spell func(T) string) string {
 
 func checkDependents(c Consent, o Object) []plan.Refusal {
 	cause := map[plan.Change]string{plan.Update: "scaling it down", plan.Replace: "replacing it", plan.Delete: "deleting it"}[o.Change]
+	scales := o.Ref.Is("autoscaling", "HorizontalPodAutoscaler") && o.Change != plan.Delete
+	if scales {
+		cause = "its maxReplicas scales a StatefulSet down, which"
+	}
 	reason := func(dependents []Dependent) string {
 		return cause + " makes Kubernetes delete " + listSome(dependents, func(d Dependent) string { return d.Ref.String() })
 	}
@@ -97,7 +101,7 @@ func checkDependents(c Consent, o Object) []plan.Refusal {
 		return []plan.Refusal{{Object: o.Ref.String(), Reason: reason(kept) + ", in spite of " + keepPolicy, Remedy: removeKeepPolicy}}
 	}
 	keep := "remove the owner references first"
-	if o.Ref.Is("apps", "StatefulSet") {
+	if o.Ref.Is("apps", "StatefulSet") || scales {
 		keep = "apply a persistentVolumeClaimRetentionPolicy of Retain first"
 	}
 	// Whoever allows a replace expects the object back, and with its data.
@@ -122,7 +126,7 @@ func checkUnknownLoss(c Consent, o Object) []plan.Refusal {
 		return nil
 	}
 	reason := fmt.Sprintf("it is not known whether data goes with this %s (%v)", o.Change, o.LossErr)
-	return c.refuse(o.Ref.String(), reason, "try again with credentials that can read that", model.AllowDeleteFlag)
+	return c.refuse(o.Ref.String(), reason, "make that readable and try again", model.AllowDeleteFlag)
 }
 
 func checkDroppedFields(c Consent, o Object) []plan.Refusal {

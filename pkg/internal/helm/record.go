@@ -102,6 +102,10 @@ func (r *Record) MadeFrom(rendered *Rendered) bool {
 	if r.body.get("chart", &stored) != nil || stored.Metadata == nil || stored.Metadata.Version != rendered.chart.Metadata.Version {
 		return false
 	}
+	// A record has no subcharts, so where the digest is known to differ, one of those may have changed.
+	if stored.Metadata.AppVersion != rendered.chart.Metadata.AppVersion || r.ChartDigest != "" && len(rendered.chart.Dependencies()) > 0 {
+		return false
+	}
 	contents := func(files []*chart.File) map[string]string {
 		byName := map[string]string{}
 		for _, file := range files {

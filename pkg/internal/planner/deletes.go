@@ -20,6 +20,15 @@ func (w *writePlanner) planDeletes(ctx context.Context) (deletes []*Object) {
 	}
 	w.findings.checkEach(deletes, w.orLeave(func(o *Object) error { return w.planDelete(ctx, o) }))
 	w.keepHolders(deletes)
+	if w.Undoes != nil {
+		why := w.keepSecretsWithData(slices.DeleteFunc(slices.Clone(deletes), func(o *Object) bool { return o.Live == nil }))
+		for _, o := range deletes {
+			if why != "" && o.changes() && o.Ref.Is("", "Secret") && !w.consent.MayDelete(o.Ref) {
+				o.Change = ""
+				w.findings.note("%s stays: %s", o.Ref, why)
+			}
+		}
+	}
 	deletes = slices.DeleteFunc(deletes, func(o *Object) bool { return !o.changes() && !o.IsLeft() })
 	slices.SortStableFunc(deletes, func(a, b *Object) int {
 		return cmp.Compare(helm.UninstallRank(a.Ref.Kind), helm.UninstallRank(b.Ref.Kind))

@@ -50,6 +50,9 @@ func (s *site) findDependents(ctx context.Context, objects []*Object) {
 		case o.Ref.Is("apps", "StatefulSet") && o.Change == plan.Update && guard.ScalesDownWithClaims(o.Live, o.result):
 			o.lossErr = f.findTemplateClaims(ctx, o)
 		}
+		if o.Ref.Is("autoscaling", "HorizontalPodAutoscaler") && (o.Change == plan.Create || o.Change == plan.Update) {
+			o.lossErr = f.findClaimsBeyondBound(ctx, o, objects)
+		}
 		for _, dependent := range o.dependents {
 			if s.consent.MayDelete(dependent.Ref) {
 				s.findings.warn("%s is deleted by Kubernetes with this change to %s", dependent.Ref, o.Ref)
@@ -146,6 +149,34 @@ func (f *dependentFinder) causes(ctx context.Context, namespace string, owners [
 		causes = append(causes, above...)
 	}
 	return causes, nil
+}
+
+// findClaimsBeyondBound is for an autoscaler whose maximum is below the count of a StatefulSet, which it then scales down at once.
+func (f *dependentFinder) findClaimsBeyondBound(ctx context.Context, autoscaler *Object, objects []*Object) error {
+	name := diff.Fields("spec", "scaleTargetRef", "name").Text(autoscaler.Body)
+	ref := model.Ref{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: autoscaler.Ref.Namespace, Name: name}
+	if !isScaleTarget(autoscaler.Body, ref) {
+		return nil
+	}
+	live, err := f.get(ctx, ref)
+	if err != nil || live == nil {
+		return err
+	}
+	result := live
+	if i := slices.IndexFunc(objects, func(o *Object) bool { return o.Ref == ref && o.result != nil }); i >= 0 {
+		result = objects[i].result
+	}
+	result = replicas().Set(result, diff.Fields("spec", "maxReplicas").Get(autoscaler.Body))
+	if !guard.ScalesDownWithClaims(live, result) {
+		return nil
+	}
+	claims, err := f.list(ctx, claimKind, ref.Namespace)
+	for _, claim := range claims {
+		if _, isLost := guard.FateOfClaim(claim.Name, plan.Update, live, result); isLost {
+			f.add(autoscaler, claimKind, claim)
+		}
+	}
+	return err
 }
 
 // findTemplateClaims goes by a StatefulSet's policy, since its controller may not have set the owners yet.

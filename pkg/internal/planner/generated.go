@@ -61,7 +61,7 @@ func (w *writePlanner) leavingKeys(o *Object) []string {
 	data, _ := past.Body["data"].(map[string]any)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(data)), func(key string) bool {
 		path := diff.Fields("data", key)
-		return data[key] == "" || path.Get(o.Live) == nil || o.Change != plan.Delete && path.Get(o.Body) != nil
+		return data[key] == "" || path.Get(o.Live) == nil || o.Change != plan.Delete && path.Text(o.Body) != ""
 	})
 }
 

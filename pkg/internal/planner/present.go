@@ -140,7 +140,7 @@ func (p planned) noteDecision() {
 	upgradesDeployed := p.decision.Action == plan.Upgrade && p.history.Last().Status == helm.Deployed
 	written := slices.Concat(p.contents.CRDs, p.contents.Manifest, p.contents.Deletes)
 	if upgradesDeployed && p.render != nil && !chart.Force && !p.findings.failed() && !slices.ContainsFunc(written, (*Object).changes) {
-		p.findings.note("no object changes; the new revision records %s", strings.Join(p.recordedChanges(), ", and "))
+		p.findings.note("no object of the manifest changes; the new revision records %s", strings.Join(p.recordedChanges(), ", and "))
 	}
 }
 

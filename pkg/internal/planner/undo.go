@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -19,6 +20,18 @@ func (s *scope) orLeave(planObject func(*Object) error) func(*Object) error {
 		o.leave(err.Error())
 		return nil
 	}
+}
+
+// keepSecretsWithData leaves a failed revision's new Secrets while its new volumes stay. A database may have taken
+// its password from one, and the next try would generate another. It returns why they stay, or "".
+func (s *scope) keepSecretsWithData(objects []*Object) string {
+	for _, o := range objects {
+		holdsData := o.Ref.Is("", claimKind) || o.Ref.Is("apps", "StatefulSet") || s.protects(o.Ref)
+		if holdsData && guard.KeptAfterFailure(s.consent, o.Ref, o.Body, s.protects(o.Ref)) != "" && !s.consent.DeleteAny {
+			return fmt.Sprintf("%s stays, and its data may depend on it", o.Ref)
+		}
+	}
+	return ""
 }
 
 func (o *Object) leave(why string) {

@@ -45,8 +45,8 @@ func (o *Object) undoes(edit diff.Edit, changes []diff.Path) bool {
 		return false
 	case edit.Live == nil: // nobody is recorded for a removal, and an operator may remove a field of its own kinds
 		return diff.IsBuiltIn(o.Body) && slices.ContainsFunc(changes, edit.Path.Overlaps)
-	case !edit.ByPerson():
-		return false
+	case !edit.ByPerson(): // a controller may change the field, but it has undone the change if the old value is back
+		return reflect.DeepEqual(edit.Path.Get(o.proven), edit.Live) && slices.ContainsFunc(changes, edit.Path.Overlaps)
 	case slices.Equal(edit.Path, replicas()) && edit.Live == int64(0): // no pod has tried the new template
 		return slices.ContainsFunc(changes, diff.Fields("spec", "template").Overlaps) || slices.ContainsFunc(changes, edit.Path.Overlaps)
 	case edit.Added:

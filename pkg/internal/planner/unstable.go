@@ -13,6 +13,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // A field is unstable if it differs between two renders of the same chart and values, as a
@@ -160,10 +161,10 @@ func nameUnstable(fields []unstableField) string {
 }
 
 // warnOfRegeneratedSecrets tells of generated passwords and certificates that an upgrade replaces.
-func (r rendered) warnOfRegeneratedSecrets(ctx context.Context, manifest []*Object) {
+func (r rendered) warnOfRegeneratedSecrets(ctx context.Context, objects []*Object) {
 	rewritten := map[string]bool{}
-	for _, o := range manifest {
-		if o.Ref.Is("", "Secret") && o.Live != nil && o.changes() {
+	for _, o := range objects {
+		if o.Ref.Is("", "Secret") && o.Live != nil && o.changes() && o.Change != plan.Delete && !o.InPlace {
 			rewritten[o.Ref.Name] = true
 		}
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -55,7 +56,7 @@ func planWrites(ctx context.Context, c compared, d decision) planned {
 			c.findings.warn("%s", warning)
 		}
 		if !d.KeepsStored {
-			c.warnOfRegeneratedSecrets(ctx, p.contents.Manifest)
+			c.warnOfRegeneratedSecrets(ctx, p.contents.all())
 		}
 	}
 	var err error
@@ -125,6 +126,12 @@ func (w *writePlanner) planManifest(ctx context.Context) (objects []*Object) {
 		objects = append(objects, o)
 	}
 	w.planCRDsFirst(objects, w.orLeave(func(o *Object) error { return w.planObject(ctx, o) }))
+	why := w.keepSecretsWithData(slices.DeleteFunc(slices.Clone(objects), func(o *Object) bool { return o.Live != nil }))
+	for _, o := range objects {
+		if o.Ref.Is("", "Secret") && !w.consent.MayDelete(o.Ref) {
+			o.KeptOnFailure = cmp.Or(o.KeptOnFailure, why)
+		}
+	}
 	return objects
 }
 
