@@ -133,6 +133,7 @@ func (c *drawnChart) write(s *story, documents ...string) {
 		"values.yaml": "word: one\nnumber: 1000000\ntree: {kept: one, removed: two, empty: null}\n" +
 			"sub: {enabled: false}\n",
 		"crds/widgets.yaml":              definition("Widget", "", c.crdEdition),
+		"templates/first.yaml":           configMap("first", "a: one"), // so an install that fails at its last write has made something
 		"files/motd.txt":                 "Welcome.\n",
 		"templates/_helpers.tpl":         `{{ define "app.name" }}{{ .Release.Name }}-{{ .Chart.Name }}{{ end }}`,
 		"templates/NOTES.txt":            "Revision {{ .Release.Revision }} is out.\n",

@@ -229,6 +229,7 @@ func (c *chartTrial) compare() {
 	// It makes no difference whether the release's namespace comes before or after crds/.
 	isNamespace := func(e entry) bool { return e.Kind == "Namespace" && e.Name == c.ns }
 	helm.Journal, keelson.Journal = slices.DeleteFunc(helm.Journal, isNamespace), slices.DeleteFunc(keelson.Journal, isNamespace)
+	helm.Journal, keelson.Journal = inStableOrder(helm.Journal), inStableOrder(keelson.Journal)
 	for deadline := time.Now().Add(settling); ; time.Sleep(2 * time.Second) {
 		want, got := c.withNamedValues(helm, c.helmNames), c.withNamedValues(keelson, c.keelsonNames)
 		if gocmp.Equal(want.Objects, got.Objects) || time.Now().After(deadline) {

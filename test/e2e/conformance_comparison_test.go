@@ -104,7 +104,7 @@ func (e entry) object() string { return e.Kind + "/" + e.Name }
 func (s *snapshot) forget(verb, object string) {
 	for i, e := range slices.Backward(s.Journal) {
 		if e.Verb == verb && e.object() == object {
-			s.Journal = inStableOrder(slices.Delete(s.Journal, i, i+1))
+			s.Journal = slices.Delete(s.Journal, i, i+1)
 			return
 		}
 	}

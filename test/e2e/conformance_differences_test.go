@@ -168,7 +168,9 @@ func runOwedHooks(c *comparison) {
 }
 
 // keepStatuses is for a revision that Helm calls superseded, though it was never deployed or has been uninstalled.
+// It is also for a rollback that a hook has stopped, which Helm leaves pending and cannot go on from.
 func keepStatuses(c *comparison) {
+	c.parted = c.parted || c.want.last().Info.Status == "pending-rollback" && c.got.last().Info.Status == "failed"
 	c.allowInRecords(func(want *storedRevision, got storedRevision) {
 		if want.Info.Status == "superseded" && got.Version == c.before.last().Version && c.before.last().Info.Status != "deployed" {
 			want.Info.Status = c.before.last().Info.Status
@@ -271,9 +273,9 @@ func keepNewHooks(c *comparison) {
 				c.copyToHelm(object)
 			}
 			if made { // a second run of the hook finds its object only on Keelson's side
-				isDelete := func(e entry) bool { return e.Verb == "delete" && e.object() == object }
-				c.want.Journal = inStableOrder(slices.DeleteFunc(c.want.Journal, isDelete))
-				c.got.Journal = inStableOrder(slices.DeleteFunc(c.got.Journal, isDelete))
+				isNoRun := func(e entry) bool { return e.object() == object && (e.Verb == "delete" || !e.Hook) }
+				c.want.Journal = slices.DeleteFunc(c.want.Journal, isNoRun)
+				c.got.Journal = slices.DeleteFunc(c.got.Journal, isNoRun)
 			}
 		}
 	}
@@ -292,9 +294,10 @@ func keepOlderObjects(c *comparison) {
 	}
 }
 
-// endAtHelmsFault is for a rollback that Helm 3 cannot make: it sends a patch that the server refuses.
+// endAtHelmsFault is for a rollback that Helm cannot make: it sends a patch that the server refuses.
 func endAtHelmsFault(c *comparison) {
-	if c.step.atomic && strings.Contains(c.helmRun.String(), "must be specified for an update") {
+	_, cause, failed := strings.Cut(c.helmRun.String(), "an error occurred while rolling back")
+	if failed && (strings.Contains(cause, "must be specified for an update") || strings.Contains(cause, "spec is immutable")) {
 		c.keelsonRun.has("atomic: rolled back")
 		c.parted = true
 	}
@@ -447,7 +450,6 @@ func sortLeavingHooks(c *comparison) {
 				i := slices.IndexFunc(s.Journal, func(e entry) bool { return e.object() == object })
 				if i >= 0 && s.Journal[i].Verb == "delete" {
 					s.Journal[i].Hook = false
-					s.Journal = inStableOrder(s.Journal)
 				}
 			}
 		}

@@ -156,6 +156,7 @@ func (tr *trial) take(st step) bool {
 	if c.parted {
 		return false
 	}
+	c.want.Journal, c.got.Journal = inStableOrder(c.want.Journal), inStableOrder(c.got.Journal)
 	differences := gocmp.Diff(c.want, c.got, cmpopts.EquateEmpty(), gocmp.Transformer("text", entry.String))
 	if differences != "" || (c.helmRun.code == 0) != (c.keelsonRun.code == 0) {
 		tr.t.Fatalf("%s\nThe last step differs (-Helm +Keelson):\n%s", strings.Join(tr.told, "\n"), differences)

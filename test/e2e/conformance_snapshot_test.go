@@ -178,7 +178,7 @@ func (d *side) snapshot() snapshot {
 	journal := d.journal
 	d.journal = nil
 	d.mu.Unlock()
-	return snapshot{Journal: inStableOrder(journal), Objects: d.objects(), Records: d.storedRevisions()}
+	return snapshot{Journal: journal, Objects: d.objects(), Records: d.storedRevisions()}
 }
 
 // last returns the newest revision, or the zero one.

@@ -37,8 +37,8 @@ type watched struct {
 	grace           time.Duration
 	pods            podWatch
 	podsAreFollowed bool
-	// readAgain is set once the object has been read at its deadline.
-	readAgain bool
+	// readAgain is set once the object has been read at its deadline, and settled once it has been read after its time to settle.
+	readAgain, settled bool
 }
 
 // waiter is one wait. Watches only hand functions to its loop, so it needs no lock.
@@ -93,6 +93,7 @@ func (w *waiter) see(ctx context.Context, item *watched, live map[string]any) {
 	if item.since.IsZero() || verdict.Passes() != item.verdict.Passes() ||
 		!verdict.Passes() && (verdict.Status != item.verdict.Status || verdict.Stuck != item.verdict.Stuck) {
 		item.since = time.Now()
+		item.settled = false
 	}
 	item.verdict = verdict
 }
@@ -109,17 +110,24 @@ func (item *watched) seeGone() {
 	}
 }
 
-// lookAgain reads the objects that are out of time, since a watch may have missed their last change.
+// lookAgain reads the objects that are out of time, or that have settled, since a watch may have missed their last change.
 func (w *waiter) lookAgain(ctx context.Context) {
 	var reads sync.WaitGroup
 	for _, item := range w.objects {
-		if item.verdict.Passes() || item.readAgain || time.Since(w.started) < item.deadline {
+		settles := item.verdict.Passes() && item.timeToSettle() > 0
+		switch {
+		case settles && !item.settled && time.Since(item.since) >= item.timeToSettle():
+			item.settled = true
+		case !item.verdict.Passes() && !item.readAgain && time.Since(w.started) >= item.deadline:
+			item.readAgain = true
+		default:
 			continue
 		}
-		item.readAgain = true
 		reads.Go(func() {
-			if live, err := lastLook(ctx, w.Client, item.Ref); err == nil { // otherwise the last verdict stands
+			if live, err := lastLook(ctx, w.Client, item.Ref); err == nil {
 				w.see(ctx, item, live)
+			} else if settles { // a failing verdict stands as it is
+				item.verdict.Status, item.verdict.Message = health.Unknown, "it could not be read again: "+err.Error()
 			}
 		})
 	}
@@ -162,11 +170,14 @@ func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Dura
 	}
 	for _, item := range w.objects {
 		v := item.verdict
-		if v.Passes() && elapsed(item.since, item.timeToSettle()) {
+		if v.Passes() && (item.timeToSettle() == 0 || item.settled) {
 			continue
 		}
 		pending = append(pending, item)
 		if v.Passes() {
+			if elapsed(item.since, item.timeToSettle()) {
+				next = 0
+			}
 			continue
 		}
 		switch err := item.failure(elapsed); {
