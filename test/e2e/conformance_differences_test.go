@@ -307,23 +307,10 @@ func endAtHelmsFault(c *comparison) {
 func mergeAllRevisions(c *comparison) {
 	if c.step.action == "down" {
 		c.mergeInto(storedRevision{})
-		c.deleteHooksInPlaceOfObjects()
 	}
 	for _, record := range c.newRevisions() {
 		if !stoppedAtPreHook(record) {
 			c.mergeInto(record)
-		}
-	}
-}
-
-// deleteHooksInPlaceOfObjects is for a hook that has the name of an object of the manifest. Helm 4 does not uninstall it.
-func (c *comparison) deleteHooksInPlaceOfObjects() {
-	for _, record := range c.applied() {
-		for object := range c.documents(record.Manifest) {
-			if c.got.Objects[object] == nil && isHook(&unstructured.Unstructured{Object: c.want.Objects[object]}) {
-				c.copyToHelm(object)
-				c.got.forget("delete", object)
-			}
 		}
 	}
 }

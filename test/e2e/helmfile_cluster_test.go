@@ -39,7 +39,7 @@ releases: [{name: third, namespace: $NS, chart: ../echo, kubeContext: alpha}]
 	s.on("beta").has("ConfigMap/apart")
 
 	s.replace("helmfile.d/1.yaml", "never-ready", "one")
-	s.replace("helmfile.d/1.yaml", "3s", "3m")
+	s.replace("helmfile.d/1.yaml", "timeout 3s", "timeout 3m")
 	s.equal(s.ok("diff", "--output", "json").target("third").Provisional, false)
 	s.ok("apply").inOrder("first  upgraded", "second  starting", "second  installed", "third  starting")
 	s.ok("destroy", "--yes", "--cluster", "alpha").

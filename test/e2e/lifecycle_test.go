@@ -354,14 +354,14 @@ func TestWhatAPostHookChangesIsNotDriftUntilItChangesAgain(t *testing.T) {
 	k.is("ConfigMap/settings", "data a", "by-hand")
 }
 
-func TestAnUninstallDeletesAnObjectThatItsHookHasReplaced(t *testing.T) {
+func TestAnUninstallLeavesAHookThatHasReplacedAnObject(t *testing.T) {
 	asHelmDoes(t, "helm3", func(r releaser) {
 		r.chart("app", configMap("settings", "a: one"))
 		r.up().exits(0)
 		r.chart("app", hook(configMap("settings", "a: two"), "pre-delete"), failingHook("pre-upgrade"))
 		r.up().exits(1)
 		r.down().exits(0)
-		r.hasNo("ConfigMap/settings")
+		r.is("ConfigMap/settings", "data a", "two")
 	})
 }
 

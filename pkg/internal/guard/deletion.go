@@ -172,6 +172,5 @@ func checkMassPrune(r Release) []plan.Refusal {
 		return nil
 	}
 	reason := fmt.Sprintf("the run prunes %d of the %s that the state has on this cluster", p.Pruned, model.Count(p.All, "release"))
-	remedy := "check that the state is whole, or pass " + model.AllowDeleteFlag + " too"
-	return []plan.Refusal{{Reason: reason, Remedy: remedy, Flag: model.AllowDeleteFlag}}
+	return r.Consent.refuse("", reason, "check that the state is whole", model.AllowDeleteFlag)
 }

@@ -60,7 +60,6 @@ func (w *writePlanner) planDelete(ctx context.Context, o *Object) error {
 	if w.Undoes != nil && diff.Meta(o.Live, "deletionTimestamp") != "" { // cleanupOnFail has deleted it
 		return nil
 	}
-	o.AlsoHook = w.preHooks[o.Ref.Key()]
 	past := w.past.of(o.Ref)
 	if why := w.whyKept(o, past); why != "" {
 		w.findings.note("%s stays: %s", o.Ref, why)
@@ -92,6 +91,8 @@ func (w *writePlanner) whyKept(o *Object, past pastObject) string {
 	switch {
 	case owned && owner != w.id:
 		return "the release " + owner.Release() + " owns it now"
+	case !owned && w.Removes() && diff.Annotation(o.Live, helm.HookAnnotation) != "":
+		return "a hook has taken its place"
 	case !owned && !past.written:
 		return "this release never wrote it"
 	case application != "":

@@ -114,7 +114,7 @@ func newWritePlanner(c compared, d decision) *writePlanner {
 	w.leaving = map[model.Key]bool{}
 	for _, key := range c.past.order {
 		isCRDHook := wanted[key] && c.past.byKey[key].latest.Ref.IsCRD()
-		w.leaving[key] = !staying[key] && !isCRDHook && (!w.preHooks[key] || c.Removes())
+		w.leaving[key] = !staying[key] && !isCRDHook && !w.preHooks[key]
 	}
 	return w
 }

@@ -43,16 +43,8 @@ func (w *writer) awaitGone(ctx context.Context, ref model.Ref, live map[string]a
 	return nil
 }
 
-// toDelete returns the very object that is to go, or nil if a hook has taken its name since, and goes in its place.
-func toDelete(o *planner.Object) map[string]any {
-	if o.AlsoHook {
-		return nil
-	}
-	return o.Live
-}
-
 func (w *writer) deleteAll(ctx context.Context, objects []*planner.Object) error {
-	return w.deleteEach(objects, func(o *planner.Object) error { return w.goOn(ctx, o, w.delete(ctx, o.Ref, toDelete(o))) })
+	return w.deleteEach(objects, func(o *planner.Object) error { return w.goOn(ctx, o, w.delete(ctx, o.Ref, o.Live)) })
 }
 
 // deleteAllAndWait waits for custom resources to go before it deletes the rest, since their operator
@@ -60,15 +52,15 @@ func (w *writer) deleteAll(ctx context.Context, objects []*planner.Object) error
 func (w *writer) deleteAllAndWait(ctx context.Context, objects []*planner.Object) error {
 	err := w.deleteEach(objects, func(o *planner.Object) error {
 		if helm.UninstallRank(o.Ref.Kind) < 0 {
-			return w.deleteAndWait(ctx, o.Ref, toDelete(o))
+			return w.deleteAndWait(ctx, o.Ref, o.Live)
 		}
-		return w.delete(ctx, o.Ref, toDelete(o))
+		return w.delete(ctx, o.Ref, o.Live)
 	})
 	if err != nil {
 		return err
 	}
 	return kindByKind(slices.DeleteFunc(slices.Clone(objects), (*planner.Object).IsLeft), func(o *planner.Object) error {
-		return w.awaitGone(ctx, o.Ref, toDelete(o))
+		return w.awaitGone(ctx, o.Ref, o.Live)
 	})
 }
 
