@@ -366,7 +366,7 @@ func (c *comparison) deleteLeftover(object string) {
 	live := c.want.Objects[object]
 	switch {
 	case live == nil || isHook(&unstructured.Unstructured{Object: live}) || policyOf(live) == "keep":
-	case isHook(&unstructured.Unstructured{Object: c.got.Objects[object]}): // it is in the way of Helm's hook
+	case slices.ContainsFunc(c.got.Journal, func(e entry) bool { return e.Hook && e.object() == object }): // it stops Helm's hook
 		c.parted = true
 	case c.got.Objects[object] == nil:
 		c.copyToHelm(object)

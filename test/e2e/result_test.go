@@ -64,8 +64,11 @@ type target struct {
 	Provisional                           bool
 	Revision                              int
 	Refusals                              []struct{ Object, Reason, Remedy, Flag string }
-	Health                                struct{ Status, Message string; NotGated []string }
-	Objects                               []struct{ APIVersion, Kind, Namespace, Name, Change, Hook string }
+	Health                                struct {
+		Status, Message string
+		NotGated        []string
+	}
+	Objects []struct{ APIVersion, Kind, Namespace, Name, Change, Hook string }
 }
 
 // changes spells the objects as "create ConfigMap/name", sorted.
