@@ -389,7 +389,8 @@ func takeAdoptedObjects(c *comparison) {
 			}
 			c.copyToHelm(object)
 			if wanted := c.documents(c.got.last().Manifest)[object]; wanted != nil {
-				c.mergeRevision(object, map[string]any{"metadata": map[string]any{"annotations": map[string]any{"helm.sh/hook": "any"}}}, wanted)
+				asHook := map[string]any{"metadata": map[string]any{"annotations": map[string]any{"helm.sh/hook": "any"}}}
+				c.mergeRevision(object, asHook, wanted)
 			}
 		}
 	}

@@ -321,7 +321,8 @@ func TestTheWayBackKeepsThePasswordOfDataThatStays(t *testing.T) {
 			k := s.alpha()
 			s.app(configMap("settings", "a: one"))
 			s.ok("apply")
-			s.chart("app", claim("data"), secret("db", "password: {{ randAlpha 9 }}"), configMap("new", "a: one"), failingHook("post-upgrade"))
+			s.chart("app", claim("data"), secret("db", "password: {{ randAlpha 9 }}"), configMap("new", "a: one"),
+				failingHook("post-upgrade"))
 			s.state("app, " + setting + ": true")
 			s.fails("apply").has("Secret $NS/db stays: PersistentVolumeClaim $NS/data stays, and its data may depend on it")
 			k.has("Secret/db")
