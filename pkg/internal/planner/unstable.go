@@ -164,7 +164,7 @@ func nameUnstable(fields []unstableField) string {
 func (r rendered) warnOfRegeneratedSecrets(ctx context.Context, objects []*Object) {
 	rewritten := map[string]bool{}
 	for _, o := range objects {
-		if o.Ref.Is("", "Secret") && o.Live != nil && o.changes() && o.Change != plan.Delete && !o.InPlace {
+		if o.Ref.Is("", "Secret") && o.Live != nil && o.changes() && o.Change != plan.Delete && (o.hook == "" || o.rerunHook) {
 			rewritten[o.Ref.Name] = true
 		}
 	}
