@@ -21,19 +21,22 @@ import (
 // the two after every step. KEELSON_HISTORIES says how many, and KEELSON_FIRST_HISTORY from which seed.
 func TestHistoriesAgreeWithHelm(t *testing.T) {
 	t.Parallel()
-	count, err := strconv.Atoi(cmp.Or(os.Getenv("KEELSON_HISTORIES"), "4"))
-	if err != nil {
-		t.Fatal("KEELSON_HISTORIES:", err)
-	}
-	first, err := strconv.Atoi(cmp.Or(os.Getenv("KEELSON_FIRST_HISTORY"), "1"))
-	if err != nil {
-		t.Fatal("KEELSON_FIRST_HISTORY:", err)
-	}
+	count, first := numberFromEnv(t, "KEELSON_HISTORIES", 4), numberFromEnv(t, "KEELSON_FIRST_HISTORY", 1)
 	for seed := first; seed < first+count; seed++ {
 		for _, version := range []int{3, 4} {
 			t.Run(fmt.Sprintf("helm%d/%d", version, seed), func(t *testing.T) { newTrial(newStory(t), version, seed).run() })
 		}
 	}
+}
+
+// numberFromEnv reads a variable that sets the size of a seeded test.
+func numberFromEnv(t *testing.T, name string, unset int) int {
+	t.Helper()
+	number, err := strconv.Atoi(cmp.Or(os.Getenv(name), strconv.Itoa(unset)))
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return number
 }
 
 // trial is one history.

@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,11 +18,7 @@ import (
 // no data may be gone without consent, and exit code 0 must mean that all is healthy. KEELSON_SEEDS says how often.
 func TestChanceLosesNoDataAndPassesNoFailure(t *testing.T) {
 	t.Parallel()
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("KEELSON_SEEDS"), "2"))
-	if err != nil {
-		t.Fatal("KEELSON_SEEDS:", err)
-	}
-	for seed := range uint64(seeds) {
+	for seed := range uint64(numberFromEnv(t, "KEELSON_SEEDS", 2)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			k := newStory(t).alpha()
 			g := &gamble{kube: k, dice: dice{rand.New(rand.NewPCG(seed, 2))}, requests: k.record(), precious: map[string]datum{}}

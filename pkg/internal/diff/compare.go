@@ -201,12 +201,15 @@ func (c *Comparison) DropAdoptedEdits(result map[string]any) {
 
 // Unheeded returns the fields that the patch gives a new value, and that its dry run has left as they were.
 func (c *Comparison) Unheeded(result map[string]any) []Path {
+	if result == nil {
+		return nil
+	}
 	return slices.DeleteFunc(Changes(c.liveFields, c.Merged), func(path Path) bool {
 		s, want, live := shapeOf(c.live), path.Get(c.Merged), path.Get(c.liveFields)
 		for _, step := range path {
 			s = s.child(step)
 		}
-		return result == nil || want == nil || s.isPlaceholder(want) || s.matches(want, live) || !sameTree(path.Get(result), live)
+		return want == nil || s.isPlaceholder(want) || s.matches(want, live) || !sameTree(path.Get(result), live)
 	})
 }
 

@@ -16,19 +16,21 @@ func (m *merger) mergeOrder(path Path, by string, applied, desired, live branch)
 	if by == "" {
 		return nil
 	}
-	liveOrder, stateOrder := weave(live.order, desired.order), weave(desired.order, live.order)
 	shared := func(b branch) []string {
 		return slices.DeleteFunc(slices.Clone(b.order), func(key string) bool {
 			isIgnored := slices.ContainsFunc(m.ignored, path.with(Segment{Name: key, By: by}).Under)
 			return isIgnored || applied.values[key] == nil || desired.values[key] == nil || live.values[key] == nil
 		})
 	}
-	was, want, is := shared(applied), shared(desired), shared(live)
-	if m.adopting || !m.orderMatters(path) || slices.Equal(was, is) || slices.Equal(want, is) {
+	var was, want, is []string
+	if !m.adopting && m.orderMatters(path) {
+		was, want, is = shared(applied), shared(desired), shared(live)
+	}
+	if slices.Equal(was, is) || slices.Equal(want, is) {
 		if slices.Equal(applied.order, desired.order) {
-			return liveOrder
+			return weave(live.order, desired.order)
 		}
-		return stateOrder
+		return weave(desired.order, live.order)
 	}
 	edit := Edit{
 		Path:      path,
@@ -39,9 +41,9 @@ func (m *merger) mergeOrder(path Path, by string, applied, desired, live branch)
 	}
 	m.edits = append(m.edits, edit) // the server does not record who moved an item
 	if edit.Conflict || m.overwrite {
-		return stateOrder
+		return weave(desired.order, live.order)
 	}
-	return liveOrder
+	return weave(live.order, desired.order)
 }
 
 // weave adds to order the keys that only others has. Each goes after the key that precedes it in others.

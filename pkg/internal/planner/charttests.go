@@ -1,9 +1,7 @@
 package planner
 
 import (
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/helm"
-	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -13,12 +11,7 @@ func (p planned) shownTests() (tests []*Object) {
 	if !p.planner.options.Display.Tests || p.record == nil {
 		return nil
 	}
-	previous := map[model.Key]map[string]any{}
-	if p.previous != nil {
-		for _, object := range p.previous.HookObjects() {
-			previous[place(p.apis, p.id.Namespace, object.Ref).Key()] = diff.Normalize(object.Body)
-		}
-	}
+	previous := p.previousHooks()
 	for _, hook := range p.record.HooksFor(helm.Test().Pre) {
 		for _, object := range hook.Objects {
 			o := p.unownedObject(object, p.id.Namespace)

@@ -85,13 +85,13 @@ func (w *writePlanner) whyKept(o *Object, past pastObject) string {
 	owner, owned := w.ownerOf(o.Live)
 	application := TrackedBy(o.Ref, o.Body, o.Live)
 	policy := guard.KeptByPolicy(o.Live, o.Body)
-	if diff.Annotation(o.Live, helm.HookAnnotation) != "" { // a hook has taken the place of what the manifest describes
+	if isHook(o.Live) { // a hook has taken the place of what the manifest describes
 		policy = guard.KeptByPolicy(o.Live)
 	}
 	switch {
 	case owned && owner != w.id:
 		return "the release " + owner.Release() + " owns it now"
-	case !owned && w.Removes() && diff.Annotation(o.Live, helm.HookAnnotation) != "":
+	case !owned && w.Removes() && isHook(o.Live):
 		return "a hook has taken its place"
 	case !owned && !past.written:
 		return "this release never wrote it"

@@ -66,12 +66,7 @@ func (w *writePlanner) leavingKeys(o *Object) []string {
 }
 
 func (w *writePlanner) dropReproduced(secrets []*Object, again *helm.Rendered) {
-	rendered := map[model.Key]map[string]any{}
-	for _, object := range again.Objects {
-		if object.Ref.Is("", "Secret") {
-			rendered[place(w.apis, w.id.Namespace, object.Ref).Key()] = diff.Normalize(object.Body)
-		}
-	}
+	rendered := w.normalized(again.Objects)
 	for _, o := range secrets {
 		o.generated = slices.DeleteFunc(o.generated, func(key string) bool {
 			path := diff.Fields("data", key)

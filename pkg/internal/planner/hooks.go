@@ -12,6 +12,16 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
+func isHook(object map[string]any) bool { return diff.Annotation(object, helm.HookAnnotation) != "" }
+
+// previousHooks returns the hooks of the previous revision.
+func (s *site) previousHooks() map[model.Key]map[string]any {
+	if s.previous == nil {
+		return nil
+	}
+	return s.normalized(s.previous.HookObjects())
+}
+
 // planHooks plans the Helm hooks that run before and after the objects are written.
 func (w *writePlanner) planHooks(ctx context.Context) (pre, post []*Hook) {
 	phase := w.phase
@@ -24,12 +34,7 @@ func (w *writePlanner) planHooks(ctx context.Context) (pre, post []*Hook) {
 
 // planEvent plans hooks that run together. One that has several of the events runs once.
 func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, events ...helm.Event) (hooks []*Hook) {
-	previous := map[model.Key]map[string]any{}
-	if w.previous != nil {
-		for _, object := range w.previous.HookObjects() {
-			previous[place(w.apis, w.id.Namespace, object.Ref).Key()] = object.Body
-		}
-	}
+	previous := w.previousHooks()
 	var objects []*Object
 	hookOf := map[*Object]*Hook{}
 	for _, hook := range manifest.HooksFor(events...) {
@@ -39,9 +44,7 @@ func (w *writePlanner) planEvent(ctx context.Context, manifest *helm.Manifest, e
 			o := w.unownedObject(object, w.id.Namespace)
 			o.Change = plan.Create
 			o.hook = event.String()
-			if body := previous[o.Ref.Key()]; body != nil {
-				o.previousHook = diff.Normalize(body)
-			}
+			o.previousHook = previous[o.Ref.Key()]
 			hookOf[o] = planned
 			planned.Objects = append(planned.Objects, o)
 		}
@@ -87,7 +90,6 @@ func (w *writePlanner) checkHook(ctx context.Context, o *Object, hook helm.Hook,
 // otherOwnerOfHook returns whose object has a hook's name, unless it is a hook itself or this release's.
 func (w *writePlanner) otherOwnerOfHook(o *Object) *guard.Owner {
 	owner, owned := w.ownerOf(o.Live)
-	isHook := func(object map[string]any) bool { return diff.Annotation(object, helm.HookAnnotation) != "" }
 	switch application := TrackedBy(o.Ref, o.Body, o.Live); {
 	case owned && owner != w.id:
 		return &guard.Owner{Release: owner.Release()}

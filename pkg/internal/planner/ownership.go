@@ -102,7 +102,7 @@ func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past past
 func (w *writePlanner) takeUnowned(o *Object, past pastObject) {
 	createdByKeelson := o.Ref.Is("", "Namespace") && diff.Annotation(o.Live, createdForAnnotation) != ""
 	switch former := w.pastAsHook(o); {
-	case former.latest != nil && diff.Annotation(o.Live, helm.HookAnnotation) != "":
+	case former.latest != nil && isHook(o.Live):
 		o.setBaseline(former)
 	case past.written: // someone has only removed the marks
 	case createdByKeelson || o.Ref.IsCRD() && w.cameFromCRDs(o):

@@ -149,19 +149,15 @@ func (p planned) recordedChanges() (changes []string) {
 	if p.facts.VersionChanged || p.facts.FormerChart != "" {
 		changes = append(changes, "the chart's version")
 	}
-	before, after := map[model.Key]map[string]any{}, map[model.Key]map[string]any{}
-	var refs []model.Ref
-	for i, manifest := range []*helm.Manifest{p.previous.Manifest, p.render.Manifest} {
-		for _, object := range manifest.AllObjects() {
-			ref := place(p.apis, p.id.Namespace, object.Ref)
-			if before[ref.Key()] == nil && after[ref.Key()] == nil {
-				refs = append(refs, ref)
-			}
-			[]map[model.Key]map[string]any{before, after}[i][ref.Key()] = diff.Normalize(object.Body)
-		}
-	}
+	before, after := p.normalized(p.previous.AllObjects()), p.normalized(p.render.AllObjects())
+	compared := map[model.Key]bool{}
 	var fields []unstableField
-	for _, ref := range refs {
+	for _, object := range slices.Concat(p.previous.AllObjects(), p.render.AllObjects()) {
+		ref := place(p.apis, p.id.Namespace, object.Ref)
+		if compared[ref.Key()] {
+			continue
+		}
+		compared[ref.Key()] = true
 		for _, path := range diff.Changes(before[ref.Key()], after[ref.Key()]) {
 			fields = append(fields, unstableField{ref, path})
 		}

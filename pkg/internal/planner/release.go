@@ -78,7 +78,7 @@ func (c Contents) Standing() []*Object {
 func (c Contents) existingObjects() map[model.Key]bool {
 	existing := map[model.Key]bool{}
 	for _, o := range c.Manifest {
-		existing[o.Ref.Key()] = o.Live != nil && diff.Annotation(o.Live, helm.HookAnnotation) == ""
+		existing[o.Ref.Key()] = o.Live != nil && !isHook(o.Live)
 	}
 	return existing
 }

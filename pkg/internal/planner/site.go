@@ -48,6 +48,15 @@ func (s *site) keys(objects []helm.Object) map[model.Key]bool {
 	return keys
 }
 
+// normalized returns the objects as the server would spell them, by the names that they have in the cluster.
+func (s *site) normalized(objects []helm.Object) map[model.Key]map[string]any {
+	bodies := make(map[model.Key]map[string]any, len(objects))
+	for _, object := range objects {
+		bodies[place(s.apis, s.id.Namespace, object.Ref).Key()] = diff.Normalize(object.Body)
+	}
+	return bodies
+}
+
 // unownedObject places a hook or an object of crds/, which belong to no release.
 func (s *site) unownedObject(object helm.Object, namespace string) *Object {
 	o := &Object{
