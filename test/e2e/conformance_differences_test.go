@@ -390,10 +390,31 @@ func takeAdoptedObjects(c *comparison) {
 			c.copyToHelm(object)
 			if wanted := c.documents(c.got.last().Manifest)[object]; wanted != nil {
 				asHook := map[string]any{"metadata": map[string]any{"annotations": map[string]any{"helm.sh/hook": "any"}}}
-				c.mergeRevision(object, asHook, wanted)
+				c.mergeRevision(object, asHook, withoutNulls(wanted).(map[string]any))
 			}
 		}
 	}
+}
+
+// withoutNulls copies a tree without its keys that have no value, which a patch would take for removals.
+func withoutNulls(tree any) any {
+	switch tree := tree.(type) {
+	case map[string]any:
+		fields := map[string]any{}
+		for name, field := range tree {
+			if field != nil {
+				fields[name] = withoutNulls(field)
+			}
+		}
+		return fields
+	case []any:
+		items := make([]any, len(tree))
+		for i, item := range tree {
+			items[i] = withoutNulls(item)
+		}
+		return items
+	}
+	return tree
 }
 
 func dropStaleData(c *comparison) {
@@ -452,7 +473,7 @@ func keepBlanks(c *comparison) {
 	}
 	for object, got := range c.got.Objects {
 		want := c.want.Objects[object]
-		if want == nil || c.before.Objects[object] == nil || reflect.DeepEqual(got, want) {
+		if want == nil || c.before.Objects[object] == nil && !c.step.atomic || reflect.DeepEqual(got, want) {
 			continue
 		}
 		got, want = runtime.DeepCopyJSON(got), runtime.DeepCopyJSON(want)

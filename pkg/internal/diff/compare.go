@@ -19,6 +19,8 @@ type Input struct {
 	Live    map[string]any
 	// FormerBlanks are those that were applied and that the state no longer has, and NewBlanks the reverse.
 	FormerBlanks, NewBlanks []Blank
+	// HelmsBlanks are those that Helm applied. Its patches remove such a key, so the lack of one is no edit.
+	HelmsBlanks []Blank
 
 	Ignore []model.IgnoreRule
 	// Tolerate are fields that others may change without it being drift. Unlike ignored
@@ -87,7 +89,7 @@ func Compare(in Input) (*Comparison, error) {
 	c.desired = withNewBlanks(WithoutServerFields(in.Desired), in)
 	// Whether a blank was stored depends on whether it came with the object or with a patch.
 	stored := slices.DeleteFunc(slices.Clone(in.FormerBlanks), func(b Blank) bool { return b.Path.Get(in.Live) != b.Value })
-	c.applied = fill(c.applied, stored)
+	c.applied = withoutAbsent(fill(c.applied, stored), in.HelmsBlanks, in.Live)
 	if err := c.leaveIgnored(m, in); err != nil {
 		return nil, err
 	}

@@ -67,6 +67,16 @@ func fill(object map[string]any, blanks []Blank) map[string]any {
 	return object
 }
 
+// withoutAbsent removes from an applied object the blanks that the live one lacks.
+func withoutAbsent(applied map[string]any, blanks []Blank, live map[string]any) map[string]any {
+	for _, blank := range blanks {
+		if blank.Path.Get(applied) == blank.Value && blank.Path.Get(live) == nil {
+			applied = blank.Path.Set(applied, nil)
+		}
+	}
+	return applied
+}
+
 // withoutFormerNulls removes from a merged custom resource the nulls that have left its chart.
 func withoutFormerNulls(merged map[string]any, former []Blank) map[string]any {
 	for _, blank := range former {

@@ -95,6 +95,7 @@ func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past past
 		err = w.recallBaseline(ctx, o, owner)
 	case !past.written: // it may be older than the revisions that have it
 		o.merge.Applied = append(slices.Clip(past.versions), nil)
+		o.merge.NewBlanks = diff.Blanks(o.rendered)
 	}
 	return true, err
 }

@@ -104,6 +104,7 @@ func (o *Object) setBaseline(p pastObject) {
 	o.merge.Applied = p.versions
 	o.proven = p.proven
 	o.merge.FormerBlanks, o.merge.NewBlanks = diff.ChangedBlanks(p.blanks, o.rendered)
+	o.merge.HelmsBlanks = p.helmsBlanks
 }
 
 // read fetches the live object, at whichever version of its kind is served.
@@ -128,8 +129,8 @@ type pastObject struct {
 	versions []map[string]any
 	// proven is the version that was deployed, if any was.
 	proven map[string]any
-	// blanks are those of all versions.
-	blanks []diff.Blank
+	// blanks are those of all versions, and helmsBlanks those of the versions that Keelson did not write.
+	blanks, helmsBlanks []diff.Blank
 	// written is set when some revision certainly wrote the object.
 	written bool
 	// settled is set when the object was certainly written as it is stored. Only then does its
@@ -150,7 +151,11 @@ func (s *site) pastOf(records []*helm.Record, owner model.ID) past {
 			p.byKey[key].latest = o
 			p.byKey[key].versions[i] = o.Body
 			p.byKey[key].proven = p.byKey[key].versions[0]
-			p.byKey[key].blanks = append(p.byKey[key].blanks, diff.Blanks(o.rendered)...)
+			blanks := diff.Blanks(o.rendered)
+			p.byKey[key].blanks = append(p.byKey[key].blanks, blanks...)
+			if !record.Ours {
+				p.byKey[key].helmsBlanks = append(p.byKey[key].helmsBlanks, blanks...)
+			}
 		}
 	}
 	return p
