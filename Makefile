@@ -47,7 +47,7 @@ test-unit: ## the tests that need no sandbox
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; }
-	$$(scripts/tool actionlint) -shellcheck= -pyflakes= examples/pipelines/github.yaml examples/pipelines/gitea.yaml
+	$$(scripts/tool actionlint) -shellcheck= -pyflakes= $(filter-out %/gitlab.yaml,$(wildcard examples/pipelines/*.yaml))
 	go run ./test/headercheck
 	go vet ./...
 	go vet -C test/sandbox ./...
@@ -56,7 +56,7 @@ lint:
 bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, and ONLY=REGEXP picks rows
 	go run ./test/bench -charts '$(CHARTS)' -only '$(ONLY)' -rounds '$(or $(ROUNDS),3)'
 
-faults: ## interrupt an apply at every one of its writes; `make test` tries a sample
+faults: ## interrupt applies, a rollback, holds and a rename at every write; `make test` tries a sample
 	KEELSON_FAULTS=all go test -count=1 -timeout 60m -parallel 8 -run 'Interrupted' ./test/e2e
 
 conformance: ## generated histories beside the real Helm, HISTORIES=N from the seed FIRST=N; or the charts in CHARTS=DIR

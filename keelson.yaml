@@ -40,6 +40,7 @@ environments:
   production:
     clusters: [production, devops]
     after: [development, demo]
+    rollout: {waves: [production, devops], soak: 5s, onFailure: rollback} # a real fleet would soak for minutes
     values: [environments/defaults.yaml, environments/production/values.yaml]
     secrets: [environments/production/secrets.sops.yaml]
 

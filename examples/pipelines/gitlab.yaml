@@ -97,6 +97,19 @@ promote:
   script:
     - keelson apply --plan plan.json
 
+# For an incident: start this job in the default branch's newest pipeline, and give it RELEASE and REASON. TO may name a
+# commit or a revision. It needs no key, and has no resource group, so that it does not queue behind a soak.
+rollback:
+  rules:
+    - if: $CI_PIPELINE_SOURCE =~ /^(push|web)$/ && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      when: manual
+      allow_failure: true
+  needs: []
+  environment: {name: production, action: access}
+  variables: {ENVIRONMENT: production}
+  script:
+    - keelson rollback --env "$ENVIRONMENT" -l "name=${RELEASE:?name the release}" ${TO:+--to="$TO"} --reason "${REASON:?say why}"
+
 drift:
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"

@@ -57,7 +57,7 @@ func addRollout(command *cobra.Command, env *environment, options app.PlanOption
 	track := &choice{"helm", []string{"helm", "helm-legacy", "kubedog"}}
 	if options.Destroy {
 		flags.BoolVar(&f.options.DeleteWait, "deleteWait", false, "wait until the objects are gone, whatever the state says")
-	} else {
+	} else if options.Rollback == nil {
 		flags.BoolVar(&f.options.Display.HideNotes, "hide-notes", false, "do not print the charts' notes after a first install")
 		flags.Var(track, "track-mode", "kubedog is --wait; the others leave it to the state")
 	}
@@ -93,17 +93,17 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to destroy these releases")
 	}
 	if asks && planned.WouldWrite() {
-		if err := env.confirm(ctx); err != nil {
+		if err := env.confirm(ctx, "Go ahead?", "not confirmed; nothing was written"); err != nil {
 			return err
 		}
 	}
 
-	run := f.rollOut(ctx, planned, text, diffs)
+	run := f.rollOut(ctx, planned, text, diffs, asks && isTerminal(env.stdin))
 	f.summarize(run)
 	if err := f.print(run); err != nil {
 		return err
 	}
-	return cmp.Or(app.Failures(run), context.Cause(ctx), f.checkChanges(run))
+	return cmp.Or(a.Failures(run), context.Cause(ctx), app.Unfinished(run), f.checkChanges(run))
 }
 
 func (f *rolloutFlags) plan(ctx context.Context, a *app.App) (*app.Planned, error) {
@@ -123,15 +123,24 @@ func (f *rolloutFlags) plan(ctx context.Context, a *app.App) (*app.Planned, erro
 	return a.Plan(ctx, options)
 }
 
-func (f *rolloutFlags) rollOut(ctx context.Context, planned *app.Planned, text report.Text, diffs io.Writer) plan.Run {
-	progress := f.env.progress()
+// rollOut asks again before each later environment only on a terminal, so that a script's one answer covers the run.
+func (f *rolloutFlags) rollOut(ctx context.Context, planned *app.Planned, text report.Text, diffs io.Writer, asksAgain bool) plan.Run {
+	progress := report.NewPausable(f.env.progress)
 	defer progress.Close()
-	return planned.Apply(ctx, app.ApplyOptions{
+	options := app.ApplyOptions{
 		Emit: progress.Emit,
 		Replanned: func(step *plan.Step, extra []plan.Object) {
 			var block strings.Builder
 			text.Replanned(&block, step, extra)
 			progress.Print(diffs, block.String())
 		},
-	})
+	}
+	if asksAgain {
+		options.Confirm = func(ctx context.Context, environment string, clusters []string) error {
+			defer progress.Pause()()
+			question := report.Safe(fmt.Sprintf("Go on to %s (%s)?", environment, strings.Join(clusters, ", ")))
+			return f.env.confirm(ctx, question, "not confirmed; nothing was written to "+environment)
+		}
+	}
+	return planned.Apply(ctx, options)
 }

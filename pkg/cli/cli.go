@@ -104,7 +104,7 @@ func newRoot(env *environment) *cobra.Command {
 	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Work on clusters:"}, &cobra.Group{ID: "state", Title: "Work on the state:"})
 	for _, command := range []*cobra.Command{
 		newDiff(env), newShow(env), newApply(env), newSync(env), newDestroy(env),
-		newStatus(env), newDoctor(env), newClaims(env), newTest(env),
+		newRollback(env), newHold(env), newUnhold(env), newHistory(env), newStatus(env), newDoctor(env), newClaims(env), newTest(env),
 	} {
 		command.GroupID = "clusters"
 		root.AddCommand(command)

@@ -50,7 +50,7 @@ func newDiff(env *environment) *cobra.Command {
 		if err := f.print(run); err != nil {
 			return err
 		}
-		return cmp.Or(app.Failures(run), f.checkChanges(run))
+		return cmp.Or(a.Failures(run), f.checkChanges(run))
 	})
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -122,4 +123,28 @@ func (f *fileName) Set(value string) error {
 	}
 	*f = fileName(value)
 	return nil
+}
+
+// line is a flag that takes a short text, which is kept on one line. Like a fileName, it cannot be empty.
+type line struct {
+	text *string
+	kind string
+}
+
+// maxLine keeps a reason to what a record's labels can hold with ease.
+const maxLine = 300
+
+func (l *line) Type() string   { return l.kind }
+func (l *line) String() string { return *l.text }
+
+func (l *line) Set(value string) error {
+	*l.text = strings.Join(strings.Fields(value), " ")
+	switch {
+	case *l.text == "":
+		return errors.New("it is empty; give it a value, or leave the flag out")
+	case utf8.RuneCountInString(*l.text) > maxLine:
+		return fmt.Errorf("it has more than %d characters; shorten it, and link to the rest", maxLine)
+	default:
+		return nil
+	}
 }

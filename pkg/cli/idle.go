@@ -14,7 +14,7 @@ func idleFlags(command string) []string {
 		"cluster", "selector", "include-needs", "include-transitive-needs", "skip-needs", "enforce-needs-are-installed", "changed-since",
 	}
 	switch command {
-	case "diff", "apply", "sync", "destroy", "test":
+	case "diff", "apply", "sync", "destroy", "test", "rollback", "unhold":
 		return nil
 	case "claims list", "claims release":
 		return selection[2:]

@@ -34,8 +34,9 @@ func readPipe(ctx context.Context, stdin io.Reader) ([]byte, error) {
 	return text, nil
 }
 
-func (e *environment) confirm(ctx context.Context) error {
-	fmt.Fprint(e.stderr, "\nGo ahead? [y/N] ")
+// confirm returns the refusal as an error unless the answer is yes.
+func (e *environment) confirm(ctx context.Context, question, refusal string) error {
+	fmt.Fprintf(e.stderr, "\n%s [y/N] ", question)
 	e.flush()
 	answers := make(chan string, 1)
 	go func() {
@@ -48,7 +49,7 @@ func (e *environment) confirm(ctx context.Context) error {
 		return context.Cause(ctx)
 	case answer := <-answers:
 		if answer != "y" && answer != "yes" {
-			return errors.New("not confirmed; nothing was written")
+			return errors.New(refusal)
 		}
 		return nil
 	}

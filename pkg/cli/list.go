@@ -19,13 +19,18 @@ func newList(env *environment) *cobra.Command {
 		Short: "List the releases and where they go",
 		Long: "List prints the selected targets. It needs no cluster and no chart,\n" +
 			"and no key unless the state itself is rendered from a SOPS value.",
-		Example: "  keelson list\n  keelson list --cluster devops --output json\n  keelson list --env production --output matrix",
+		Example: "  keelson list\n  keelson list --cluster devops --output json\n  keelson list --env production --output matrix --wave 1",
 		Args:    noArgs,
 	}
 	output := addOutput(command, formatText, formatJSON, formatMatrix)
 	accept(command, "skip-charts", "list never reads a chart")
+	var wave natural
+	command.Flags().Var(&wave, "wave", "only the clusters of this wave of the environment's rollout, counted from 1")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		listed, err := a.List(command.Context())
+		if command.Flags().Changed("wave") && wave == 0 {
+			return &app.UsageError{Message: "waves count from 1; `keelson graph` shows them"}
+		}
+		listed, err := a.List(command.Context(), int(wave))
 		if err != nil {
 			return err
 		}

@@ -28,21 +28,29 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 		return f
 	}
 	addConsent(command, &consent.OverwriteDrift, "overwrite-drift", "consent to undoing hand edits")
-	addConsent(command, &consent.Prune, "prune", "uninstall releases that this state installed and no longer declares")
 	f.addFull(command)
 	f.options.Display.Context = 3
 	flags.Var((*natural)(&f.options.Display.Context), "context", "unchanged lines to show around a change")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print secrets in the diff")
-	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
-	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
-	flags.BoolVar(&f.options.Display.Tests, "include-tests", false, "show the charts' test hooks too")
 	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
-	installs := flags.Bool("skip-diff-on-install", false, "do so for releases that are not installed yet")
+	installs := new(false)
 	secrets := flags.Bool("suppress-secrets", false, "do so for Secrets")
 	kinds := flags.StringArray("suppress", nil, "do so for this kind; repeat for more")
 	f.options.Display.Hide = func(step *plan.Step, ref model.Ref) bool {
 		return *all || *installs && step.Action == plan.Install || *secrets && ref.Is("", "Secret") || slices.Contains(*kinds, ref.Kind)
 	}
+	if options.Rollback != nil {
+		return f
+	}
+	addConsent(command, &consent.Prune, "prune", "uninstall releases that this state installed and no longer declares")
+	addConsent(command, &consent.AllowOlderCommit, "allow-older-commit", "consent to undoing what a later commit has written")
+	flags.BoolVar(&f.options.RequirePromotion, "require-promotion", false,
+		"read the environments and waves that come first and are not selected, and make only the changes that they vouch for")
+	flags.BoolVar(&f.options.SkipSoak, "skip-soak", false, "in an emergency, do not let a wave soak before the next")
+	flags.BoolVar(&f.options.SkipCRDs, "skip-crds", false, "leave the charts' crds/ out")
+	flags.BoolVar(&f.options.SkipSchema, "skip-schema-validation", false, "do not check values against the charts' schemas")
+	flags.BoolVar(&f.options.Display.Tests, "include-tests", false, "show the charts' test hooks too")
+	flags.BoolVar(installs, "skip-diff-on-install", false, "as --suppress-diff, for releases that are not installed yet")
 	accept(command, "validate", "the plan is always checked against the cluster")
 	accept(command, "include-crds", "the plan covers crds/ unless the state or --skip-crds says otherwise")
 	return f

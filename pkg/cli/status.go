@@ -44,7 +44,7 @@ func newStatus(env *environment) *cobra.Command {
 		if err := a.Status(command.Context(), view.watch, view.show); err != nil {
 			return err
 		}
-		env.summarize(func(out io.Writer) { env.markdown(false).Status(out, view.last) })
+		env.summarize(func(out io.Writer) { env.markdown(false).Status(out, view.last, time.Now()) })
 		switch {
 		case slices.ContainsFunc(view.last.Outcomes, (*plan.Outcome).Broken):
 			return errors.New("not every release is healthy; keelson doctor looks for the causes")
@@ -57,25 +57,31 @@ func newStatus(env *environment) *cobra.Command {
 	return command
 }
 
-func (v *statusView) show(run plan.Run) error {
-	env := v.env
+func (v *statusView) render(run plan.Run, now time.Time) ([]byte, error) {
 	var page bytes.Buffer
-	out := env.results(false)
-	run = env.filtered(run, false)
-	v.last = run
+	var err error
 	switch v.output.value {
 	case formatJSON:
-		if err := report.StatusJSON(&page, run, env.redactor.Report); err != nil {
-			return err
-		}
-		out = env.rawStdout
+		err = report.StatusJSON(&page, run, v.env.redactor.Report)
 	case formatMarkdown:
-		env.markdown(false).Status(&page, run)
+		v.env.markdown(false).Status(&page, run, now)
 	default:
-		env.text(false).Status(&page, run)
+		v.env.text(false).Status(&page, run, now)
 	}
-	if bytes.Equal(page.Bytes(), v.shown) {
-		return nil
+	return page.Bytes(), err
+}
+
+func (v *statusView) show(run plan.Run) error {
+	env := v.env
+	v.last = env.filtered(run, false)
+	// That a revision has grown older is no change.
+	ageless, err := v.render(v.last, time.Time{})
+	if err != nil || bytes.Equal(ageless, v.shown) {
+		return err
+	}
+	out := env.results(false)
+	if v.output.value == formatJSON {
+		out = env.rawStdout
 	}
 	if v.watch && v.output.value == formatText {
 		if isTerminal(env.rawStdout) {
@@ -85,8 +91,11 @@ func (v *statusView) show(run plan.Run) error {
 		}
 		fmt.Fprintf(out, "=== since %s\n", time.Now().Format(time.TimeOnly))
 	}
-	v.shown = page.Bytes()
-	_, err := out.Write(v.shown)
+	v.shown = ageless
+	page, err := v.render(v.last, time.Now())
+	if err == nil {
+		_, err = out.Write(page)
+	}
 	env.flush()
 	return err
 }

@@ -37,6 +37,25 @@ func TestNullsAreCreatedAsHelmCreatesThem(t *testing.T) {
 	}
 }
 
+// Helm 3's rollback removes a selector's key that has no value.
+func TestASelectorKeyThatHelmRemovedIsNoHandEdit(t *testing.T) {
+	s := newStory(t)
+	policy := func(tier, note string) {
+		s.app("apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: web, annotations: {note: " + note + "}}\n" +
+			"spec: {podSelector: {matchLabels: {app: web, tier: " + tier + "}}}")
+	}
+	policy("null", "one")
+	s.ok("apply")
+	policy("null", "two")
+	s.ok("apply")
+	s.helm("helm3", "rollback", "app", "1")
+	const object = "NetworkPolicy.networking.k8s.io/v1/web"
+	s.alpha().is(object, "spec podSelector matchLabels", "map[app:web]")
+	policy("front", "three")
+	s.ok("apply")
+	s.alpha().is(object, "spec podSelector matchLabels tier", "front")
+}
+
 func TestTypedListsAndLookupsWithNoNamespace(t *testing.T) {
 	s := newStory(t)
 	s.app(`{apiVersion: v1, kind: ConfigMapList, ` +

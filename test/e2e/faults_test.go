@@ -133,10 +133,61 @@ func TestAnApplyRidesOutEachFault(t *testing.T) {
 	}
 }
 
+// incidentPhases take a release through a rollback, a hold and a rename. It has been installed and upgraded before them.
+func incidentPhases(s *story) []func() []string {
+	k := s.alpha()
+	version := func(v string) {
+		s.chart("app", configMap("settings", "v: "+v+", edited: chart"), configMap("{{ .Release.Name }}", "a: one"), claim("data"),
+			hook(configMap("undo", "a: one"), "pre-rollback"))
+	}
+	s.state("app")
+	for _, v := range []string{"one", "two"} {
+		version(v)
+		s.ok("apply")
+	}
+	k.edit("ConfigMap/settings", "data: {added: by-hand}")
+	command := func(args ...string) func() []string { return func() []string { return args } }
+	return []func() []string{
+		command("rollback", "-l", "name=app"),
+		command("hold", "-l", "name=app", "--reason", "for longer"),
+		func() []string {
+			s.ok("apply").has("1 held")
+			k.is("ConfigMap/settings", "data v", "one")
+			return []string{"unhold", "-l", "name=app"}
+		},
+		func() []string {
+			s.held("")
+			s.replace("keelson.yaml", "name: app}", "name: shop, renamedFrom: app}")
+			return []string{"apply"}
+		},
+	}
+}
+
+// renamed checks the end of the incident's phases.
+func (k *kube) renamed(volume string) {
+	k.t.Helper()
+	k.equal(k.ok("diff", "--output", "json").target("shop").Action, "none")
+	k.is("ConfigMap/settings", "data", "map[added:by-hand edited:chart v:two]")
+	k.is("PersistentVolumeClaim/data", "metadata uid", volume)
+	k.is("PersistentVolumeClaim/data", "metadata annotations meta.helm.sh/release-name", "shop")
+	k.hasNo("ConfigMap/app")
+	k.equal(k.revisions("app"), "")
+}
+
+// sequence is a series of commands that the tests interrupt.
+type sequence struct {
+	name   string
+	phases func(*story) []func() []string
+	// ended checks its end, given the UID of the claim.
+	ended func(k *kube, volume string)
+	// writes is an upper bound on the number of its writes. The last case checks the bound.
+	writes int64
+}
+
 // interruptAt stops the phases at their nth write, runs that phase again, and goes on. It
 // reports whether there was such a write.
-func interruptAt(s *story, phases []func() []string, n int64, kill, landed bool) (reached bool) {
-	k := s.alpha()
+func (q sequence) interruptAt(s *story, n int64, kill, landed bool) (reached bool) {
+	k, phases := s.alpha(), q.phases(s)
 	requests, volume := k.record(), ""
 	var writes atomic.Int64
 	for _, phase := range phases {
@@ -169,29 +220,29 @@ func interruptAt(s *story, phases []func() []string, n int64, kill, landed bool)
 		}
 		volume = cmp.Or(volume, k.field("PersistentVolumeClaim/data", "metadata uid"))
 	}
-	k.converged(volume)
+	q.ended(k, volume)
 	return reached
 }
 
-// writesOfThePhases is an upper bound on the number of writes. The last case checks the bound.
 const writesOfThePhases = 38
 
 // With KEELSON_FAULTS=all, as `make faults` sets it, every write is tried. Otherwise a seeded sample is.
-func TestAnApplyThatIsInterruptedAtAnyWriteConverges(t *testing.T) {
+func TestARunThatIsInterruptedAtAnyWriteConverges(t *testing.T) {
 	t.Parallel()
 	random, all := rand.New(rand.NewPCG(9, 9)), os.Getenv("KEELSON_FAULTS") == "all"
-	for n := int64(1); n <= writesOfThePhases; n++ {
-		for _, kill := range []bool{false, true} {
-			landed, sampled := random.IntN(2) == 0, random.IntN(12) == 0
-			if !all && !sampled {
-				continue
-			}
-			t.Run(fmt.Sprintf("write %d, kill %v, landed %v", n, kill, landed), func(t *testing.T) {
-				s := newStory(t)
-				if interruptAt(s, phases(s), n, kill, landed) && n == writesOfThePhases {
-					t.Error("there are more writes than are tried")
+	for _, q := range []sequence{{"apply", phases, (*kube).converged, writesOfThePhases}, {"incident", incidentPhases, (*kube).renamed, 26}} {
+		for n := int64(1); n <= q.writes; n++ {
+			for _, kill := range []bool{false, true} {
+				landed, sampled := random.IntN(2) == 0, random.IntN(12) == 0
+				if !all && !sampled {
+					continue
 				}
-			})
+				t.Run(fmt.Sprintf("%s, write %d, kill %v, landed %v", q.name, n, kill, landed), func(t *testing.T) {
+					if q.interruptAt(newStory(t), n, kill, landed) && n == q.writes {
+						t.Error("there are more writes than are tried")
+					}
+				})
+			}
 		}
 	}
 }

@@ -61,18 +61,20 @@ func (s *story) start(args ...string) *process {
 	return s.startProgram(s.binary, args...)
 }
 
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 // awaitText waits until the process has printed the text.
 func (p *process) awaitText(text string) *process {
 	p.s.t.Helper()
 	printed := func() bool { return strings.Contains(p.stdout.String()+p.stderr.String(), p.s.expand(text)) }
-	p.s.eventually(func() bool {
-		select {
-		case <-p.ended:
-			return true
-		default:
-			return printed()
-		}
-	}, "keelson to print "+text)
+	p.s.eventually(func() bool { return p.hasEnded() || printed() }, "keelson to print "+text)
 	if !printed() {
 		p.s.t.Fatalf("ended without printing %q:\n%s", text, p.wait())
 	}

@@ -176,7 +176,7 @@ func TestAnInterruptedApplyFinishesWithTheSamePlan(t *testing.T) {
 		}
 		t.Run(fmt.Sprint("write ", n), func(t *testing.T) {
 			s := newStory(t)
-			switch interrupted := interruptAt(s, savedPhases(s), n, true, n%2 == 0); {
+			switch interrupted := (sequence{phases: savedPhases, ended: (*kube).converged}).interruptAt(s, n, true, n%2 == 0); {
 			case !interrupted && sampled:
 				t.Fatal("the phases have fewer writes than the sample needs")
 			case !interrupted:

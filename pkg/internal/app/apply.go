@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -14,11 +15,13 @@ import (
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
-// ApplyOptions say where a rollout's progress goes. Both functions are called from many goroutines.
+// ApplyOptions say where a rollout's progress goes. Its functions are called from many goroutines.
 type ApplyOptions struct {
 	Emit func(model.Event)
 	// Replanned is given the writes that a step's first plan did not show.
 	Replanned func(step *plan.Step, extra []plan.Object)
+	// Confirm, if set, is asked before each later environment.
+	Confirm func(ctx context.Context, environment string, clusters []string) error
 }
 
 // Apply rolls the plan out.
@@ -28,6 +31,16 @@ func (p *Planned) Apply(ctx context.Context, options ApplyOptions) plan.Run {
 		run.Outcomes = outcomes
 		return run
 	}
+	run.Outcomes = p.rollOut(ctx, options)
+	for _, stored := range p.spent {
+		if err := stored.Delete(ctx); err != nil {
+			options.Emit(model.Event{Subject: stored.Claim.Target.String(), Kind: model.EventNotice, Text: err.Error()})
+		}
+	}
+	return run
+}
+
+func (p *Planned) rollOut(ctx context.Context, options ApplyOptions) []*plan.Outcome {
 	means := rollout.Means{
 		Clusters: map[string]rollout.Cluster{},
 		Releases: p.releases,
@@ -38,6 +51,13 @@ func (p *Planned) Apply(ctx context.Context, options ApplyOptions) plan.Run {
 		Undo: func(ctx context.Context, failed *planner.Release) *planner.Release {
 			return p.clusters[failed.Target.ID.Cluster].Undo(ctx, failed)
 		},
+		Look: func(ctx context.Context, earlier *planner.Release) *planner.Release {
+			return p.clusters[earlier.Target.ID.Cluster].Look(ctx, earlier)
+		},
+		RollBack: func(ctx context.Context, undo []*plan.Outcome, why string) []*plan.Outcome {
+			return p.rollBack(ctx, undo, why, options)
+		},
+		Confirm:     options.Confirm,
 		UserHooks:   p.userHooks,
 		Emit:        options.Emit,
 		Concurrency: p.workspace.Concurrency,
@@ -45,14 +65,7 @@ func (p *Planned) Apply(ctx context.Context, options ApplyOptions) plan.Run {
 	for name, connected := range p.clusters {
 		means.Clusters[name] = connected.Cluster
 	}
-	run.Outcomes = rollout.Run(ctx, p.Plan, means)
-
-	for _, stored := range p.spent {
-		if err := stored.Delete(ctx); err != nil {
-			options.Emit(model.Event{Target: stored.Claim.Target, Kind: model.EventNotice, Text: err.Error()})
-		}
-	}
-	return run
+	return rollout.Run(ctx, p.Plan, means)
 }
 
 // replan accepts a new plan of a release if it is covered by what this run showed, and by the saved
@@ -80,7 +93,28 @@ func (p *Planned) replan(ctx context.Context, shown *planner.Release, options Ap
 }
 
 // Failures returns the errors of the targets that failed or were refused, or nil.
-func Failures(run plan.Run) error {
+func (a *App) Failures(run plan.Run) error {
+	err := errorsOf(run)
+	if hints := rollbackHints(run, a.File); err != nil && len(hints) > 0 {
+		return fmt.Errorf("%w\n%s", err, strings.Join(hints, "\n"))
+	}
+	return err
+}
+
+// Unfinished returns why changes were not made, or nil. It is for a run in which no target of its own has failed.
+func Unfinished(run plan.Run) error {
+	var targets []*model.Target
+	var errs []error
+	for _, outcome := range run.Outcomes {
+		if outcome.Result == plan.Skipped && outcome.Writes() || outcome.Result == plan.Undone {
+			targets = append(targets, outcome.Target)
+			errs = append(errs, errors.New(outcome.Error))
+		}
+	}
+	return attribute(targets, errs)
+}
+
+func errorsOf(run plan.Run) error {
 	targets := make([]*model.Target, len(run.Outcomes))
 	errs := make([]error, len(run.Outcomes))
 	for i, outcome := range run.Outcomes {

@@ -42,7 +42,7 @@ func (a *App) Test(ctx context.Context, options TestOptions) ([]Tested, error) {
 		return nil, err
 	}
 	if refusal := access.Refusal(); refusal != nil {
-		return nil, Failures(plan.Run{Outcomes: refuseAll(plan.Header{}, w.selected.Targets, *refusal).AtStart()})
+		return nil, errorsOf(plan.Run{Outcomes: refuseAll(plan.Header{}, w.selected.Targets, *refusal).AtStart()})
 	}
 	connections, err := w.connect(ctx, w.selected.Targets, nil)
 	if err != nil {

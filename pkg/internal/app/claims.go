@@ -56,6 +56,7 @@ func (w *workspace) divide(ctx context.Context, access branch.Access, claims []b
 		Claims:            claims,
 		Steal:             options.Consent.StealClaims,
 		Destroy:           options.Destroy,
+		RollBack:          options.Rollback != nil,
 		Warn:              w.Warn,
 	})
 }

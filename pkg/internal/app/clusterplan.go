@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
@@ -26,22 +27,24 @@ func (w *workspace) newPlanner(client *cluster.Client, options PlanOptions, plan
 		keys.Approved = options.Saved.steps
 	}
 	store := helm.NewStore(client, w.engine)
-	return clusterPlanner{
-		Cluster: rollout.Cluster{Client: client, Store: store},
-		Planner: planner.New(client, store, planner.Options{
-			State:            w.state.Name,
-			Consent:          options.Consent,
-			NeedsWriteAccess: options.Writing,
-			Display:          options.Display,
-			Keys:             keys,
-			Engine:           w.engine,
-			Redactor:         w.Redactor,
-			Declared:         w.declared,
-			Unselected: func(ctx context.Context, target *model.Target) (planner.Request, error) {
-				return w.request(ctx, target, w.state.KeylessValues)
-			},
-		}),
+	settings := planner.Options{
+		State:            w.state.Name,
+		Consent:          options.Consent,
+		NeedsWriteAccess: options.Writing,
+		Display:          options.Display,
+		Keys:             keys,
+		Engine:           w.engine,
+		Redactor:         w.Redactor,
+		Declared:         w.declared,
+		Checkout:         w.compare,
+		Uncommitted:      w.uncommitted,
 	}
+	if options.Rollback == nil {
+		settings.Unselected = func(ctx context.Context, target *model.Target) (planner.Request, error) {
+			return w.request(ctx, target, w.state.KeylessValues)
+		}
+	}
+	return clusterPlanner{Cluster: rollout.Cluster{Client: client, Store: store}, Planner: planner.New(client, store, settings)}
 }
 
 // clusterPlan is one cluster's part of a run. Its planner is nil if the cluster cannot be used.
@@ -51,36 +54,44 @@ type clusterPlan struct {
 	wrongCluster *cluster.Client
 	releases     []*planner.Release
 	orphans      []model.ID
-	// prunedClaims has the checks of the orphans that are pruned in a shared environment.
-	prunedClaims map[model.ID]*branch.ClaimCheck
-	warnings     []string
+	// removalClaims has the checks of the orphans and the renamed releases that are removed in a shared environment.
+	removalClaims map[model.ID]*branch.ClaimCheck
+	warnings      []string
 }
 
 // planCluster fails only if it is to prune, and cannot tell what.
 func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, seeksOrphans bool) (clusterPlan, error) {
 	name := conn.cluster.Name
 	requests := filter(f.requests, func(request planner.Request) bool { return request.Target.Cluster == conn.cluster })
-	if err := conn.usable(); err != nil {
+	isUnplaced := slices.Contains(w.selected.Unplaced, conn.cluster)
+	removes := f.options.prunes() || f.options.Destroy
+	if err := conn.usable(); err != nil && isUnplaced && removes {
+		return clusterPlan{}, fmt.Errorf("cluster %s: %w", name, err)
+	} else if err != nil {
 		return unusableCluster(conn, requests), nil
 	}
 
 	part := clusterPlan{clusterPlanner: w.newPlanner(conn.client, f.options, f.header.ID)}
+	part.removalClaims = map[model.ID]*branch.ClaimCheck{}
+	if f.options.followsState() {
+		requests = withRenames(ctx, part.clusterPlanner, requests, f.share, part.removalClaims)
+	}
 	if apis := conn.client.APIs(); !apis.ValidatesFields() {
 		part.warnings = append(part.warnings, fmt.Sprintf("cluster %s runs Kubernetes %s, which is older than Keelson supports: "+
 			"its dry runs let misspelt fields pass", name, apis.Version))
 	}
-	if seeksOrphans {
+	if seeksOrphans && (isUnplaced || !f.options.Destroy) {
 		found, err := w.findOrphans(ctx, part.clusterPlanner, f)
 		part.warnings = append(part.warnings, found.warnings...)
 		if err != nil {
 			err = fmt.Errorf("cluster %s: cannot tell whether there are orphans: %w", name, err)
-			if f.options.prunes() {
+			if removes {
 				return part, err
 			}
 			part.warnings = append(part.warnings, err.Error())
 		}
 		part.orphans = found.kept
-		part.prunedClaims = found.claims
+		maps.Copy(part.removalClaims, found.claims)
 		requests = append(requests, found.pruned...)
 	}
 	part.releases = part.Plan(ctx, requests)

@@ -28,7 +28,7 @@ func (w *workspace) connect(ctx context.Context, targets []*model.Target, others
 	var connections []*connection
 	var problems errlist.List
 	problems.Add(w.state.CheckNames(targets))
-	for _, c := range w.state.Clusters {
+	for _, c := range slices.Concat(w.state.Clusters, w.state.Unplaced) {
 		hasTargets := slices.ContainsFunc(targets, func(t *model.Target) bool { return t.Cluster == c })
 		if !hasTargets && !slices.Contains(others, c) {
 			continue

@@ -27,6 +27,7 @@ func (w *workspace) digest(ctx context.Context, target *model.Target) (string, e
 	return branch.Inputs{
 		Installed:    true,
 		Needs:        target.Needs,
+		RenamedFrom:  target.RenamedFrom,
 		Options:      target.Options,
 		Chart:        chart,
 		Dependencies: dependencies,

@@ -33,6 +33,10 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.
 		return nil, err
 	}
 	connections, _ := w.connect(ctx, w.selected.Targets, w.searchedClusters(!narrowed)) // each connection has its own error
+	// A cluster that is in no environment may be gone for good, and is then no finding.
+	connections = filter(connections, func(conn *connection) bool {
+		return !slices.Contains(w.selected.Unplaced, conn.cluster) || conn.usable() == nil
+	})
 	targets, requests := w.loadForDoctor(ctx, len(locked) > 0)
 
 	// A release that a branch has added and claimed is no orphan.

@@ -10,6 +10,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
@@ -45,21 +46,51 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 		return nil, w.state.NothingSelected(w.Selection)
 	}
 	w.refuseAliases(ctx, planned.Steps, planned.clusters)
-	f.share.BlockPromotions(planned.Steps, func(target *model.Target) bool {
-		request, err := w.request(ctx, target, w.state.Values)
-		claimed, connected := planned.clusters[target.ID.Cluster]
-		return err == nil && connected && claimed.HasPassed(ctx, request)
-	})
-	ordered, err := plan.Order(planned.Steps, w.state.Pipeline)
-	if err != nil {
+	if err := planned.order(ctx, f.share); err != nil {
 		return nil, err
 	}
-	planned.Steps = slices.Concat(ordered.Steps, f.share.Skipped)
-	planned.Edges = ordered.Edges
-	planned.Warnings = append(planned.Warnings, ordered.Warnings...)
-	w.warnOfIdleConsent(planned)
-	w.warnOfIdleRules(planned)
+	if !f.options.witnessing {
+		w.warnOfIdleConsent(planned)
+		w.warnOfIdleRules(planned)
+	}
 	return planned, nil
+}
+
+// order gives the steps their places, and holds back those that are known not to be promoted.
+func (p *Planned) order(ctx context.Context, share *branch.Share) (err error) {
+	w := p.workspace
+	share.BlockPromotions(p.Steps, func(target *model.Target) bool {
+		request, err := w.request(ctx, target, w.state.Values)
+		claimed, connected := p.clusters[target.ID.Cluster]
+		return err == nil && connected && claimed.HasPassed(ctx, request)
+	})
+	blockHeldRenames(p.Plan)
+	if rollback := p.options.Rollback; rollback != nil {
+		p.Warnings = append(p.Warnings, warnOfMixedRollback(p.Steps, *rollback)...)
+	} else {
+		// A rollback that an earlier run began may lack that run's consent, and must not stop the other releases.
+		for _, step := range filter(p.Steps, func(s *plan.Step) bool { return s.Back }) {
+			step.RefuseAlone()
+		}
+	}
+	var witnesses []*plan.Step
+	if p.options.RequirePromotion {
+		witnesses, err = p.addWitnesses(ctx, share.Skipped)
+		if err != nil {
+			return err
+		}
+	}
+	ordered, err := plan.Order(slices.Concat(p.Steps, witnesses), w.pipeline(p.options))
+	if err != nil {
+		return err
+	}
+	guard.BlockUnvouched(ordered, w.state.Pipeline)
+	p.Steps = slices.Concat(ordered.Steps, share.Skipped)
+	p.Witnesses = ordered.Witnesses
+	p.Edges = ordered.Edges
+	p.Rollouts = ordered.Rollouts
+	p.Warnings = append(p.Warnings, ordered.Warnings...)
+	return nil
 }
 
 // join returns the clusters' parts as one plan, with its steps in no order yet.
@@ -82,7 +113,7 @@ func (w *workspace) join(f fleet, parts []clusterPlan) *Planned {
 		}
 		for _, release := range part.releases {
 			id, step := release.Target.ID, release.Step
-			if check := f.share.Annotate(&step, cmp.Or(part.prunedClaims[id], f.share.Checks[id])); check != nil {
+			if check := f.share.Annotate(&step, cmp.Or(part.removalClaims[id], f.share.Checks[id])); check != nil {
 				planned.claims[id] = check
 			}
 			planned.releases[id] = release

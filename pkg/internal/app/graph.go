@@ -17,11 +17,7 @@ func (a *App) Graph(ctx context.Context) (model.Graph, error) {
 	if err != nil {
 		return model.Graph{}, err
 	}
-	graph := model.Graph{Targets: w.selected.Targets, Needs: w.state.Order(w.selected.Targets), After: map[string][]string{}}
-	for _, environment := range w.state.Pipeline.Environments {
-		graph.After[environment.Name] = environment.After
-	}
-	return graph, nil
+	return model.Graph{Targets: w.selected.Targets, Needs: w.state.Order(w.selected.Targets), Pipeline: w.state.Pipeline}, nil
 }
 
 // Groups returns the selected releases and all that they need, for each state file.

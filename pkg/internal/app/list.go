@@ -26,7 +26,8 @@ type Listed struct {
 }
 
 // List returns the selection, with locked versions. It reads no values and no chart, and fetches no secret.
-func (a *App) List(ctx context.Context) ([]Listed, error) {
+// A wave other than 0 narrows it to the clusters of that wave. An environment with no rollout is one wave.
+func (a *App) List(ctx context.Context, wave int) ([]Listed, error) {
 	w, err := a.open(ctx, state.Options{NoFetch: true})
 	if err == nil {
 		err = w.checkWithDisabled()
@@ -34,9 +35,14 @@ func (a *App) List(ctx context.Context) ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
+	if wave > 0 && len(w.state.Environments) > 1 {
+		return nil, usageErrorf("--wave needs --env, since each environment has waves of its own")
+	}
 	listed := []Listed{}
 	for _, target := range slices.Concat(w.selected.Targets, w.selected.Disabled) {
-		listed = append(listed, w.listed(target))
+		if wave == 0 || wave == max(1, w.state.Pipeline.Environment(target.Environment).Rollout.WaveOf(target.ID.Cluster)) {
+			listed = append(listed, w.listed(target))
+		}
 	}
 	slices.SortStableFunc(listed, func(a, b Listed) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/planner"
-	"github.com/keelson/keelson/pkg/internal/state"
 )
 
 // PlanOptions say what to plan.
@@ -13,8 +12,11 @@ type PlanOptions struct {
 	// Writing is set when the plan is to be carried out, Force for sync, and Destroy to
 	// uninstall all that is selected.
 	Writing, Force, Destroy bool
-	Consent                 model.Consent
-	Display                 planner.Display
+	// Rollback, if set, takes the selection back to stored revisions.
+	Rollback                   *RollbackOptions
+	RequirePromotion, SkipSoak bool
+	Consent                    model.Consent
+	Display                    planner.Display
 	// Saving is set when another process may apply the plan.
 	Saving bool
 	// Saved, if set, is a plan that must cover this one. It gives the selection and the consent.
@@ -25,6 +27,9 @@ type PlanOptions struct {
 	Wait                          *bool
 	WaitForJobs, DeleteWait       bool
 	SkipCRDs, SkipSchema, NoHooks bool
+
+	// witnessing is set when the plan only serves as another's evidence.
+	witnessing bool
 }
 
 // command is what hooks are told that the user ran.
@@ -32,6 +37,8 @@ func (o PlanOptions) command() string {
 	switch {
 	case o.Destroy:
 		return "destroy"
+	case o.Rollback != nil:
+		return "rollback"
 	case o.Force:
 		return "sync"
 	case o.Writing:
@@ -40,6 +47,9 @@ func (o PlanOptions) command() string {
 		return "diff"
 	}
 }
+
+// followsState reports whether the run brings the clusters to what the state describes.
+func (o PlanOptions) followsState() bool { return !o.Destroy && o.Rollback == nil }
 
 func (o PlanOptions) prunes() bool { return len(o.Consent.Prune) > 0 }
 
@@ -70,11 +80,15 @@ func (o PlanOptions) applyTo(request planner.Request) planner.Request {
 	return request
 }
 
-func (o PlanOptions) checkUsage(loaded *state.State) error {
+func (o PlanOptions) checkUsage(w *workspace) error {
+	loaded := w.state
+	coversEnvironments := loaded.Implicit && (len(w.selected.Clusters) > 0 || len(w.Selection.Clusters) == 0)
 	switch {
-	case loaded.Implicit && o.Destroy:
+	case o.Rollback != nil:
+		return o.Rollback.checkUsage(w)
+	case coversEnvironments && o.Destroy:
 		return usageErrorf("destroy needs --env: it never covers every environment at once")
-	case loaded.Implicit && o.prunes():
+	case coversEnvironments && o.prunes():
 		return usageErrorf("--prune needs --env: it never covers every environment at once")
 	case o.prunes() && loaded.Name == "":
 		return usageErrorf("--prune finds releases by the state's name, and %s has none; add name: to it, and apply once", loaded.File)

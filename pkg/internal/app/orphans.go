@@ -45,7 +45,7 @@ func (w *workspace) findOrphans(ctx context.Context, p clusterPlanner, f fleet) 
 		case !stillOwned:
 		case w.state.Incomplete(name) != nil:
 			return found, w.state.Incomplete(name)
-		case rule.Prunable && f.options.Consent.Prune.Covers(id) && w.selected.matchesOrphan(id, chart):
+		case rule.Prunable && (f.options.Destroy || f.options.Consent.Prune.Covers(id)) && w.selected.matchesOrphan(id, chart):
 			request, err := w.removal(ctx, w.state.Orphan(id), "no longer in the state")
 			if err != nil {
 				return found, err
@@ -59,16 +59,19 @@ func (w *workspace) findOrphans(ctx context.Context, p clusterPlanner, f fleet) 
 	all := len(owned) - len(undeclared) + len(found.kept) + len(found.pruned)
 	for i, request := range found.pruned {
 		source, _ := request.Source.(planner.Nothing)
-		source.Prune = guard.Prune{Pruned: len(found.pruned), Declared: len(w.declared(name)), All: all}
+		source.Destroy = f.options.Destroy
+		if !source.Destroy {
+			source.Prune = guard.Prune{Pruned: len(found.pruned), Declared: len(w.declared(name)), All: all}
+		}
 		found.pruned[i].Source = source
 	}
 	return found, nil
 }
 
-// isDeclared also recognises a release that is declared under another name of the same cluster.
+// isDeclared also recognises a release that is declared under another name of the same cluster, and one that is being renamed.
 func (w *workspace) isDeclared(ctx context.Context, release planner.Owned, client *cluster.Client) bool {
 	return slices.ContainsFunc(w.state.All(), func(t *model.Target) bool {
-		return t.ID.Namespace == release.ID.Namespace && t.ID.Name == release.ID.Name &&
+		return (t.ID.Release() == release.ID.Release() || t.RenamedFrom.Release() == release.ID.Release()) &&
 			(t.ID.Cluster == release.ID.Cluster || t.ID.Cluster == release.Cluster || w.sameServer(ctx, t.Cluster, client))
 	})
 }

@@ -2,9 +2,7 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
@@ -42,11 +40,18 @@ func (a *App) Plan(ctx context.Context, options PlanOptions) (*Planned, error) {
 
 // openForPlan keeps a write that names no environment to those that its branch may write to.
 func (a *App) openForPlan(ctx context.Context, options PlanOptions) (*workspace, error) {
+	if options.Rollback != nil {
+		w, _, err := a.openWithoutKeys(ctx)
+		return w, err
+	}
+	// A job that names its cluster must not pass for having applied anything once that cluster has left its environment.
+	settings := *a
+	settings.Selection.Unplaced = !options.Writing || options.Destroy || options.prunes()
 	var load state.Options
 	if options.Writing && !options.Destroy && !options.prunes() {
 		load.Narrow = func(loaded *state.State) ([]string, error) { return branch.Writable(ctx, loaded, a.Branch) }
 	}
-	return a.open(ctx, load)
+	return settings.open(ctx, load)
 }
 
 func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned, error) {
@@ -54,7 +59,7 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 		_, connectErr := w.connect(ctx, w.selected.Targets, nil)
 		return nil, w.withRequestErrors(ctx, options, connectErr)
 	}
-	if err := options.checkUsage(w.state); err != nil {
+	if err := options.checkUsage(w); err != nil {
 		return nil, err
 	}
 	access, err := w.access(ctx, options.Writing)
@@ -67,7 +72,8 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 		return &Planned{Plan: refuseAll(header(), w.selected.Targets, *refusal), workspace: w, options: options}, nil
 	}
 
-	connections, err := w.connect(ctx, w.selected.Targets, w.searchedClusters(w.seeksOrphans(options) || branch.CoversShared(w.state)))
+	searched := w.searchedClusters(w.seeksOrphans(options) || branch.CoversShared(w.state))
+	connections, err := w.connect(ctx, w.selected.Targets, searched)
 	if err != nil {
 		return nil, w.withRequestErrors(ctx, options, err)
 	}
@@ -75,7 +81,7 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 	if err != nil {
 		return nil, err
 	}
-	requests, err := w.prepareRequests(ctx, share, options)
+	requests, err := w.prepareRequests(ctx, connections, share, options)
 	if err != nil {
 		return nil, err
 	}
@@ -85,14 +91,17 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 		requests:    requests,
 		share:       share,
 		options:     options,
-		notes:       slices.Concat(access.Notes(options.Writing), w.bypassNotes(options), share.Notes),
+		notes:       slices.Concat(access.Notes(options.Writing), w.promotionNotes(options), share.Notes),
 	})
 }
 
 // withRequestErrors adds what is wrong with the charts and values to the problems that stop a run.
 func (w *workspace) withRequestErrors(ctx context.Context, options PlanOptions, problems error) error {
-	_, err := w.requests(ctx, w.selected.Targets, options)
-	return errlist.Join(w.problems, problems, err)
+	if options.Rollback == nil {
+		_, err := w.requests(ctx, w.selected.Targets, options)
+		problems = errlist.Join(problems, err)
+	}
+	return errlist.Join(w.problems, problems)
 }
 
 func (w *workspace) access(ctx context.Context, writing bool) (branch.Access, error) {
@@ -110,20 +119,27 @@ func refuseAll(header plan.Header, targets []*model.Target, refusal plan.Refusal
 	return refused
 }
 
+// seeksOrphans is true of a destroy only if it names a cluster that is in no environment, where all releases are orphans.
 func (w *workspace) seeksOrphans(options PlanOptions) bool {
-	return w.state.Name != "" && !options.Destroy
+	retires := options.Destroy && len(w.selected.Unplaced) > 0
+	return w.state.Name != "" && (options.followsState() && !options.witnessing || retires)
 }
 
 // searchedClusters returns the clusters to connect to even if they have no selected target.
 func (w *workspace) searchedClusters(search bool) []*model.Cluster {
 	if search {
-		return w.selected.Clusters
+		return slices.Concat(w.selected.Clusters, w.selected.Unplaced)
 	}
 	return nil
 }
 
 // prepareRequests runs the prepare hooks, and then loads the branch's share of the run.
-func (w *workspace) prepareRequests(ctx context.Context, share *branch.Share, options PlanOptions) ([]planner.Request, error) {
+func (w *workspace) prepareRequests(
+	ctx context.Context, connections []*connection, share *branch.Share, options PlanOptions,
+) ([]planner.Request, error) {
+	if options.Rollback != nil {
+		return w.rollbackRequests(ctx, connections, share.Targets, options)
+	}
 	if options.Writing {
 		if err := w.checkHooksMayRun(share.Targets); err != nil {
 			return nil, err
@@ -139,26 +155,4 @@ func (w *workspace) prepareRequests(ctx context.Context, share *branch.Share, op
 		problems = errlist.Join(problems, err)
 	}
 	return requests, problems
-}
-
-// bypassNotes say where a write leaves out an environment that should have come first.
-func (w *workspace) bypassNotes(options PlanOptions) (notes []string) {
-	if !options.Writing || options.Destroy {
-		return nil
-	}
-	covered := map[string]bool{}
-	for _, target := range w.state.Targets {
-		covered[target.Environment] = covered[target.Environment] || slices.Contains(w.selected.Clusters, target.Cluster)
-	}
-	for _, environment := range w.state.Environments {
-		skipped := slices.DeleteFunc(w.state.Pipeline.Before(environment), func(earlier string) bool {
-			reached, hasTargets := covered[earlier]
-			return reached || !hasTargets && slices.Contains(w.state.Environments, earlier)
-		})
-		if covered[environment] && len(skipped) > 0 {
-			list := strings.Join(skipped, ", ")
-			notes = append(notes, fmt.Sprintf("this run bypasses after: it writes to %s without %s first", environment, list))
-		}
-	}
-	return notes
 }

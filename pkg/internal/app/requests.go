@@ -122,7 +122,8 @@ func (w *workspace) requests(ctx context.Context, targets []*model.Target, optio
 	needs := w.state.Order(targets)
 	return mapTargets(w.App, targets, func(target *model.Target) (request planner.Request, err error) {
 		if options.Destroy {
-			request, err = w.removal(ctx, target, "destroy")
+			request, err = w.removal(ctx, target, "")
+			request.Source = planner.Nothing{Reason: "destroy", Destroy: true}
 		} else {
 			request, err = w.request(ctx, target, w.state.Values)
 		}

@@ -107,7 +107,7 @@ func (a *App) openWithin(ctx context.Context, saved *SavedPlan, options PlanOpti
 		return nil, err
 	}
 
-	query := state.Selection{Clusters: saved.Selection.Clusters, Selectors: saved.Selection.Selectors}
+	query := state.Selection{Clusters: saved.Selection.Clusters, Selectors: saved.Selection.Selectors, Unplaced: true}
 	for needs, flag := range needsFlags() {
 		if flag == saved.Selection.Needs {
 			query.Needs = needs
@@ -124,6 +124,11 @@ func (a *App) openWithin(ctx context.Context, saved *SavedPlan, options PlanOpti
 	outer.narrowed = query.Only != nil
 	w := *opened
 	w.selected = opened.selected.within(outer)
+	if len(a.Selection.Clusters) == 0 && len(query.Clusters) > 0 { // the plan names the clusters, so the command line need not
+		w.App = new(*opened.App)
+		w.Selection.Clusters = query.Clusters
+		w.selected.Unplaced = outer.Unplaced
+	}
 	return &w, nil
 }
 

@@ -13,6 +13,8 @@ import (
 type selection struct {
 	Clusters          []*model.Cluster
 	Targets, Disabled []*model.Target
+	// Unplaced are the clusters in no environment that are searched for orphans.
+	Unplaced []*model.Cluster
 	// matchesOrphan reports whether it covers a release that the state does not declare.
 	matchesOrphan func(id model.ID, chart string) bool
 	// narrowed is set when a selection that matched was cut down to what has changed, so that an
@@ -25,6 +27,7 @@ func newSelection(selected *state.Selected) selection {
 	return selection{
 		Clusters:      selected.Clusters,
 		Targets:       selected.Targets,
+		Unplaced:      selected.Unplaced,
 		Disabled:      selected.Disabled,
 		matchesOrphan: selected.MatchesOrphan,
 	}
@@ -34,6 +37,7 @@ func newSelection(selected *state.Selected) selection {
 func (s selection) within(outer selection) selection {
 	both := s
 	both.Clusters = filter(s.Clusters, func(c *model.Cluster) bool { return slices.Contains(outer.Clusters, c) })
+	both.Unplaced = filter(s.Unplaced, func(c *model.Cluster) bool { return slices.Contains(outer.Unplaced, c) })
 	both.Targets = filter(s.Targets, func(t *model.Target) bool { return slices.Contains(outer.Targets, t) })
 	both.matchesOrphan = func(id model.ID, chart string) bool {
 		return s.matchesOrphan(id, chart) && outer.matchesOrphan(id, chart)

@@ -22,7 +22,9 @@ const watchPause = 3 * time.Second
 // Status plans the selection, judges what is live, and gives that to show. With watch it does
 // so until the context ends. The state is read once.
 func (a *App) Status(ctx context.Context, watch bool, show func(plan.Run) error) error {
-	opened, err := a.openPrepared(ctx, "status")
+	settings := *a
+	settings.Selection.Unplaced = true
+	opened, err := settings.openPrepared(ctx, "status")
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type workspace struct {
 	charts *stores
 	checks *memo.Map[string, *checks]
 	clusterCaches
+	checkout
 }
 
 // clusterCaches hold what is learnt from clusters, which is valid for one look at them.
@@ -68,6 +69,7 @@ func (a *App) open(ctx context.Context, options state.Options) (*workspace, erro
 		return nil, cmp.Or(w.problems, err)
 	}
 	w.selected = newSelection(selected)
+	w.checkout = w.newCheckout(ctx)
 
 	for _, path := range w.state.LockFiles(true) {
 		_, err := w.readLock(path)

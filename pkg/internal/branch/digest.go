@@ -14,6 +14,7 @@ import (
 type Inputs struct {
 	Installed    bool
 	Needs        []model.ID
+	RenamedFrom  model.ID
 	Options      model.Options
 	Chart        ChartIdentity
 	Dependencies []ChartIdentity
@@ -39,6 +40,7 @@ func (in Inputs) Digest() (string, error) {
 	settings := object(fields{
 		"Installed":    in.Installed,
 		"Needs":        list(in.Needs, encodeID),
+		"RenamedFrom":  encodeID(in.RenamedFrom),
 		"Options":      encodeOptions(in.Options),
 		"Chart":        encodeChart(in.Chart),
 		"Dependencies": list(in.Dependencies, encodeChart),

@@ -39,8 +39,8 @@ type ClaimInputs struct {
 	// Unmoved reports, for the default branch, whether its inputs are still the claim's base.
 	Unmoved func(*model.Claim) bool
 	Steal   bool
-	// Destroy is set when the target is to be uninstalled whatever its inputs are.
-	Destroy bool
+	// Destroy is set when the target is to be uninstalled whatever its inputs are, and RollBack when it is to be rolled back.
+	Destroy, RollBack bool
 }
 
 // Decision is what happens to a target and its claim.
@@ -70,8 +70,10 @@ func (c ClaimInputs) Decide(claim *model.Claim, now time.Time) Decision {
 	// With the same inputs on the default branch, the change has been merged or squashed.
 	changed := c.Own != c.Base && c.Own != c.Tip
 	switch {
-	case c.Destroy && claimed != nil:
+	case (c.Destroy || c.RollBack) && claimed != nil:
 		return Decision{Apply: true, Refusal: claimed}
+	case c.RollBack:
+		return Decision{Apply: true, DropAfter: others != nil, Steals: others != nil}
 	case c.Destroy:
 		return Decision{Apply: true, DropAfter: claim != nil, Steals: others != nil}
 	case c.IsDefault():

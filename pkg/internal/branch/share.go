@@ -20,10 +20,11 @@ type Run struct {
 	// SelectsUndeclared reports whether the selection covers a release that the state does not declare.
 	SelectsUndeclared func(model.ID) bool
 	// Claims are all that the clusters have, expired ones too.
-	Claims  []Stored
-	Steal   model.Scope
-	Destroy bool
-	Warn    func(string)
+	Claims []Stored
+	Steal  model.Scope
+	// Destroy and RollBack are set for those commands, which write a target whatever its inputs are.
+	Destroy, RollBack bool
+	Warn              func(string)
 }
 
 // Share is the part of a run that falls to its branch.
@@ -57,7 +58,8 @@ func Divide(ctx context.Context, run Run) (*Share, error) {
 	s.Narrowed = len(run.Targets) > 0
 	writer := Writer{State: run.History.StateIdentity(), Branch: run.Branch, DefaultBranch: run.State.Pipeline.DefaultBranch}
 	s.changes = changes{Writer: writer, history: run.History}
-	if !writer.IsDefault() && !run.Destroy {
+	followsState := !run.Destroy && !run.RollBack
+	if !writer.IsDefault() && followsState {
 		var err error
 		s.changes, err = s.changes.read(ctx)
 		if err != nil {
@@ -70,7 +72,7 @@ func Divide(ctx context.Context, run Run) (*Share, error) {
 		s.note("branch %s leaves out %s in %s that it has not changed since it left %s at %.8s",
 			run.Branch, model.Count(n, "release"), strings.Join(governed, ", "), writer.DefaultBranch, s.changes.BaseCommit)
 	}
-	if !run.Destroy {
+	if followsState {
 		s.divideUndeclared(ctx)
 	}
 	return s, nil
@@ -156,6 +158,7 @@ func (s *Share) check(ctx context.Context, id model.ID, environment string) *Cla
 		Unmoved:     unmoved,
 		Steal:       s.run.Steal.Covers(id),
 		Destroy:     s.run.Destroy,
+		RollBack:    s.run.RollBack,
 	}
 	claim := s.claimOn(id)
 	return &ClaimCheck{ClaimInputs: inputs, Claim: claim, Shown: inputs.Decide(claim, time.Now())}

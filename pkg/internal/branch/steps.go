@@ -38,14 +38,13 @@ func (s *Share) BlockPromotions(steps []*plan.Step, hasPassed func(*model.Target
 		claimed := skipped.Target
 		later := slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool {
 			follows := slices.Contains(s.run.State.Pipeline.Before(step.Target.Environment), claimed.Environment)
-			return !follows || step.Target.ID.Name != claimed.ID.Name || !step.Writes() || step.Removal || step.PromotionBlock != nil
+			return !follows || !step.Spreads(skipped) || step.Removal || step.PromotionBlock != nil
 		})
 		if !claimed.Installed || len(later) == 0 || hasPassed(claimed) {
 			continue
 		}
 		for _, step := range later {
-			step.PromotionBlock = new(guard.PromotionBlock(skipped.Claim, step.Target.Environment))
-			step.Warnings = append(step.Warnings, "apply holds it back: "+step.PromotionBlock.String())
+			step.Block(guard.PromotionBlock(skipped.Claim, step.Target.Environment))
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (a *application) String() string { return a.ref.String() }
 
 // argocd spells a command of Argo CD's CLI.
 func (a *application) argocd(verb string, args ...string) string {
-	return command(append([]string{"argocd", "app", verb, a.ref.Namespace + "/" + a.ref.Name}, args...)...)
+	return model.ShellCommand(append([]string{"argocd", "app", verb, a.ref.Namespace + "/" + a.ref.Name}, args...)...)
 }
 
 // edit says where to make a change. An ApplicationSet would undo a change to an Application that it generated.

@@ -45,7 +45,7 @@ func (s *snapshot) installChecks(namespace, first string) string {
 	const how = ", and set argocd: {} on the argo-cd release; " +
 		"for an Argo CD that is installed another way, merge this into its argocd-cm:"
 	export := append([]string{"keelson", "health", "export"}, flag("-f", s.options.File)...)
-	return steps(first+how, command(export...))
+	return steps(first+how, model.ShellCommand(export...))
 }
 
 func (s *snapshot) gatherArgoCD(ctx context.Context) {

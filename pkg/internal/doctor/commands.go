@@ -7,15 +7,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-// command spells a command line that is safe to paste, whatever an object is called.
-func command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = model.ShellWord(word)
-	}
-	return strings.Join(quoted, " ")
-}
-
 // flag returns a flag with its value, or nothing if the value is empty.
 func flag(name, value string) []string {
 	if value == "" {
@@ -26,7 +17,7 @@ func flag(name, value string) []string {
 
 func (s *snapshot) kubectl(namespace string, args ...string) string {
 	connection := slices.Concat(flag("--kubeconfig", s.Cluster.Kubeconfig), flag("--context", s.Cluster.Context))
-	return command(slices.Concat([]string{"kubectl"}, connection, flag("-n", namespace), args)...)
+	return model.ShellCommand(slices.Concat([]string{"kubectl"}, connection, flag("-n", namespace), args)...)
 }
 
 func (s *snapshot) kubectlOn(verb string, ref model.Ref, args ...string) string {
@@ -48,7 +39,7 @@ func (s *snapshot) keelson(verb string, t *model.Target, args ...string) string 
 		flag("--cluster", t.ID.Cluster),
 		flag("-l", "namespace="+t.ID.Namespace+",name="+t.ID.Name),
 	)
-	return command(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), selection, args)...)
+	return model.ShellCommand(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), selection, args)...)
 }
 
 func steps(lines ...string) string { return strings.Join(lines, "\n") }

@@ -30,8 +30,9 @@ const renewalWait = 5 * time.Second
 type release struct {
 	Target
 	// absent is set when it is known not to be installed.
-	absent bool
-	last   helm.Revision
+	absent  bool
+	history helm.History
+	last    helm.Revision
 	// description is what the last revision says of itself.
 	description string
 	lease       *lease
@@ -93,6 +94,7 @@ func (s *snapshot) gatherRelease(ctx context.Context, store *helm.Store, r *rele
 		r.absent = true
 		return nil
 	}
+	r.history = history
 	r.last = history.Last()
 	if r.last.Unfinished() && r.lease == nil {
 		r.lease = s.readLease(ctx, r.ID)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
+	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 // clusterRules are about reaching a cluster and being allowed to use it.
@@ -53,7 +54,7 @@ func clusterContext(s *snapshot) []Finding {
 		Evidence: []string{s.OpenErr.Error()},
 		Fix: steps(
 			fmt.Sprintf("add the context to the kubeconfig, or set context at %s to one of:", s.Cluster.Position),
-			command(slices.Concat([]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), []string{"config", "get-contexts"})...),
+			model.ShellCommand(slices.Concat([]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), []string{"config", "get-contexts"})...),
 		),
 	}}
 }

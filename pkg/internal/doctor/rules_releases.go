@@ -19,6 +19,14 @@ func releaseRules() []Rule {
 			Finds: "a revision that was left pending or uninstalling",
 		},
 		{
+			ID: "release-soak-failed", Severity: diagnosis.Warning, check: eachRelease(releaseSoakFailed),
+			Finds: "a revision that failed its soak and is still running",
+		},
+		{
+			ID: "release-held", Severity: diagnosis.Warning, check: eachRelease(releaseHeld),
+			Finds: "a release that is held",
+		},
+		{
 			ID: "lease-stale", Severity: diagnosis.Warning, check: eachRelease(leaseStale),
 			Finds: "a release's Lease that its run no longer renews",
 		},
@@ -33,11 +41,51 @@ func releaseFailed(s *snapshot, r *release) *Finding {
 	if r.last.Status != helm.Failed || r.beingWritten() {
 		return nil
 	}
-	return &Finding{
+	f := &Finding{
 		Message:  "its last revision failed",
 		Evidence: []string{fmt.Sprintf("revision %d was made %s", r.last.Number, s.ago(r.last.Created)), r.description},
 		Fix:      steps("remove the cause, then:", s.keelson("apply", r.Target.Target)),
 	}
+	switch hold := r.history.Hold(); {
+	case hold != nil && r.history.UnfinishedRollback() == 0:
+		f.Fix = steps("remove the cause, then:", s.keelson("unhold", r.Target.Target), s.keelson("apply", r.Target.Target))
+	case hold == nil && r.hasBeenDeployed():
+		f.Fix = steps(f.Fix, "or go back to the last good revision:", s.keelson("rollback", r.Target.Target))
+	}
+	return f
+}
+
+func (r *release) hasBeenDeployed() bool {
+	_, deployed := r.history.Applied()
+	return deployed
+}
+
+func releaseSoakFailed(s *snapshot, r *release) *Finding {
+	if !r.last.SoakFailed() || r.history.Hold() != nil {
+		return nil
+	}
+	return &Finding{
+		Message:  "its last revision did not stay healthy through its soak",
+		Evidence: []string{fmt.Sprintf("revision %d was made %s", r.last.Number, s.ago(r.last.Created)), r.description},
+		Fix:      steps("fix the change and apply again, or go back to the last good revision:", s.keelson("rollback", r.Target.Target)),
+	}
+}
+
+func releaseHeld(s *snapshot, r *release) *Finding {
+	hold := r.history.Hold()
+	if hold == nil {
+		return nil
+	}
+	f := &Finding{
+		Message:  "it is held, so apply leaves it alone",
+		Evidence: []string{"held " + hold.String()},
+		Fix:      steps("make the state describe what is running, or lift the hold:", s.keelson("unhold", r.Target.Target)),
+	}
+	if to := r.history.UnfinishedRollback(); to > 0 {
+		f.Message = fmt.Sprintf("it is held, and its rollback to revision %d is not finished", to)
+		f.Fix = s.keelson("rollback", r.Target.Target)
+	}
+	return f
 }
 
 func releasePending(s *snapshot, r *release) *Finding {
@@ -81,11 +129,15 @@ func leaseStale(s *snapshot, r *release) *Finding {
 
 func releaseOrphan(s *snapshot) (found []Finding) {
 	for _, t := range s.Orphans {
+		remove := s.keelson("apply", t, "--prune="+t.ID.String())
+		if t.Environment == "" {
+			remove = s.keelson("destroy", t)
+		}
 		found = append(found, Finding{
 			Object:   releaseName(t.ID),
 			Message:  "this state installed it, and no longer declares it",
 			Evidence: []string{"its last revision carries the state's name, and no environment has it on this cluster"},
-			Fix:      steps("declare it again, or remove it:", s.keelson("apply", t, "--prune="+t.ID.String())),
+			Fix:      steps("declare it again, or remove it:", remove),
 		})
 	}
 	return found

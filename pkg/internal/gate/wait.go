@@ -54,6 +54,11 @@ type waiter struct {
 // Wait watches the objects until all of them pass at once. It fails when one has been Degraded
 // for its grace, or has not passed by its timeout.
 func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error) {
+	return g.watch(ctx, objects, func(ctx context.Context, w *waiter) error { return w.loop(ctx) })
+}
+
+// watch runs a loop over the objects, and says how they stood when that ended.
+func (g *Gate) watch(ctx context.Context, objects []Object, loop func(context.Context, *waiter) error) (model.Health, error) {
 	watching, stop := context.WithCancel(ctx)
 	w := &waiter{Gate: g, started: time.Now(), updates: make(chan func()), errs: make(chan error, len(objects))}
 	for _, o := range objects {
@@ -68,7 +73,7 @@ func (g *Gate) Wait(ctx context.Context, objects []Object) (model.Health, error)
 		w.see(ctx, item, o.Live)
 		w.objects = append(w.objects, item)
 	}
-	err := w.loop(watching)
+	err := loop(watching, w)
 	stop()
 	w.watches.Wait()
 
@@ -145,16 +150,24 @@ func (w *waiter) loop(ctx context.Context) error {
 			w.followAll(ctx)
 		}
 		w.Progress(describeWait(pending))
-		select {
-		case update := <-w.updates:
-			update()
-		case <-time.After(next):
-		case err := <-w.errs:
+		if err := w.await(ctx, next); err != nil {
 			return err
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
 	}
+}
+
+// await returns once a watch has seen something, or the limit has passed.
+func (w *waiter) await(ctx context.Context, limit time.Duration) error {
+	select {
+	case update := <-w.updates:
+		update()
+	case <-time.After(limit):
+	case err := <-w.errs:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return nil
 }
 
 // review returns what the gate is waiting for, and how soon time alone can change that.
@@ -186,7 +199,7 @@ func (w *waiter) review(ctx context.Context) (pending []*watched, next time.Dura
 		case elapsed(w.started, item.deadline):
 			next = 0
 		case !item.podsAreFollowed && item.Written && elapsed(w.started, podDelay):
-			w.followPods(ctx, item)
+			w.followPods(ctx, item, lastWrite(item.Live))
 		}
 	}
 	return pending, next, nil
@@ -266,16 +279,16 @@ func (w *waiter) followAll(ctx context.Context) {
 	}
 }
 
-func (w *waiter) followPods(ctx context.Context, item *watched) {
+// followPods watches those that were made since the given time.
+func (w *waiter) followPods(ctx context.Context, item *watched, since time.Time) {
 	item.podsAreFollowed = true
 	options, ok := podsOf(item.Ref, item.Live)
 	if !ok {
 		return
 	}
-	written := lastWrite(item.Live)
 	w.watches.Go(func() {
 		w.Client.FollowPods(ctx, item.Ref.Namespace, options, func(pods []corev1.Pod) {
-			w.send(ctx, func() { item.pods.see(pods, written) })
+			w.send(ctx, func() { item.pods.see(pods, since) })
 		})
 	})
 }

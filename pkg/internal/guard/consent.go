@@ -13,6 +13,7 @@ type Consent struct {
 	// Orphan is set for a release that the state no longer declares.
 	Orphan         bool
 	OverwriteDrift bool
+	OlderCommit    bool
 	// TakeOwnership is for objects. TakeRelease is for a release of another state, which only the flag allows.
 	TakeOwnership, TakeRelease bool
 	// DeleteAny is the flag, and DeleteSome has the entries of allowDelete.
@@ -26,6 +27,7 @@ func ConsentFor(target *model.Target, flags model.Consent) Consent {
 		Target:         target.ID,
 		Orphan:         target.Position.File == "",
 		OverwriteDrift: target.Options.OverwriteDrift || flags.OverwriteDrift.Covers(target.ID),
+		OlderCommit:    flags.AllowOlderCommit.Covers(target.ID),
 		TakeOwnership:  target.Options.TakeOwnership || flags.TakeOwnership.Covers(target.ID),
 		TakeRelease:    flags.TakeOwnership.Covers(target.ID),
 		DeleteAny:      flags.AllowDelete.Covers(target.ID),

@@ -41,6 +41,12 @@ type Record struct {
 	// WouldRestore is our own older revision, if the plan would only put that back over a revision
 	// that someone else began and that did not succeed.
 	WouldRestore int
+	// LaterCommit is the stamp of a commit that wrote the release, and that Commit, the run's own, does not follow.
+	LaterCommit *model.Stamp
+	Commit      string
+	// NoWayBack says why a rollback has no revision to go to.
+	NoWayBack string
+	Hold      *model.Hold
 }
 
 // Object is one object that the plan creates, changes or deletes.
@@ -76,7 +82,10 @@ type Object struct {
 // Check runs every guard on a release, and returns the refusals sorted.
 func Check(r Release) []plan.Refusal {
 	refusals := checkRecord(r)
-	for _, guard := range []func(Release) []plan.Refusal{checkDuplicates, checkMovedObjects, checkMassDeletion, checkMassPrune} {
+	releaseGuards := []func(Release) []plan.Refusal{
+		checkDuplicates, checkMovedObjects, checkMassDeletion, checkMassPrune, checkOlderCommit, checkWayBack, checkHeld,
+	}
+	for _, guard := range releaseGuards {
 		refusals = append(refusals, guard(r)...)
 	}
 	objectGuards := []func(Consent, Object) []plan.Refusal{

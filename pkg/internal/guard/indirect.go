@@ -72,13 +72,10 @@ const maxNamed = 8
 
 func listSome[T any](items []T, spell func(T) string) string {
 	var names []string
-	for _, item := range items[:min(len(items), maxNamed)] {
+	for _, item := range items {
 		names = append(names, spell(item))
 	}
-	if len(items) > maxNamed {
-		names = append(names, fmt.Sprintf("%d more", len(items)-maxNamed))
-	}
-	return strings.Join(names, ", ")
+	return model.Few(names, maxNamed)
 }
 
 func checkDependents(c Consent, o Object) []plan.Refusal {

@@ -68,6 +68,10 @@ type Marks struct {
 	Hidden *Hidden
 	// Plan is the ID of the plan under which the revision was written.
 	Plan string
+	// Stamp is nil on a revision that Keelson did not make, or made before it had stamps.
+	Stamp *model.Stamp
+	// Hold is the one that is stored on this revision. See History.Hold.
+	Hold *model.Hold
 }
 
 // Covers reports whether the marks name the same state and cluster as the others, and all their secrets.
@@ -106,6 +110,8 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 		meta:    meta,
 	}
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
+	r.Stamp = unpackStamp(meta.Labels, r.Number)
+	r.Hold = unpackHold(r)
 	if r.Ours {
 		r.Written = r.Status == Failed && meta.Labels[writtenLabel] == "true"
 		r.JobsPassed = meta.Labels[jobsPassedLabel] == "true"

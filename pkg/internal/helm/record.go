@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,6 +45,12 @@ func (r *Record) Description() string { return r.info.Description }
 
 // Notes are the chart's NOTES.txt, as rendered for the revision.
 func (r *Record) Notes() string { return r.info.Notes }
+
+// Made is when the revision was begun, by the clock of the machine that made it.
+func (r *Record) Made() time.Time { return r.info.LastDeployed.Time }
+
+// Chart spells the chart's name and version as `helm history` does.
+func (r *Record) Chart() string { return r.ChartName + "-" + r.ChartVersion }
 
 // Deleted is when Helm began to uninstall the revision, if it has.
 func (r *Record) Deleted() time.Time { return r.info.Deleted.Time }
@@ -144,10 +151,8 @@ func (r *Record) RenderedAs() (revision int, install bool) {
 		revision, _ = strconv.Atoi(number) // we wrote it
 		return revision, operation == "install"
 	}
-	if _, err := fmt.Sscanf(r.info.Description, "Rollback to %d", &revision); err != nil {
-		revision = r.Number
-	}
-	if revision == 1 || r.info.Description == InstallComplete {
+	revision = cmp.Or(r.RollbackTo(), r.Number)
+	if revision == 1 || strings.HasPrefix(r.info.Description, InstallComplete) {
 		return 1, true
 	}
 	return revision, false

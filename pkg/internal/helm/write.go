@@ -26,6 +26,10 @@ import (
 // would leave the release pending.
 const recordTimeout = 30 * time.Second
 
+func recordName(id model.ID, revision int) string {
+	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, revision)
+}
+
 // Create stores the record as the revision after the history's last. The Secret's name is
 // what keeps two writers, Helm among them, from making the same revision.
 func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history History, previous *Record, marks Marks, status Status) error {
@@ -36,16 +40,19 @@ func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history Hist
 		r.info.FirstDeployed = previous.info.FirstDeployed
 	}
 	r.meta = metav1.ObjectMeta{
-		Name:        fmt.Sprintf("sh.helm.release.v1.%s.v%d", id.Name, number),
-		Namespace:   id.Namespace,
-		Labels:      map[string]string{},
+		Name:      recordName(id, number),
+		Namespace: id.Namespace,
+		// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
+		Labels:      withoutOwnHistory(history.Last().meta.Labels),
 		Annotations: map[string]string{},
 	}
-	// Labels that users gave the release with `helm --labels` are carried over, as Helm does.
-	maps.Copy(r.meta.Labels, history.Last().meta.Labels)
-	delete(r.meta.Labels, "modifiedAt")
-	delete(r.meta.Labels, jobsPassedLabel)
-	delete(r.meta.Labels, writtenLabel)
+	if marks.Stamp != nil {
+		stamp := *marks.Stamp
+		stamp.Time = now.Time
+		stamp.Chart = r.Chart()
+		maps.Copy(r.meta.Labels, packStamp(&stamp, number))
+	}
+	maps.Copy(r.meta.Labels, packHold(marks.Hold, number))
 	maps.Copy(r.meta.Labels, map[string]string{
 		"name":      id.Name,
 		"owner":     "helm",
@@ -126,7 +133,11 @@ func (s *Store) catchUp(ctx context.Context, r *Record) bool {
 	}
 	labels := maps.Collect(maps.All(secret.Labels))
 	delete(labels, writtenLabel)
-	maps.Copy(labels, r.meta.Labels)
+	for label, value := range r.meta.Labels {
+		if !isPatched(label) {
+			labels[label] = value
+		}
+	}
 	annotations := maps.Collect(maps.All(secret.Annotations))
 	maps.Copy(annotations, r.meta.Annotations)
 	r.meta = secret.ObjectMeta
@@ -198,7 +209,18 @@ func (s *Store) Adopt(ctx context.Context, revision Revision, marks Marks) error
 	if !revision.Ours { // Helm has copied it from an earlier revision
 		labels[jobsPassedLabel] = nil
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}})
+	return s.patchMetadata(ctx, revision, metadataPatch{Labels: labels, Annotations: annotations})
+}
+
+// metadataPatch removes the labels and annotations that are nil. With a ResourceVersion, it fails if the record has moved on.
+type metadataPatch struct {
+	Labels          map[string]*string `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+	ResourceVersion string             `json:"resourceVersion,omitempty"`
+}
+
+func (s *Store) patchMetadata(ctx context.Context, revision Revision, metadata metadataPatch) error {
+	patch, err := json.Marshal(map[string]metadataPatch{"metadata": metadata})
 	if err == nil {
 		err = cluster.RetryIdempotent(ctx, func() error {
 			_, err := s.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(revision.meta.Namespace).

@@ -20,25 +20,28 @@ func (s Scope) Includes(pattern string) bool {
 
 // Consent is what the user has allowed a run to lose.
 type Consent struct {
-	OverwriteDrift Scope
-	AllowDelete    Scope
-	TakeOwnership  Scope
-	StealClaims    Scope
-	Prune          Scope
+	OverwriteDrift   Scope
+	AllowDelete      Scope
+	TakeOwnership    Scope
+	StealClaims      Scope
+	Prune            Scope
+	AllowOlderCommit Scope
 }
 
 // The flags that give consent.
 const (
-	AllowDeleteFlag    = "--allow-delete"
-	OverwriteDriftFlag = "--overwrite-drift"
-	PruneFlag          = "--prune"
-	StealClaimsFlag    = "--steal-claims"
-	TakeOwnershipFlag  = "--take-ownership"
+	AllowDeleteFlag      = "--allow-delete"
+	AllowOlderCommitFlag = "--allow-older-commit"
+	OverwriteDriftFlag   = "--overwrite-drift"
+	PruneFlag            = "--prune"
+	StealClaimsFlag      = "--steal-claims"
+	TakeOwnershipFlag    = "--take-ownership"
 )
 
 // All yields each flag with its scope.
 func (c Consent) All(yield func(flag string, scope Scope) bool) {
 	_ = yield(AllowDeleteFlag, c.AllowDelete) &&
+		yield(AllowOlderCommitFlag, c.AllowOlderCommit) &&
 		yield(OverwriteDriftFlag, c.OverwriteDrift) &&
 		yield(PruneFlag, c.Prune) &&
 		yield(StealClaimsFlag, c.StealClaims) &&
@@ -54,11 +57,12 @@ func (c Consent) NarrowedTo(other Consent) Consent {
 		return own
 	}
 	return Consent{
-		OverwriteDrift: pick(c.OverwriteDrift, other.OverwriteDrift),
-		AllowDelete:    pick(c.AllowDelete, other.AllowDelete),
-		TakeOwnership:  pick(c.TakeOwnership, other.TakeOwnership),
-		StealClaims:    pick(c.StealClaims, other.StealClaims),
-		Prune:          pick(c.Prune, other.Prune),
+		OverwriteDrift:   pick(c.OverwriteDrift, other.OverwriteDrift),
+		AllowDelete:      pick(c.AllowDelete, other.AllowDelete),
+		TakeOwnership:    pick(c.TakeOwnership, other.TakeOwnership),
+		StealClaims:      pick(c.StealClaims, other.StealClaims),
+		Prune:            pick(c.Prune, other.Prune),
+		AllowOlderCommit: pick(c.AllowOlderCommit, other.AllowOlderCommit),
 	}
 }
 

@@ -2,9 +2,10 @@ package model
 
 // Event is one line of a rollout's progress.
 type Event struct {
-	Target ID
-	Kind   EventKind
-	Text   string
+	// Subject is a target, or an environment.
+	Subject string
+	Kind    EventKind
+	Text    string
 }
 
 // EventKind says how long an event matters.
@@ -12,11 +13,11 @@ type EventKind int
 
 // The kinds of events.
 const (
-	// EventProgress replaces the target's previous progress.
+	// EventProgress replaces the subject's previous progress.
 	EventProgress EventKind = iota
 	// EventNotice must stay on the screen.
 	EventNotice
-	// EventDone and EventFailed end a target.
+	// EventDone and EventFailed end a subject.
 	EventDone
 	EventFailed
 )

@@ -19,6 +19,8 @@ type Environment struct {
 	// MaxParallelClusters is 0 for all at once.
 	MaxParallelClusters int
 	ClaimExpiry         time.Duration
+	// Rollout is nil if the environment has none.
+	Rollout *Rollout
 }
 
 // Pipeline is how changes go through a state's environments.
@@ -98,4 +100,4 @@ func (c *Claim) Holder() string {
 }
 
 // Until spells the expiry.
-func (c *Claim) Until() string { return c.Expires.UTC().Format("2006-01-02 15:04 UTC") }
+func (c *Claim) Until() string { return Minute(c.Expires) }

@@ -51,6 +51,8 @@ type Target struct {
 	// written nor uninstalled, and is no orphan.
 	Disabled bool
 	Needs    []ID
+	// RenamedFrom is the release whose place this one takes on its cluster, or the zero value.
+	RenamedFrom ID
 	// Stage, unless it is 0, puts the target after those of its cluster and environment that have a lower one.
 	Stage   int
 	Options Options
@@ -114,10 +116,9 @@ type Exclusion struct{ APIGroups, Kinds, Clusters []string }
 
 // Graph is the order of a rollout.
 type Graph struct {
-	Targets []*Target
-	Needs   map[ID][]ID
-	// After has the environments that each one follows.
-	After map[string][]string
+	Targets  []*Target
+	Needs    map[ID][]ID
+	Pipeline Pipeline
 }
 
 // BundleRef is an entry of the state's health list: a shipped bundle by Name, or a folder.

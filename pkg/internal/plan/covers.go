@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -233,7 +232,7 @@ func describe(o, shown Object, lenient bool) string {
 	}
 }
 
-// maxNamed is how many fields one difference names.
+// maxNamed is how many things one message names.
 const maxNamed = 3
 
 // visibleDifference names the fields whose masked values differ between two plans of an object.
@@ -253,13 +252,10 @@ func visibleDifference(o, shown Object) string {
 			paths = append(paths, field.Path)
 		}
 	}
-	switch {
-	case len(paths) == 0:
+	if len(paths) == 0 {
 		return " (in a hidden value)"
-	case len(paths) > maxNamed:
-		paths = append(paths[:maxNamed], fmt.Sprintf("%d more", len(paths)-maxNamed))
 	}
-	return " (" + strings.Join(paths, ", ") + ")"
+	return " (" + model.Few(paths, maxNamed) + ")"
 }
 
 // Dropped returns the targets that an approved plan would write and that a fresh plan leaves alone

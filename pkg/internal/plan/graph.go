@@ -32,6 +32,12 @@ const (
 	Stage EdgeKind = "stage"
 	// Promotion leads from an earlier environment to a step of a later one.
 	Promotion EdgeKind = "promotion"
+	// Wave leads from the earlier waves of an environment to a step of a later one.
+	Wave EdgeKind = "wave"
+	// Queue leads from the clusters that maxParallelClusters puts first within a wave.
+	Queue EdgeKind = "queue"
+	// Rename leads from a release, and from those that need it, to the removal of its former self.
+	Rename EdgeKind = "rename"
 	// Sequence only orders: To goes ahead however From ended.
 	Sequence EdgeKind = "sequence"
 	// Member leads from a step or a group to the group that includes it.
@@ -66,6 +72,17 @@ func (g *graph) group(name string, steps []*Step) Node {
 		for _, step := range steps {
 			g.add(step.node(), Node(name), Member)
 		}
+	}
+	return Node(name)
+}
+
+// chain makes a group of an earlier group, if there is one, and of the steps.
+func (g *graph) chain(name string, steps []*Step, earlier Node) Node {
+	if earlier != "" {
+		g.add(earlier, Node(name), Member)
+	}
+	for _, step := range steps {
+		g.add(step.node(), Node(name), Member)
 	}
 	return Node(name)
 }

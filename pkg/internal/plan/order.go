@@ -13,35 +13,67 @@ import (
 //
 // A release follows its needs, the earlier files of the state, and whatever brings its CRDs or
 // namespace. Removals go in reverse, and before the other writes to their cluster, as in Helmfile.
-// Where these rules clash, the order of environments wins over a need, and a need wins over
-// maxParallelClusters.
+// Where these rules clash, the order of environments and waves wins over a need, and a need wins over
+// maxParallelClusters. The steps that take changes back are ordered among themselves, all in reverse.
 func Order(steps []*Step, pipeline model.Pipeline) (*Plan, error) {
-	o := &ordering{graph: newGraph(), byNode: map[Node]*Step{}}
+	whole := &ordering{graph: newGraph(), all: map[Node]*Step{}}
 	for _, step := range steps {
 		own := *step
 		own.Notes = slices.Clone(step.Notes)
-		o.steps = append(o.steps, &own)
-		o.byNode[own.node()] = &own
+		own.Rollout = pipeline.Environment(step.Target.Environment).Rollout
+		own.Wave = own.Rollout.WaveOf(step.Target.ID.Cluster)
+		whole.steps = append(whole.steps, &own)
+		whole.all[own.node()] = &own
 	}
-	o.linkStages()
-	o.linkNeeds()
-	o.linkProviders()
-	o.markProvisional()
-	o.linkRemovals()
-	o.linkEnvironments(pipeline)
-	p := &Plan{Steps: o.steps}
+	forward := whole.part("", func(s *Step) bool { return !s.Back && !s.Witness })
+	back := whole.part(", going back", func(s *Step) bool { return s.Back })
+	for _, o := range []*ordering{forward, back} {
+		o.linkStages()
+		o.linkNeeds()
+	}
+	forward.linkProviders()
+	forward.markProvisional()
+	forward.linkRemovals()
+	forward.linkRenames()
+	whole.linkEnvironments(pipeline)
+	whole.linkWaves()
+	back.linkWavesInReverse()
+	whole.dropWaitsForLater()
+
+	p := &Plan{Steps: whole.where(func(s *Step) bool { return !s.Witness }), Witnesses: whole.where(func(s *Step) bool { return s.Witness })}
 	for _, environment := range pipeline.Environments {
-		p.Warnings = append(p.Warnings, o.queueClusters(environment)...)
+		p.Warnings = slices.Concat(p.Warnings, forward.queueClusters(environment), back.queueClusters(environment))
+		writes := func(s *Step) bool { return s.Target.Environment == environment.Name && s.Writes() }
+		if environment.Rollout != nil && slices.ContainsFunc(forward.steps, writes) {
+			p.Rollouts = append(p.Rollouts, Rollout{environment.Name, *environment.Rollout})
+		}
 	}
-	p.Edges = o.edges()
+	p.Edges = whole.edges()
 	return p, CheckCycles(p.Edges)
 }
 
+// ordering links some of a plan's steps.
 type ordering struct {
 	*graph
-	steps  []*Step
-	byNode map[Node]*Step
+	steps []*Step
+	// byNode has those steps, and all has every step of the plan.
+	byNode, all map[Node]*Step
+	// suffix keeps the names of its groups apart from those of another ordering.
+	suffix string
 }
+
+func (o *ordering) part(suffix string, keep func(*Step) bool) *ordering {
+	part := &ordering{graph: o.graph, steps: o.where(keep), byNode: map[Node]*Step{}, all: o.all, suffix: suffix}
+	for _, step := range part.steps {
+		part.byNode[step.node()] = step
+	}
+	return part
+}
+
+// reversed reports whether the step goes after those that need it.
+func (s *Step) reversed() bool { return s.Removal || s.Back }
+
+func (s *Step) isRenamed() bool { return s.Successor != model.ID{} }
 
 // groupBy keeps the order of the steps, and returns the keys in the order of their first use.
 func groupBy[K comparable](steps []*Step, key func(*Step) K) (keys []K, groups map[K][]*Step) {
@@ -70,7 +102,7 @@ func (o *ordering) where(keep func(*Step) bool) []*Step {
 // linkStages chains the stages of each place. Removals have a chain of their own, in reverse.
 func (o *ordering) linkStages() {
 	for _, removal := range []bool{false, true} {
-		places, steps := groupBy(o.where(func(s *Step) bool { return s.Target.Stage > 0 && s.Removal == removal }), placeOf)
+		places, steps := groupBy(o.where(func(s *Step) bool { return s.Target.Stage > 0 && s.reversed() == removal }), placeOf)
 		for _, at := range places {
 			_, stages := groupBy(steps[at], func(s *Step) int { return s.Target.Stage })
 			numbers := slices.Sorted(maps.Keys(stages))
@@ -82,7 +114,7 @@ func (o *ordering) linkStages() {
 			var earlier Node
 			written := false
 			for i, number := range numbers[:len(numbers)-1] {
-				group := Node(fmt.Sprintf(name, number, at))
+				group := Node(fmt.Sprintf(name, number, at) + o.suffix)
 				if earlier != "" {
 					o.add(earlier, group, Member)
 				}
@@ -109,8 +141,8 @@ func (o *ordering) linkNeeds() {
 	for _, step := range o.steps {
 		for _, id := range step.Needs {
 			switch need := o.byNode[NodeOf(id)]; {
-			case need == nil || need.Removal != step.Removal:
-			case step.Removal:
+			case need == nil || need.reversed() != step.reversed():
+			case step.reversed():
 				o.add(step.node(), need.node(), Needs)
 			default:
 				o.add(need.node(), step.node(), Needs)
@@ -156,7 +188,7 @@ func (o *ordering) markProvisional() {
 }
 
 func (o *ordering) linkRemovals() {
-	places, removals := groupBy(o.where(func(s *Step) bool { return s.Action == Uninstall }), placeOf)
+	places, removals := groupBy(o.where(func(s *Step) bool { return s.Action == Uninstall && !s.isRenamed() }), placeOf)
 	for _, at := range places {
 		for _, step := range o.where(func(s *Step) bool { return !s.Removal && s.Target.ID.Cluster == at.cluster }) {
 			o.add(o.group("removals from "+at.String(), removals[at]), step.node(), Sequence)
@@ -164,87 +196,14 @@ func (o *ordering) linkRemovals() {
 	}
 }
 
-// linkEnvironments makes each step wait for the environments before its own, and then drops the
-// waits for other environments that this has made impossible.
-func (o *ordering) linkEnvironments(pipeline model.Pipeline) {
-	names, environments := groupBy(o.steps, func(s *Step) string { return s.Target.Environment })
-	promotes := false
-	for _, name := range names {
-		for _, earlier := range pipeline.Before(name) {
-			if environments[earlier] == nil {
-				continue
-			}
-			promotes = true
-			for _, step := range environments[name] {
-				o.add(o.group("environment "+earlier, environments[earlier]), step.node(), Promotion)
-			}
-		}
-	}
-	if promotes {
+// linkRenames keeps a release until its successor is healthy, and until those that use it have moved over.
+func (o *ordering) linkRenames() {
+	for _, former := range o.where((*Step).isRenamed) {
 		for _, step := range o.steps {
-			o.dropWaitsForLater(step)
+			uses := !step.Removal && placeOf(step) == placeOf(former) && slices.Contains(step.Needs, former.Successor)
+			if uses || step.Target.ID == former.Successor {
+				o.add(step.node(), former.node(), Rename)
+			}
 		}
 	}
-}
-
-func (o *ordering) dropWaitsForLater(step *Step) {
-	node := step.node()
-	if len(o.incoming[node]) == 0 {
-		return
-	}
-	o.incoming[node] = slices.DeleteFunc(slices.Clone(o.incoming[node]), func(edge Edge) bool {
-		if edge.Kind != Needs && edge.Kind != Sequence || o.environmentOf(edge.From) == step.Target.Environment {
-			return false
-		}
-		circular := o.waitsFor(edge.From, node)
-		if circular && edge.Kind == Needs {
-			step.Notes = append(step.Notes, fmt.Sprintf("does not wait for %s, whose environment comes later", edge.From))
-		}
-		return circular
-	})
-}
-
-// environmentOf takes a step or a group. No group spans two environments.
-func (o *ordering) environmentOf(node Node) string {
-	if step := o.byNode[node]; step != nil {
-		return step.Target.Environment
-	}
-	return o.environmentOf(o.incoming[node][0].From)
-}
-
-// queueClusters obeys maxParallelClusters: with a limit of n, each cluster waits for the one that is
-// n places before it.
-func (o *ordering) queueClusters(environment model.Environment) (warnings []string) {
-	limit := environment.MaxParallelClusters
-	if limit == 0 {
-		return nil
-	}
-	places, steps := groupBy(o.where(func(s *Step) bool { return s.Target.Environment == environment.Name }), placeOf)
-	group := func(at place) Node { return o.group(at.String(), steps[at]) }
-	includes := func(nodes map[Node]bool, at place) bool {
-		return slices.ContainsFunc(steps[at], func(step *Step) bool { return nodes[step.node()] })
-	}
-	// Clusters go as they are declared, except that one which others need goes before them.
-	var queue []place
-	upstream := map[place]map[Node]bool{}
-	for _, at := range places {
-		upstream[at] = o.upstream(group(at))
-		i := slices.IndexFunc(queue, func(earlier place) bool { return includes(upstream[earlier], at) })
-		if i < 0 {
-			i = len(queue)
-		}
-		queue = slices.Insert(queue, i, at)
-	}
-	for i := limit; i < len(queue); i++ {
-		at, ahead := queue[i], queue[i-limit]
-		if includes(o.upstream(group(ahead)), at) {
-			warnings = append(warnings, fmt.Sprintf("clusters %s and %s need each other's releases, "+
-				"so they run together in spite of maxParallelClusters", ahead.cluster, at.cluster))
-			continue
-		}
-		for _, step := range steps[at] {
-			o.add(group(ahead), step.node(), Sequence)
-		}
-	}
-	return warnings
 }

@@ -33,6 +33,8 @@ func usesCRDOf(cluster, name string) func(*Step) {
 	return func(s *Step) { s.Providers = append(s.Providers, id(cluster, name)) }
 }
 
+func back(s *Step) { s.Back = true }
+
 func stage(n int) func(*Step) { return func(s *Step) { s.Target.Stage = n } }
 
 // waits lists "step < each step that it waits for, directly or not", by the releases' names.
@@ -59,6 +61,7 @@ func TestOrder(t *testing.T) {
 		{Name: "staging", After: []string{"test"}},
 		{Name: "prod", After: []string{"staging"}},
 		{Name: "edge", MaxParallelClusters: 1},
+		{Name: "waves", Rollout: &model.Rollout{Waves: [][]string{{"z"}, {"x", "y"}}}},
 	}}
 	for _, test := range []struct {
 		name, waits, says string
@@ -90,8 +93,22 @@ func TestOrder(t *testing.T) {
 		{"the order of environments wins over a need", "b < a", "whose environment comes later", []*Step{
 			step("test/x/a", Upgrade, needs("z", "b")), step("prod/z/b", Upgrade),
 		}},
-		{"clusters queue", "b < a; c < a b", "", []*Step{step("edge/x/a", Upgrade), step("edge/y/b", Upgrade), step("edge/z/c", Upgrade)}},
-		{"a cluster that is needed goes first", "a < b", "", []*Step{
+		{"clusters queue", "b < a; c < a b", "does not stop the next", []*Step{
+			step("edge/x/a", Upgrade), step("edge/y/b", Upgrade), step("edge/z/c", Upgrade),
+		}},
+		{"waves go in turn", "a < c; b < c", "", []*Step{step("waves/x/a", Upgrade), step("waves/y/b", Upgrade), step("waves/z/c", None)}},
+		{"the order of waves wins over a need", "a < c", "whose wave comes later", []*Step{
+			step("waves/x/a", Upgrade), step("waves/z/c", Upgrade, needs("x", "a")),
+		}},
+		{"a rollback takes waves and needs in reverse", "b < a; c < a b", "", []*Step{
+			step("waves/x/a", Upgrade, back, needs("x", "b")), step("waves/x/b", Upgrade, back), step("waves/z/c", Upgrade, back),
+		}},
+		{"a rollback waits for no earlier environment", "", "", []*Step{step("test/x/a", Upgrade), step("prod/z/b", Upgrade, back)}},
+		{"a renamed release goes last", "old < new user; user < new", "", []*Step{
+			step("test/x/old", Uninstall, func(s *Step) { s.Successor = id("x", "new") }),
+			step("test/x/new", Install), step("test/x/user", Upgrade, needs("x", "new")),
+		}},
+		{"a cluster that is needed goes first", "a < b", "does not stop the next", []*Step{
 			step("edge/x/a", Upgrade, needs("y", "b")), step("edge/y/b", Upgrade),
 		}},
 		{"clusters that need each other run together", "a < b; c < d", "in spite of maxParallelClusters", []*Step{
@@ -143,19 +160,24 @@ func TestACycleIsSpeltOut(t *testing.T) {
 	}
 }
 
-// Needs that have no cycle of their own never get one from environments, removals or the queue of clusters.
+// Needs that have no cycle of their own never get one from environments, waves, removals, rollbacks or the queue of clusters.
 func TestRandomFleetsHaveAnOrder(t *testing.T) {
 	pipeline := model.Pipeline{Environments: []model.Environment{
 		{Name: "test", MaxParallelClusters: 1},
-		{Name: "prod", After: []string{"test"}, MaxParallelClusters: 2},
+		{Name: "prod", After: []string{"test"}},
 	}}
-	for seed := range uint64(500) {
+	for seed := range uint64(1500) {
+		pipeline.Environments[1].Rollout = []*model.Rollout{
+			nil, {Waves: [][]string{{"c5"}, {"c3", "c4"}}}, {Waves: [][]string{{"c3", "c4", "c5"}}},
+		}[seed%3]
+		pipeline.Environments[1].MaxParallelClusters = 1 + int(seed%2)
 		random := rand.New(rand.NewPCG(seed, 0))
 		var steps []*Step
 		for i := range 12 {
 			cluster := random.IntN(6)
 			place := fmt.Sprintf("%s/c%d/r%d", pipeline.Environments[cluster/3].Name, cluster, i)
 			s := step(place, []Action{None, Install, Upgrade, Uninstall}[random.IntN(4)])
+			s.Back = s.Action == Upgrade && random.IntN(3) == 0
 			for _, earlier := range steps {
 				if random.IntN(6) == 0 {
 					s.Needs = append(s.Needs, earlier.Target.ID)
@@ -170,7 +192,7 @@ func TestRandomFleetsHaveAnOrder(t *testing.T) {
 		g := newGraph(p.Edges...)
 		for _, later := range steps {
 			for _, earlier := range steps {
-				if earlier.Target.Environment == "test" && later.Target.Environment == "prod" && !g.waitsFor(later.node(), earlier.node()) {
+				if pipeline.Precedes(earlier.Target, later.Target) && !later.Back && !g.waitsFor(later.node(), earlier.node()) {
 					t.Fatalf("seed %d: %s does not wait for %s", seed, later.node(), earlier.node())
 				}
 			}

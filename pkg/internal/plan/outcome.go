@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,6 +17,8 @@ const (
 	Failed  Result = "failed"
 	Skipped Result = "skipped"
 	Refused Result = "refused"
+	// Undone is for a step that succeeded, and that onFailure has taken back.
+	Undone Result = "undone"
 )
 
 // Outcome is what became of a step.
@@ -37,6 +38,10 @@ type Outcome struct {
 	HeldBack bool
 	// ClaimedMeanwhile is set when the step was to write, and a branch claimed its target first.
 	ClaimedMeanwhile bool
+	// Recorded is set when the step got as far as a revision, and Written when all its objects are in the cluster.
+	Recorded, Written bool
+	// SoakFailedNow is set when this run has seen the target's soak fail.
+	SoakFailedNow bool
 }
 
 // Broken reports whether a judged release is unhealthy or unsettled, or could not be looked at.
@@ -120,93 +125,4 @@ func (p *Plan) AtStart() []*Outcome {
 // WouldWrite reports whether a step that may run writes anything.
 func (p *Plan) WouldWrite() bool {
 	return slices.ContainsFunc(p.AtStart(), func(o *Outcome) bool { return o.Result == Planned && o.NeedsLease() })
-}
-
-// Upstream has the outcomes of all that a step waited for, by the kind of the edge.
-type Upstream map[EdgeKind][]*Outcome
-
-// Obstacle returns the outcome of a step that must not start, or nil if it may. If a claim has kept
-// the step's change out of an earlier environment, refuse words that refusal.
-func Obstacle(step *Step, upstream Upstream, refuse func(claim *model.Claim, environment string) Refusal) *Outcome {
-	for _, check := range []struct {
-		kind EdgeKind
-		rule func(step *Step, earlier []*Outcome) (why string, heldBack bool)
-	}{{Promotion, afterEnvironment}, {Needs, afterNeeds}, {Stage, afterStage}} {
-		if why, heldBack := check.rule(step, upstream[check.kind]); why != "" {
-			outcome := Skip(step, why)
-			outcome.HeldBack = heldBack
-			return outcome
-		}
-	}
-	block := step.PromotionBlock
-	for _, earlier := range upstream[Promotion] {
-		if earlier.ClaimedMeanwhile && earlier.Claim != nil && spreads(step, earlier) {
-			block = new(refuse(earlier.Claim, step.Target.Environment))
-		}
-	}
-	if block == nil {
-		return nil
-	}
-	outcome := &Outcome{Step: *step, Result: Refused, HeldBack: true}
-	outcome.Refusals = []Refusal{*block}
-	return outcome
-}
-
-func (o *Outcome) passed() bool { return o.Result == Done || o.SkippedForClaim }
-
-// spreads reports whether the step changes the release that an earlier environment has too.
-func spreads(step *Step, earlier *Outcome) bool {
-	return step.Writes() && earlier.Target.ID.Name == step.Target.ID.Name
-}
-
-// afterEnvironment stops everything after a failure. Suppose instead that Loki was already
-// unhealthy in staging: changes to Loki stop there, and everything else goes on.
-func afterEnvironment(step *Step, earlier []*Outcome) (why string, heldBack bool) {
-	for _, other := range earlier {
-		ownReleaseOnly := other.UnhealthyBeforeRun || other.HeldBack
-		if !other.passed() && (!ownReleaseOnly || spreads(step, other)) {
-			return fmt.Sprintf("environment %s comes first, and did not end healthy", other.Target.Environment), ownReleaseOnly
-		}
-	}
-	return "", false
-}
-
-func afterNeeds(step *Step, needs []*Outcome) (why string, heldBack bool) {
-	for _, need := range needs {
-		name := need.Target.ID.String()
-		if need.Target.ID.Cluster == step.Target.ID.Cluster {
-			name = need.Target.ID.Release()
-		}
-		switch {
-		case need.passed():
-		case need.HeldBack && step.Writes():
-			return fmt.Sprintf("it needs %s, whose change is held back", name), true
-		case need.HeldBack:
-		case need.UnhealthyBeforeRun && step.FirstInstall:
-			return fmt.Sprintf("it needs %s, which is not healthy", name), false
-		case need.UnhealthyBeforeRun: // what already runs on it may be about to get its own fix
-		case step.Removal:
-			return fmt.Sprintf("%s needs it, and was not removed", name), false
-		case need.Result == Failed:
-			return fmt.Sprintf("it needs %s, which failed", name), false
-		default:
-			return fmt.Sprintf("it needs %s, which was %s", name, need.Result), false
-		}
-	}
-	return "", false
-}
-
-// afterStage passes over what was unhealthy before this run: a later file need not depend on it.
-func afterStage(step *Step, earlier []*Outcome) (why string, heldBack bool) {
-	const first = " comes first, by the order of the state's files, and "
-	for _, other := range earlier {
-		switch {
-		case other.passed() || other.UnhealthyBeforeRun:
-		case !other.HeldBack:
-			return other.Target.ID.Release() + first + "did not succeed", false
-		case why == "" && step.Writes():
-			why = other.Target.ID.Release() + first + "its change is held back"
-		}
-	}
-	return why, why != ""
 }

@@ -52,7 +52,7 @@ func TestWhatStopsAStep(t *testing.T) {
 		{"a failure in the cluster before", upgrade, Upstream{Sequence: ended("loki", failed)}, ""},
 	} {
 		got := ""
-		if outcome := Obstacle(test.step, test.upstream, func(*model.Claim, string) Refusal { return Refusal{} }); outcome != nil {
+		if outcome := Obstacle(test.step, test.upstream, objectToClaims); outcome != nil {
 			got = string(outcome.Result)
 			if outcome.HeldBack {
 				got += " and held back"
@@ -82,4 +82,11 @@ func TestOneBlockedStepStopsItsClusterAndNoOther(t *testing.T) {
 	if p.WouldWrite() {
 		t.Error("only steps that will not run have writes")
 	}
+}
+
+func objectToClaims(_ *Step, earlier *Outcome) *Refusal {
+	if earlier.ClaimedMeanwhile {
+		return &Refusal{}
+	}
+	return nil
 }

@@ -15,7 +15,11 @@ import (
 type Plan struct {
 	Header
 	Steps []*Step
-	Edges []Edge
+	// Witnesses are the targets that the run only reads. They have a place in the order, and no outcome in a report.
+	Witnesses []*Step
+	Edges     []Edge
+	// Rollouts are those of the environments in which the run writes.
+	Rollouts []Rollout
 	// Orphans carry the state's name but are no longer declared. Those that the run prunes are
 	// steps instead.
 	Orphans []model.ID
@@ -36,6 +40,12 @@ type Header struct {
 	Clusters  []Cluster
 	Selection Selection
 	Consent   model.Consent
+}
+
+// Rollout is one environment's.
+type Rollout struct {
+	Environment string
+	model.Rollout
 }
 
 // Cluster identifies an API server. UID is that of kube-system, if the user may read it.

@@ -46,6 +46,10 @@ type Step struct {
 	// Revision is the release's newest, or 0, and RevisionStatus is Helm's word for it.
 	Revision       int
 	RevisionStatus string
+	// Deployed is the revision that was last deployed before the step, or 0.
+	Deployed int
+	// RollbackTo is the stored revision that an upgrade goes back to, or 0.
+	RollbackTo int
 
 	Objects  []Object
 	Refusals []Refusal
@@ -54,6 +58,8 @@ type Step struct {
 
 	Dependencies
 	Claiming
+	Holding
+	Evidence
 	Fingerprint StepFingerprint
 }
 
@@ -67,7 +73,35 @@ type Dependencies struct {
 	Providers []model.ID
 	// ReadsCluster is set when its chart calls lookup.
 	ReadsCluster bool
+	// Back is set when the step takes a change back. Such steps go in reverse, and wait for no promotion.
+	Back bool
+	// Successor is the release that takes this one's place, if it has been renamed.
+	Successor model.ID
+	// Witness is set for a target that the run only reads, so that it can vouch for later ones.
+	Witness bool
+	// Rollout is that of the step's environment, if it has one, and Wave counts from 1 there.
+	Rollout *model.Rollout
+	Wave    int
 }
+
+// Holding is what a hold means for a step.
+type Holding struct {
+	// Hold is in force once the step is done.
+	Hold *model.Hold
+	// Held is set when the step leaves the release alone because of it, and Withheld when the state asks for something else.
+	Held, Withheld bool
+	HoldChange     HoldChange
+}
+
+// HoldChange is what a step does to a hold.
+type HoldChange string
+
+// The changes to a hold. HoldDiverges sets its Diverged.
+const (
+	HoldBegins   HoldChange = "begins"
+	HoldDiverges HoldChange = "diverges"
+	HoldEnds     HoldChange = "ends"
+)
 
 // Claiming is what branches and their claims mean for a step.
 type Claiming struct {
@@ -91,14 +125,28 @@ func SkipForClaim(target *model.Target, claim *model.Claim, why string) *Step {
 // Writes reports whether the step changes the release.
 func (s *Step) Writes() bool { return s.Action != None }
 
-// NeedsLease reports whether the step writes anything: the release, its labels or its claim.
-func (s *Step) NeedsLease() bool { return s.Writes() || s.Adopt || s.WritesClaim }
+// NeedsLease reports whether the step writes anything: the release, its labels, its claim or its hold.
+func (s *Step) NeedsLease() bool { return s.Writes() || s.Adopt || s.WritesClaim || s.HoldChange != "" }
+
+// RefuseAlone makes the step's refusals stop only itself, and not its whole cluster.
+func (s *Step) RefuseAlone() {
+	if len(s.Refusals) > 0 {
+		s.Block(s.Refusals[0])
+		s.Refusals = nil
+	}
+}
+
+// Block refuses the step when its turn comes, and warns of that.
+func (s *Step) Block(refusal Refusal) {
+	s.PromotionBlock = &refusal
+	s.Warnings = append(slices.Clip(s.Warnings), "apply holds it back: "+refusal.String())
+}
 
 // Blocked reports whether the step is refused or could not be planned.
 func (s *Step) Blocked() bool { return s.Error != "" || len(s.Refusals) > 0 }
 
-// Differs reports whether the target changes, has drifted or is refused.
-func (s *Step) Differs() bool { return s.Writes() || s.Drifted() || len(s.Refusals) > 0 }
+// Differs reports whether the target changes, has drifted, or is refused or held back.
+func (s *Step) Differs() bool { return s.Writes() || s.Drifted() || s.Withheld || len(s.Refusals) > 0 }
 
 // Drifted reports whether someone else changed the release or one of its objects.
 func (s *Step) Drifted() bool {

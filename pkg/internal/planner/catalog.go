@@ -37,6 +37,7 @@ type entry struct {
 	needsChange bool
 	// unrendered is set when what it renders is not known.
 	unrendered bool
+	rollsBack  bool
 }
 
 // declaration is one target's version of an object.
@@ -63,7 +64,7 @@ func (c *catalog) add(r rendered, forecast decision, apis *cluster.APIs) {
 	changes := forecast.Action != plan.None
 	c.entries[r.id] = &entry{target: r.Target, needs: r.Needs, changes: changes, unrendered: r.render == nil && !r.Removes()}
 	first := c.firstChange[r.Target.Environment]
-	if changes && !r.Removes() && (first == nil || inEarlierStage(r.Target, first)) {
+	if changes && !r.Removes() && !r.GoesBack() && (first == nil || inEarlierStage(r.Target, first)) {
 		c.firstChange[r.Target.Environment] = r.Target
 	}
 	if r.render == nil {
@@ -91,6 +92,25 @@ func (c *catalog) add(r rendered, forecast decision, apis *cluster.APIs) {
 			}
 		}
 	}
+}
+
+// addStored declares the objects of a target that stays at a stored revision, or goes back to one.
+func (c *catalog) addStored(r recordsCompared, apis *cluster.APIs) {
+	_, rollsBack := r.rollback()
+	c.entries[r.id].rollsBack = rollsBack
+	if r.stored == nil || !rollsBack && !r.facts.Held {
+		return
+	}
+	for _, object := range r.stored.Objects {
+		key := place(apis, r.id.Namespace, object.Ref).Key()
+		c.objects[key] = append(c.objects[key], declaration{Object: object, target: r.Target})
+	}
+}
+
+// givesBack reports whether a target's rollback drops an object, so that another's can take it again.
+func (c *catalog) givesBack(id model.ID, key model.Key) bool {
+	keepsIt := func(d declaration) bool { return d.target.ID == id }
+	return c.has(id) && c.entries[id].rollsBack && !slices.ContainsFunc(c.objects[key], keepsIt)
 }
 
 // findChangingNeeds sets needsChange, once all targets are added. It visits each target once.
@@ -176,7 +196,7 @@ func (c *catalog) upcomingFor(request Request) upcoming {
 	earlierStageChanges := inEarlierStage(c.firstChange[target.Environment], target)
 	return upcoming{
 		targets:       c,
-		prerequisites: request.HasUserHooks || earlierStageChanges || c.entries[target.ID].needsChange,
+		prerequisites: !request.GoesBack() && (request.HasUserHooks || earlierStageChanges || c.entries[target.ID].needsChange),
 	}
 }
 

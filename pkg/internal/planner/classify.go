@@ -16,7 +16,7 @@ type facts struct {
 
 	// Last is the newest revision. Its Number is 0 if there is none.
 	Last helm.Revision
-	// SameAsLast is set when the render is Last, which is deployed or only failed its gate.
+	// SameAsLast is set when the source is Last, which is deployed or only failed its gate.
 	SameAsLast bool
 	// SameAsFailedInstall is set when the render is Last, which is an install that failed after it began to write objects.
 	SameAsFailedInstall bool
@@ -38,6 +38,12 @@ type facts struct {
 	// CRDsDiffer is set when the chart's crds/ must be written, and Drifted when someone else has
 	// changed or deleted an object.
 	CRDsDiffer, Drifted bool
+
+	// See plan.Holding for these three.
+	Held, Withheld bool
+	HoldChange     plan.HoldChange
+	// NoWayBack is set for a rollback that has no revision to go to.
+	NoWayBack bool
 }
 
 // decision is a release's action. See plan.Step for the fields that it has too.
@@ -64,16 +70,18 @@ func upgrade(format string, args ...any) decision {
 
 // classify gives a release its action.
 func classify(f facts) decision {
-	if f.Unreadable {
+	if f.Unreadable || f.NoWayBack {
 		return decision{Action: plan.None}
+	}
+	exists := f.Last.Number > 0 && f.Last.Status != helm.Uninstalled
+	if _, onlyLooks := f.Source.(Running); onlyLooks || f.Held {
+		return decision{Action: plan.None, KeepsStored: exists}
 	}
 	switch source := f.Source.(type) {
 	case Chart:
-		return classifyChart(f, source.Force)
+		return classifyChart(f, exists, source.Force)
 	case Revision:
-		d := upgrade("Rollback to %d", source.Number)
-		d.KeepsStored = true
-		return d
+		return classifyRollback(f, source.Number)
 	case Nothing:
 		if f.Last.Number > 0 {
 			return decision{Action: plan.Uninstall, Reason: source.Reason}
@@ -82,8 +90,21 @@ func classify(f facts) decision {
 	return decision{Action: plan.None, Reason: "not installed"}
 }
 
-func classifyChart(f facts, force bool) decision {
-	exists := f.Last.Number > 0 && f.Last.Status != helm.Uninstalled
+func classifyRollback(f facts, to int) decision {
+	d := decision{Action: plan.Upgrade, Reason: helm.RollbackDescription(to), KeepsStored: true}
+	switch {
+	case !f.SameAsLast || f.Drifted && f.OverwriteDrift:
+	case f.Last.Written:
+		d.Regate = true
+		d.Note = fmt.Sprintf("revision %d is this rollback, failed but fully written, so it is only gated again", f.Last.Number)
+	default:
+		d.Action = plan.None
+		d.Reason = fmt.Sprintf("it runs revision %d already", to)
+	}
+	return d
+}
+
+func classifyChart(f facts, exists, force bool) decision {
 	switch {
 	case f.RenderFailed && exists:
 		return decision{Action: plan.Upgrade}

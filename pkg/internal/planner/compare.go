@@ -44,16 +44,19 @@ func compareCluster(ctx context.Context, s *site) compared {
 		}
 		s.findings.warn("cannot be rendered until its needs are in place, and is planned when its turn comes: %v", s.renderErr)
 	}
-	forecast := s.forecast()
+	if c.facts.Held {
+		c.past = s.ownPast()
+		c.reviewHold(ctx)
+	}
+	forecast := classify(c.facts)
 	if len(s.history) == 0 && forecast.writesObjects() {
 		var err error
 		c.createNamespace, err = s.checkNamespace(ctx)
 		s.findings.fail(err)
 	}
-	if c.deferred || s.findings.failed() {
+	if c.deferred || c.facts.Held || s.findings.failed() {
 		return c
 	}
-
 	c.past = s.ownPast()
 	if s.render != nil && !forecast.Overridden {
 		c.crds = newWritePlanner(c, forecast).planCRDs(ctx)

@@ -88,6 +88,7 @@ func (w *writePlanner) whyKept(o *Object, past pastObject) string {
 	if isHook(o.Live) { // a hook has taken the place of what the manifest describes
 		policy = guard.KeptByPolicy(o.Live)
 	}
+	_, isRollback := w.rollback()
 	switch {
 	case owned && owner != w.id:
 		return "the release " + owner.Release() + " owns it now"
@@ -101,6 +102,8 @@ func (w *writePlanner) whyKept(o *Object, past pastObject) string {
 		return policy
 	case w.Removes() && helm.HasResourcePolicy(o.rendered):
 		return "it has a helm.sh/resource-policy, and Helm's uninstall keeps such an object whatever the policy says"
+	case isRollback && o.Ref.IsCRD():
+		return "a rollback never takes a CRD back"
 	case w.keys(w.chartCRDs)[o.Ref.Key()]:
 		return "it has moved to the chart's crds/"
 	}

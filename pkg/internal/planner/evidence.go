@@ -100,7 +100,7 @@ func (s *site) hideNames(ctx context.Context) {
 	if !s.hasHadSecrets() {
 		return
 	}
-	if s.render != nil && !s.forecast().KeepsStored {
+	if s.render != nil && (s.facts.Held || !s.forecast().KeepsStored) {
 		s.masking.runFilter.Add(s.knownRender(ctx, s.render.Manifest, s.render.CRDs).names()...)
 	}
 	for _, record := range s.applied {
@@ -171,7 +171,7 @@ func (p planned) changingKinds(refs []model.Ref) (kinds []string) {
 
 func (o observed) hasHadSecrets() bool {
 	chart, _ := o.Chart()
-	hadSecrets := func(r helm.Revision) bool { return r.Hidden != nil || len(r.SecretPaths) > 0 }
+	hadSecrets := func(r helm.Revision) bool { return r.Hidden != nil || len(r.SecretPaths) > 0 || o.masking.isBlindTo(r) }
 	return chart.Secrets.present() || o.masking.lookups.sawSecret() || slices.ContainsFunc(o.history, hadSecrets)
 }
 

@@ -130,9 +130,7 @@ func (m *masking) unstablePaths(first, second map[string]any) (paths []diff.Path
 		if path.Get(first) == nil || path.Get(second) == nil {
 			path = path[:len(path)-1]
 		}
-		if i := slices.IndexFunc(path, func(segment diff.Segment) bool { return m.filter.Holds(segment.Name) }); i >= 0 {
-			path = path[:i]
-		}
+		path = m.aboveSecrets(path)
 		if !slices.ContainsFunc(paths, path.Under) {
 			paths = append(paths, path)
 		}

@@ -64,6 +64,9 @@ func (p planned) objectForGuards(o *Object) guard.Object {
 func (p planned) recordForGuards() guard.Record {
 	last := p.history.Last()
 	record := guard.Record{Number: last.Number, Status: string(last.Status), WouldRestore: p.decision.WouldRestore}
+	record.LaterCommit, record.Commit = p.laterCommit()
+	record.NoWayBack = p.noWayBack
+	record.Hold = p.holding().Hold
 	if ours := p.planner.options.State; p.history.Exists() && ours != "" && last.State != ours {
 		record.OtherState = last.State
 	}

@@ -25,11 +25,31 @@ func (s *site) previousHooks() map[model.Key]map[string]any {
 // planHooks plans the Helm hooks that run before and after the objects are written.
 func (w *writePlanner) planHooks(ctx context.Context) (pre, post []*Hook) {
 	phase := w.phase
+	if w.leavesObjectsToSuccessor() {
+		return nil, nil
+	}
 	// Keelson marks an uninstall after its first hooks, and what they need may be gone by now. Helm marks it before them.
 	if w.Removes() && w.abandoned != nil && w.abandoned.Description() == helm.BeingUninstalled {
 		phase.Pre = ""
 	}
 	return w.planEvent(ctx, w.hooksFrom, phase.Pre), w.planEvent(ctx, w.hooksFrom, phase.Post, phase.Owed)
+}
+
+// leavesObjectsToSuccessor reports whether a renamed release has delete hooks, and objects that live on under the new
+// name. Such a hook cleans up after an application that is gone, and this one is not.
+func (w *writePlanner) leavesObjectsToSuccessor() bool {
+	nothing, _ := w.Source.(Nothing)
+	if nothing.Successor == (model.ID{}) || len(w.hooksFrom.HooksFor(w.phase.Pre, w.phase.Post)) == 0 {
+		return false
+	}
+	isSuccessors := func(d declaration) bool { return d.target.ID == nothing.Successor }
+	shares := slices.ContainsFunc(w.past.order, func(key model.Key) bool {
+		return slices.ContainsFunc(w.planner.selected.objects[key], isSuccessors)
+	})
+	if shares {
+		w.findings.note("its delete hooks do not run, since %s takes over objects that they might remove", nothing.Successor.Release())
+	}
+	return shares
 }
 
 // planEvent plans hooks that run together. One that has several of the events runs once.

@@ -21,9 +21,19 @@ type observed struct {
 	hookChanges []string
 	// See Release for previous and abandoned.
 	previous, abandoned *helm.Record
+	// noWayBack says why a rollback has no revision to go to.
+	noWayBack string
 }
 
 func observe(ctx context.Context, s *scope) observed {
+	o := readHistory(ctx, s)
+	if !s.findings.failed() {
+		s.findings.fail(o.settleSource(ctx))
+	}
+	return o
+}
+
+func readHistory(ctx context.Context, s *scope) observed {
 	o := observed{scope: s}
 	if s.findings.failed() {
 		return o

@@ -18,8 +18,10 @@ import (
 // Helm made. Its twins come from its own chart and values, with stand-ins wherever a secret is or was.
 func (s *site) renderRevisionAgain(ctx context.Context, record *helm.Record) knownManifest {
 	chart, _ := s.Chart()
-	hidden := twin.At(record.Values, append(s.masking.secretPaths(s.history), movedSecrets(record.Values, chart)...))
-	if hidden == nil && !chart.Secrets.InShape && !s.masking.lookups.sawSecret() && record.Hidden == nil {
+	paths := slices.Concat(s.masking.secretPaths(s.history), movedSecrets(record.Values, chart), s.masking.unprovenPaths(record))
+	hidden := twin.At(record.Values, paths)
+	elsewhere := chart.Secrets.InShape || s.masking.lookups.sawSecret() || s.masking.isBlindTo(record.Revision)
+	if hidden == nil && !elsewhere && record.Hidden == nil {
 		return knownManifest{objects: record.AllObjects()}
 	}
 	input := helm.Input{ID: s.id, Chart: chart.Chart, Values: record.Values, Shape: chart.Shape, Capabilities: capabilities(s.apis)}

@@ -79,7 +79,7 @@ func (w *writePlanner) settleOwnership(ctx context.Context, o *Object, past past
 	switch {
 	case others && o.Ref.IsCRD() && w.sharesCRD(o, owner):
 		o.ignoreMarks()
-	case others && rollsBack: // the object stays with the release that has it now
+	case others && rollsBack && !w.planner.selected.givesBack(owner, o.Ref.Key()): // the object stays with the release that has it now
 		return false, nil
 	case o.AlsoHook:
 		o.merge.Applied = nil

@@ -40,7 +40,12 @@ type Options struct {
 	// Declared returns the state's targets on a cluster, selected or not.
 	Declared func(cluster string) []*model.Target
 	// Unselected loads a target that is not selected, to see whether an object has moved there.
+	// It is nil in a rollback, which has no charts, and goes by the owner that a live object names.
 	Unselected func(ctx context.Context, target *model.Target) (Request, error)
+	// Checkout compares the run's commit with a release's stamps, and Uncommitted reports whether a target's inputs
+	// differ from that commit's. Both run git, so they are asked only where the answer matters.
+	Checkout    func(stamps []*model.Stamp) Checkout
+	Uncommitted func(model.ID) bool
 }
 
 // Planner plans the targets of one cluster for one run.
@@ -86,9 +91,12 @@ func (p *Planner) Plan(ctx context.Context, requests []Request) []*Release {
 	p.selected = newCatalog(crds)
 	for _, c := range comparisons {
 		p.selected.add(c.rendered, c.forecast(), apis)
+		p.selected.addStored(c, apis)
 	}
 	p.selected.findChangingNeeds()
-	p.unselected = sync.OnceValues(func() (*catalog, error) { return p.catalogUnselected(ctx) })
+	if p.options.Unselected != nil {
+		p.unselected = sync.OnceValues(func() (*catalog, error) { return p.catalogUnselected(ctx) })
+	}
 
 	prefetch := newPrefetcher(p.client, apis, observations)
 	return inParallel(comparisons, func(c recordsCompared) *Release {
@@ -117,20 +125,15 @@ func (p *Planner) Replan(ctx context.Context, earlier *Release) *Release {
 // Undo plans the way back from a release that failed: to its last deployed revision or, if it has
 // none, to no release.
 func (p *Planner) Undo(ctx context.Context, failed *Release) *Release {
-	// Nothing may hold up the way back, and the server has accepted these objects before.
-	target := *failed.Target
-	target.Options.DisableValidation = true
-
-	request := failed.Request
-	request.Target = &target
-	request.Undoes = failed.existingObjects()
-	request.Source = Nothing{Reason: "the install failed"}
-	if !failed.FirstInstall {
-		request.Source = Revision{Number: failed.Previous.Number}
+	if failed.FirstInstall {
+		return p.planAsItIs(ctx, failed.undoing(Nothing{Reason: "the install failed"}))
 	}
-	s := p.newScope(request)
-	s.masking = failed.masking
-	r := rendered{observed: observe(ctx, s)}
+	return p.planAsItIs(ctx, failed.undoing(Revision{Number: failed.Previous.Number}))
+}
+
+// planAsItIs plans a request that has no chart, on its own.
+func (p *Planner) planAsItIs(ctx context.Context, request Request) *Release {
+	r := rendered{observed: observe(ctx, p.newScope(request))}
 	return finish(ctx, compareRecords(ctx, r), p.asItIs(p.client.APIs()))
 }
 

@@ -43,6 +43,8 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		rendering: p.rendering,
 		masking:   p.masking,
 	}
+	release.Marks.Stamp = p.newStamp()
+	release.Marks.Hold = release.Hold
 	// A message may need the evidence after the planning has been cancelled. Gathering it makes no request.
 	gathered := sync.OnceValue(func() evidence { return p.gatherEvidence(context.WithoutCancel(ctx)) })
 	release.mask = sync.OnceValue(func() func(string) string {
@@ -72,6 +74,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		release.Objects = append(release.Objects, object)
 	}
 
+	release.Evidence = p.vouching()
 	p.noteDecision()
 	p.addTexts(release, refusals)
 	p.addChartNotes(release)
@@ -119,6 +122,13 @@ func (p planned) summary() plan.Step {
 	step.ReadsCluster = p.readsCluster
 	step.Providers = slices.SortedFunc(slices.Values(p.findings.providers), model.ID.Compare)
 	step.Provisional = p.findings.provisional || p.HasUserHooks && step.Writes()
+	step.Holding = p.holding()
+	if p.deployed {
+		step.Deployed = p.previous.Number
+	}
+	if source, ok := p.Source.(Revision); ok && step.Writes() {
+		step.RollbackTo = source.Number
+	}
 	if p.previous != nil {
 		step.Chart = cmp.Or(step.Chart, p.previous.ChartName)
 		step.From = p.previous.ChartVersion
@@ -132,6 +142,9 @@ func (p planned) summary() plan.Step {
 func (p planned) noteDecision() {
 	if p.decision.Note != "" {
 		p.findings.note("%s", p.decision.Note)
+	}
+	if p.facts.Withheld {
+		p.findings.note("the state asks for something else; that waits for `keelson unhold`, unless the state comes to describe what is running")
 	}
 	if p.decision.Overridden {
 		p.findings.note("it stays until the state changes, or until %s", guard.FlagFor(model.OverwriteDriftFlag, p.id))

@@ -22,23 +22,6 @@ func (p *Planner) renderAlone(ctx context.Context, request Request) (rendered, e
 	return renders[0], renders[0].renderErr
 }
 
-// HasPassed reports whether what the request renders has been deployed here, in any revision that
-// is still stored. What cannot be told has not passed.
-func (p *Planner) HasPassed(ctx context.Context, request Request) bool {
-	r, err := p.renderAlone(ctx, request)
-	return err == nil && slices.ContainsFunc(r.history, func(revision helm.Revision) bool {
-		if revision.Status != helm.Deployed && revision.Status != helm.Superseded {
-			return false
-		}
-		record, err := p.store.Read(ctx, revision)
-		if err != nil {
-			return false
-		}
-		same, _ := r.sameAs(ctx, record)
-		return same
-	})
-}
-
 // Tests plans the test hooks of a release's deployed revision, as its PreHooks.
 func (p *Planner) Tests(ctx context.Context, request Request) *Release {
 	o := observe(ctx, p.newScope(request))
@@ -91,6 +74,12 @@ func (p *Planner) ownedIn(ctx context.Context, namespaces []string) (map[model.I
 		maps.Copy(histories, found)
 	}
 	return histories, nil
+}
+
+// IsInstalled reports whether a release exists, whoever made it.
+func (p *Planner) IsInstalled(ctx context.Context, id model.ID) (bool, error) {
+	history, err := p.store.History(ctx, id)
+	return history.Exists(), err
 }
 
 // StillOwned reports whether a release's newest revision carries the state's name, and returns its

@@ -27,8 +27,10 @@ func compareRecords(ctx context.Context, r rendered) recordsCompared {
 		Unreadable:     r.findings.failed(),
 		RenderFailed:   r.renderErr != nil,
 		Last:           last,
+		Held:           r.history.Hold() != nil && r.yieldsToHold(),
+		NoWayBack:      r.noWayBack != "",
 	}
-	if r.findings.failed() {
+	if r.findings.failed() || c.facts.NoWayBack {
 		return c
 	}
 	if revision, ok := r.Source.(Revision); ok {
@@ -42,11 +44,19 @@ func compareRecords(ctx context.Context, r rendered) recordsCompared {
 
 func (c *recordsCompared) readSource(ctx context.Context, source Revision) (err error) {
 	i := slices.IndexFunc(c.history, func(revision helm.Revision) bool { return revision.Number == source.Number })
-	switch {
+	last := c.history.Last()
+	switch isAsked := source.Hold != nil; {
+	case isAsked && (c.runs(source.Number) || last.Written && last.RollsBackTo(source.Number)):
+		c.stored = c.applied[len(c.applied)-1]
+		c.facts.SameAsLast = true
+		return nil
 	case i < 0:
 		return fmt.Errorf("the record of revision %d is gone", source.Number)
 	case c.previous == nil || c.previous.Number != source.Number:
 		c.stored, err = c.readRecord(ctx, c.history[i], c.history)
+	}
+	if err == nil && source.Hold != nil {
+		c.stored, err = c.withLiveCRDs(ctx, c.stored)
 	}
 	return err
 }
@@ -140,7 +150,7 @@ func (c recordsCompared) phase(d decision) helm.Phase {
 	case d.Action == plan.Uninstall:
 		return helm.Uninstall()
 	case rollsBack:
-		return helm.Rollback()
+		phase = helm.Rollback()
 	case c.asInstall(d):
 		phase = helm.Install()
 		if c.resumes { // the hooks before the objects have done their work

@@ -24,9 +24,15 @@ type Request struct {
 	// Undoes is set when the request takes back a failed revision of this run. It has the objects
 	// that were there before that revision.
 	Undoes map[model.Key]bool
+	// Keyless is set for a request without a chart, for a target that may have secrets. It has the target's values
+	// with placeholders for those.
+	Keyless map[string]any
+
+	// masking is set when an earlier plan of this run has learnt the target's secrets.
+	masking *masking
 }
 
-// Source is what the release is to become: a Chart, a Revision, or Nothing.
+// Source is what the release is to become: a Chart, a Revision, what is Running, or Nothing.
 type Source interface{ isSource() }
 
 // Chart is a chart with its values.
@@ -42,17 +48,33 @@ type Chart struct {
 }
 
 // Revision is one of the release's stored revisions.
-type Revision struct{ Number int }
+type Revision struct {
+	// Number is 0 to have the planner choose: the revision At a commit, or else the last good one.
+	Number int
+	At     *Moment
+	// Hold is the one that the rollback places. It is nil for the rollback of atomic.
+	Hold *model.Hold
+	// Resumes is set when the request was for something else, and an unfinished rollback has taken its place.
+	Resumes bool
+}
+
+// Running is the release as it is, so that nothing is written.
+type Running struct{}
 
 // Nothing is no release at all. Reason says why it is to be uninstalled.
 type Nothing struct {
 	Reason string
 	// Prune is set for an orphan.
 	Prune guard.Prune
+	// Destroy is set when the user has asked for it, and not the state.
+	Destroy bool
+	// Successor is the release that takes its place, if it has been renamed.
+	Successor model.ID
 }
 
 func (Chart) isSource()    {}
 func (Revision) isSource() {}
+func (Running) isSource()  {}
 func (Nothing) isSource()  {}
 
 // Chart returns the request's source if that is a chart.
@@ -72,7 +94,10 @@ func (r Request) Unplanned() *plan.Step {
 	step := &plan.Step{
 		Target:       r.Target,
 		Action:       plan.None,
-		Dependencies: plan.Dependencies{Removal: r.Removes(), Needs: r.Needs},
+		Dependencies: plan.Dependencies{Removal: r.Removes(), Needs: r.Needs, Back: r.GoesBack()},
+	}
+	if nothing, ok := r.Source.(Nothing); ok {
+		step.Successor = nothing.Successor
 	}
 	if chart, ok := r.Chart(); ok {
 		step.Chart = chart.Name
@@ -96,15 +121,19 @@ type scope struct {
 }
 
 func (p *Planner) newScope(request Request) *scope {
-	return &scope{
+	s := &scope{
 		Request:  request,
 		planner:  p,
 		id:       request.Target.ID,
 		options:  request.Target.Options,
 		consent:  guard.ConsentFor(request.Target, p.options.Consent),
 		findings: &findings{},
-		masking:  newMasking(request, p.options.Redactor),
+		masking:  request.masking,
 	}
+	if s.masking == nil {
+		s.masking = newMasking(request, p.options.Redactor)
+	}
+	return s
 }
 
 // protects reports whether a health bundle protects the object's kind from deletion.

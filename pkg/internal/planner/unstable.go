@@ -154,10 +154,7 @@ func nameUnstable(fields []unstableField) string {
 	for _, field := range fields {
 		names = append(names, strings.TrimSpace(fmt.Sprintf("%s %s %s", field.ref.Kind, field.ref.Name, field.path)))
 	}
-	if len(names) > maxNamed {
-		names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
-	}
-	return strings.Join(names, ", ")
+	return model.Few(names, maxNamed)
 }
 
 // warnOfRegeneratedSecrets tells of generated passwords and certificates that an upgrade replaces.

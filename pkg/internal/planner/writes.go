@@ -170,6 +170,9 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 	if err := w.locate(ctx, o); err != nil {
 		return err
 	}
+	if _, isRollback := w.rollback(); isRollback && o.Ref.IsCRD() && o.Live != nil {
+		return nil
+	}
 	past := w.past.of(o.Ref)
 	// One that an earlier revision has deleted is made again. One that someone else has deleted stays so.
 	if diff.Meta(o.Live, "deletionTimestamp") != "" && (!past.settled || w.consent.OverwriteDrift) {

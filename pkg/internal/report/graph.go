@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 func targetsByCluster(targets []*model.Target) [][]*model.Target {
@@ -21,8 +22,12 @@ func byStage(targets []*model.Target) [][]*model.Target {
 
 func clusterTitle(t *model.Target, graph model.Graph) string {
 	title := fmt.Sprintf("%s (environment %s", t.ID.Cluster, t.Environment)
-	if after := graph.After[t.Environment]; len(after) > 0 {
-		title += ", after " + strings.Join(after, ", ")
+	environment := graph.Pipeline.Environment(t.Environment)
+	if len(environment.After) > 0 {
+		title += ", after " + strings.Join(environment.After, ", ")
+	}
+	if rollout := environment.Rollout; rollout != nil {
+		title += fmt.Sprintf(", wave %d of %d", rollout.WaveOf(t.ID.Cluster), len(rollout.Waves))
 	}
 	return strings.TrimSpace(title + ")")
 }
@@ -81,23 +86,38 @@ func (t Text) Graph(out io.Writer, graph model.Graph) {
 		}
 		p.table(rows)
 	}
+	for i, rollout := range rolloutsOf(graph) {
+		if i == 0 {
+			p.line(plain, "")
+		}
+		p.rollout(rollout)
+	}
+}
+
+// rolloutsOf returns those of the environments that the graph has targets in.
+func rolloutsOf(graph model.Graph) (rollouts []plan.Rollout) {
+	for _, targets := range groupBy(graph.Targets, func(t *model.Target) string { return t.Environment }) {
+		if environment := graph.Pipeline.Environment(targets[0].Environment); environment.Rollout != nil {
+			rollouts = append(rollouts, plan.Rollout{Environment: environment.Name, Rollout: *environment.Rollout})
+		}
+	}
+	return rollouts
 }
 
 // Mermaid prints the graph as a flowchart, with an arrow from each need to what waits for it.
 func Mermaid(out io.Writer, graph model.Graph) {
-	label := func(text string) string { return `["` + strings.ReplaceAll(Safe(text), `"`, "#quot;") + `"]` }
 	nodes := map[model.ID]int{}
 	fmt.Fprintln(out, "flowchart LR")
 	for i, targets := range targetsByCluster(graph.Targets) {
-		fmt.Fprintf(out, "  subgraph c%d%s\n", i, label(clusterTitle(targets[0], graph)))
+		fmt.Fprintf(out, "  subgraph c%d%s\n", i, mermaidLabel(clusterTitle(targets[0], graph)))
 		stages := byStage(targets)
 		for j, stage := range stages {
 			if len(stages) > 1 {
-				fmt.Fprintf(out, "    subgraph c%ds%d%s\n", i, j, label(fmt.Sprintf("stage %d", j+1)))
+				fmt.Fprintf(out, "    subgraph c%ds%d%s\n", i, j, mermaidLabel(fmt.Sprintf("stage %d", j+1)))
 			}
 			for _, target := range stage {
 				nodes[target.ID] = len(nodes)
-				fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], label(target.ID.Release()))
+				fmt.Fprintf(out, "    t%d%s\n", nodes[target.ID], mermaidLabel(target.ID.Release()))
 			}
 			if len(stages) > 1 {
 				fmt.Fprintln(out, "    end")
@@ -112,5 +132,33 @@ func Mermaid(out io.Writer, graph model.Graph) {
 		for _, need := range graph.Needs[target.ID] {
 			fmt.Fprintf(out, "  t%d --> t%d\n", nodes[need], nodes[target.ID])
 		}
+	}
+	for i, rollout := range rolloutsOf(graph) {
+		mermaidWaves(out, fmt.Sprintf("r%d", i), rollout, graph)
+	}
+}
+
+func mermaidLabel(text string) string {
+	return `["` + strings.ReplaceAll(Safe(text), `"`, "#quot;") + `"]`
+}
+
+// mermaidWaves puts a node after each wave, with an arrow from its clusters and one to those of the next.
+func mermaidWaves(out io.Writer, name string, rollout plan.Rollout, graph model.Graph) {
+	for wave := 1; wave <= len(rollout.Waves); wave++ {
+		text := fmt.Sprintf("wave %d of %s is healthy", wave, rollout.Environment)
+		if rollout.Soak > 0 {
+			text += " for " + model.Span(rollout.Soak)
+		}
+		fmt.Fprintf(out, "  %sw%d%s\n", name, wave, mermaidLabel(text))
+	}
+	for i, targets := range targetsByCluster(graph.Targets) {
+		if targets[0].Environment != rollout.Environment {
+			continue
+		}
+		wave := rollout.WaveOf(targets[0].ID.Cluster)
+		if wave > 1 {
+			fmt.Fprintf(out, "  %sw%d --> c%d\n", name, wave-1, i)
+		}
+		fmt.Fprintf(out, "  c%d --> %sw%d\n", i, name, wave)
 	}
 }

@@ -29,6 +29,7 @@ type (
 		Applied   bool          `json:"applied"`
 		Targets   []jsonTarget  `json:"targets"`
 		Edges     []jsonEdge    `json:"edges"`
+		Rollouts  []jsonRollout `json:"rollouts"`
 		Orphans   []jsonID      `json:"orphans"`
 		Claims    []*jsonClaim  `json:"claims"`
 		Notes     []string      `json:"notes"`
@@ -52,11 +53,19 @@ type (
 		Overrides   []string `json:"overrides"`
 	}
 	jsonConsent struct {
-		AllowDelete    []string `json:"allowDelete"`
-		OverwriteDrift []string `json:"overwriteDrift"`
-		Prune          []string `json:"prune"`
-		StealClaims    []string `json:"stealClaims"`
-		TakeOwnership  []string `json:"takeOwnership"`
+		AllowDelete      []string `json:"allowDelete"`
+		AllowOlderCommit []string `json:"allowOlderCommit"`
+		OverwriteDrift   []string `json:"overwriteDrift"`
+		Prune            []string `json:"prune"`
+		StealClaims      []string `json:"stealClaims"`
+		TakeOwnership    []string `json:"takeOwnership"`
+	}
+	jsonRollout struct {
+		Environment string     `json:"environment"`
+		Waves       [][]string `json:"waves"`
+		SoakSeconds float64    `json:"soakSeconds"`
+		MaxFailures int        `json:"maxFailures"`
+		OnFailure   string     `json:"onFailure"`
 	}
 	jsonEdge struct {
 		From string        `json:"from"`
@@ -90,6 +99,12 @@ type (
 		Claim           *jsonClaim          `json:"claim"`
 		SkippedForClaim bool                `json:"skippedForClaim"`
 		StealsClaim     bool                `json:"stealsClaim"`
+		Wave            int                 `json:"wave"`
+		RollbackTo      int                 `json:"rollbackTo"`
+		Hold            *jsonHold           `json:"hold"`
+		Held            bool                `json:"held"`
+		Withheld        bool                `json:"withheld"`
+		HoldChange      plan.HoldChange     `json:"holdChange,omitempty"`
 		Objects         []jsonObject        `json:"objects"`
 		Fingerprint     jsonStepFingerprint `json:"fingerprint,omitzero"`
 	}

@@ -62,6 +62,7 @@ func (d document) run() plan.Run {
 		Edges: convert(d.Edges, func(e jsonEdge) plan.Edge {
 			return plan.Edge{From: plan.Node(e.From), To: plan.Node(e.To), Kind: e.Kind}
 		}),
+		Rollouts: convert(d.Rollouts, jsonRollout.rollout),
 		Orphans:  convert(d.Orphans, jsonID.id),
 		Notes:    d.Notes,
 		Warnings: d.Warnings,
@@ -104,17 +105,27 @@ func (d document) header() plan.Header {
 			Overrides:   d.Selection.Overrides,
 		},
 		Consent: model.Consent{
-			AllowDelete:    d.Consent.AllowDelete,
-			OverwriteDrift: d.Consent.OverwriteDrift,
-			Prune:          d.Consent.Prune,
-			StealClaims:    d.Consent.StealClaims,
-			TakeOwnership:  d.Consent.TakeOwnership,
+			AllowDelete:      d.Consent.AllowDelete,
+			AllowOlderCommit: d.Consent.AllowOlderCommit,
+			OverwriteDrift:   d.Consent.OverwriteDrift,
+			Prune:            d.Consent.Prune,
+			StealClaims:      d.Consent.StealClaims,
+			TakeOwnership:    d.Consent.TakeOwnership,
 		},
 	}
 	if d.Selection.Changed != nil {
 		header.Selection.Changed = convert(d.Selection.Changed, jsonID.id)
 	}
 	return header
+}
+
+func (r jsonRollout) rollout() plan.Rollout {
+	return plan.Rollout{Environment: r.Environment, Rollout: model.Rollout{
+		Waves:       r.Waves,
+		Soak:        time.Duration(r.SoakSeconds * float64(time.Second)),
+		MaxFailures: r.MaxFailures,
+		RollBack:    r.OnFailure == onFailureRollback,
+	}}
 }
 
 func (j jsonID) id() model.ID { return model.ID(j) }
@@ -132,6 +143,9 @@ func (t jsonTarget) outcome() *plan.Outcome {
 		From:            t.Chart.Installed,
 		To:              t.Chart.Version,
 		Revision:        t.Revision,
+		RollbackTo:      t.RollbackTo,
+		Dependencies:    plan.Dependencies{Wave: t.Wave},
+		Holding:         plan.Holding{Hold: t.Hold.hold(), Held: t.Held, Withheld: t.Withheld, HoldChange: t.HoldChange},
 		Objects:         convert(t.Objects, jsonObject.object),
 		Refusals:        convert(t.Refusals, func(r jsonRefusal) plan.Refusal { return plan.Refusal(r) }),
 		Notes:           t.Notes,

@@ -50,16 +50,20 @@ func (mask masker) document(run plan.Run) document {
 		}),
 		Selection: mask.selection(run.Selection),
 		Consent: jsonConsent{
-			AllowDelete:    mask.texts(run.Consent.AllowDelete),
-			OverwriteDrift: mask.texts(run.Consent.OverwriteDrift),
-			Prune:          mask.texts(run.Consent.Prune),
-			StealClaims:    mask.texts(run.Consent.StealClaims),
-			TakeOwnership:  mask.texts(run.Consent.TakeOwnership),
+			AllowDelete:      mask.texts(run.Consent.AllowDelete),
+			AllowOlderCommit: mask.texts(run.Consent.AllowOlderCommit),
+			OverwriteDrift:   mask.texts(run.Consent.OverwriteDrift),
+			Prune:            mask.texts(run.Consent.Prune),
+			StealClaims:      mask.texts(run.Consent.StealClaims),
+			TakeOwnership:    mask.texts(run.Consent.TakeOwnership),
 		},
 		Applied: run.Applied,
 		Targets: convert(run.Outcomes, func(o *plan.Outcome) jsonTarget { return mask.target(o, !run.Applied) }),
 		Edges: convert(run.Edges, func(e plan.Edge) jsonEdge {
 			return jsonEdge{mask(string(e.From)), mask(string(e.To)), e.Kind}
+		}),
+		Rollouts: convert(run.Rollouts, func(r plan.Rollout) jsonRollout {
+			return jsonRollout{r.Environment, convert(r.Waves, mask.texts), r.Soak.Seconds(), r.MaxFailures, onFailure(r.Rollout)}
 		}),
 		Orphans:  convert(run.Orphans, mask.id),
 		Claims:   convert(run.Claims, mask.claim),
@@ -110,6 +114,12 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		Claim:           mask.claim(o.Claim),
 		SkippedForClaim: o.SkippedForClaim,
 		StealsClaim:     o.StealsClaim,
+		Wave:            o.Wave,
+		RollbackTo:      o.RollbackTo,
+		Hold:            mask.hold(o.Hold),
+		Held:            o.Held,
+		Withheld:        o.Withheld,
+		HoldChange:      o.HoldChange,
 		Objects:         convert(o.Objects, mask.object),
 	}
 	if fingerprints {

@@ -107,11 +107,25 @@ func (m Markdown) obstacles(run plan.Run) (items []string) {
 	for _, id := range run.Orphans {
 		items = append(items, fmt.Sprintf("- **Orphan** %s: no longer declared; `apply --prune` removes it\n", m.inline(id.String())))
 	}
+	if len(run.Orphans) > 0 {
+		items = append(items, "- **Note** "+m.inline(retireAdvice)+"\n")
+	}
+	for _, s := range run.Outcomes {
+		if s.Held {
+			items = append(items, fmt.Sprintf("- **Held** %s %s\n", m.inline(s.Target.ID.String()), m.inline(s.Hold.String())))
+		}
+	}
 	for _, warning := range run.Warnings {
 		items = append(items, "- **Warning** "+m.inline(warning)+"\n")
 	}
 	for _, claim := range run.Claims {
 		items = append(items, "- **Claim** "+m.inline(describeClaim(claim))+"\n")
+	}
+	for _, rollout := range run.Rollouts {
+		items = append(items, "- **Rollout** "+m.inline(describeRollout(rollout))+"\n")
+		for _, wave := range describeWaves(rollout.Rollout) {
+			items = append(items, "  - "+m.inline(wave)+"\n")
+		}
 	}
 	for _, note := range run.Notes {
 		items = append(items, "- **Note** "+m.inline(note)+"\n")

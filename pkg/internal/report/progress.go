@@ -32,7 +32,7 @@ func eventLine(p palette, event model.Event) string {
 	case model.EventNotice:
 		t = changed
 	}
-	return fmt.Sprintf("%s %s  %s\n", p.paint(faint, time.Now().Format(time.TimeOnly)), Safe(event.Target.String()), p.paint(t, event.Text))
+	return fmt.Sprintf("%s %s  %s\n", p.paint(faint, time.Now().Format(time.TimeOnly)), Safe(event.Subject), p.paint(t, event.Text))
 }
 
 const (
@@ -50,7 +50,7 @@ type logProgress struct {
 	stopped sync.WaitGroup
 
 	mu     sync.Mutex
-	active map[model.ID]*logged
+	active map[string]*logged
 }
 
 type logged struct {
@@ -62,7 +62,7 @@ type logged struct {
 
 // NewLog returns the progress for a log file or CI.
 func NewLog(out io.Writer, color bool) Progress {
-	p := &logProgress{out: out, palette: newPalette(color), stop: make(chan struct{}), active: map[model.ID]*logged{}}
+	p := &logProgress{out: out, palette: newPalette(color), stop: make(chan struct{}), active: map[string]*logged{}}
 	p.stopped.Go(func() {
 		for {
 			select {
@@ -81,15 +81,15 @@ func isWaiting(text string) bool { return strings.HasPrefix(text, "waiting") }
 func (p *logProgress) Emit(event model.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch state := p.active[event.Target]; {
+	switch state := p.active[event.Subject]; {
 	case event.Kind == model.EventDone || event.Kind == model.EventFailed:
-		delete(p.active, event.Target)
+		delete(p.active, event.Subject)
 	case event.Kind == model.EventNotice:
 	case state != nil && isWaiting(state.printed) && isWaiting(event.Text):
 		state.latest = event.Text
 		return
 	default:
-		p.active[event.Target] = &logged{latest: event.Text, printed: event.Text, at: time.Now()}
+		p.active[event.Subject] = &logged{latest: event.Text, printed: event.Text, at: time.Now()}
 	}
 	if event.Text != "" {
 		fmt.Fprint(p.out, eventLine(p.palette, event))
@@ -99,10 +99,10 @@ func (p *logProgress) Emit(event model.Event) {
 func (p *logProgress) catchUp() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for id, state := range p.active {
+	for subject, state := range p.active {
 		if silent := time.Since(state.at); silent > logPulse || silent > state.quiet && state.latest != state.printed {
 			state.printed, state.at, state.quiet = state.latest, time.Now(), logQuiet
-			fmt.Fprint(p.out, eventLine(p.palette, model.Event{Target: id, Text: state.latest}))
+			fmt.Fprint(p.out, eventLine(p.palette, model.Event{Subject: subject, Text: state.latest}))
 		}
 	}
 }
@@ -125,7 +125,7 @@ type liveProgress struct {
 	mask    func(string) string
 
 	mu     sync.Mutex
-	active map[model.ID]*liveLine
+	active map[string]*liveLine
 }
 
 type liveLine struct {
@@ -138,14 +138,14 @@ type liveLine struct {
 func NewLive(terminal io.Writer, color bool, mask func(string) string) Progress {
 	return &liveProgress{
 		display: mpb.New(mpb.WithOutput(terminal), mpb.WithRefreshRate(120*time.Millisecond)),
-		palette: newPalette(color), mask: mask, active: map[model.ID]*liveLine{},
+		palette: newPalette(color), mask: mask, active: map[string]*liveLine{},
 	}
 }
 
 func (p *liveProgress) Emit(event model.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	line := p.active[event.Target]
+	line := p.active[event.Subject]
 	if event.Kind == model.EventProgress {
 		text := Safe(p.mask(event.Text))
 		if line == nil {
@@ -154,17 +154,17 @@ func (p *liveProgress) Emit(event model.Event) {
 			line.bar = p.display.New(0, mpb.NopStyle(), mpb.BarRemoveOnComplete(), mpb.PrependDecorators(
 				decor.Spinner(nil, decor.WC{W: 2, C: decor.DindentRight}),
 				decor.Elapsed(decor.ET_STYLE_MMSS, decor.WC{W: 7, C: decor.DindentRight}),
-				decor.Name(Safe(p.mask(event.Target.String()))+"  ", decor.WCSyncWidthR),
+				decor.Name(Safe(p.mask(event.Subject))+"  ", decor.WCSyncWidthR),
 				decor.Any(func(decor.Statistics) string { return *line.text.Load() }),
 			))
-			p.active[event.Target] = line
+			p.active[event.Subject] = line
 		}
 		line.text.Store(&text)
 		return
 	}
 	if line != nil && event.Kind != model.EventNotice {
 		line.bar.Abort(true)
-		delete(p.active, event.Target)
+		delete(p.active, event.Subject)
 	}
 	if event.Text != "" {
 		fmt.Fprint(p.display, p.mask(eventLine(p.palette, event)))

@@ -6,6 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -26,7 +29,7 @@ func syncOf(s *plan.Outcome) string {
 		return syncUnknown
 	case s.Action == plan.Install:
 		return notInstalled
-	case s.Writes():
+	case s.Writes() || s.Withheld && !s.Drifted():
 		return syncPending
 	case s.Drifted():
 		return syncDrifted
@@ -36,7 +39,7 @@ func syncOf(s *plan.Outcome) string {
 }
 
 // standing is a release's cell in the grid. It spells out only what needs a look.
-func standing(s *plan.Outcome) cell {
+func standing(s *plan.Outcome, now time.Time) cell {
 	sync := syncOf(s)
 	if s.From == "" && !s.Writes() && sync == inSync {
 		return cell{"-", faint} // installed: false, and absent
@@ -61,23 +64,36 @@ func standing(s *plan.Outcome) cell {
 	if s.Claim != nil {
 		words = append(words, "claimed")
 	}
+	if s.Hold != nil {
+		words = append(words, "held")
+		t = changed
+	}
 	if s.Broken() {
 		t = alarm
 	}
-	return cell{strings.TrimSpace(version + " " + strings.Join(words, ", ")), t}
+	return cell{strings.TrimSpace(version+" "+strings.Join(words, ", ")) + origin(s, now), t}
+}
+
+// origin gives the commit and the age of a release's newest revision.
+func origin(s *plan.Outcome, now time.Time) string {
+	if s.Since.IsZero() {
+		return ""
+	}
+	age := duration.ShortHumanDuration(max(0, now.Sub(s.Since)))
+	return " (" + strings.TrimPrefix(s.Stamp.ShortCommit()+", "+age, ", ") + ")"
 }
 
 // gridClusters is how many clusters stand side by side; the rest go into further grids.
 const gridClusters = 5
 
-func grids(run plan.Run) (all [][][]cell) {
+func grids(run plan.Run, now time.Time) (all [][][]cell) {
 	for clusters := range slices.Chunk(byCluster(run.Outcomes), gridClusters) {
 		names := convert(clusters, func(steps []*plan.Outcome) string { return steps[0].Target.ID.Cluster })
 		rows := [][]cell{cells(strong, append([]string{"RELEASE"}, names...)...)}
 		for _, steps := range byRelease(slices.Concat(clusters...)) {
 			row := append(cells(plain, steps[0].Target.ID.Release()), cells(faint, slices.Repeat([]string{"-"}, len(names))...)...)
 			for _, s := range steps {
-				row[1+slices.Index(names, s.Target.ID.Cluster)] = standing(s)
+				row[1+slices.Index(names, s.Target.ID.Cluster)] = standing(s, now)
 			}
 			rows = append(rows, row)
 		}
@@ -110,6 +126,9 @@ func statusRemarks(run plan.Run) (remarks []remark) {
 			continue
 		}
 		for _, s := range steps {
+			if s.Hold != nil {
+				remarks = append(remarks, remark{changed, "hold", fmt.Sprintf("%s is held %s", s.Target.ID, s.Hold)})
+			}
 			if why := whyBroken(s); s.Broken() {
 				remarks = append(remarks, remark{alarm, s.Target.ID.String(), why})
 			}
@@ -158,10 +177,10 @@ func statusTotals(run plan.Run) string {
 	return fmt.Sprintf("%s on %s: %s.", releases, clusters, cmp.Or(t.String(), "nothing to show"))
 }
 
-// Status prints the fleet as releases by clusters, and then whatever needs a look.
-func (t Text) Status(out io.Writer, run plan.Run) {
+// Status prints the fleet as releases by clusters, and then whatever needs a look. Ages count up to now.
+func (t Text) Status(out io.Writer, run plan.Run, now time.Time) {
 	p := t.printer(out)
-	for _, grid := range grids(run) {
+	for _, grid := range grids(run, now) {
 		p.table(grid)
 		p.line(plain, "")
 	}
@@ -180,11 +199,11 @@ func (t Text) Status(out io.Writer, run plan.Run) {
 }
 
 // Status prints what Text.Status does, with what needs a look first.
-func (m Markdown) Status(out io.Writer, run plan.Run) {
+func (m Markdown) Status(out io.Writer, run plan.Run, now time.Time) {
 	doc := m.document(statusTotals(run))
 	bullet := func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }
 	doc.addAll("\n", convert(statusRemarks(run), bullet))
-	for _, grid := range grids(run) {
+	for _, grid := range grids(run, now) {
 		rows := convert(grid, func(row []cell) string { return m.row(convert(row, func(c cell) string { return c.text })) })
 		doc.addAll("\n"+rows[0]+strings.Repeat("|---", len(grid[0]))+"|\n", rows[1:])
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"time"
 
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
@@ -27,6 +28,10 @@ type (
 		Health         jsonHealth `json:"health"`
 		Claim          *jsonClaim `json:"claim"`
 		Error          string     `json:"error"`
+		jsonOrigin
+		// Time is when the newest revision reached its status.
+		Time time.Time `json:"time,omitzero"`
+		Hold *jsonHold `json:"hold"`
 	}
 	statusSkew struct {
 		Namespace string `json:"namespace"`
@@ -44,6 +49,7 @@ func StatusJSON(out io.Writer, run plan.Run, mask func(string) string) error {
 			Environment: s.Target.Environment, jsonID: m.id(s.Target.ID), Chart: jsonChart{s.Chart, s.To, s.From},
 			Revision: s.Revision, RevisionStatus: s.RevisionStatus,
 			Sync: syncOf(s), Drifted: s.Drifted(), Health: m.health(s.Health), Claim: m.claim(s.Claim),
+			jsonOrigin: m.origin(s.Stamp), Time: s.Since.UTC(), Hold: m.hold(s.Hold),
 		}
 		if t.Sync == syncUnknown {
 			t.Error = mask(whyBroken(s))

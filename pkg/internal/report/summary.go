@@ -26,13 +26,27 @@ func (t tally) String() string { return strings.Join(t, ", ") }
 
 func inSummary(s *plan.Outcome) bool { return actionOf(s) != "unchanged" || obstacleOf(s) != "" }
 
-// planTotals is the plan in one sentence.
-func planTotals(run plan.Run) string {
+// planTotals is the plan's headline.
+func planTotals(run plan.Run) string { return stepTotals(run) + orphanTotals(run) }
+
+func orphanTotals(run plan.Run) string {
+	if len(run.Orphans) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" %s left running.", model.Count(len(run.Orphans), "orphan"))
+}
+
+func stepTotals(run plan.Run) string {
 	steps := run.Outcomes
 	var t tally
 	for _, action := range []plan.Action{plan.Install, plan.Upgrade, plan.Uninstall} {
-		t.add(count(steps, func(s *plan.Outcome) bool { return s.Action == action && s.Result != plan.Failed }), "to "+string(action))
+		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == string(action) && s.Result != plan.Failed }), "to "+string(action))
 	}
+	t.add(count(steps, func(s *plan.Outcome) bool { return s.RollbackTo > 0 && s.Result != plan.Failed }), "to roll back")
+	for _, action := range []string{"hold", "unhold"} {
+		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == action }), "to "+action)
+	}
+	t.add(count(steps, func(s *plan.Outcome) bool { return s.Held }), "held")
 	t.add(count(steps, func(s *plan.Outcome) bool { return s.Adopt }), "to adopt")
 	t.add(count(steps, (*plan.Outcome).Drifted), "drifted")
 	t.add(count(steps, func(s *plan.Outcome) bool { return obstacleOf(s) == "refused" }), "refused")
@@ -68,20 +82,30 @@ func (p *printer) summary(run plan.Run) {
 
 func resultTotals(run plan.Run) string {
 	var t tally
-	for _, done := range []struct {
-		action plan.Action
-		word   string
-	}{{plan.Install, "installed"}, {plan.Upgrade, "upgraded"}, {plan.Uninstall, "uninstalled"}, {plan.None, "unchanged"}} {
-		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == plan.Done && s.Action == done.action }), done.word)
+	for _, word := range []string{"installed", "upgraded", "rolled back", "uninstalled", "held", "unchanged"} {
+		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == plan.Done && doneWord(s) == word }), word)
 	}
-	for _, result := range []plan.Result{plan.Failed, plan.Refused, plan.Skipped} {
+	for _, result := range []plan.Result{plan.Failed, plan.Undone, plan.Refused, plan.Skipped} {
 		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == result }), string(result))
 	}
-	return "Result: " + cmp.Or(t.String(), "nothing to do") + "."
+	return "Result: " + cmp.Or(t.String(), "nothing to do") + "." + orphanTotals(run)
+}
+
+func doneWord(s *plan.Outcome) string {
+	switch {
+	case s.RollbackTo > 0:
+		return "rolled back"
+	case s.Hold != nil:
+		return "held"
+	default:
+		return map[plan.Action]string{
+			plan.Install: "installed", plan.Upgrade: "upgraded", plan.Uninstall: "uninstalled", plan.None: "unchanged",
+		}[s.Action]
+	}
 }
 
 func inResults(s *plan.Outcome) bool {
-	return s.Writes() || s.Result != plan.Done
+	return s.Writes() || s.Result != plan.Done || s.Hold != nil || s.HoldChange != ""
 }
 
 // Results prints how a rollout ended.
@@ -97,8 +121,11 @@ func (t Text) Results(out io.Writer, run plan.Run) {
 		switch s.Result {
 		case plan.Done:
 			result.tone = added
-		case plan.Skipped:
-			result.tone, why = changed, s.Error
+			if s.Held {
+				why = "held " + s.Hold.String()
+			}
+		case plan.Skipped, plan.Undone:
+			result.tone, why = changed, strings.ReplaceAll(s.Error, "\n", "; ")
 		}
 		if s.Revision > 0 && s.Action != plan.Uninstall {
 			revision = strconv.Itoa(s.Revision)

@@ -47,6 +47,9 @@ func (t Text) Plan(out io.Writer, run plan.Run) {
 			p.line(plain, "")
 		}
 	}
+	for _, rollout := range run.Rollouts {
+		p.rollout(rollout)
+	}
 	p.remarks(run)
 	p.summary(run)
 }
@@ -63,6 +66,11 @@ func (p *textPrinter) step(s *plan.Outcome) {
 	p.line(t, "%s %s", mark, heading(s))
 	if s.Adopt {
 		p.line(faint, "  note: revision %d is labelled as this state's, with no new revision", s.Revision)
+	}
+	if s.Held {
+		p.paragraph(changed, "  held ", s.Hold.String())
+	} else if s.HoldChange == plan.HoldBegins {
+		p.line(faint, "  note: places a hold, so that apply leaves it alone until the state describes what is running, or until `keelson unhold`")
 	}
 	if s.Provisional && s.Writes() {
 		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, "+
@@ -88,12 +96,15 @@ func (p *printer) refusal(label string, r plan.Refusal) {
 	p.paragraph(plain, strings.Repeat(" ", len(label)), "remedy: "+r.Remedy)
 }
 
+const retireAdvice = "To retire a release one environment after another, keep it in the state with installed: false."
+
 func (p *printer) remarks(run plan.Run) {
 	if len(run.Orphans) > 0 {
 		p.line(changed, "Orphans (this state installed them and no longer declares them; apply --prune removes them):")
 		for _, id := range run.Orphans {
 			p.line(plain, "  %s", id)
 		}
+		p.line(faint, "  %s", retireAdvice)
 		p.line(plain, "")
 	}
 	claims := otherClaims(run)

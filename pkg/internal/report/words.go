@@ -21,8 +21,16 @@ func chartOf(s *plan.Outcome) string {
 
 func actionOf(s *plan.Outcome) string {
 	switch {
+	case s.RollbackTo > 0:
+		return "rollback"
 	case s.Writes():
 		return string(s.Action)
+	case s.Held:
+		return "held"
+	case s.HoldChange == plan.HoldBegins:
+		return "hold"
+	case s.HoldChange == plan.HoldEnds:
+		return "unhold"
 	case s.SkippedForClaim:
 		return "claimed"
 	case s.Drifted():
@@ -63,7 +71,7 @@ func actionMark(s *plan.Outcome) (string, tone) {
 
 // noteworthy reports whether there is anything to say about the step.
 func noteworthy(s *plan.Outcome) bool {
-	return s.Writes() || s.Drifted() || s.Adopt || s.SkippedForClaim || s.Result == plan.Failed ||
+	return s.Writes() || s.Drifted() || s.Adopt || s.SkippedForClaim || s.Hold != nil || s.Result == plan.Failed ||
 		len(s.Refusals)+len(s.Notes)+len(s.Warnings) > 0
 }
 

@@ -14,8 +14,14 @@ import (
 
 // Judge looks once, without waiting, at the objects that a release had when it was planned.
 func Judge(ctx context.Context, client *cluster.Client, release *planner.Release) model.Health {
-	t := &turn{Cluster: Cluster{Client: client}, release: release}
-	health := t.gate().Once(ctx, standing(release))
+	return maskHealth(release, newGate(client, release, nil).Once(ctx, standing(release)))
+}
+
+func newGate(client *cluster.Client, release *planner.Release, progress func(string)) *gate.Gate {
+	return &gate.Gate{Client: client, Checker: release.Request.Health, Options: release.Target.Options, Progress: progress}
+}
+
+func maskHealth(release *planner.Release, health model.Health) model.Health {
 	health.Message = release.Mask(health.Message)
 	return health
 }

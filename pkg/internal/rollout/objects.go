@@ -31,7 +31,9 @@ type writer struct {
 
 	// recorded is set once the revision is stored, and health once it is judged.
 	recorded bool
-	health   model.Health
+	// wroteObjects is set once only the gate and the last hooks are left.
+	wroteObjects bool
+	health       model.Health
 
 	mu sync.Mutex
 	// latest has each written object as the server returned it.

@@ -17,12 +17,18 @@ import (
 func (t *turn) installOrUpgrade(ctx context.Context) error {
 	release := t.release
 	status, description := helm.PendingUpgrade, helm.UpgradeComplete
-	if release.AsInstall {
+	switch {
+	case release.RollbackTo > 0:
+		status, description = helm.PendingRollback, helm.RollbackDescription(release.RollbackTo)
+	case release.AsInstall:
 		status, description = helm.PendingInstall, helm.InstallComplete
 	}
 	w := t.newWriter(release)
+	w.left = release.Left()
 	err := w.writeRevision(ctx, status, description)
 	t.health = w.health
+	t.recorded = w.recorded
+	t.written = w.wroteObjects
 	// After a signal or a lost Lease nothing more is written, not even the way back.
 	if !w.recorded || ctx.Err() != nil {
 		return err
@@ -30,6 +36,9 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 	w.trimHistory(ctx)
 	if err == nil {
 		return nil
+	}
+	if release.Back { // to undo a rollback would bring back what it was for
+		return withAftermath(err, "rollback", slices.Sorted(slices.Values(w.left)))
 	}
 	options := release.Target.Options
 	if options.CleanupOnFail && !release.AsInstall {
@@ -78,15 +87,16 @@ func (w *writer) writeRevision(ctx context.Context, status helm.Status, descript
 	}
 	w.recorded = true
 	release.Revision = release.Record.Number
+	release.Stamp = release.Record.Stamp
 	if err := interrupted(ctx, w.writeContents(ctx)); err != nil {
-		return errors.Join(err, w.Store.SetStatus(ctx, release.Record, helm.Failed, release.Mask(err.Error())))
+		return errors.Join(err, w.Store.SetStatus(ctx, release.Record, helm.Failed, release.Stamp.Describe(release.Mask(err.Error()))))
 	}
 	// The older revisions are superseded first, as in Helm. A run that dies here then leaves a pending
 	// revision, which the next run repairs, and not two that are deployed.
 	if err := w.supersedeOlder(context.WithoutCancel(ctx)); err != nil {
 		w.notice(err.Error()) // the next upgrade tries again
 	}
-	return w.Store.SetStatus(ctx, release.Record, helm.Deployed, description)
+	return w.Store.SetStatus(ctx, release.Record, helm.Deployed, release.Stamp.Describe(description))
 }
 
 func (w *writer) writeContents(ctx context.Context) (err error) {
@@ -102,11 +112,13 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 	if err := w.deleteAll(ctx, release.Deletes); err != nil {
 		return err
 	}
+	w.wroteObjects = true
 	if options.Wait {
 		w.health, err = w.awaitHealth(ctx)
 		if err != nil {
 			// The revision counts as fully written, unless cleanupOnFail is about to take some of it away.
-			release.Record.MarkWritten(release.Regate || release.AsInstall || !options.CleanupOnFail && len(w.left) == 0)
+			cleansUp := options.CleanupOnFail && !release.Back
+			release.Record.MarkWritten(release.Regate || release.AsInstall || !cleansUp && len(w.left) == 0)
 			return fmt.Errorf("health gate: %w", err)
 		}
 		removesItself := func(o *planner.Object) bool { return model.RemovesItself(o.Ref, o.Body) }
@@ -122,6 +134,7 @@ func (w *writer) writeContents(ctx context.Context) (err error) {
 }
 
 // trimHistory deletes the oldest revisions beyond historyMax. As in Helm, the one that was deployed until now stays.
+// So does the one that a rollback has gone back to.
 func (w *writer) trimHistory(ctx context.Context) {
 	release := w.release
 	older := slices.DeleteFunc(slices.Clone(release.History), func(r helm.Revision) bool { return r.Number == release.Record.Number })
@@ -131,7 +144,9 @@ func (w *writer) trimHistory(ctx context.Context) {
 		return
 	}
 	if !release.FirstInstall {
-		older = slices.DeleteFunc(older, func(r helm.Revision) bool { return r.Number == release.Previous.Number })
+		older = slices.DeleteFunc(older, func(r helm.Revision) bool {
+			return r.Number == release.Previous.Number || r.Number == release.RollbackTo
+		})
 	}
 	if err := w.Store.Delete(ctx, older[:min(excess, len(older))]); err != nil {
 		w.notice(err.Error())

@@ -5,12 +5,14 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
@@ -18,7 +20,7 @@ import (
 
 // Means are what a rollout works with. Its functions are called from many goroutines.
 type Means struct {
-	// Clusters are by name, and Releases has the unmasked side of each step that may run.
+	// Clusters are by name, and Releases has the unmasked side of each step that may run, and of each witness.
 	Clusters map[string]Cluster
 	Releases map[model.ID]*planner.Release
 	// Claims has the targets whose claim is checked again under their Lease.
@@ -27,7 +29,13 @@ type Means struct {
 	// Replan plans a release again at its turn. It fails if the new plan must not be carried out.
 	Replan func(ctx context.Context, shown *planner.Release) (*planner.Release, error)
 	// Undo plans the way back from a release that has failed.
-	Undo      func(ctx context.Context, failed *planner.Release) *planner.Release
+	Undo func(ctx context.Context, failed *planner.Release) *planner.Release
+	// Look reads a release again as it is now, so that it can vouch for later ones.
+	Look func(ctx context.Context, earlier *planner.Release) *planner.Release
+	// RollBack takes back what a rollout has done, and returns how that ended for each target.
+	RollBack func(ctx context.Context, undo []*plan.Outcome, why string) []*plan.Outcome
+	// Confirm, if set, is asked before a later environment starts.
+	Confirm   func(ctx context.Context, environment string, clusters []string) error
 	UserHooks UserHooks
 	Emit      func(model.Event)
 
@@ -46,19 +54,29 @@ type Cluster struct {
 func Run(ctx context.Context, p *plan.Plan, means Means) []*plan.Outcome {
 	r := &runner{
 		means:   means,
+		board:   newBoard(p),
 		running: make(chan struct{}, cmp.Or(means.Concurrency, len(p.Steps))),
 		busy:    newPool(maxBusy),
 	}
+	r.placeHolds(ctx, p.Steps)
 	nodes := newNodes(p)
 	var wg sync.WaitGroup
 	for _, n := range nodes {
 		wg.Go(func() { r.runNode(ctx, n) })
 	}
+	for environment, ids := range r.board.environments {
+		wg.Go(func() {
+			for _, id := range ids {
+				<-nodes[plan.NodeOf(id)].ended
+			}
+			r.undoIfStopped(ctx, environment)
+		})
+	}
 	wg.Wait()
 
 	outcomes := make([]*plan.Outcome, len(p.Steps))
 	for i, step := range p.Steps {
-		outcomes[i] = nodes[plan.NodeOf(step.Target.ID)].outcomes[0]
+		outcomes[i] = r.board.get(step.Target.ID)[0]
 	}
 	return outcomes
 }
@@ -68,9 +86,9 @@ type node struct {
 	// step is nil for a group.
 	step     *plan.Step
 	waitsFor []dependency
-	// outcomes are those of the node's steps. Other nodes read them only once ended is closed.
-	outcomes []*plan.Outcome
-	ended    chan struct{}
+	// members are the node's steps. Other nodes read them only once ended is closed.
+	members []model.ID
+	ended   chan struct{}
 }
 
 type dependency struct {
@@ -86,10 +104,10 @@ func newNodes(p *plan.Plan) map[plan.Node]*node {
 		}
 		return nodes[name]
 	}
-	for i, outcome := range p.AtStart() {
-		n := named(plan.NodeOf(outcome.Target.ID))
-		n.step = p.Steps[i]
-		n.outcomes = []*plan.Outcome{outcome}
+	for _, step := range slices.Concat(p.Steps, p.Witnesses) {
+		n := named(plan.NodeOf(step.Target.ID))
+		n.step = step
+		n.members = []model.ID{step.Target.ID}
 	}
 	for _, edge := range p.Edges {
 		to := named(edge.To)
@@ -98,53 +116,84 @@ func newNodes(p *plan.Plan) map[plan.Node]*node {
 	return nodes
 }
 
-// await returns the outcomes of all that the node waits for. It returns early if the context ends.
-func (n *node) await(ctx context.Context) plan.Upstream {
-	upstream := plan.Upstream{}
+// waits has the steps that a node has waited for, by the kind of the edge.
+type waits map[plan.EdgeKind][]model.ID
+
+// await returns early if the context ends.
+func (n *node) await(ctx context.Context) waits {
+	waited := waits{}
 	for _, w := range n.waitsFor {
 		select {
 		case <-w.node.ended:
-			upstream[w.kind] = append(upstream[w.kind], w.node.outcomes...)
+			waited[w.kind] = append(waited[w.kind], w.node.members...)
 		case <-ctx.Done():
 			return nil
 		}
 	}
-	return upstream
+	return waited
 }
 
 type runner struct {
 	means Means
+	board *board
 	// running has an entry for each step that has started and not ended.
 	running chan struct{}
 	busy    *pool
+
+	// Each of these happens once for a phase, or once for an environment.
+	checkpoints     memo.Map[plan.Phase, struct{}]
+	answers, undone memo.Map[string, struct{}]
+	announced       sync.Map
+	finishing       sync.Mutex
 }
 
 // runNode lets even a step that will not run wait for its place, since others wait only for it.
 func (r *runner) runNode(ctx context.Context, n *node) {
 	defer close(n.ended)
-	upstream := n.await(ctx)
+	waited := n.await(ctx)
 	switch {
 	case n.step == nil:
-		n.outcomes = upstream[plan.Member]
-	case n.outcomes[0].Result == plan.Planned:
-		n.outcomes[0] = r.runStep(ctx, n.step, upstream)
+		n.members = waited[plan.Member]
+	case r.board.get(n.step.Target.ID)[0].Result == plan.Planned:
+		r.finish(n.step, r.runStep(ctx, n.step, waited))
 	}
 }
 
-func (r *runner) runStep(ctx context.Context, step *plan.Step, upstream plan.Upstream) *plan.Outcome {
+func (r *runner) runStep(ctx context.Context, step *plan.Step, waited waits) *plan.Outcome {
+	promotes := step.Writes() && !step.Back
+	if promotes {
+		if outcome := r.obstacle(ctx, step, waited); outcome != nil {
+			return outcome
+		}
+		if err := r.pass(ctx, step, waited); err != nil {
+			return plan.Skip(step, err.Error())
+		}
+	}
 	select {
 	case r.running <- struct{}{}:
 		defer func() { <-r.running }()
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
-		return plan.Skip(step, context.Cause(ctx).Error()+" before it started")
-	}
-	if outcome := plan.Obstacle(step, upstream, guard.PromotionBlock); outcome != nil {
+	if outcome := r.obstacle(ctx, step, waited); outcome != nil {
 		return outcome
+	}
+	if step.Witness && step.Doubt != "" {
+		return plan.Doubted(step)
+	}
+	if promotes {
+		r.board.start(step)
+		r.announce(step)
 	}
 	release := *r.means.Releases[step.Target.ID]
 	release.Step = *step
 	t := &turn{means: r.means, Cluster: r.means.Clusters[step.Target.ID.Cluster], release: &release, busy: r.busy}
 	return t.run(ctx)
+}
+
+// obstacle returns the outcome of a step that must not start, or nil.
+func (r *runner) obstacle(ctx context.Context, step *plan.Step, waited waits) *plan.Outcome {
+	if ctx.Err() != nil {
+		return plan.Skip(step, context.Cause(ctx).Error()+" before it started")
+	}
+	return plan.Obstacle(step, r.board.upstream(step, waited), guard.Unvouched)
 }

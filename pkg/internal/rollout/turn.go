@@ -30,19 +30,24 @@ type turn struct {
 
 	health             model.Health
 	unhealthyBeforeRun bool
+	// See plan.Outcome for these two.
+	recorded, written bool
 	// emittedProgress is set once the target has shown progress, which an event must then end.
 	emittedProgress bool
 }
 
 func (t *turn) emit(kind model.EventKind, text string) {
-	t.means.Emit(model.Event{Target: t.release.Target.ID, Kind: kind, Text: t.release.Mask(text)})
+	t.means.Emit(model.Event{Subject: t.release.Target.ID.String(), Kind: kind, Text: t.release.Mask(text)})
 }
 
 func (t *turn) progress(text string) { t.emit(model.EventProgress, text) }
 func (t *turn) notice(text string)   { t.emit(model.EventNotice, text) }
 
-func (t *turn) gate() *gate.Gate {
-	return &gate.Gate{Client: t.Client, Checker: t.release.Request.Health, Options: t.release.Target.Options, Progress: t.progress}
+func (t *turn) gate() *gate.Gate { return newGate(t.Client, t.release, t.progress) }
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 // run returns an outcome that tells what was done, which is the plan as it was made at this turn.
@@ -51,7 +56,7 @@ func (t *turn) run(ctx context.Context) *plan.Outcome {
 	err := t.take(cluster.WithWriteTimeout(ctx, t.release.Target.Options.Timeout))
 
 	outcome := &plan.Outcome{Step: t.release.Step, Result: plan.Done}
-	event := model.Event{Target: outcome.Target.ID, Kind: model.EventFailed}
+	event := model.Event{Subject: outcome.Target.ID.String(), Kind: model.EventFailed}
 	switch {
 	case outcome.SkippedForClaim:
 		outcome = plan.Skip(&t.release.Step, outcome.Reason)
@@ -66,16 +71,19 @@ func (t *turn) run(ctx context.Context) *plan.Outcome {
 	}
 	outcome.Duration = time.Since(started)
 	outcome.UnhealthyBeforeRun = t.unhealthyBeforeRun
-	outcome.Health = t.health
-	if t.health.Message != "" {
-		outcome.Health.Message = t.release.Mask(t.health.Message)
+	outcome.Health = maskHealth(t.release, t.health)
+	outcome.Recorded = t.recorded
+	outcome.Written = t.written
+	if outcome.Writes() {
+		outcome.Since = time.Now()
+		outcome.SoakFailed = false
 	}
 
 	if err == nil {
 		event.Kind = model.EventDone
 		event.Text = describe(outcome)
 	} else {
-		event.Text, _, _ = strings.Cut(string(outcome.Result)+": "+t.release.Mask(err.Error()), "\n")
+		event.Text = firstLine(string(outcome.Result) + ": " + t.release.Mask(err.Error()))
 	}
 	if event.Text != "" || t.emittedProgress {
 		t.means.Emit(event)
@@ -92,10 +100,16 @@ func describe(o *plan.Outcome) string {
 		return fmt.Sprintf("revision %d passed its gate in %s", o.Revision, took)
 	case o.Action == plan.Install:
 		return fmt.Sprintf("installed in %s", took)
+	case o.RollbackTo > 0:
+		return fmt.Sprintf("rolled back to revision %d, as revision %d, in %s", o.RollbackTo, o.Revision, took)
 	case o.Action == plan.Upgrade:
 		return fmt.Sprintf("upgraded to revision %d in %s", o.Revision, took)
 	case o.Action == plan.Uninstall:
 		return fmt.Sprintf("uninstalled in %s", took)
+	case o.HoldChange == plan.HoldEnds:
+		return "the hold has ended"
+	case o.Hold != nil && o.HoldChange != "":
+		return "held " + o.Hold.String()
 	case o.Adopt:
 		return fmt.Sprintf("adopted revision %d", o.Revision)
 	default:
@@ -120,7 +134,9 @@ func (t *turn) take(ctx context.Context) error {
 	if err := t.checkDeletedByHand(ctx); err != nil || t.release.Writes() {
 		return err
 	}
-	if shown.Writes() {
+	if shown.Writes() && t.release.Held {
+		t.notice("left alone, since it is now held " + t.release.Hold.String())
+	} else if shown.Writes() {
 		t.notice("another run has made these changes; nothing is left to do")
 	}
 	return t.judgeUnchanged(ctx, shown)
@@ -192,6 +208,9 @@ func (t *turn) write(ctx context.Context) error {
 			t.notice("the API server warns: " + text)
 		}
 	})
+	if err := t.updateHold(ctx); err != nil {
+		return interrupted(ctx, err)
+	}
 	switch {
 	case release.Action == plan.Uninstall:
 		return interrupted(ctx, t.newWriter(release).uninstall(ctx))

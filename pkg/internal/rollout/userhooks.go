@@ -12,9 +12,9 @@ import (
 type UserHooks func(ctx context.Context, id model.ID, event model.HookEvent, cause error, say func(string)) error
 
 // withUserHooks surrounds a write with the user's hooks. They run outside the Lease, since one of
-// them may be what creates the namespace.
+// them may be what creates the namespace. A rollback has none.
 func (t *turn) withUserHooks(ctx context.Context, write func(context.Context) error) error {
-	if !t.release.Writes() {
+	if !t.release.Writes() || t.release.Back {
 		return write(ctx)
 	}
 	run := func(event model.HookEvent, cause error) error {

@@ -79,6 +79,9 @@ func (s *State) addEnvironment(ctx context.Context, t *tree, broken bool) error 
 	for _, target := range targets {
 		s.informRedactor(target)
 	}
+	if !broken && err == nil {
+		problems.Add(s.divideIntoWaves(t.top, clusters))
+	}
 	return problems.Err()
 }
 
@@ -119,7 +122,8 @@ func (s *State) expandTree(ctx context.Context, r *reader, t *tree, broken bool)
 }
 
 // readElsewhere reads the environments that the run does not cover, without a key.
-func (s *State) readElsewhere(ctx context.Context, known []string) {
+// It returns their clusters.
+func (s *State) readElsewhere(ctx context.Context, known []string) (clusters []*model.Cluster) {
 	var problems errlist.List
 	for _, name := range known {
 		if slices.Contains(s.Environments, name) {
@@ -131,7 +135,9 @@ func (s *State) readElsewhere(ctx context.Context, known []string) {
 				doc.repositories, _ = repositories(doc) // the targets are known even if a repository is wrong
 			}
 			var targets []*model.Target
-			targets, _, err = s.expandTree(ctx, s.keyless, t, false)
+			var used []*model.Cluster
+			targets, used, err = s.expandTree(ctx, s.keyless, t, false)
+			clusters = append(clusters, used...)
 			s.Elsewhere = append(s.Elsewhere, targets...)
 		}
 		if err != nil {
@@ -139,4 +145,18 @@ func (s *State) readElsewhere(ctx context.Context, known []string) {
 		}
 	}
 	s.Unknown = problems.Err()
+	return clusters
+}
+
+// findUnplaced sets Unplaced, given the clusters of the environments that the run does not cover.
+func (s *State) findUnplaced(top *document, elsewhere []*model.Cluster) {
+	if s.Unknown != nil || len(s.Pipeline.Environments) == 0 {
+		return
+	}
+	for _, name := range top.spec.ClusterNames() {
+		isIt := func(c *model.Cluster) bool { return c.Name == name }
+		if !slices.ContainsFunc(s.Clusters, isIt) && !slices.ContainsFunc(elsewhere, isIt) {
+			s.Unplaced = append(s.Unplaced, s.sharedCluster(declaredCluster(name, top.spec.Clusters[name])))
+		}
+	}
 }

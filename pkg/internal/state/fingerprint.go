@@ -147,7 +147,7 @@ func (r *reader) fieldTemplates(spec *statefile.ReleaseSpec) (templates []analys
 	for _, entry := range slices.Concat(spec.ValuesTemplate, spec.Values) {
 		fields = append(fields, entry.Text)
 	}
-	fields = append(fields, spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate)
+	fields = append(fields, spec.InstalledTemplate, spec.WaitTemplate, spec.ConditionTemplate, spec.RenamedFrom)
 	for _, field := range fields {
 		if template := r.analyse(field.Value); template.readsValues() {
 			templates = append(templates, r.withHelpers(template, field.Dir)...)

@@ -78,6 +78,7 @@ func readEnvironment(name string, spec statefile.EnvironmentSpec, problems *errl
 		}
 		environment.ClaimExpiry = expiry
 	}
+	environment.Rollout = readRollout(spec.Rollout, problems)
 	return environment
 }
 

@@ -34,12 +34,16 @@ type Selection struct {
 	NeedsInstalled bool
 	// Only, if set, is a further condition. It does not apply to the targets that Needs adds.
 	Only func(*model.Target) bool
+	// Unplaced lets Clusters name a cluster that no environment has.
+	Unplaced bool
 }
 
 // Selected is what a Selection picked.
 type Selected struct {
 	Clusters []*model.Cluster
 	Targets  []*model.Target
+	// Unplaced are the clusters in no environment that were named, or all of them if the run covers the whole state.
+	Unplaced []*model.Cluster
 	// Disabled are the targets whose condition is false. A file that a selector narrows contributes none.
 	Disabled  []*model.Target
 	selectors selector.List
@@ -53,12 +57,12 @@ func (s *Selected) MatchesOrphan(id model.ID, chart string) bool {
 
 // Select applies a selection. It may pick no target: see NothingSelected.
 func (s *State) Select(selection Selection) (*Selected, error) {
-	clusters, clustersErr := s.selectClusters(selection.Clusters)
+	clusters, unplaced, clustersErr := s.selectClusters(selection)
 	selectors, selectorsErr := parseSelectors(selection.Selectors)
 	if err := cmp.Or(selectorsErr, clustersErr); err != nil {
 		return nil, err
 	}
-	out := &Selected{Clusters: clusters, selectors: selectors}
+	out := &Selected{Clusters: clusters, Unplaced: unplaced, selectors: selectors}
 	var matched []*model.Target
 	for _, target := range s.Targets {
 		if slices.Contains(clusters, target.Cluster) && s.matches(selectors, target) && (selection.Only == nil || selection.Only(target)) {
@@ -164,27 +168,41 @@ func (s *State) requireNeeds(selected []*model.Target) error {
 	return problems.Err()
 }
 
-func (s *State) selectClusters(entries []string) ([]*model.Cluster, error) {
-	if len(entries) == 0 {
-		return s.Clusters, nil
+func (s *State) selectClusters(selection Selection) (clusters, unplaced []*model.Cluster, err error) {
+	if len(selection.Clusters) == 0 {
+		if s.Implicit && len(s.Environments) == len(s.Pipeline.Environments) {
+			unplaced = s.Unplaced
+		}
+		return s.Clusters, unplaced, nil
 	}
 	var names, picked []string
 	for _, cluster := range s.Clusters {
 		names = append(names, cluster.Name)
 	}
-	for _, entry := range entries {
-		if _, declared := s.clusters[entry]; declared && !slices.Contains(names, entry) {
-			return nil, &NoMatchError{Message: fmt.Sprintf("cluster %s is not in environment %s, which has %s",
+	for _, entry := range selection.Clusters {
+		cluster, declared := s.clusters[entry]
+		switch isUnplaced := slices.Contains(s.Unplaced, cluster); {
+		case isUnplaced && selection.Unplaced:
+			picked = append(picked, entry)
+			continue
+		case isUnplaced:
+			return nil, nil, &NoMatchError{Message: fmt.Sprintf("cluster %s is in no environment; add it to one, "+
+				"or remove what the state has left there with `keelson destroy --cluster %[1]s`", entry)}
+		case declared && !slices.Contains(names, entry):
+			return nil, nil, &NoMatchError{Message: fmt.Sprintf("cluster %s is not in environment %s, which has %s",
 				entry, strings.Join(s.Environments, ", "), strings.Join(names, ", "))}
 		}
-		matched, err := selector.Clusters(entry, names, func(name string) map[string]string { return s.clusters[name].Labels })
+		matched, err := selector.Clusters(entry, names, s.labelsOf)
 		if err != nil {
-			return nil, &NoMatchError{Message: "--cluster: " + err.Error()}
+			return nil, nil, &NoMatchError{Message: "--cluster: " + err.Error()}
 		}
 		picked = append(picked, matched...)
 	}
-	return slices.DeleteFunc(slices.Clone(s.Clusters), func(c *model.Cluster) bool { return !slices.Contains(picked, c.Name) }), nil
+	notPicked := func(c *model.Cluster) bool { return !slices.Contains(picked, c.Name) }
+	return slices.DeleteFunc(slices.Clone(s.Clusters), notPicked), slices.DeleteFunc(slices.Clone(s.Unplaced), notPicked), nil
 }
+
+func (s *State) labelsOf(cluster string) map[string]string { return s.clusters[cluster].Labels }
 
 // NothingSelected explains a selection that picked no target.
 func (s *State) NothingSelected(selection Selection) error {

@@ -58,28 +58,35 @@ func (s *State) newPlacement(doc *document, problems *errlist.List) *placement {
 		chosen = p.match(env.Clusters, problems)
 	}
 	for _, name := range chosen {
-		spec := clusters[name]
-		cluster := model.Cluster{
-			Name:       name,
-			Context:    cmp.Or(spec.Context, name),
-			Kubeconfig: spec.Abs(spec.Kubeconfig),
-			Declared:   true,
-			UID:        spec.UID,
-			Labels:     spec.Labels,
-			Position:   spec.Position,
-		}
-		p.addSite(cluster, spec)
+		p.addSite(declaredCluster(name, clusters[name]), clusters[name])
 	}
 	return p
 }
 
+func declaredCluster(name string, spec statefile.ClusterSpec) model.Cluster {
+	return model.Cluster{
+		Name:       name,
+		Context:    cmp.Or(spec.Context, name),
+		Kubeconfig: spec.Abs(spec.Kubeconfig),
+		Declared:   true,
+		UID:        spec.UID,
+		Labels:     spec.Labels,
+		Position:   spec.Position,
+	}
+}
+
+// sharedCluster returns the one copy of a cluster that all environments use.
+func (s *State) sharedCluster(cluster model.Cluster) *model.Cluster {
+	cluster.Kubeconfig = cmp.Or(cluster.Kubeconfig, s.Overrides.Kubeconfig)
+	if s.clusters[cluster.Name] == nil {
+		s.clusters[cluster.Name] = &cluster
+	}
+	return s.clusters[cluster.Name]
+}
+
 func (p *placement) addSite(cluster model.Cluster, spec statefile.ClusterSpec) *site {
 	cluster.Kubeconfig = cmp.Or(cluster.Kubeconfig, p.state.Overrides.Kubeconfig)
-	shared, ok := p.state.clusters[cluster.Name]
-	if !ok {
-		shared = &cluster
-		p.state.clusters[cluster.Name] = shared
-	}
+	shared := p.state.sharedCluster(cluster)
 	at := &site{cluster: shared, scope: p.doc.scope.withCluster(cluster.Name, spec)}
 	if cluster.Declared { // in a Helmfile state, a k8s reference reads the current context
 		at.scope.origin.Cluster = refs.Cluster{Kubeconfig: cluster.Kubeconfig, Context: cluster.Context}

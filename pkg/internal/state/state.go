@@ -88,6 +88,8 @@ type State struct {
 	Targets  []*model.Target
 	// Elsewhere are the disabled targets, and the targets of the other environments if those were read.
 	Elsewhere []*model.Target
+	// Unplaced are the declared clusters that no environment has. Whatever the state has installed there is an orphan.
+	Unplaced []*model.Cluster
 	// Unknown says why some of the other environments could not be read.
 	Unknown error
 
@@ -185,7 +187,7 @@ func (s *State) load(ctx context.Context) (*State, error) {
 // checkWhole reads the other environments if they matter, and runs the checks that span all targets.
 func (s *State) checkWhole(ctx context.Context, top *document, broken bool) error {
 	if !broken && s.reader.standIn == nil && (s.options.Elsewhere || s.Name != "" || top.hasClusters()) {
-		s.readElsewhere(ctx, s.declaredEnvironments())
+		s.findUnplaced(top, s.readElsewhere(ctx, s.declaredEnvironments()))
 	}
 	// The enabled targets go first, since a look-up by ID keeps the first of several.
 	enabled, disabled := splitDisabled(s.Elsewhere)
@@ -199,7 +201,7 @@ func (s *State) checkWhole(ctx context.Context, top *document, broken bool) erro
 			s.warnUncovered(top)
 		}
 	}
-	return errlist.Join(s.checkDuplicates(top.hasClusters()), s.checkNeeds(broken))
+	return errlist.Join(s.checkDuplicates(top.hasClusters()), s.checkNeeds(broken), s.checkRenames())
 }
 
 func (s *State) declaredEnvironments() (names []string) {

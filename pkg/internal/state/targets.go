@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -119,14 +120,17 @@ func (r *reader) newTarget(ctx context.Context, src *source) (*model.Target, err
 		target.Needs = append(target.Needs, src.doc.overrideNeed(parseNeed(rendered, id), id))
 		src.needs = append(src.needs, need.WithValue(rendered))
 	}
+	var err error
+	target.RenamedFrom, err = r.formerName(ctx, src, id)
+	problems.Add(err)
 	return target, problems.Err()
 }
 
-// Orphan returns a target for a release that the state no longer declares.
+// Orphan returns a target for a release that the state no longer declares. On an unplaced cluster it has no environment.
 func (s *State) Orphan(id model.ID) *model.Target {
 	return &model.Target{
 		ID:          id,
-		Environment: s.environmentsOf[id.Cluster][0],
+		Environment: cmp.Or(s.environmentsOf[id.Cluster]...),
 		Cluster:     s.clusters[id.Cluster],
 		Options:     model.Options{Wait: true, Timeout: defaultTimeout, Bundles: s.Bundles},
 	}

@@ -23,6 +23,8 @@ type ReleaseSpec struct {
 	Needs     []strictyaml.Text          `key:"needs"`
 	Installed *bool                      `key:"installed"`
 
+	RenamedFrom strictyaml.Text `key:"renamedFrom"`
+
 	Values                     []strictyaml.PathOrMap `key:"values"`
 	Secrets                    []strictyaml.Text      `key:"secrets"`
 	Set                        []SetSpec              `key:"set"`

@@ -100,6 +100,7 @@ type EnvironmentSpec struct {
 	After               []strictyaml.Text `key:"after"`
 	MaxParallelClusters int               `key:"maxParallelClusters"`
 	ClaimExpiry         strictyaml.Text   `key:"claimExpiry"`
+	Rollout             *RolloutSpec      `key:"rollout" null:"write rollout: {} to stop after the first failure, or remove it"`
 
 	KubeContext        strictyaml.Text        `key:"kubeContext"`
 	Values             []strictyaml.PathOrMap `key:"values"`
@@ -108,6 +109,15 @@ type EnvironmentSpec struct {
 	MissingFiles       *MissingSpec           `key:"missingFileHandlerConfig"`
 	Defaults           []strictyaml.PathOrMap `key:"defaults"`
 	MergeStrategy      string                 `key:"mergeStrategy" enum:"override fallback"`
+}
+
+// RolloutSpec is an environment's rollout.
+type RolloutSpec struct {
+	strictyaml.Place
+	Waves       []strictyaml.Text `key:"waves" empty:"list some, or leave it out for one wave"`
+	Soak        strictyaml.Text   `key:"soak"`
+	MaxFailures strictyaml.Text   `key:"maxFailures"`
+	OnFailure   string            `key:"onFailure" enum:"stop rollback"`
 }
 
 // FirstValueWins reports whether an earlier entry of values wins over a later one.

@@ -1,0 +1,37 @@
+package guard
+
+import (
+	"fmt"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// checkOlderCommit keeps a stale checkout, or an old job that is run again, from undoing a later commit.
+func checkOlderCommit(r Release) []plan.Refusal {
+	later := r.Record.LaterCommit
+	if later == nil || r.Consent.OlderCommit {
+		return nil
+	}
+	reason := fmt.Sprintf("commit %.8s (%s, %s) wrote it, and this run is for commit %.8s, which is not known to come after that",
+		later.Commit, later.Author, model.Minute(later.CommitTime), r.Record.Commit)
+	return r.Consent.refuse("", reason, "apply the newest commit, or go back with `keelson rollback`", model.AllowOlderCommitFlag)
+}
+
+func checkWayBack(r Release) []plan.Refusal {
+	if r.Record.NoWayBack == "" {
+		return nil
+	}
+	return []plan.Refusal{{
+		Reason: "there is nothing to roll back to: " + r.Record.NoWayBack,
+		Remedy: "name a revision from `keelson history` with --to, or fix it in the state",
+	}}
+}
+
+// checkHeld is for destroy. Apply leaves a held release alone, so it has nothing to refuse.
+func checkHeld(r Release) []plan.Refusal {
+	if r.Record.Hold == nil || r.Action != plan.Uninstall || r.Undoing {
+		return nil
+	}
+	return []plan.Refusal{{Reason: "it is held " + r.Record.Hold.String(), Remedy: "lift the hold with `keelson unhold` first"}}
+}

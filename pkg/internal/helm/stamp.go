@@ -1,0 +1,86 @@
+package helm
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+const (
+	stampLabels  packed = "keelson.dev/stamp-"
+	stampVersion        = 1
+)
+
+// storedStamp is the stored format: fields may be added, and none may change or go.
+type storedStamp struct {
+	packedHeader
+	Commit      string    `json:"commit,omitempty"`
+	CommitTime  time.Time `json:"commitTime,omitzero"`
+	Branch      string    `json:"branch,omitempty"`
+	Author      string    `json:"author,omitempty"`
+	Uncommitted bool      `json:"uncommitted,omitempty"`
+	By          string    `json:"by,omitempty"`
+	Run         string    `json:"run,omitempty"`
+	Plan        string    `json:"plan"`
+	Time        time.Time `json:"time"`
+	Chart       string    `json:"chart"`
+	RollbackTo  int       `json:"rollbackTo,omitempty"`
+	Reason      string    `json:"reason,omitempty"`
+}
+
+func packStamp(s *model.Stamp, revision int) map[string]string {
+	return stampLabels.pack(storedStamp{
+		packedHeader: packedHeader{stampVersion, revision},
+		Commit:       s.Commit,
+		CommitTime:   s.CommitTime.UTC(),
+		Branch:       s.Branch,
+		Author:       s.Author,
+		Uncommitted:  s.Uncommitted,
+		By:           s.By,
+		Run:          s.Run,
+		Plan:         s.Plan,
+		Time:         s.Time.UTC(),
+		Chart:        s.Chart,
+		RollbackTo:   s.RollbackTo,
+		Reason:       s.Reason,
+	})
+}
+
+// commitName is all that a stamp's commit may be, since it is passed to git.
+var commitName = regexp.MustCompile(`^[0-9a-f]*$`)
+
+// unpackStamp returns nil unless the revision has a stamp of its own. Later versions keep today's fields, so they are read too.
+func unpackStamp(labels map[string]string, revision int) *model.Stamp {
+	var s storedStamp
+	if stampLabels.unpack(labels, &s) != nil || s.Revision != revision || !commitName.MatchString(s.Commit) {
+		return nil
+	}
+	return &model.Stamp{
+		Commit:      s.Commit,
+		CommitTime:  s.CommitTime,
+		Branch:      s.Branch,
+		Author:      s.Author,
+		Uncommitted: s.Uncommitted,
+		By:          s.By,
+		Run:         s.Run,
+		Plan:        s.Plan,
+		Time:        s.Time,
+		Chart:       s.Chart,
+		RollbackTo:  s.RollbackTo,
+		Reason:      s.Reason,
+	}
+}
+
+// Stamps returns those of the revisions that a state has made, oldest first.
+func (h History) Stamps(state string) (stamps []*model.Stamp) {
+	for _, revision := range h {
+		if revision.Stamp != nil && (state == "" || revision.State == "" || revision.State == state) {
+			stamps = append(stamps, revision.Stamp)
+		}
+	}
+	return stamps
+}
+
+// RollsBackTo reports whether Keelson made the revision in order to go back to an earlier one.
+func (r Revision) RollsBackTo(number int) bool { return r.Stamp != nil && r.Stamp.RollbackTo == number }

@@ -1,0 +1,63 @@
+package planner
+
+import (
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// Checkout is the commit that a run is for, as it stands to those that have written one release.
+type Checkout struct {
+	// Stamp is for the revisions that the run makes.
+	Stamp model.Stamp
+	// Later is the stamp of a commit that wrote the release, and that this one does not follow.
+	Later *model.Stamp
+	// Leads is set when the commit is the newest word on the release.
+	Leads bool
+}
+
+func (o observed) checkout() Checkout {
+	return o.planner.options.Checkout(o.history.Stamps(o.planner.options.State))
+}
+
+func (o observed) uncommitted() bool { return o.planner.options.Uncommitted(o.id) }
+
+// laterCommit returns the stamp of a later commit whose work the plan would undo, or nil.
+func (p planned) laterCommit() (later *model.Stamp, own string) {
+	repeats := p.facts.SameAsLast && !p.facts.CRDsDiffer
+	if p.decision.Action == plan.None || !p.yieldsToHold() || repeats || len(p.history) == 0 {
+		return nil, ""
+	}
+	checkout := p.checkout()
+	return checkout.Later, checkout.Stamp.Commit
+}
+
+// newStamp returns that of the revision that the plan writes. Only a run that writes needs one.
+func (p planned) newStamp() *model.Stamp {
+	d := p.decision
+	if !p.planner.options.NeedsWriteAccess || d.Action == plan.None || d.Regate {
+		return nil
+	}
+	stamp := p.checkout().Stamp
+	stamp.Plan = p.planner.options.Keys.PlanID
+	if source, rollsBack := p.Source.(Revision); rollsBack {
+		restored := model.Stamp{}
+		if p.stored.Stamp != nil {
+			restored = *p.stored.Stamp
+		}
+		restored.By = stamp.By
+		restored.Run = stamp.Run
+		restored.Plan = stamp.Plan
+		restored.RollbackTo = source.Number
+		restored.Reason = "atomic"
+		if source.Hold != nil {
+			restored.By = source.Hold.By
+			restored.Reason = source.Hold.Reason
+		}
+		return &restored
+	}
+	stamp.Uncommitted = p.yieldsToHold() && p.uncommitted()
+	if stamp.Uncommitted {
+		p.findings.warn("its inputs have uncommitted edits, so the next apply of a commit undoes this change; commit and push them")
+	}
+	return &stamp
+}

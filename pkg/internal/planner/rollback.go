@@ -1,0 +1,214 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/keelson/keelson/pkg/internal/diff"
+	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// rollback returns the request's source if that is a rollback that places a hold, which atomic's does not.
+func (r Request) rollback() (source Revision, ok bool) {
+	source, ok = r.Source.(Revision)
+	return source, ok && source.Hold != nil
+}
+
+// GoesBack reports whether the request takes a change back.
+func (r Request) GoesBack() bool {
+	_, toRevision := r.Source.(Revision)
+	return toRevision || r.Undoes != nil
+}
+
+// WayBack returns the request that takes back what a rollout has done to the release. It goes to the given revision, or
+// for 0 to the last good one.
+func (r *Release) WayBack(revision int, hold model.Hold) Request {
+	request := r.undoing(Revision{Number: revision, Hold: &hold})
+	if r.FirstInstall {
+		request.Source = Nothing{Reason: "the rollout failed"}
+	}
+	return request
+}
+
+// undoing returns a request that takes back all that it can of the release's writes.
+func (r *Release) undoing(source Source) Request {
+	// Nothing may hold up the way back, and the server has accepted these objects before.
+	target := *r.Target
+	target.Options.DisableValidation = true
+
+	request := r.Request
+	request.Target = &target
+	request.Source = source
+	request.HasUserHooks = false
+	request.Undoes = r.existingObjects()
+	request.masking = r.masking
+	return request
+}
+
+// settleSource gives a rollback its revision. If an earlier run has left one unfinished, that takes the place of
+// what the state asks for.
+func (o *observed) settleSource(ctx context.Context) (err error) {
+	source, isRollback := o.rollback()
+	unfinished := o.history.UnfinishedRollback()
+	switch asksForAny := isRollback && source.Number == 0 && source.At == nil; {
+	case unfinished > 0 && (asksForAny || o.yieldsToHold()):
+		hold := o.history.Hold()
+		o.Source = Revision{Number: unfinished, Hold: hold, Resumes: !isRollback}
+		o.HasUserHooks = false
+		if hold.Automatic {
+			o.Undoes = map[model.Key]bool{}
+		}
+		o.findings.note("finishes the rollback that %s began at %s", hold.By, model.Minute(hold.Since))
+	case !isRollback || source.Hold.RollbackTo > 0: // it was settled when the release was first planned
+	case !o.history.Exists():
+		o.noWayBack = "it is not installed"
+	default:
+		source.Number, o.noWayBack, err = o.chooseRevision(ctx, source)
+		source.Hold = new(*source.Hold)
+		source.Hold.RollbackFrom = o.history.Last().Number
+		if !o.runs(source.Number) {
+			source.Hold.RollbackTo = source.Number
+		}
+		o.Source = source
+	}
+	return err
+}
+
+// runs reports whether the release is deployed at a revision, or at a rollback to it.
+func (o observed) runs(revision int) bool {
+	last := o.history.Last()
+	return revision > 0 && last.Status == helm.Deployed && (last.Number == revision || o.previous.RollbackTo() == revision)
+}
+
+// chooseRevision returns the revision that a rollback goes to, or says why there is none.
+func (o observed) chooseRevision(ctx context.Context, source Revision) (number int, whyNot string, err error) {
+	switch last := o.history.Last(); {
+	case source.Number > 0:
+		return o.checkNamed(ctx, source.Number)
+	case source.At != nil:
+		return o.revisionAt(ctx, source.At)
+	case last.Status == helm.Deployed && o.previous.RollbackTo() > 0:
+		// A rollback that is run twice, or after atomic's, must not take back one change more.
+		o.findings.note("revision %d is a rollback already; to go further back, name a revision or a commit with --to", last.Number)
+		return last.Number, "", nil
+	}
+	good, err := o.findGood(ctx, func(record *helm.Record) bool {
+		isCurrent := o.history.Last().Status == helm.Deployed && sameObjects(record.Objects, o.previous.Objects)
+		return !isCurrent
+	})
+	if good == nil {
+		return 0, fmt.Sprintf("no revision before %d is both good and different", o.history.Last().Number), err
+	}
+	return good.Number, "", nil
+}
+
+func (o observed) checkNamed(ctx context.Context, number int) (_ int, whyNot string, err error) {
+	i := slices.IndexFunc(o.history, func(revision helm.Revision) bool { return revision.Number == number })
+	if i < 0 {
+		return 0, fmt.Sprintf("it has no revision %d; its records go from %d to %d", number, o.history[0].Number, o.history.Last().Number), nil
+	}
+	record, err := o.readRecord(ctx, o.history[i], o.history)
+	if err == nil && (!record.Succeeded() || record.SoakFailed()) {
+		o.findings.warn("revision %d is not known to have worked", number)
+	}
+	return number, "", err
+}
+
+// findGood returns the newest good revision that matches, or nil. A revision is good if it has been deployed, has not
+// failed a soak, and has not been rolled back.
+func (o observed) findGood(ctx context.Context, matches func(*helm.Record) bool) (*helm.Record, error) {
+	newest := o.history.Last().Number
+	for _, revision := range slices.Backward(o.history) {
+		if revision.Number > newest {
+			continue
+		}
+		if revision.Status == helm.Uninstalled {
+			break
+		}
+		record, err := o.readRecord(ctx, revision, o.history)
+		if err != nil {
+			return nil, err
+		}
+		if record.Succeeded() && !record.SoakFailed() && matches(record) {
+			return record, nil
+		}
+		if to := record.RollbackTo(); to > 0 {
+			newest = to
+		}
+	}
+	return nil, nil
+}
+
+// Moment is a commit, as a rollback needs to know it.
+type Moment struct {
+	Name string
+	// Includes reports whether a revision was made from the commit, or from one before it. It fails if that cannot be told.
+	Includes func(helm.History, helm.Revision) (bool, error)
+}
+
+// revisionAt returns the newest revision that was deployed from the commit or from one before it.
+func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNot string, err error) {
+	for _, revision := range slices.Backward(o.history) {
+		record, err := o.readRecord(ctx, revision, o.history)
+		if err != nil {
+			return 0, "", err
+		}
+		// A rollback has the commit of the revision that it repeats, and stands in for it only once that is gone.
+		if !record.Succeeded() || record.RollbackTo() >= o.history[0].Number {
+			continue
+		}
+		included, err := at.Includes(o.history, revision)
+		if err != nil {
+			return 0, err.Error(), nil
+		}
+		if included {
+			return revision.Number, "", nil
+		}
+	}
+	return 0, fmt.Sprintf("none of its stored revisions was deployed from commit %s or an earlier one", at.Name), nil
+}
+
+// withLiveCRDs returns the revision that a rollback goes to, with each CRD in the newest version that has been written.
+// So the new record says what the cluster has, and the CRDs stay as they are.
+func (c recordsCompared) withLiveCRDs(ctx context.Context, target *helm.Record) (*helm.Record, error) {
+	var replacements []helm.Replacement
+	for i, object := range target.Objects {
+		if !object.Ref.IsCRD() {
+			continue
+		}
+		replacement, err := c.writtenVersion(ctx, object)
+		if err != nil {
+			return nil, err
+		}
+		if replacement.From != nil {
+			replacement.Index = i
+			replacements = append(replacements, replacement)
+		}
+	}
+	return target.With(replacements)
+}
+
+// writtenVersion finds the version of a CRD that the cluster has. It returns the zero value if that is the given one.
+func (c recordsCompared) writtenVersion(ctx context.Context, crd helm.Object) (helm.Replacement, error) {
+	for _, record := range slices.Backward(c.applied) {
+		i := slices.IndexFunc(record.Objects, func(other helm.Object) bool { return other.Ref.IsCRD() && other.Ref.Name == crd.Ref.Name })
+		if i < 0 || reflect.DeepEqual(record.Objects[i].Body, crd.Body) {
+			continue
+		}
+		if record != c.applied[0] { // a revision that failed may not have got that far
+			live, err := c.planner.client.Get(ctx, place(c.planner.client.APIs(), "", record.Objects[i].Ref))
+			if err != nil {
+				return helm.Replacement{}, fmt.Errorf("read %s: %w", crd.Ref, err)
+			}
+			if !diff.Satisfies(live, diff.Normalize(record.Objects[i].Body)) {
+				continue
+			}
+		}
+		c.findings.note("%s stays as it is: a rollback never takes a CRD back", crd.Ref)
+		return helm.Replacement{From: record, FromIndex: i}, nil
+	}
+	return helm.Replacement{}, nil
+}

@@ -1,0 +1,127 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/plan"
+)
+
+// soak watches the earlier phases until their changes have been healthy for long enough. It watches their other
+// releases too, since a change may break those. It ends early once a failure stops the phase anyway.
+func (c *checkpoint) soak(ctx context.Context) {
+	earlier, now := c.board.get(c.earlier...), time.Now()
+	spans := map[plan.Phase]time.Duration{}
+	var changes []*plan.Outcome
+	for _, o := range earlier {
+		if left := o.SoakLeft(now); left > 0 && o.Result == plan.Done && (o.Writes() || c.promoted[o.Target.ID.Name]) {
+			spans[o.Phase()] = max(spans[o.Phase()], left)
+			changes = append(changes, o)
+		}
+	}
+	if len(changes) == 0 {
+		return
+	}
+
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	var watches, clock sync.WaitGroup
+	clock.Go(func() { c.countDown(watching, spans) })
+	for _, o := range earlier {
+		if spans[o.Phase()] == 0 || o.Result != plan.Done || o.Removal || o.Health.Status == "" && !slices.Contains(changes, o) {
+			continue
+		}
+		watches.Go(func() {
+			if !c.watch(watching, o, spans[o.Phase()]) {
+				return
+			}
+			c.recordSoak(ctx, onCluster(changes, o), false)
+			if c.isStopped() {
+				stop()
+			}
+		})
+	}
+	watches.Wait()
+	passed := watching.Err() == nil
+	// An uninstall leaves nothing to watch, and its soak passes all the same.
+	if end := now.Add(slices.Max(slices.Collect(maps.Values(spans)))); passed {
+		passed = sleep(watching, time.Until(end))
+	}
+	stop()
+	clock.Wait()
+	c.endSoak(ctx, changes, passed)
+}
+
+func sleep(ctx context.Context, span time.Duration) (slept bool) {
+	select {
+	case <-time.After(span):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func onCluster(outcomes []*plan.Outcome, beside *plan.Outcome) []*plan.Outcome {
+	return slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool { return siteOf(&o.Step) != siteOf(&beside.Step) })
+}
+
+// watch reports whether a target has failed its soak.
+func (c *checkpoint) watch(ctx context.Context, outcome *plan.Outcome, span time.Duration) (failed bool) {
+	now, err := c.read(ctx, outcome)
+	if err != nil {
+		return c.fail(ctx, outcome, err, model.Health{})
+	}
+	health, err := c.gateOf(now).Soak(ctx, standing(now), span)
+	return err != nil && c.fail(ctx, outcome, errors.New("soak: "+now.Mask(err.Error())), maskHealth(now, health))
+}
+
+func (c *checkpoint) endSoak(ctx context.Context, changes []*plan.Outcome, passed bool) {
+	event := model.Event{Subject: c.phase.Environment, Kind: model.EventDone}
+	if passed {
+		event.Text = "the soak is over"
+		c.recordSoak(ctx, slices.DeleteFunc(slices.Clone(changes), func(o *plan.Outcome) bool {
+			return !o.SoakFailed || c.board.get(o.Target.ID)[0].SoakFailedNow
+		}), true)
+	}
+	c.means.Emit(event)
+}
+
+// recordSoak notes the end of a soak on the revisions, so that a later run does not take one that failed for one that is over.
+func (c *checkpoint) recordSoak(ctx context.Context, changes []*plan.Outcome, passed bool) {
+	for _, o := range changes {
+		id := o.Target.ID
+		c.board.amend(id, func(o *plan.Outcome) { o.SoakFailed, o.SoakFailedNow = !passed, !passed })
+		if o.Witness || o.Removal {
+			continue
+		}
+		if err := c.means.Clusters[id.Cluster].Store.RecordSoak(context.WithoutCancel(ctx), id, o.Revision, passed); err != nil {
+			c.means.Emit(model.Event{Subject: id.String(), Kind: model.EventNotice, Text: "could not record how its soak ended: " + err.Error()})
+		}
+	}
+}
+
+// countDown shows the time that is left, in steps that keep a log short.
+func (c *checkpoint) countDown(ctx context.Context, spans map[plan.Phase]time.Duration) {
+	var names []string
+	for phase := range spans {
+		names = append(names, phase.String())
+	}
+	slices.Sort(names)
+	for end := time.Now().Add(slices.Max(slices.Collect(maps.Values(spans)))); time.Now().Before(end); {
+		left, step := time.Until(end), 5*time.Second
+		if left > 2*time.Minute {
+			step = time.Minute
+		}
+		c.progress(fmt.Sprintf("waiting for the soak of %s: %s left", strings.Join(names, " and "), model.Span((left + step - 1).Truncate(step))))
+		if !sleep(ctx, time.Second) {
+			return
+		}
+	}
+}

@@ -1,0 +1,295 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// applyVersions applies one revision of app for each value.
+func (s *story) applyVersions(values ...string) {
+	s.t.Helper()
+	for _, v := range values {
+		s.app(configMap("settings", "v: "+v))
+		s.ok("apply")
+	}
+}
+
+func rollbackApp(more ...string) []string {
+	return append([]string{"rollback", "-l", "name=app"}, more...)
+}
+
+func TestARollbackHoldsUntilTheStateAgrees(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.applyVersions("one", "two")
+	s.ok("sync") // the same change once more is nothing to go back to
+	s.check(os.RemoveAll(filepath.Join(s.dir, "charts")))
+	s.ok(rollbackApp("--reason", "it is slow")...).has("app: rollback (app 1.0.0; Rollback to 1)", "-   v: two", "1 rolled back")
+	k.is("ConfigMap/settings", "data v", "one")
+	s.helm("helm3", "history", "app").has("Rollback to 1")
+	s.ok(rollbackApp()...).has("is a rollback already")
+	s.equal(k.revisions("app"), "superseded superseded superseded deployed")
+
+	s.ok("hold", "-l", "name=app", "--reason", "it is slow")
+	s.app(configMap("settings", "v: two"))
+	s.ok("apply").has("held by", "(it is slow)", "1 held")
+	s.ok("sync").has("1 held")
+	s.run("diff", "--detailed-exitcode").exits(2)
+	s.run("doctor").has("it is held", "keelson unhold")
+	s.fails("destroy", "--yes").has("lift the hold with `keelson unhold` first")
+	s.state("app, installed: false")
+	s.ok("apply")
+	k.is("ConfigMap/settings", "data v", "one")
+
+	s.app(configMap("settings", "v: one"))
+	s.ok("apply").has("ends the hold")
+	s.held("")
+	s.clean()
+
+	// The revision that was rolled back is no good one.
+	s.applyVersions("three")
+	s.ok(rollbackApp()...).has("Rollback to 4")
+	s.ok("unhold", "-l", "name=app").has("Lifted 1 hold")
+	s.ok("apply")
+	k.is("ConfigMap/settings", "data v", "three")
+}
+
+func TestAHoldOnAReleaseThatIsInSyncStays(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.applyVersions("one")
+	s.run("hold", "--reason", "freeze").exits(3).has("select with -l")
+	s.run("hold", "-l", "name=app", "--reason", " ").exits(3).has("it is empty")
+	s.ok("hold", "-l", "name=app", "--reason", "a `freeze`\n<b>\x1b[2J").lacks("\x1b")
+	s.ok("apply")
+	s.clean("--output", "markdown").has("**Held**").lacks("<b>)\n- ")
+	s.held("alpha/app")
+
+	// It outlives what Helm does, in either direction.
+	s.helm("helm3", "upgrade", "app", "charts/app")
+	s.helm("helm4", "rollback", "app", "1")
+	s.applyVersions("two")
+	k.is("ConfigMap/settings", "data v", "one")
+
+	// Now that the state has differed, the hold ends when it agrees again.
+	s.applyVersions("one")
+	s.held("")
+	s.helm("helm3", "rollback", "app", "1")
+	s.held("")
+}
+
+func TestAHoldOverAHandFixEndsWhenTheStateTakesTheFixOver(t *testing.T) {
+	s := newStory(t)
+	s.applyVersions("one")
+	s.alpha().edit("ConfigMap/settings", "data: {v: fixed}")
+	s.ok("hold", "-l", "name=app", "--reason", "fixed at night")
+	s.ok("apply", "--overwrite-drift")
+	s.alpha().is("ConfigMap/settings", "data v", "fixed")
+	s.applyVersions("fixed")
+	s.held("")
+	s.clean()
+}
+
+func TestAHoldThatCannotBeReadStillHolds(t *testing.T) {
+	s := newStory(t)
+	s.applyVersions("one")
+	s.alpha().edit("Secret/sh.helm.release.v1.app.v1", "{metadata: {labels: {keelson.dev/hold-0: damaged}}}")
+	s.app(configMap("settings", "v: two"))
+	s.ok("apply").has("the hold on revision 1 is damaged")
+
+	// An orphan can be released too.
+	s.chart("other", configMap("other", "a: one"))
+	s.state("other")
+	s.ok("apply", "--prune").has("1 held")
+	s.ok("unhold", "-l", "name=app")
+	s.ok("apply", "--prune").has("1 uninstalled")
+}
+
+func TestARollbackWithNowhereToGoWritesNothing(t *testing.T) {
+	s := newStory(t)
+	s.app(configMap("settings", "v: one"))
+	s.fails(rollbackApp()...).has("it is not installed")
+	s.fails("hold", "-l", "name=app", "--reason", "early").has("it is not installed")
+	s.ok("apply")
+	requests := s.alpha().record()
+	s.fails(rollbackApp()...).has("there is nothing to roll back to")
+	s.fails(rollbackApp("--to", "7")...).has("it has no revision 7")
+	s.run(rollbackApp("--to", "abcdef12")...).exits(3).has("neither this clone nor a selected release has the commit")
+	s.run("rollback").exits(3).has("select the releases")
+	s.equal(requests.writes(), []string(nil))
+}
+
+func TestARollbackGoesInReverseWithItsHooks(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	version := func(v, image string) {
+		s.chart("db", configMap("db", "v: "+v))
+		s.chart("app", deployment("app", 1, "image: "+image),
+			hook(configMap("before", "v: "+v), "pre-rollback"), hook(configMap("after", "v: "+v), "post-rollback"))
+	}
+	s.state("db", "app, needs: [db], timeout: 3, hooks: [{events: [presync], command: test, args: [-d, charts]}]")
+	version("one", "one")
+	s.ok("apply", "--timeout", "60")
+	version("two", "never-ready")
+	s.fails("apply")
+	s.fails("doctor").has("or go back to the last good revision:", "keelson rollback")
+	s.check(os.RemoveAll(filepath.Join(s.dir, "charts")))
+	s.ok("rollback", "-l", "namespace=$NS", "--timeout", "60").
+		inOrder("pre-rollback hook", "post-rollback hook", "$NS/app  rolled back", "$NS/db  starting")
+	k.is("ConfigMap/after", "data v", "one")
+	k.is("ConfigMap/db", "data v", "one")
+	s.equal(k.revisions("app"), "superseded failed deployed")
+}
+
+func TestARollbackRefusesToLoseDataOrAHandEdit(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.applyVersions("one")
+	s.app(configMap("settings", "v: two"), claim("data"))
+	s.ok("apply")
+	k.edit("ConfigMap/settings", "data: {v: by-hand}")
+	s.fails(rollbackApp()...).has("its data may go with it", "data.v was edited by hand")
+	s.held("")
+	s.ok(rollbackApp("--allow-delete", "--overwrite-drift")...)
+	k.is("ConfigMap/settings", "data v", "one")
+}
+
+func TestARollbackNeverTakesACRDBack(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	definition := func(edition string) string { return annotated(crd("Widget", ""), "edition: "+edition) }
+	const widgets = "CustomResourceDefinition/widgets.$GROUP"
+	s.app(definition("one"), configMap("settings", "v: one"))
+	s.ok("apply")
+	s.app(definition("two"), crd("Gadget", ""), configMap("settings", "v: two"))
+	s.ok("apply")
+	s.ok(rollbackApp()...).has("a rollback never takes a CRD back")
+	k.is(widgets, "metadata annotations edition", "two")
+	k.has("CustomResourceDefinition/gadgets.$GROUP")
+	k.is("ConfigMap/settings", "data v", "one")
+	s.ok("diff").lacks("drift")
+
+	// It is the revert that takes the CRD back, under the usual guards.
+	s.app(definition("one"), configMap("settings", "v: one"))
+	s.ok("apply").has("ends the hold")
+	k.is(widgets, "metadata annotations edition", "one")
+	s.held("")
+	s.clean()
+}
+
+func TestAnObjectThatMovedGoesBackWithItsReleases(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.state("app", "other")
+	s.chart("app", configMap("app", "v: one"), claim("data"))
+	s.chart("other", configMap("other", "v: one"))
+	s.ok("apply")
+	uid := k.field("PersistentVolumeClaim/data", "metadata uid")
+	s.chart("app", configMap("app", "v: one"))
+	s.chart("other", configMap("other", "v: one"), claim("data"))
+	s.ok("apply")
+	s.ok("rollback", "-l", "namespace=$NS")
+	k.is("PersistentVolumeClaim/data", "metadata uid", uid)
+	k.is("PersistentVolumeClaim/data", "metadata annotations meta.helm.sh/release-name", "app")
+}
+
+func TestARollbackNeedsNoKeyAndShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	for name, write := range map[string]func(*story){
+		"Keelson":              func(s *story) { s.ok("apply") },
+		"the released Keelson": func(s *story) { s.released().ok("apply") },
+		"Helm": func(s *story) {
+			s.write("../plain.yaml", s.tool("sops", "decrypt", "secrets.yaml").stdout)
+			s.helm("helm3", "upgrade", "--install", "app", "charts/app", "--create-namespace", "--values", "../plain.yaml")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t)
+			s.chart("app", configMap("settings", `plain: {{ quote .Values.db.password }}, encoded: {{ b64enc .Values.db.password }}`))
+			s.state("app, secrets: [secrets.yaml]")
+			for _, password := range []string{oldPassword, newPassword} {
+				s.password(password)
+				write(s)
+			}
+			s.unsetVariables("SOPS_AGE_KEY")
+			s.ok(rollbackApp("--debug", "--full")...).has("plain: (hidden)").lacks(spellings(oldPassword)...).lacks(spellings(newPassword)...)
+			s.alpha().is("ConfigMap/settings", "data plain", oldPassword)
+		})
+	}
+}
+
+func TestARollbackToACommitLeavesWhatThatCommitRan(t *testing.T) {
+	f := newFleet(t, "", "eu", "us").installed()
+	f.change("db", "two")
+	f.ok("apply", "--wait=false")
+	good := f.change("web", "two")
+	f.ok("apply", "--wait=false")
+	f.set("db", "three")
+	f.change("web", "three")
+	f.ok("apply", "--wait=false", "--cluster", "eu")
+	f.run("rollback", "-l", "name=web").exits(3).has("rollback needs --env")
+	f.run("rollback", "--env", "production", "-l", "chart=app", "--to", "1").exits(3).has("takes one release")
+	f.startProgram("sh", "-c", `echo n | "$0" rollback -i --env production -l name=web`, f.binary).wait().exits(1).
+		has("web is not at the same commit on every cluster", "not confirmed")
+
+	f.ok("rollback", "--env", "production", "--to", good).has("2 rolled back, 2 held")
+	f.runs("web", "two two two")
+	f.runs("db", "two two two")
+	f.equal(f.at("us").revisions("web"), "superseded deployed")
+	f.held("eu/web eu/db us/web us/db")
+	f.ok("rollback", "--env", "production", "--to", "HEAD~3", "-l", "name=web")
+	f.runs("web", "two one one")
+}
+
+func TestTheNextApplyFinishesARollbackThatWasKilled(t *testing.T) {
+	f := newFleet(t, "maxParallelClusters: 1", "eu", "us").installed()
+	f.change("web", "two")
+	f.ok("apply", "--wait=false")
+	running := make(chan *process, 1)
+	writesObject := func(r *http.Request) bool { return isWrite(r) && strings.Contains(r.URL.Path, "/configmaps/") }
+	requests := f.record("eu")
+	requests.spoil(func(http.ResponseWriter, func() *httptest.ResponseRecorder) { _ = (<-running).cmd.Process.Kill() }, writesObject)
+	p := f.start("rollback", "--env", "production", "-l", "name=web")
+	running <- p
+	p.wait()
+	f.kill(p)
+	requests.setIntercept(nil)
+	f.runs("web", "two two two")
+	f.ok("apply").has("finishes the rollback that Developer One began", "2 rolled back")
+	f.runs("web", "two one one")
+	f.held("eu/web us/web")
+}
+
+func TestABranchCannotRollBackOrReleaseProduction(t *testing.T) {
+	team := newTeam(t, "web")
+	team.ok("apply")
+	team.branch("feature")
+	team.ok("hold", "--env", "production", "--reason", "an incident")
+	team.fails("rollback", "--env", "production", "-l", "name=web").has("branch feature may not write to environment production")
+	team.fails("unhold", "--env", "production").has("branch feature may not write to environment production")
+	team.held("beta/web")
+}
+
+func TestThePipelinesHaveARollbackJob(t *testing.T) {
+	t.Parallel()
+	inputs := []string{"ENVIRONMENT=production", "RELEASE=web", "TO=", "REASON=it's $(slow)"}
+	for name, job := range map[string]func(*team) *result{
+		"GitHub": func(team *team) *result { return team.actions("github-rollback.yaml", "rollback", "main", inputs...) },
+		"GitLab": func(team *team) *result { return team.gitlab("rollback", "main", inputs...) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			team := newTeam(t, "web")
+			team.ok("apply")
+			team.set("web", "two")
+			team.push()
+			team.ok("apply")
+			job(team).exits(0)
+			team.runs("beta", "web=one")
+			team.ok("hold").has("it's $(slow)")
+		})
+	}
+}
