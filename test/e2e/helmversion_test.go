@@ -272,7 +272,19 @@ func TestInitFromClusterWritesTheVersionOfEachRecord(t *testing.T) {
 	s.helm("helm3", "install", "three", "main/app", "--create-namespace")
 	s.helm("helm4", "install", "four", "main/app")
 	s.helm("helm4", "install", "client-side", "main/app", "--server-side=false")
+	s.helm("helm4", "rollback", "three", "1")
+	s.helm("helm3", "rollback", "client-side", "1")
 	s.ok(importing()...)
 	s.equal(strings.Count(s.read("keelson.yaml"), "helmVersion: 4"), 2)
 	s.clean()
+}
+
+func TestAChartOfAnotherAPIVersionIsTakenAsEachHelmTakesIt(t *testing.T) {
+	s := newStory(t)
+	s.app(configMap("settings", "a: one"))
+	s.replace("charts/app/Chart.yaml", "apiVersion: v2", "apiVersion: v3")
+	for _, version := range []string{"3", "4"} {
+		helm := s.startProgram(tool(t, "helm"+version), "template", "charts/app").wait()
+		s.run("template", "--helm-version", version).exits(helm.code)
+	}
 }

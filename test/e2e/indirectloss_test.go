@@ -141,6 +141,14 @@ func TestASchemaDropsStoredDataOnlyWithConsent(t *testing.T) {
 	}
 }
 
+func TestACRDThatStopsServingGetsAWarning(t *testing.T) {
+	s := newStory(t)
+	s.app(crd("Widget", ""))
+	s.ok("apply").lacks("no longer serves")
+	s.replace("charts/app/templates/all.yaml", "served: true", "served: false")
+	s.ok("diff").has("no longer serves any version")
+}
+
 func TestACRDThatSomeoneElseInstalledKeepsItsData(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha().as("installer")

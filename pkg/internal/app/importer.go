@@ -157,6 +157,9 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 				revision = applied[0]
 			}
 			record, err := store.Read(ctx, revision)
+			if err == nil {
+				record.HelmVersion, err = store.RenderedWith(ctx, record, histories[id])
+			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}

@@ -1,11 +1,13 @@
 package helm
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/model"
 	"sigs.k8s.io/yaml"
 )
 
@@ -21,6 +23,19 @@ func (r *Record) RollbackTo() (revision int) {
 	}
 	_, _ = fmt.Sscanf(r.info.Description, rollbackFormat, &revision) // any other description leaves it at 0
 	return revision
+}
+
+// RenderedWith returns the version of Helm that rendered a revision. A rollback's record tells only which one copied it.
+func (s *Store) RenderedWith(ctx context.Context, record *Record, history History) (model.HelmVersion, error) {
+	i := slices.IndexFunc(history, func(r Revision) bool { return r.Number == record.RollbackTo() && r.Number < record.Number })
+	if i < 0 {
+		return record.HelmVersion, nil
+	}
+	original, err := s.Read(ctx, history[i])
+	if err != nil {
+		return record.HelmVersion, err
+	}
+	return s.RenderedWith(ctx, original, history)
 }
 
 // Succeeded reports whether the revision has ever been deployed. Its status alone does not tell, since Helm

@@ -34,5 +34,5 @@ func (v HelmVersion) Other() HelmVersion {
 
 // Remedy tells the user how to choose this version.
 func (v HelmVersion) Remedy() string {
-	return "set helmVersion: " + v.String() + " on the release, or pass --helm-version " + v.String()
+	return "set helmVersion: " + v.String() + " on the release, or pass --helm-version " + v.String() + ", which wins over that key"
 }

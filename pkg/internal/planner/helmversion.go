@@ -8,8 +8,9 @@ import (
 
 // noteHelmVersion says so if the render differs from a revision only because another version of Helm made that.
 func (r rendered) noteHelmVersion(ctx context.Context, record *helm.Record) {
-	own, theirs := r.render.Input.HelmVersion, record.HelmVersion
-	if own == theirs || record.ChartVersion != r.render.Input.Chart.Version {
+	own := r.render.Input.HelmVersion
+	theirs, err := r.planner.store.RenderedWith(ctx, record, r.history)
+	if err != nil || own == theirs || record.ChartVersion != r.render.Input.Chart.Version {
 		return
 	}
 	other, err := r.renderWith(ctx, func(input *helm.Input) { input.HelmVersion = theirs })

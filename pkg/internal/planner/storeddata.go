@@ -8,6 +8,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/crdschema"
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
@@ -17,6 +18,9 @@ import (
 // findDroppedData looks at a CRD that is updated. The server drops a field that the schema no longer has
 // from each object that it reads, and for good with that object's next write.
 func (s *site) findDroppedData(ctx context.Context, crd *Object) error {
+	if len(cluster.KindsOf(crd.result)) == 0 && len(cluster.KindsOf(crd.Live)) > 0 {
+		s.findings.warn("%s no longer serves any version, so its objects stay stored, and nothing can read them", crd.Ref)
+	}
 	narrowings, err := crdschema.Narrowings(crd.Live, crd.result)
 	if err != nil || len(narrowings) == 0 {
 		return err
