@@ -145,3 +145,15 @@ func TestDoctorKnowsThatAClaimedReleaseIsNoOrphan(t *testing.T) {
 	s.alpha().useRole("reader", `[{apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list]}]`)
 	s.doctor().findsAbout("$NS/").has("whether undeclared releases are orphans")
 }
+
+func TestDoctorLeadsFromAFailedSoakToARollbackAndItsHold(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [1], soak: 1h}", "eu", "us").installed()
+	f.change("web", "two")
+	run := f.start("apply").awaitText("waiting for the soak")
+	f.breaks("eu", "web", "two")
+	run.wait().exits(1)
+	f.follow(f.doctor("-l", "name=web").findsAbout("release", "release-soak-failed release $NS-eu/web").says("release-soak-failed"))
+	f.runs("web", "two one one")
+	f.follow(f.doctor("-l", "name=web").finds("release-held release $NS-eu/web").says("release-held", "rolled back"))
+	f.doctor("-l", "name=web").finds()
+}

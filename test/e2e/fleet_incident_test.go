@@ -46,6 +46,12 @@ func TestAnIncidentOnFiveClusters(t *testing.T) {
 	f.held("")
 	f.clean()
 
+	// The revert has made no revision in production, and is still the commit to go by.
+	f.git("checkout", bad)
+	f.fails("apply", "--env", "production", "-l", "name=web").has("refused: commit " + revert[:8])
+	f.git("checkout", "main")
+	f.ok("history", "--cluster", "eu").has("confirmed by commit " + revert[:8])
+
 	names := map[string]string{first: "first", bad: "bad", unrelated: "unrelated", revert: "revert"}
 	var story []string
 	for _, r := range f.history("--cluster", "test", "--cluster", "eu") {

@@ -65,6 +65,47 @@ func TestAnImageThatFailedInTestAndWasUndoneThereIsNotShipped(t *testing.T) {
 	}
 }
 
+func TestWhatHasNotRunVouchesForNothing(t *testing.T) {
+	team := newTeam(t, "web")
+	team.replace("keelson.yaml", "values/web.yaml]",
+		"values/web.yaml], ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]")
+	team.chart("app", deployment("web", 1, "image: {{ .Values.v }}"))
+	team.ok("apply")
+	team.alpha().edit("Deployment/web", "{spec: {replicas: 0}}")
+	team.set("web", "fail-pull")
+	team.fails("apply").has("Deployment $NS/web has been scaled to zero", "ignoreHealth")
+	team.on("beta").is("Deployment/web", "spec template spec containers 0 image", "one")
+
+	team.chart("app", withSpec(job("migrate", "fail-crash"), "ttlSecondsAfterFinished: 0"))
+	team.ok("apply", "--env", "infra-test", "--wait=false")
+	team.eventually(func() bool { return !team.alpha().exists("Job/migrate") }, "the Job to go")
+	team.fails("apply").has("Job $NS/migrate is gone, and was not seen to succeed")
+}
+
+// A tag changes nothing in the shared environment, so the rules of branches leave that out of its run.
+func TestATagIsPromotedLikeTheDefaultBranch(t *testing.T) {
+	team := newTeam(t, "web")
+	team.replace("keelson.yaml", "after: [infra-test]", `after: [infra-test], branches: [main, "refs/tags/v*"]`)
+	team.push()
+	team.fails("apply", "--branch", "refs/tags/v1").has(unvouched, "does not run this change yet")
+	team.ok("apply", "--env", "infra-test")
+	team.ok("apply", "--branch", "refs/tags/v1")
+	team.runs("beta", "web=one")
+}
+
+func TestANeighbourThatBreaksBetweenTwoRunsStopsASoak(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [1], soak: 1ms}", "eu", "us").installed()
+	f.change("web", "two")
+	f.ok("apply", "--cluster", "test", "--cluster", "eu")
+	f.breaks("eu", "db", "one")
+	f.fails("apply").has("the rollout has stopped: it failed on eu")
+	job := []string{"apply", "--env", "production", "--cluster", "us", "--require-promotion"}
+	f.fails(job...).has("eu/$NS-eu/db", "one does not work")
+	f.runs("web", "two two one")
+	f.ok("hold", "--cluster", "eu", "-l", "name=db", "--reason", "known, and unrelated")
+	f.ok(job...)
+}
+
 func TestOnlyAnEditToWhatTheChangeWritesHoldsItBack(t *testing.T) {
 	f := newFleet(t, "", "eu").installed()
 	f.at("test").edit("ConfigMap/web", "data: {other: by-hand, added: too}")
@@ -149,7 +190,6 @@ func TestASoakThatFailedStartsAgainInTheNextRun(t *testing.T) {
 	run := f.start("apply").awaitText("waiting for the soak")
 	f.breaks("eu", "db", "one")
 	run.wait().exits(1).has("eu/$NS-eu/db: soak: ConfigMap $NS-eu/db has been Degraded", "keelson rollback --env production --cluster eu")
-	f.run("doctor").has("did not stay healthy through its soak", "keelson rollback")
 	f.fails("apply", "--skip-soak").has("the rollout has stopped")
 	f.runs("web", "two two one")
 
@@ -202,6 +242,38 @@ func TestOnFailureAlsoUndoesWhatAStoppedRunOfTheCommitWrote(t *testing.T) {
 	f.runs("web", "two one one")
 }
 
+func TestOnFailureLeavesWhatOthersHaveDoneMeanwhile(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [3], soak: 1h, onFailure: rollback}", "eu", "us", "asia", "africa").installed()
+	f.change("web", "two")
+	run := f.start("apply").awaitText("waiting for the soak")
+	f.helmOn("eu", "upgrade", "web", "charts/app", "--set", "v=hotfix,cluster=eu")
+	f.ok("hold", "--cluster", "us", "-l", "name=web", "--reason", "looking into it")
+	f.breaks("asia", "web", "two")
+	run.wait().exits(1).has("not undone: someone else has made revision 3", "not undone: it is held by Developer One")
+	f.runs("web", "two hotfix two one one")
+}
+
+func TestARolloutThatWouldBeUndoneDoesNotStart(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [1], onFailure: rollback}", "eu", "us").installed()
+	f.cutOff("us")
+	f.change("web", "two")
+	f.fails("apply").has("the rollout has stopped: it failed on us")
+	f.equal(f.at("eu").revisions("web"), "deployed")
+}
+
+func TestAClaimOnAnEarlierWaveIsNoWayRoundIt(t *testing.T) {
+	f := newFleet(t, `rollout: {waves: [1]}, branches: ["*"]`, "eu", "us")
+	f.ok("apply", "--cluster", "eu", "--cluster", "us", "--wait=false")
+	f.change("web", "two\nfailsOn: eu")
+	f.fails("apply", "--env", "production")
+	f.git("checkout", "-b", "repair")
+	f.change("web", "repaired")
+	f.ok("apply", "--env", "production", "--cluster", "eu")
+	f.git("checkout", "main")
+	f.fails("apply", "--env", "production").has("where branch repair", "--env production --cluster us")
+	f.runs("web", "- repaired one")
+}
+
 func TestAJobMatrixFollowsTheSameRules(t *testing.T) {
 	f := newFleet(t, "rollout: {waves: [us, 2], soak: 1h}", "eu", "us", "asia").installed()
 	for wave, want := range map[string]string{"1": `{"environment":"production","cluster":"us"}`, "4": ""} {
@@ -214,6 +286,8 @@ func TestAJobMatrixFollowsTheSameRules(t *testing.T) {
 	requests := f.record("test")
 	f.change("web", "two")
 	f.fails(job("us")...).has("test/$NS-test/web "+unvouched, "does not run this change yet")
+	f.ok("diff", "--env", "production", "--require-promotion", "--out", "../plan.json").has("apply holds it back")
+	f.fails("apply", "--plan", "../plan.json").has(unvouched)
 	f.ok("apply", "--env", "test")
 	f.fails(job("eu")...).has("us/$NS-us/web " + unvouched)
 

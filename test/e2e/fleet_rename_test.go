@@ -48,6 +48,26 @@ func TestARenameHandsOverWhatBothReleasesHave(t *testing.T) {
 	s.equal([]string{k.revisions("app"), k.revisions("shop")}, []string{"", "deployed"})
 }
 
+func TestARenameThatFailedIsUndoneBySwappingTheNames(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(deployment("web", 1, "image: {{ .Values.image }}"))
+	release := func(keys string) {
+		s.write("keelson.yaml", "name: $NS\nclusters: {alpha: {}}\nreleases: [{namespace: $NS, chart: ./charts/app, atomic: true, "+keys+"}]\n")
+	}
+	release("name: app, values: [{image: one}]")
+	s.ok("apply")
+	release("name: shop, renamedFrom: app, values: [{image: never-ready}]")
+	s.fails("apply", "--timeout", "2").has("atomic: left as it is", "swap the two names")
+	release("name: app, values: [{image: one}]")
+	s.ok("diff").has("undo it with renamedFrom: $NS/shop")
+	release("name: app, renamedFrom: shop, values: [{image: one}]")
+	s.ok("apply").has("it takes its objects back")
+	k.is("Deployment/web", "spec template spec containers 0 image", "one")
+	s.equal(k.revisions("shop"), "")
+	s.clean()
+}
+
 func TestARenameDoesNotTakeDataAlong(t *testing.T) {
 	s := newStory(t)
 	s.app(claim("{{ .Release.Name }}"))

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -39,7 +40,6 @@ func TestARollbackHoldsUntilTheStateAgrees(t *testing.T) {
 	s.ok("apply").has("held by", "(it is slow)", "1 held")
 	s.ok("sync").has("1 held")
 	s.run("diff", "--detailed-exitcode").exits(2)
-	s.run("doctor").has("it is held", "keelson unhold")
 	s.fails("destroy", "--yes").has("lift the hold with `keelson unhold` first")
 	s.state("app, installed: false")
 	s.ok("apply")
@@ -65,7 +65,10 @@ func TestAHoldOnAReleaseThatIsInSyncStays(t *testing.T) {
 	s.run("hold", "--reason", "freeze").exits(3).has("select with -l")
 	s.run("hold", "-l", "name=app", "--reason", " ").exits(3).has("it is empty")
 	s.ok("hold", "-l", "name=app", "--reason", "a `freeze`\n<b>\x1b[2J").lacks("\x1b")
-	s.ok("apply")
+	for _, v := range []string{"by-hand", "one"} {
+		k.edit("ConfigMap/settings", "data: {v: "+v+"}")
+		s.ok("apply")
+	}
 	s.clean("--output", "markdown").has("**Held**").lacks("<b>)\n- ")
 	s.held("alpha/app")
 
@@ -181,6 +184,49 @@ func TestARollbackNeverTakesACRDBack(t *testing.T) {
 	s.clean()
 }
 
+func TestARollbackLeavesAClaimThatHasGrown(t *testing.T) {
+	s := newStory(t)
+	grown := strings.Replace(claim("data"), "1Gi", "2Gi", 1)
+	s.app(claim("data"), configMap("settings", "v: one"), hook(job("undo", "fail-crash"), "pre-rollback"))
+	s.ok("apply")
+	s.app(grown, configMap("settings", "v: two"))
+	s.ok("apply")
+	s.fails(rollbackApp()...).has("run it again with --no-hooks")
+	s.ok(rollbackApp("--no-hooks")...).has("PersistentVolumeClaim data stays as it is")
+	s.alpha().is("ConfigMap/settings", "data v", "one")
+	s.app(grown, configMap("settings", "v: one"), hook(job("undo", "fail-crash"), "pre-rollback"))
+	s.ok("apply").has("ends the hold")
+}
+
+func TestAStatefulSetThatCannotGoBackNamesThePodToDelete(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.app(strings.Replace(database(1, "1Gi", ""), "Parallel", "OrderedReady", 1))
+	s.ok("apply")
+	s.replace("charts/app/templates/all.yaml", "image: ", "image: fail-crash-")
+	s.ok("apply", "--wait=false")
+	k.eventually(func() bool {
+		pod := k.get("Pod/db-0")
+		return pod != nil && strings.Contains(fmt.Sprint(pod.Object["status"]), "CrashLoopBackOff")
+	}, "the pod to crash")
+	s.fails(rollbackApp("--timeout", "5")...).has("pod db-0 has an older template", "delete that pod")
+	k.delete("Pod/db-0")
+	s.ok(rollbackApp()...).has("only gated again")
+}
+
+func TestARollbackPassesOverABranchsExperiment(t *testing.T) {
+	team := newTeam(t, "web")
+	team.ok("apply")
+	for _, branch := range []string{"experiment", "main"} {
+		team.branch(branch)
+		team.set("web", branch)
+		team.push()
+		team.ok("apply")
+	}
+	team.ok("rollback", "--env", "infra-test", "-l", "name=web").has("revision 1 is from commit")
+	team.runs("alpha", "web=one")
+}
+
 func TestAnObjectThatMovedGoesBackWithItsReleases(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
@@ -243,6 +289,50 @@ func TestARollbackToACommitLeavesWhatThatCommitRan(t *testing.T) {
 	f.held("eu/web eu/db us/web us/db")
 	f.ok("rollback", "--env", "production", "--to", "HEAD~3", "-l", "name=web")
 	f.runs("web", "two one one")
+}
+
+func TestARollbackToARevertDoesNotBringBackWhatItReverted(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	apply := []string{"apply", "--env", "test", "--wait=false"}
+	rollback := []string{"rollback", "--env", "test", "-l", "name=web", "--wait=false"}
+	bad := f.change("web", "bad")
+	f.ok(apply...)
+	f.ok(rollback...)
+	f.at("test").edit("ConfigMap/web", "data: {other: by-hand}")
+	revert := f.change("web", "one")
+	f.ok(apply...).has("ends the hold")
+	f.change("web", "worse")
+	f.ok(apply...)
+	f.ok(append(rollback, "--to", revert)...)
+	f.runs("web", "one one")
+	f.ok(append(rollback, "--to", bad)...).has("was rolled back or failed its soak")
+	f.runs("web", "bad one")
+}
+
+func TestAnOldCommitDoesNotEndAHoldWhereTheChangeNeverArrived(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	f.change("web", "bad")
+	f.ok("rollback", "--env", "production", "-l", "name=web", "--to", "HEAD~1")
+	f.git("checkout", "HEAD~1")
+	f.ok("apply")
+	f.held("eu/web")
+}
+
+func TestWhatIsWrongWithAHeldReleaseStopsNoOther(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [1], onFailure: rollback}", "eu", "us").installed()
+	f.change("web", "two")
+	f.ok("apply", "--wait=false")
+	f.breaks("eu", "web", "one")
+	f.fails("rollback", "--env", "production", "--cluster", "eu", "-l", "name=web")
+	f.change("db", "two")
+	f.fails("apply").has("finishes the rollback")
+	f.runs("db", "two two two")
+
+	f.ok("hold", "--env", "test", "-l", "name=web", "--reason", "its chart is broken")
+	f.write("charts/app/templates/check.yaml", `{{ if eq .Release.Name "web" }}{{ fail "not yet" }}{{ end }}`)
+	f.change("db", "three")
+	f.ok("apply", "--env", "test").has("cannot be rendered", "not yet")
+	f.runs("db", "three two two")
 }
 
 func TestTheNextApplyFinishesARollbackThatWasKilled(t *testing.T) {

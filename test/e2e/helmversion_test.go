@@ -273,6 +273,7 @@ func TestInitFromClusterWritesTheVersionOfEachRecord(t *testing.T) {
 	s.helm("helm4", "install", "four", "main/app")
 	s.helm("helm4", "install", "client-side", "main/app", "--server-side=false")
 	s.helm("helm4", "rollback", "three", "1")
+	s.helm("helm4", "upgrade", "client-side", "main/app")
 	s.helm("helm3", "rollback", "client-side", "1")
 	s.ok(importing()...)
 	s.equal(strings.Count(s.read("keelson.yaml"), "helmVersion: 4"), 2)

@@ -13,7 +13,7 @@ func TestStatusShowsTheFleet(t *testing.T) {
 	s.replace("keelson.yaml", "  alpha: {}", "  alpha: {}\n  beta: {}")
 	s.ok("status").squeezed().has("RELEASE alpha beta", "$NS/plain - not installed", "3 not installed")
 	s.ok("apply")
-	s.ok("status", "--detailed-exitcode").squeezed().has("$NS/web 1.0.0 in sync, Healthy 1.0.0 in sync, Healthy",
+	s.ok("status", "--detailed-exitcode").squeezed().has("$NS/web 1.0.0 in sync, Healthy (", ") 1.0.0 in sync, Healthy (",
 		"1.0.0 in sync, not gated", "3 releases on 2 clusters: 3 in sync.")
 
 	s.replace("charts/web/Chart.yaml", "1.0.0", "1.1.0")
@@ -21,7 +21,8 @@ func TestStatusShowsTheFleet(t *testing.T) {
 	s.on("beta").edit("ConfigMap/settings", "data: {a: mine}")
 	requests := s.alpha().record()
 	s.run("status", "--detailed-exitcode").exits(2).squeezed().has(
-		"1.1.0 in sync, Healthy 1.0.0 -> 1.1.0 pending, Healthy", "1.0.0 drifted", "version skew: $NS/web is 1.1.0 on alpha; 1.0.0 on beta")
+		"1.1.0 in sync, Healthy (", ") 1.0.0 -> 1.1.0 pending, Healthy", "1.0.0 drifted",
+		"version skew: $NS/web is 1.1.0 on alpha; 1.0.0 on beta")
 	s.ok("status", "--output", "markdown").has("| RELEASE | alpha | beta |\n|---|---|---|\n", "- **version skew**")
 	var document struct {
 		Targets []struct{ Cluster, Name, Sync string }

@@ -57,7 +57,7 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 }
 
 // order gives the steps their places, and holds back those that are known not to be promoted.
-func (p *Planned) order(ctx context.Context, share *branch.Share) (err error) {
+func (p *Planned) order(ctx context.Context, share *branch.Share) error {
 	w := p.workspace
 	share.BlockPromotions(p.Steps, func(target *model.Target) bool {
 		request, err := w.request(ctx, target, w.state.Values)
@@ -73,12 +73,9 @@ func (p *Planned) order(ctx context.Context, share *branch.Share) (err error) {
 			step.RefuseAlone()
 		}
 	}
-	var witnesses []*plan.Step
-	if p.options.RequirePromotion {
-		witnesses, err = p.addWitnesses(ctx, share.Skipped)
-		if err != nil {
-			return err
-		}
+	witnesses, err := p.addWitnesses(ctx, share)
+	if err != nil {
+		return err
 	}
 	ordered, err := plan.Order(slices.Concat(p.Steps, witnesses), w.pipeline(p.options))
 	if err != nil {

@@ -47,14 +47,15 @@ func needsFlags() map[state.Needs]string {
 
 func (w *workspace) describeSelection(options PlanOptions) plan.Selection {
 	described := plan.Selection{
-		Environment: w.Environment,
-		Clusters:    w.Selection.Clusters,
-		Selectors:   w.Selection.Selectors,
-		Needs:       needsFlags()[w.Selection.Needs],
-		SkipCRDs:    options.SkipCRDs,
-		NoHooks:     options.NoHooks,
-		SkipSchema:  options.SkipSchema,
-		Overrides:   overrideFlags(w.Overrides),
+		Environment:      w.Environment,
+		Clusters:         w.Selection.Clusters,
+		Selectors:        w.Selection.Selectors,
+		Needs:            needsFlags()[w.Selection.Needs],
+		SkipCRDs:         options.SkipCRDs,
+		NoHooks:          options.NoHooks,
+		RequirePromotion: options.RequirePromotion,
+		SkipSchema:       options.SkipSchema,
+		Overrides:        overrideFlags(w.Overrides),
 	}
 	if w.ChangedSince != "" {
 		described.Changed = []model.ID{}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -33,7 +32,7 @@ func (a *App) Hold(ctx context.Context, reason string) ([]model.Held, error) {
 	if w == nil {
 		return nil, problems
 	}
-	placed := model.Hold{Reason: reason, By: branch.Actor(ctx, w.state.Dir), Since: time.Now()}
+	placed := w.newHold(reason)
 	records = filter(records, func(r recorded) bool { return r.target.Installed || r.history.Exists() })
 	return changeHolds(a, records, problems, func(r recorded) (hold *model.Hold, err error) {
 		err = r.store.UpdateHold(ctx, r.target.ID, func(history helm.History) *model.Hold {
@@ -45,6 +44,13 @@ func (a *App) Hold(ctx context.Context, reason string) ([]model.Held, error) {
 		}
 		return hold, err
 	})
+}
+
+func (w *workspace) newHold(reason string) model.Hold {
+	head := w.head().Stamp
+	hold := model.Hold{Reason: reason, By: head.By, Since: time.Now()}
+	hold.SeenAt(head)
+	return hold
 }
 
 // renewHold keeps what an earlier hold knows of a rollback. Without one, a revision that someone else has

@@ -40,7 +40,7 @@ func (a *App) List(ctx context.Context, wave int) ([]Listed, error) {
 	}
 	listed := []Listed{}
 	for _, target := range slices.Concat(w.selected.Targets, w.selected.Disabled) {
-		if wave == 0 || wave == max(1, w.state.Pipeline.Environment(target.Environment).Rollout.WaveOf(target.ID.Cluster)) {
+		if wave == 0 || wave == max(1, w.state.Pipeline.WaveOf(target)) {
 			listed = append(listed, w.listed(target))
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/keelson/keelson/pkg/internal/branch"
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
@@ -15,7 +15,10 @@ import (
 // rollBack carries out `onFailure: rollback`, as a run of its own.
 func (p *Planned) rollBack(ctx context.Context, undo []*plan.Outcome, why string, options ApplyOptions) []*plan.Outcome {
 	w := p.workspace
-	requests, left := p.waysBack(undo, model.Hold{Reason: why, By: w.head().Stamp.By, Since: time.Now(), Diverged: true, Automatic: true})
+	hold := w.newHold(why)
+	hold.Diverged = true
+	hold.Automatic = true
+	requests, left := p.waysBack(undo, hold)
 	f := fleet{
 		header:  p.Header,
 		share:   &branch.Share{},
@@ -27,8 +30,16 @@ func (p *Planned) rollBack(ctx context.Context, undo []*plan.Outcome, why string
 		return part, nil
 	})
 	back := w.join(f, parts)
-	for _, step := range back.Steps {
+	steps := back.StepsByID()
+	for _, outcome := range undo {
+		step := steps[outcome.Target.ID]
+		if step == nil {
+			continue
+		}
 		step.RefuseAlone()
+		if refusal := guard.TakenOver(outcome.Revision, step.Revision, back.releases[step.Target.ID].History.Hold()); refusal != nil {
+			step.Block(*refusal)
+		}
 	}
 	ordered, err := plan.Order(back.Steps, w.state.Pipeline)
 	if err != nil {

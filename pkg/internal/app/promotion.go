@@ -28,8 +28,7 @@ func (w *workspace) promotionNotes(options PlanOptions) (notes []string) {
 		environment := w.state.Pipeline.Environment(name)
 		follows = follows || len(environment.After) > 0 || environment.Rollout != nil && len(environment.Rollout.Waves) > 1
 		for _, soaking := range append(w.state.Pipeline.Before(name), name) {
-			rollout := w.state.Pipeline.Environment(soaking).Rollout
-			soaks = soaks || rollout != nil && rollout.Soak > 0
+			soaks = soaks || w.state.Pipeline.Environment(soaking).Rollout.Soaks()
 		}
 	}
 	if options.RequirePromotion && !follows {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -50,7 +49,8 @@ func (w *workspace) rollbackRequests(
 ) ([]planner.Request, error) {
 	asked := options.Rollback
 	reason := cmp.Or(asked.Reason, "rolled back")
-	source := planner.Revision{Hold: &model.Hold{Reason: reason, By: w.head().Stamp.By, Since: time.Now(), Diverged: true}}
+	source := planner.Revision{Hold: new(w.newHold(reason))}
+	source.Hold.Diverged = true
 	var err error
 	if revisionNumber.MatchString(asked.To) {
 		source.Number, err = strconv.Atoi(asked.To)
@@ -103,7 +103,7 @@ func (w *workspace) findMoment(ctx context.Context, connections []*connection, n
 			return false, fmt.Errorf("revision %d has no stamp, so whether it came from commit %.8s cannot be told", revision.Number, commit.Commit)
 		}
 	}
-	return &planner.Moment{Name: commit.ShortCommit(), Includes: includes}, nil
+	return &planner.Moment{Commit: commit.Commit, Includes: includes}, nil
 }
 
 // warnOfMixedRollback is for a change that has reached only some of the selected clusters. The others would lose an earlier one.

@@ -42,6 +42,7 @@ func (a *App) planFromSaved(ctx context.Context, options PlanOptions) (*Planned,
 	}
 	options.Consent = saved.Consent.NarrowedTo(options.Consent)
 	options.NoHooks = options.NoHooks || saved.Selection.NoHooks
+	options.RequirePromotion = options.RequirePromotion || saved.Selection.RequirePromotion
 	options.SkipCRDs = options.SkipCRDs || saved.Selection.SkipCRDs
 	options.SkipSchema = options.SkipSchema || saved.Selection.SkipSchema
 

@@ -37,6 +37,7 @@ func (r recorded) describe(ctx context.Context, revision helm.Revision) (model.R
 		Status:     string(revision.Status),
 		Time:       revision.Created,
 		Stamp:      revision.Stamp,
+		Confirmed:  revision.Confirmed,
 		SoakFailed: revision.SoakFailed(),
 	}
 	if revision.Number == r.history.Last().Number {

@@ -13,32 +13,75 @@ import (
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
-// addWitnesses carries out --require-promotion. It plans, and never writes, the targets that come before
-// the run's changes and are not part of the run. Others are the run's steps that have no place in the order.
-func (p *Planned) addWitnesses(ctx context.Context, others []*plan.Step) (witnesses []*plan.Step, err error) {
+// jury picks the witnesses of a run: the targets that come before its changes and are not part of it. Under
+// --require-promotion that is all of them, and otherwise those that were selected and that the branch leaves out.
+type jury struct {
+	pipeline model.Pipeline
+	// all is set under --require-promotion, and narrowed if the run has selectors.
+	all, narrowed bool
+	inRun         map[model.ID]*plan.Step
+	selected      map[model.ID]bool
+	// changes has the targets that the run writes, by name, and phases has one of them for each wave and environment.
+	changes map[string][]*model.Target
+	phases  map[plan.Phase]*model.Target
+}
+
+func (p *Planned) newJury(share *branch.Share) jury {
 	w := p.workspace
-	pipeline := w.state.Pipeline
-	inRun := (&plan.Plan{Steps: slices.Concat(p.Steps, others)}).StepsByID()
-	changes := map[string][]*model.Target{}
-	environments := map[string]bool{}
+	j := jury{
+		pipeline: w.pipeline(p.options),
+		all:      p.options.RequirePromotion,
+		narrowed: len(w.Selection.Selectors) > 0,
+		inRun:    (&plan.Plan{Steps: slices.Concat(p.Steps, share.Skipped)}).StepsByID(),
+		selected: map[model.ID]bool{},
+		changes:  map[string][]*model.Target{},
+		phases:   map[plan.Phase]*model.Target{},
+	}
+	for _, target := range w.selected.Targets {
+		j.selected[target.ID] = true
+	}
 	for _, step := range filter(p.Steps, func(s *plan.Step) bool { return s.Writes() && !s.Back }) {
 		target := step.Target
-		changes[target.ID.Name] = append(changes[target.ID.Name], target)
-		for _, earlier := range pipeline.Before(target.Environment) {
-			environments[earlier] = true
+		j.changes[target.ID.Name] = append(j.changes[target.ID.Name], target)
+		j.phases[plan.Phase{Environment: target.Environment, Wave: j.pipeline.WaveOf(target)}] = target
+	}
+	return j
+}
+
+func (j jury) picks(earlier *model.Target) bool {
+	if j.inRun[earlier.ID] != nil || !j.all && !j.selected[earlier.ID] {
+		return false
+	}
+	follows := func(later *model.Target) bool { return j.pipeline.Precedes(earlier, later) }
+	// A soak covers the releases that do not change too.
+	soaks := j.pipeline.Environment(earlier.Environment).Rollout.Soaks() && (!j.narrowed || j.selected[earlier.ID])
+	return slices.ContainsFunc(j.changes[earlier.ID.Name], follows) || soaks && slices.ContainsFunc(slices.Collect(maps.Values(j.phases)), follows)
+}
+
+// environments returns those that may have witnesses, given the selected targets.
+func (j jury) environments(selected []*model.Target) (names []string) {
+	for _, target := range filter(selected, j.picks) {
+		names = append(names, target.Environment)
+	}
+	for phase := range j.phases {
+		if j.all {
+			names = append(names, j.pipeline.Before(phase.Environment)...)
 		}
-		if pipeline.Environment(target.Environment).Rollout.WaveOf(target.ID.Cluster) > 1 {
-			environments[target.Environment] = true
+		if j.all && phase.Wave > 1 {
+			names = append(names, phase.Environment)
 		}
 	}
-	vouches := func(earlier *model.Target) bool {
-		follows := func(later *model.Target) bool { return pipeline.Precedes(earlier, later) }
-		return inRun[earlier.ID] == nil && slices.ContainsFunc(changes[earlier.ID.Name], follows)
-	}
-	for _, environment := range slices.Sorted(maps.Keys(environments)) {
-		read, err := w.planWitnesses(ctx, environment, vouches, p.options)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// addWitnesses plans the witnesses, which are never written.
+func (p *Planned) addWitnesses(ctx context.Context, share *branch.Share) (witnesses []*plan.Step, err error) {
+	w, j := p.workspace, p.newJury(share)
+	for _, environment := range j.environments(w.selected.Targets) {
+		read, err := w.planWitnesses(ctx, environment, j.picks, p.options)
 		if err != nil {
-			return nil, fmt.Errorf("--require-promotion cannot check environment %s, so nothing was written: %w", environment, err)
+			return nil, fmt.Errorf("environment %s comes first and cannot be checked, so nothing was written: %w", environment, err)
 		}
 		witnesses = append(witnesses, p.takeWitnesses(ctx, read)...)
 	}

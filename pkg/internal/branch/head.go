@@ -35,7 +35,7 @@ func ReadHead(ctx context.Context, loaded *state.State, named string) *Head {
 	if h.Stamp.Commit != "" {
 		h.Stamp.Branch, _ = Of(ctx, loaded, named) // a detached head has none
 	}
-	h.Stamp.By = Actor(ctx, loaded.Dir)
+	h.Stamp.By = actor(ctx, loaded.Dir)
 	h.Stamp.Run = runAddress(os.Getenv)
 	return h
 }
@@ -51,8 +51,8 @@ func (r *Repository) describe(ctx context.Context, name string) (model.Stamp, er
 	return model.Stamp{Commit: fields[0], CommitTime: time.Unix(seconds, 0), Author: fields[2]}, err
 }
 
-// Actor names whoever runs Keelson: the CI system's user, else git's, else the machine's.
-func Actor(ctx context.Context, dir string) string {
+// actor names whoever runs Keelson: the CI system's user, else git's, else the machine's.
+func actor(ctx context.Context, dir string) string {
 	if name := cmp.Or(os.Getenv("GITHUB_TRIGGERING_ACTOR"), os.Getenv("GITHUB_ACTOR"), os.Getenv("GITLAB_USER_LOGIN")); name != "" {
 		return name
 	}
@@ -94,6 +94,11 @@ func (h *Head) IsClean(ctx context.Context) bool {
 // isMain reports whether a branch counts as the default one. So do a tag, and a branch that is not known.
 func (h *Head) isMain(branch string) bool {
 	return branch == "" || branch == h.pipeline.DefaultBranch || strings.HasPrefix(branch, model.TagPrefix)
+}
+
+// IsOtherBranch reports whether a stamp is neither the default branch's nor this one's, where branches play a part. It takes a nil.
+func (h *Head) IsOtherBranch(stamp *model.Stamp) bool {
+	return stamp != nil && h.pipeline.UsesBranches() && !h.isMain(stamp.Branch) && stamp.Branch != h.Stamp.Branch
 }
 
 // sharesLine reports whether the order of commits decides between this run and a stamp's. It does on the default

@@ -30,21 +30,21 @@ func (s *Share) Annotate(step *plan.Step, check *ClaimCheck) *ClaimCheck {
 	return check
 }
 
-// BlockPromotions keeps a claim from opening the way to later environments. Suppose that a change to
+// BlockPromotions keeps a claim from opening the way to later environments or waves. Suppose that a change to
 // Loki failed in test, and a branch then claimed Loki there in order to fix it. The default branch
 // skips Loki in test, so it sees no failure, and yet the change must not go on to production.
 func (s *Share) BlockPromotions(steps []*plan.Step, hasPassed func(*model.Target) bool) {
 	for _, skipped := range s.Skipped {
 		claimed := skipped.Target
 		later := slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool {
-			follows := slices.Contains(s.run.State.Pipeline.Before(step.Target.Environment), claimed.Environment)
+			follows := s.run.State.Pipeline.Precedes(claimed, step.Target)
 			return !follows || !step.Spreads(skipped) || step.Removal || step.PromotionBlock != nil
 		})
 		if !claimed.Installed || len(later) == 0 || hasPassed(claimed) {
 			continue
 		}
 		for _, step := range later {
-			step.Block(guard.PromotionBlock(skipped.Claim, step.Target.Environment))
+			step.Block(guard.PromotionBlock(skipped.Claim, step.Target))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -54,11 +55,20 @@ func (g *Gate) Evidence(ctx context.Context, ref model.Ref, live map[string]any)
 		}
 		seen, involved[string(pod.UID)] = append(seen, text), true
 		lines = append(lines, fmt.Sprintf("pod %s: %s", pod.Name, text))
+		if isLeftBehind(pod, ref, live) {
+			lines = append(lines, fmt.Sprintf("pod %s has an older template, and a StatefulSet may not replace a pod that is not ready; "+
+				"delete that pod", pod.Name))
+		}
 		if trouble == CrashLoop && logs == nil {
 			logs = g.podLogs(ctx, pod)
 		}
 	}
 	return slices.Concat(lines, g.warnings(ctx, ref, involved), logs)
+}
+
+func isLeftBehind(pod corev1.Pod, ref model.Ref, live map[string]any) bool {
+	wanted := diff.Fields("status", "updateRevision").Text(live)
+	return ref.Is("apps", "StatefulSet") && wanted != "" && pod.Labels[appsv1.StatefulSetRevisionLabel] != wanted
 }
 
 func (g *Gate) warnings(ctx context.Context, ref model.Ref, involved map[string]bool) (lines []string) {

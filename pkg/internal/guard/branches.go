@@ -45,12 +45,12 @@ func Claimed(id model.ID, others *model.Claim, steal bool) *plan.Refusal {
 	}
 }
 
-// PromotionBlock refuses a later environment a change that a claim has kept out of an earlier one.
-func PromotionBlock(claim *model.Claim, later string) plan.Refusal {
+// PromotionBlock refuses a later target a change that a claim has kept from an earlier one.
+func PromotionBlock(claim *model.Claim, later *model.Target) plan.Refusal {
 	return plan.Refusal{
 		Reason: fmt.Sprintf("this change has not passed in %s, where %s holds the release", claim.Environment, claim.Holder()),
-		Remedy: fmt.Sprintf("wait for that branch to be merged, pass %s to try it there, or bypass the order with --env %s",
-			FlagFor(model.StealClaimsFlag, claim.Target), later),
+		Remedy: fmt.Sprintf("wait for that branch to be merged, pass %s to try it there, or bypass the order with %s",
+			FlagFor(model.StealClaimsFlag, claim.Target), Bypass(claim.Environment, later)),
 		Flag: model.StealClaimsFlag,
 	}
 }

@@ -24,7 +24,7 @@ func checkWayBack(r Release) []plan.Refusal {
 	}
 	return []plan.Refusal{{
 		Reason: "there is nothing to roll back to: " + r.Record.NoWayBack,
-		Remedy: "name a revision from `keelson history` with --to, or fix it in the state",
+		Remedy: "name a revision from `keelson history` with --to, leave the release out with -l, or fix it in the state",
 	}}
 }
 
@@ -34,4 +34,18 @@ func checkHeld(r Release) []plan.Refusal {
 		return nil
 	}
 	return []plan.Refusal{{Reason: "it is held " + r.Record.Hold.String(), Remedy: "lift the hold with `keelson unhold` first"}}
+}
+
+// TakenOver keeps onFailure from undoing what others have done during the rollout. Left is the revision
+// that the rollout left, and newest the release's newest now, or 0.
+func TakenOver(left, newest int, hold *model.Hold) *plan.Refusal {
+	const remedy = "if it should still go back, run `keelson rollback`"
+	switch {
+	case hold != nil:
+		return &plan.Refusal{Reason: "it is held " + hold.String(), Remedy: remedy}
+	case newest != left && newest > 0:
+		return &plan.Refusal{Reason: fmt.Sprintf("someone else has made revision %d meanwhile", newest), Remedy: remedy}
+	default:
+		return nil
+	}
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,12 +14,9 @@ import (
 func Unvouched(step *plan.Step, earlier *plan.Outcome) *plan.Refusal {
 	id := earlier.Target.ID
 	refuse := func(why, remedy string) *plan.Refusal {
-		bypass := "--env " + model.ShellWord(step.Target.Environment)
-		switch {
-		case earlier.Witness:
-			bypass = "a run without --require-promotion"
-		case earlier.Target.Environment == step.Target.Environment:
-			bypass += " --cluster " + model.ShellWord(step.Target.ID.Cluster)
+		bypass := Bypass(earlier.Target.Environment, step.Target)
+		if earlier.Witness {
+			bypass += ", without --require-promotion"
 		}
 		return &plan.Refusal{
 			Reason: fmt.Sprintf("%s comes first, and does not vouch for this change: %s", id, why),
@@ -29,7 +27,7 @@ func Unvouched(step *plan.Step, earlier *plan.Outcome) *plan.Refusal {
 	edit := slices.IndexFunc(earlier.Edits, func(edit plan.Edit) bool { return edit.Touches(step) })
 	switch {
 	case earlier.ClaimedMeanwhile && earlier.Claim != nil:
-		return new(PromotionBlock(earlier.Claim, step.Target.Environment))
+		return new(PromotionBlock(earlier.Claim, step.Target))
 	case earlier.Hold != nil:
 		return refuse("it is held "+earlier.Hold.String(), "revert the change, lift that hold with `keelson unhold`")
 	case earlier.Overridden:
@@ -39,10 +37,18 @@ func Unvouched(step *plan.Step, earlier *plan.Outcome) *plan.Refusal {
 	case earlier.Doubt != "":
 		return refuse(earlier.Doubt, "apply this change there first")
 	case edit >= 0:
-		return refuse(earlier.Edits[edit].Text, overwrite)
+		return refuse(earlier.Edits[edit].Text, cmp.Or(earlier.Edits[edit].Remedy, overwrite))
 	default:
 		return nil
 	}
+}
+
+// Bypass spells the selection that reaches a target without what comes before it in the given environment.
+func Bypass(earlier string, later *model.Target) string {
+	if earlier == later.Environment {
+		return model.ShellCommand("--env", later.Environment, "--cluster", later.ID.Cluster)
+	}
+	return model.ShellCommand("--env", later.Environment)
 }
 
 // BlockUnvouched holds back each step for which the plan already has such a refusal, so that a diff shows it.

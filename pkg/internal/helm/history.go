@@ -96,6 +96,9 @@ type Revision struct {
 	Written bool
 	// JobsPassed is set when its gate has seen its Jobs succeed.
 	JobsPassed bool
+	// Confirmed is the stamp of a commit that has adopted the revision or ended its hold. A revert makes no
+	// revision, so without this the commit that it reverts would pass for the newest.
+	Confirmed *model.Stamp
 	Marks
 
 	meta metav1.ObjectMeta
@@ -110,7 +113,8 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 		meta:    meta,
 	}
 	r.Number, _ = strconv.Atoi(meta.Labels["version"]) // a record without one is passed over
-	r.Stamp = unpackStamp(meta.Labels, r.Number)
+	r.Stamp = stampLabels.unpackStamp(meta.Labels, r.Number)
+	r.Confirmed = confirmedLabels.unpackStamp(meta.Labels, r.Number)
 	r.Hold = unpackHold(r)
 	if r.Ours {
 		r.Written = r.Status == Failed && meta.Labels[writtenLabel] == "true"

@@ -25,6 +25,9 @@ type storedHold struct {
 	By           string    `json:"by"`
 	Since        time.Time `json:"since"`
 	Diverged     bool      `json:"diverged,omitempty"`
+	Commit       string    `json:"commit,omitempty"`
+	CommitTime   time.Time `json:"commitTime,omitzero"`
+	Branch       string    `json:"branch,omitempty"`
 	RollbackFrom int       `json:"rollbackFrom,omitempty"`
 	RollbackTo   int       `json:"rollbackTo,omitempty"`
 	Automatic    bool      `json:"automatic,omitempty"`
@@ -39,6 +42,9 @@ func packHold(h *model.Hold, revision int) map[string]string {
 		Reason:       h.Reason,
 		By:           h.By,
 		Since:        h.Since.UTC(),
+		Commit:       h.Seen.Commit,
+		CommitTime:   h.Seen.CommitTime.UTC(),
+		Branch:       h.Seen.Branch,
 		Diverged:     h.Diverged,
 		RollbackFrom: h.RollbackFrom,
 		RollbackTo:   h.RollbackTo,
@@ -54,7 +60,7 @@ func unpackHold(r Revision) *model.Hold {
 	switch {
 	case errors.Is(err, errNotPacked) || err == nil && h.Revision != r.Number:
 		return nil
-	case err != nil:
+	case err != nil || !commitName.MatchString(h.Commit):
 		unreadable.Reason = fmt.Sprintf("the hold on revision %d is damaged; lift it with `keelson unhold`", r.Number)
 		return unreadable
 	case h.Version > holdVersion:
@@ -65,6 +71,7 @@ func unpackHold(r Revision) *model.Hold {
 		Reason:       h.Reason,
 		By:           h.By,
 		Since:        h.Since,
+		Seen:         model.Stamp{Commit: h.Commit, CommitTime: h.CommitTime, Branch: h.Branch},
 		Diverged:     h.Diverged,
 		RollbackFrom: h.RollbackFrom,
 		RollbackTo:   h.RollbackTo,
@@ -129,15 +136,7 @@ func (s *Store) UpdateHold(ctx context.Context, id model.ID, change func(History
 }
 
 func (s *Store) setHold(ctx context.Context, revision Revision, hold *model.Hold) error {
-	labels := map[string]*string{}
-	for label := range revision.meta.Labels {
-		if holdLabels.owns(label) {
-			labels[label] = nil
-		}
-	}
-	for label, piece := range packHold(hold, revision.Number) {
-		labels[label] = &piece
-	}
+	labels := holdLabels.replace(revision, packHold(hold, revision.Number))
 	if len(labels) == 0 {
 		return nil
 	}

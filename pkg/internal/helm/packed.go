@@ -31,6 +31,20 @@ func (p packed) pack(document any) map[string]string {
 	return labels
 }
 
+// replace returns the patch that gives a record these labels in place of the document that it has.
+func (p packed) replace(revision Revision, pieces map[string]string) map[string]*string {
+	patch := map[string]*string{}
+	for label := range revision.meta.Labels {
+		if p.owns(label) {
+			patch[label] = nil
+		}
+	}
+	for label, piece := range pieces {
+		patch[label] = &piece
+	}
+	return patch
+}
+
 var errNotPacked = errors.New("the record has no such labels")
 
 func (p packed) unpack(labels map[string]string, into any) error {
@@ -55,8 +69,10 @@ type packedHeader struct {
 	Revision int `json:"revision"`
 }
 
-// isPatched reports whether a label is one that other runs set and remove without the release's Lease.
-func isPatched(label string) bool { return holdLabels.owns(label) || label == soakFailedLabel }
+// isPatched reports whether a label is one that is patched onto a finished record, so that a copy in memory may be out of date.
+func isPatched(label string) bool {
+	return holdLabels.owns(label) || confirmedLabels.owns(label) || label == soakFailedLabel
+}
 
 // withoutOwnHistory copies a record's labels for the next revision.
 func withoutOwnHistory(labels map[string]string) map[string]string {

@@ -33,14 +33,16 @@ func TestVersion1OfStampsAndHoldsIsRead(t *testing.T) {
 		Plan: "plan", Time: at, Chart: "loki-1.0.0", RollbackTo: 5, Reason: "slow",
 	}
 	hold := &model.Hold{Reason: "slow", By: "bot", Since: at, Diverged: true, RollbackFrom: 6, RollbackTo: 5, Automatic: true}
+	hold.SeenAt(*stamp)
 	stored := Marks{
 		Stamp: labelled("stamp", `{"version": 1, "revision": 7, "commit": "a41b", "commitTime": "2030-01-30T09:00:00Z", "branch": "fix/a b",
 		  "author": "Zoë", "uncommitted": true, "by": "bot", "run": "https://ci.example.org/7", "plan": "plan",
 		  "time": "2030-01-30T09:00:00Z", "chart": "loki-1.0.0", "rollbackTo": 5, "reason": "slow"}`).Stamp,
 		Hold: labelled("hold", `{"version": 1, "revision": 7, "reason": "slow", "by": "bot", "since": "2030-01-30T09:00:00Z",
+		  "commit": "a41b", "commitTime": "2030-01-30T09:00:00Z", "branch": "fix/a b",
 		  "diverged": true, "rollbackFrom": 6, "rollbackTo": 5, "automatic": true}`).Hold,
 	}
-	labels := packStamp(stamp, 7)
+	labels := stampLabels.packStamp(stamp, 7)
 	maps.Copy(labels, packHold(hold, 7))
 	labels["version"] = "7"
 	if errs := validation.ValidateLabels(labels, nil); len(errs) > 0 {

@@ -1,15 +1,19 @@
 package helm
 
 import (
+	"context"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
 const (
-	stampLabels  packed = "keelson.dev/stamp-"
-	stampVersion        = 1
+	stampLabels packed = "keelson.dev/stamp-"
+	// confirmedLabels have a second stamp: see Revision.Confirmed.
+	confirmedLabels packed = "keelson.dev/confirmed-"
+	stampVersion           = 1
 )
 
 // storedStamp is the stored format: fields may be added, and none may change or go.
@@ -29,8 +33,8 @@ type storedStamp struct {
 	Reason      string    `json:"reason,omitempty"`
 }
 
-func packStamp(s *model.Stamp, revision int) map[string]string {
-	return stampLabels.pack(storedStamp{
+func (p packed) packStamp(s *model.Stamp, revision int) map[string]string {
+	return p.pack(storedStamp{
 		packedHeader: packedHeader{stampVersion, revision},
 		Commit:       s.Commit,
 		CommitTime:   s.CommitTime.UTC(),
@@ -51,9 +55,9 @@ func packStamp(s *model.Stamp, revision int) map[string]string {
 var commitName = regexp.MustCompile(`^[0-9a-f]*$`)
 
 // unpackStamp returns nil unless the revision has a stamp of its own. Later versions keep today's fields, so they are read too.
-func unpackStamp(labels map[string]string, revision int) *model.Stamp {
+func (p packed) unpackStamp(labels map[string]string, revision int) *model.Stamp {
 	var s storedStamp
-	if stampLabels.unpack(labels, &s) != nil || s.Revision != revision || !commitName.MatchString(s.Commit) {
+	if p.unpack(labels, &s) != nil || s.Revision != revision || !commitName.MatchString(s.Commit) {
 		return nil
 	}
 	return &model.Stamp{
@@ -72,14 +76,20 @@ func unpackStamp(labels map[string]string, revision int) *model.Stamp {
 	}
 }
 
-// Stamps returns those of the revisions that a state has made, oldest first.
+// Stamps returns those of the revisions that a state has made or confirmed, oldest first.
 func (h History) Stamps(state string) (stamps []*model.Stamp) {
 	for _, revision := range h {
-		if revision.Stamp != nil && (state == "" || revision.State == "" || revision.State == state) {
-			stamps = append(stamps, revision.Stamp)
+		if state == "" || revision.State == "" || revision.State == state {
+			stamps = append(stamps, revision.Stamp, revision.Confirmed)
 		}
 	}
-	return stamps
+	return slices.DeleteFunc(stamps, func(s *model.Stamp) bool { return s == nil })
+}
+
+// Confirm notes on a revision that a commit which did not make it has found it to be what the state describes.
+func (s *Store) Confirm(ctx context.Context, revision Revision, stamp model.Stamp) error {
+	stamp.Time = time.Now()
+	return s.patchMetadata(ctx, revision, metadataPatch{Labels: confirmedLabels.replace(revision, confirmedLabels.packStamp(&stamp, revision.Number))})
 }
 
 // RollsBackTo reports whether Keelson made the revision in order to go back to an earlier one.

@@ -50,7 +50,7 @@ func (s *Store) Create(ctx context.Context, id model.ID, r *Record, history Hist
 		stamp := *marks.Stamp
 		stamp.Time = now.Time
 		stamp.Chart = r.Chart()
-		maps.Copy(r.meta.Labels, packStamp(&stamp, number))
+		maps.Copy(r.meta.Labels, stampLabels.packStamp(&stamp, number))
 	}
 	maps.Copy(r.meta.Labels, packHold(marks.Hold, number))
 	maps.Copy(r.meta.Labels, map[string]string{

@@ -24,6 +24,14 @@ func (r *Rollout) WaveOf(cluster string) int {
 	return 1 + slices.IndexFunc(r.Waves, func(wave []string) bool { return slices.Contains(wave, cluster) })
 }
 
+// Soaks reports whether there is a soak. It takes a nil.
+func (r *Rollout) Soaks() bool { return r != nil && r.Soak > 0 }
+
+// WaveOf returns the number of a target's wave, or 0 if it is in none.
+func (p Pipeline) WaveOf(target *Target) int {
+	return p.Environment(target.Environment).Rollout.WaveOf(target.ID.Cluster)
+}
+
 // WithRollouts returns a copy of the pipeline in which change has replaced each environment's rollout, if it has one.
 func (p Pipeline) WithRollouts(change func(Rollout) *Rollout) Pipeline {
 	p.Environments = slices.Clone(p.Environments)
@@ -40,6 +48,5 @@ func (p Pipeline) Precedes(earlier, later *Target) bool {
 	if earlier.Environment != later.Environment {
 		return slices.Contains(p.Before(later.Environment), earlier.Environment)
 	}
-	rollout := p.Environment(later.Environment).Rollout
-	return rollout.WaveOf(earlier.ID.Cluster) < rollout.WaveOf(later.ID.Cluster)
+	return p.WaveOf(earlier) < p.WaveOf(later)
 }

@@ -66,6 +66,8 @@ type Hold struct {
 	// Diverged is set once the state has been seen to differ from what is running. Only then does
 	// the hold end when the two agree.
 	Diverged bool
+	// Seen is the commit at which the hold was placed or the state was seen to differ. No earlier one ends the hold.
+	Seen Stamp
 	// Unreadable is set when the stored hold is damaged, or has a newer format.
 	Unreadable bool
 
@@ -74,6 +76,11 @@ type Hold struct {
 	RollbackFrom, RollbackTo int
 	// Automatic is set when onFailure asked for the rollback.
 	Automatic bool
+}
+
+// SeenAt sets Seen.
+func (h *Hold) SeenAt(head Stamp) {
+	h.Seen = Stamp{Commit: head.Commit, CommitTime: head.CommitTime, Branch: head.Branch}
 }
 
 // String is worded to follow "held".
@@ -99,7 +106,9 @@ type Revision struct {
 	Time, Begun time.Time
 	Chart       string
 	// Stamp is nil if the revision has none.
-	Stamp      *Stamp
+	Stamp *Stamp
+	// Confirmed is that of a later commit which has found the revision to be what the state describes.
+	Confirmed  *Stamp
 	RollbackTo int
 	SoakFailed bool
 	// Hold is set on the newest revision of a release that is held.

@@ -31,14 +31,15 @@ type Footprint struct {
 	Paths   []diff.Path
 }
 
-// Edit is a hand edit. One with no Path concerns the whole object, as a deletion does.
+// Edit is a hand edit, or anything else that keeps an object from showing that its fields work. One with no Path
+// concerns the whole object, as a deletion does.
 type Edit struct {
 	Kind, Name string
 	Path       diff.Path
 	// Added is set for a field that the state does not have.
 	Added bool
-	// Text words the edit for a refusal.
-	Text string
+	// Text words the edit for a refusal. Remedy is empty if --overwrite-drift is one.
+	Text, Remedy string
 }
 
 // Touches reports whether the edit is to a field that a step in another cluster writes. Names may differ between
@@ -98,13 +99,9 @@ func AsWitness(planned *Step) *Step {
 	return witness
 }
 
-// Doubted returns the outcome of a witness that does not run the state. One whose last try has failed counts against maxFailures.
-func Doubted(witness *Step) *Outcome {
-	outcome := &Outcome{Step: *witness, Result: Done}
-	if witness.Unsettled() {
-		outcome.Result = Failed
-		outcome.Error = fmt.Sprintf("revision %d is %s", witness.Revision, witness.RevisionStatus)
-		outcome.UnhealthyBeforeRun = true
-	}
+// FailedWitness returns the outcome of a witness whose last try has failed, which counts against maxFailures.
+func FailedWitness(witness *Step) *Outcome {
+	outcome := &Outcome{Step: *witness, Result: Failed, UnhealthyBeforeRun: true}
+	outcome.Error = fmt.Sprintf("revision %d is %s", witness.Revision, witness.RevisionStatus)
 	return outcome
 }

@@ -11,8 +11,8 @@ import (
 // Upstream has the outcomes of all that a step waited for, by the kind of the edge.
 type Upstream map[EdgeKind][]*Outcome
 
-// Beside is no kind of edge. An Upstream has under it the failures so far in the step's own wave, for as long as the
-// step's cluster has not started.
+// Beside is no kind of edge. An Upstream has under it the failures so far that count against the step without
+// coming before it, for as long as the step's cluster has not started.
 const Beside EdgeKind = "beside"
 
 // Objection returns the refusal of a step whose change an earlier target does not vouch for, or nil.
@@ -66,12 +66,18 @@ func (o *Outcome) FailsCluster() bool {
 }
 
 // concerns reports whether what was wrong with an earlier target before this run stands in the step's way. It does if
-// the two are the same release. It also does if the step's release has failed a soak on that cluster, since it may be the cause.
+// the two are the same release. It also does if the other is unhealthy where all must stay healthy for a soak, or where
+// the step's release has failed one and may be the cause. A hold says that someone knows, and lets other releases pass.
 func concerns(step *Step, other *Outcome, earlier []*Outcome) bool {
-	failedSoakBeside := func(o *Outcome) bool {
-		return o.SoakFailed && step.Spreads(&o.Step) && o.Target.ID.Cluster == other.Target.ID.Cluster
+	if step.Spreads(&other.Step) {
+		return true
 	}
-	return step.Spreads(&other.Step) || other.UnhealthyBeforeRun && slices.ContainsFunc(earlier, failedSoakBeside)
+	if !other.UnhealthyBeforeRun || other.Hold != nil || !step.Writes() {
+		return false
+	}
+	return other.Rollout.Soaks() || slices.ContainsFunc(earlier, func(o *Outcome) bool {
+		return o.SoakFailed && step.Spreads(&o.Step) && o.Target.ID.Cluster == other.Target.ID.Cluster
+	})
 }
 
 // afterEnvironment stops everything after a failure. Suppose instead that Loki was already

@@ -61,6 +61,7 @@ type Selection struct {
 	// would mean something else after a merge.
 	Changed                       []model.ID
 	SkipCRDs, SkipSchema, NoHooks bool
+	RequirePromotion              bool
 	// Overrides names the flags, such as --set, whose values may be secret and are not kept.
 	Overrides []string
 }

@@ -11,6 +11,8 @@ type Checkout struct {
 	Stamp model.Stamp
 	// Later is the stamp of a commit that wrote the release, and that this one does not follow.
 	Later *model.Stamp
+	// OfOtherBranch reports whether a stamp is that of another branch's experiment.
+	OfOtherBranch func(*model.Stamp) bool
 	// Leads is set when the commit is the newest word on the release.
 	Leads bool
 }
@@ -60,4 +62,17 @@ func (p planned) newStamp() *model.Stamp {
 		p.findings.warn("its inputs have uncommitted edits, so the next apply of a commit undoes this change; commit and push them")
 	}
 	return &stamp
+}
+
+// confirmation returns the stamp for a revision that the run adopts, or whose hold it ends.
+func (p planned) confirmation() *model.Stamp {
+	if !p.planner.options.NeedsWriteAccess || !p.decision.Adopt && p.facts.HoldChange != plan.HoldEnds || len(p.history) == 0 {
+		return nil
+	}
+	checkout := p.checkout()
+	if !checkout.Leads || checkout.Stamp.Commit == "" {
+		return nil
+	}
+	checkout.Stamp.Plan = p.planner.options.Keys.PlanID
+	return &checkout.Stamp
 }

@@ -39,6 +39,9 @@ type facts struct {
 	// changed or deleted an object.
 	CRDsDiffer, Drifted bool
 
+	// FormerHasObjects is set when the release that this one is renamed from has some of its objects, as after a rename that failed.
+	FormerHasObjects bool
+
 	// See plan.Holding for these three.
 	Held, Withheld bool
 	HoldChange     plan.HoldChange
@@ -140,6 +143,8 @@ func classifyUnchanged(f facts) decision {
 	switch {
 	case f.CRDsDiffer:
 		d = upgrade("the chart's crds/ differ from the cluster's")
+	case f.FormerHasObjects:
+		d = upgrade("it takes its objects back")
 	case f.Drifted && f.OverwriteDrift:
 		d = upgrade("overwriting drift")
 	case f.Last.Written:

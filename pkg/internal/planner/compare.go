@@ -36,7 +36,9 @@ func compareCluster(ctx context.Context, s *site) compared {
 	if s.findings.failed() {
 		return c
 	}
-	if s.renderErr != nil {
+	if s.renderErr != nil && c.facts.Held {
+		s.findings.warn("what the state asks for cannot be rendered: %v", s.renderErr)
+	} else if s.renderErr != nil {
 		c.deferred = s.readsCluster && s.upcoming.prerequisites
 		if !c.deferred {
 			s.findings.fail(fmt.Errorf("render: %w", s.renderErr))
@@ -72,6 +74,10 @@ func compareCluster(ctx context.Context, s *site) compared {
 	if forecast.KeepsStored && !forecast.writesObjects() && !c.facts.CRDsDiffer {
 		c.standing = c.findDrift(ctx, forecast)
 		c.facts.Drifted = slices.ContainsFunc(c.standing, (*Object).Drifted)
+		c.facts.FormerHasObjects = slices.ContainsFunc(c.standing, func(o *Object) bool {
+			owner, owned := c.ownerOf(o.Live)
+			return owned && owner == c.Target.RenamedFrom
+		})
 	}
 	return c
 }
@@ -136,8 +142,13 @@ func (c compared) findDrift(ctx context.Context, forecast decision) (objects []*
 		}
 		o.merge.Applied = past.versions
 		o.proven = past.proven
-		if owner, owned := c.ownerOf(o.Live); o.Ref.IsCRD() && owned && owner != c.id {
+		switch owner, owned := c.ownerOf(o.Live); {
+		case !owned || owner == c.id:
+		case o.Ref.IsCRD():
 			o.ignoreMarks()
+		case !c.planner.declares(owner):
+			c.findings.warn("the release %s has taken over some of its objects; if that was a rename, "+
+				"undo it with renamedFrom: %[1]s on this release", owner.Release())
 		}
 		return c.findEdits(ctx, o)
 	})

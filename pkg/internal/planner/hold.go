@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -23,14 +24,13 @@ func (c *compared) reviewHold(ctx context.Context) {
 	}
 	agrees, tookOver := c.describesRunning(ctx)
 	c.facts.Withheld = !agrees
-	checkout := c.checkout()
 	switch {
 	case hold.Unreadable || c.findings.failed():
-	case !agrees && !hold.Diverged && checkout.Leads:
+	case !agrees && !hold.Diverged && c.leads(hold):
 		c.facts.HoldChange = plan.HoldDiverges
 	case !agrees || !hold.Diverged && !tookOver:
 	// Otherwise an old pipeline that is run again would end the hold, and the next commit would bring the fault back.
-	case !checkout.Leads || c.uncommitted():
+	case !c.leads(hold) || c.uncommitted():
 		c.findings.note("the state describes what is running, but only the newest commit of the default branch ends a hold")
 	default:
 		c.facts.Held = false
@@ -40,31 +40,39 @@ func (c *compared) reviewHold(ctx context.Context) {
 	}
 }
 
-// describesRunning reports whether applying the state would leave every object as it is, CRDs apart. TookOver is
-// set if that is so because the state has taken over a hand edit.
+// leads reports whether the run's commit is the newest that the release and its hold know of.
+func (o observed) leads(hold *model.Hold) bool {
+	return o.checkout().Leads && o.planner.options.Checkout([]*model.Stamp{&hold.Seen}).Later == nil
+}
+
+// describesRunning reports whether applying the state would leave every object as it is, apart from what a rollback has left. TookOver
+// is set if that is so because the state has taken over a hand edit.
 func (c *compared) describesRunning(ctx context.Context) (agrees, tookOver bool) {
 	if c.render == nil || c.history.Last().Status != helm.Deployed {
 		return c.Removes() && !c.history.Exists(), false
 	}
 	if c.facts.SameAsLast || c.isWhatRollbackRestored(ctx) {
-		return !slices.ContainsFunc(c.standing, (*Object).Drifted), false
+		return !c.consent.OverwriteDrift || !slices.ContainsFunc(c.standing, (*Object).Drifted), false
 	}
-	free := *c
-	free.facts.Held = false
-	free.facts.MarksDiffer = false
-	forecast := upgrade("")
-	if !free.mayChangeNothing(forecast) {
+	// What is wrong with a change that is held back is no error of this run, so the trial has findings of its own.
+	trial := *c
+	trial.site = new(*c.site)
+	trial.scope = new(*c.scope)
+	trial.findings = &findings{}
+	trial.facts.MarksDiffer = false
+	forecast := decision{Action: plan.Upgrade}
+	if !trial.mayChangeNothing(forecast) {
 		return false, false
 	}
-	tried := newWritePlanner(free, forecast).planManifest(ctx)
-	differs := func(o *Object) bool { return o.changes() || o.Drifted() }
-	return !slices.ContainsFunc(tried, differs), slices.ContainsFunc(tried, func(o *Object) bool { return len(o.adopted) > 0 })
+	tried := newWritePlanner(trial, forecast).planManifest(ctx)
+	agrees = !trial.findings.failed() && !slices.ContainsFunc(tried, (*Object).changes)
+	return agrees, slices.ContainsFunc(tried, func(o *Object) bool { return len(o.adopted) > 0 })
 }
 
-// isWhatRollbackRestored is for a rollback whose record has newer CRDs than the revision that it went back to.
+// isWhatRollbackRestored is for a rollback whose record has newer CRDs or claims than the revision that it went back to.
 func (c *compared) isWhatRollbackRestored(ctx context.Context) bool {
 	i := slices.IndexFunc(c.history, func(r helm.Revision) bool { return c.history.Last().RollsBackTo(r.Number) })
-	if i < 0 || !slices.ContainsFunc(c.previous.Objects, func(o helm.Object) bool { return o.Ref.IsCRD() }) {
+	if i < 0 || !slices.ContainsFunc(c.previous.Objects, neverGoesBack) {
 		return false
 	}
 	restored, err := c.readRecord(ctx, c.history[i], c.history)
@@ -82,6 +90,10 @@ func (p planned) holding() plan.Holding {
 	switch source, isRollback := p.rollback(); {
 	case holding.HoldChange == plan.HoldEnds:
 		holding.Hold = nil
+	case holding.HoldChange == plan.HoldDiverges:
+		holding.Hold = new(*holding.Hold)
+		holding.Hold.Diverged = true
+		holding.Hold.SeenAt(p.checkout().Stamp)
 	case isRollback && p.noWayBack == "" && !source.Resumes:
 		holding.Hold = source.Hold
 		holding.HoldChange = plan.HoldBegins

@@ -45,6 +45,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 	}
 	release.Marks.Stamp = p.newStamp()
 	release.Marks.Hold = release.Hold
+	release.Confirmation = p.confirmation()
 	// A message may need the evidence after the planning has been cancelled. Gathering it makes no request.
 	gathered := sync.OnceValue(func() evidence { return p.gatherEvidence(context.WithoutCancel(ctx)) })
 	release.mask = sync.OnceValue(func() func(string) string {

@@ -56,7 +56,7 @@ func (c *recordsCompared) readSource(ctx context.Context, source Revision) (err 
 		c.stored, err = c.readRecord(ctx, c.history[i], c.history)
 	}
 	if err == nil && source.Hold != nil {
-		c.stored, err = c.withLiveCRDs(ctx, c.stored)
+		c.stored, err = c.withWhatStays(ctx, c.stored)
 	}
 	return err
 }

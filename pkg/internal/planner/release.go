@@ -25,6 +25,8 @@ type Release struct {
 	// Record is the revision to store, for an install or an upgrade.
 	Record *helm.Record
 	Marks  helm.Marks
+	// Confirmation is the run's stamp, if the run takes the last revision for its own without making a new one.
+	Confirmation *model.Stamp
 	// AsInstall is set if Helm is to see the revision as an install.
 	AsInstall bool
 	Contents
@@ -72,6 +74,11 @@ func (c Contents) Standing() []*Object {
 	return slices.DeleteFunc(slices.Concat(c.Manifest, c.Deletes), func(o *Object) bool {
 		return o.Live == nil && !o.deletedByHand && !o.runsAgain && !o.Unobserved
 	})
+}
+
+// TakesOver reports whether any object of the manifest was there before this plan.
+func (c Contents) TakesOver() bool {
+	return slices.ContainsFunc(c.Manifest, func(o *Object) bool { return o.Live != nil })
 }
 
 // existingObjects leaves out the former hooks, which a rollback must make room for.

@@ -73,8 +73,17 @@ func (o *observed) settleSource(ctx context.Context) (err error) {
 			source.Hold.RollbackTo = source.Number
 		}
 		o.Source = source
+		o.noteOrigin(source.Hold.RollbackTo)
 	}
 	return err
+}
+
+func (o observed) noteOrigin(number int) {
+	for _, revision := range o.history {
+		if stamp := revision.Stamp; revision.Number == number && stamp.ShortCommit() != "" {
+			o.findings.note("revision %d is from commit %s (%s, %s)", number, stamp.ShortCommit(), stamp.Author, model.Minute(stamp.CommitTime))
+		}
+	}
 }
 
 // runs reports whether the release is deployed at a revision, or at a rollback to it.
@@ -97,7 +106,7 @@ func (o observed) chooseRevision(ctx context.Context, source Revision) (number i
 	}
 	good, err := o.findGood(ctx, func(record *helm.Record) bool {
 		isCurrent := o.history.Last().Status == helm.Deployed && sameObjects(record.Objects, o.previous.Objects)
-		return !isCurrent
+		return !isCurrent && !o.checkout().OfOtherBranch(record.Stamp)
 	})
 	if good == nil {
 		return 0, fmt.Sprintf("no revision before %d is both good and different", o.history.Last().Number), err
@@ -144,39 +153,54 @@ func (o observed) findGood(ctx context.Context, matches func(*helm.Record) bool)
 
 // Moment is a commit, as a rollback needs to know it.
 type Moment struct {
-	Name string
+	Commit string
 	// Includes reports whether a revision was made from the commit, or from one before it. It fails if that cannot be told.
 	Includes func(helm.History, helm.Revision) (bool, error)
 }
 
-// revisionAt returns the newest revision that was deployed from the commit or from one before it.
+// revisionAt returns the newest revision that was deployed from the commit or from one before it. One that has been rolled
+// back, or has failed its soak, counts only for its own commit: a revert makes no revision, and must not lead back to it.
 func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNot string, err error) {
+	newestGood := o.history.Last().Number
 	for _, revision := range slices.Backward(o.history) {
 		record, err := o.readRecord(ctx, revision, o.history)
 		if err != nil {
 			return 0, "", err
 		}
+		isBad := revision.Number > newestGood || record.SoakFailed()
+		isNamed := record.Stamp != nil && record.Stamp.Commit == at.Commit
+		to := record.RollbackTo()
+		if to > 0 && revision.Number <= newestGood {
+			newestGood = to
+		}
 		// A rollback has the commit of the revision that it repeats, and stands in for it only once that is gone.
-		if !record.Succeeded() || record.RollbackTo() >= o.history[0].Number {
+		if !record.Succeeded() || to >= o.history[0].Number || isBad && !isNamed {
 			continue
 		}
-		included, err := at.Includes(o.history, revision)
-		if err != nil {
+		switch included, err := at.Includes(o.history, revision); {
+		case err != nil:
 			return 0, err.Error(), nil
-		}
-		if included {
+		case included && isBad:
+			o.findings.warn("revision %d, which that commit made, was rolled back or failed its soak", revision.Number)
+			return revision.Number, "", nil
+		case included:
 			return revision.Number, "", nil
 		}
 	}
-	return 0, fmt.Sprintf("none of its stored revisions was deployed from commit %s or an earlier one", at.Name), nil
+	return 0, fmt.Sprintf("none of its good revisions was deployed from commit %.8s or an earlier one", at.Commit), nil
 }
 
-// withLiveCRDs returns the revision that a rollback goes to, with each CRD in the newest version that has been written.
-// So the new record says what the cluster has, and the CRDs stay as they are.
-func (c recordsCompared) withLiveCRDs(ctx context.Context, target *helm.Record) (*helm.Record, error) {
+// neverGoesBack reports whether a rollback leaves an object as it is. Others may be stored in a CRD's newer form, and a claim cannot shrink.
+func neverGoesBack(object helm.Object) bool {
+	return object.Ref.IsCRD() || object.Ref.Is("", claimKind)
+}
+
+// withWhatStays returns the revision that a rollback goes to, with each such object in the newest version that has been
+// written. So the new record says what the cluster has.
+func (c recordsCompared) withWhatStays(ctx context.Context, target *helm.Record) (*helm.Record, error) {
 	var replacements []helm.Replacement
 	for i, object := range target.Objects {
-		if !object.Ref.IsCRD() {
+		if !neverGoesBack(object) {
 			continue
 		}
 		replacement, err := c.writtenVersion(ctx, object)
@@ -191,23 +215,23 @@ func (c recordsCompared) withLiveCRDs(ctx context.Context, target *helm.Record) 
 	return target.With(replacements)
 }
 
-// writtenVersion finds the version of a CRD that the cluster has. It returns the zero value if that is the given one.
-func (c recordsCompared) writtenVersion(ctx context.Context, crd helm.Object) (helm.Replacement, error) {
+// writtenVersion finds the version of an object that the cluster has. It returns the zero value if that is the given one.
+func (c recordsCompared) writtenVersion(ctx context.Context, object helm.Object) (helm.Replacement, error) {
 	for _, record := range slices.Backward(c.applied) {
-		i := slices.IndexFunc(record.Objects, func(other helm.Object) bool { return other.Ref.IsCRD() && other.Ref.Name == crd.Ref.Name })
-		if i < 0 || reflect.DeepEqual(record.Objects[i].Body, crd.Body) {
+		i := slices.IndexFunc(record.Objects, func(other helm.Object) bool { return other.Ref.Key() == object.Ref.Key() })
+		if i < 0 || reflect.DeepEqual(record.Objects[i].Body, object.Body) {
 			continue
 		}
 		if record != c.applied[0] { // a revision that failed may not have got that far
-			live, err := c.planner.client.Get(ctx, place(c.planner.client.APIs(), "", record.Objects[i].Ref))
+			live, err := c.planner.client.Get(ctx, place(c.planner.client.APIs(), c.id.Namespace, record.Objects[i].Ref))
 			if err != nil {
-				return helm.Replacement{}, fmt.Errorf("read %s: %w", crd.Ref, err)
+				return helm.Replacement{}, fmt.Errorf("read %s: %w", object.Ref, err)
 			}
 			if !diff.Satisfies(live, diff.Normalize(record.Objects[i].Body)) {
 				continue
 			}
 		}
-		c.findings.note("%s stays as it is: a rollback never takes a CRD back", crd.Ref)
+		c.findings.note("%s stays as it is: a rollback never takes a CRD or a claim back", object.Ref)
 		return helm.Replacement{From: record, FromIndex: i}, nil
 	}
 	return helm.Replacement{}, nil

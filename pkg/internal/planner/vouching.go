@@ -8,6 +8,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -42,7 +43,7 @@ func (p planned) vouching() plan.Evidence {
 		evidence.Since = last.Settled()
 	}
 	for _, o := range slices.Concat(p.contents.CRDs, p.contents.Manifest) {
-		evidence.Edits = append(evidence.Edits, p.stayingEdits(o)...)
+		evidence.Edits = slices.Concat(evidence.Edits, p.stayingEdits(o), p.untried(o))
 		if p.decision.Action != plan.None {
 			evidence.Footprint = append(evidence.Footprint, p.footprint(o))
 		}
@@ -73,13 +74,34 @@ func (p planned) stayingEdits(o *Object) (edits []plan.Edit) {
 		add(nil, false, "%s was deleted by hand", o.Ref)
 	}
 	for _, edit := range o.edits {
-		switch path := p.masking.aboveSecrets(edit.Path); {
-		case o.overwrites(edit):
-		case slices.Equal(edit.Path, replicas()) && edit.Live == int64(0): // no pod runs any of its fields
-			add(diff.Fields("spec"), false, "%s was scaled to zero by hand", o.Ref)
-		default:
+		if path := p.masking.aboveSecrets(edit.Path); !o.overwrites(edit) {
 			add(path, edit.Added, "%s of %s was edited by hand%s", path, o.Ref, guard.By(edit))
 		}
 	}
 	return edits
+}
+
+// untried is for an object that passes its gate without showing that it works: a workload with no pods, or a Job that is gone unseen.
+func (p planned) untried(o *Object) []plan.Edit {
+	if slices.ContainsFunc(p.options.IgnoreHealth, func(m model.ObjectMatch) bool { return m.Matches(o.Ref) }) {
+		return nil
+	}
+	now := o.Live
+	if o.merged != nil {
+		now = o.merged
+	}
+	filter := p.masking.filter.Text
+	edit := plan.Edit{Kind: o.Ref.Kind, Name: filter(o.Ref.Name)}
+	switch {
+	case o.Ref.Group() == "apps" && replicas().Get(now) == int64(0) && replicas().Get(o.Body) != int64(0):
+		edit.Path = diff.Fields("spec")
+		edit.Text = filter(o.Ref.String()) + " has been scaled to zero, so no pod runs it"
+		edit.Remedy = "scale it up there, list it under ignoreHealth"
+	case o.Unobserved && p.options.WaitForJobs:
+		edit.Text = filter(o.Ref.String()) + " is gone, and was not seen to succeed"
+		edit.Remedy = "run it again there with `keelson sync --wait`, list it under ignoreHealth"
+	default:
+		return nil
+	}
+	return []plan.Edit{edit}
 }

@@ -32,6 +32,8 @@ type (
 		Reason     string    `json:"reason"`
 		SoakFailed bool      `json:"soakFailed"`
 		Hold       *jsonHold `json:"hold"`
+		// ConfirmedBy is a commit.
+		ConfirmedBy string `json:"confirmedBy"`
 	}
 	jsonOrigin struct {
 		Stamped     bool      `json:"stamped"`
@@ -77,6 +79,7 @@ func HistoryJSON(out io.Writer, revisions []model.Revision, mask func(string) st
 			Reason:      mask(stamp.Reason),
 			SoakFailed:  r.SoakFailed,
 			Hold:        m.hold(r.Hold),
+			ConfirmedBy: cmp.Or(r.Confirmed, &model.Stamp{}).Commit,
 		}
 	})})
 }
@@ -119,6 +122,9 @@ func remarksOn(r model.Revision) string {
 	}
 	if r.SoakFailed {
 		remarks = append(remarks, "failed its soak")
+	}
+	if r.Confirmed != nil {
+		remarks = append(remarks, "confirmed by commit "+r.Confirmed.ShortCommit())
 	}
 	if r.Hold != nil && r.Stamp != nil && r.Hold.Reason == r.Stamp.Reason {
 		remarks = append(remarks, "held")

@@ -42,15 +42,16 @@ type (
 		Server string `json:"server"`
 	}
 	jsonSelection struct {
-		Environment string   `json:"environment"`
-		Clusters    []string `json:"clusters"`
-		Selectors   []string `json:"selectors"`
-		Needs       string   `json:"needs"`
-		Changed     []jsonID `json:"changed"`
-		SkipCRDs    bool     `json:"skipCRDs"`
-		NoHooks     bool     `json:"noHooks"`
-		SkipSchema  bool     `json:"skipSchemaValidation"`
-		Overrides   []string `json:"overrides"`
+		Environment      string   `json:"environment"`
+		Clusters         []string `json:"clusters"`
+		Selectors        []string `json:"selectors"`
+		Needs            string   `json:"needs"`
+		Changed          []jsonID `json:"changed"`
+		SkipCRDs         bool     `json:"skipCRDs"`
+		NoHooks          bool     `json:"noHooks"`
+		SkipSchema       bool     `json:"skipSchemaValidation"`
+		RequirePromotion bool     `json:"requirePromotion"`
+		Overrides        []string `json:"overrides"`
 	}
 	jsonConsent struct {
 		AllowDelete      []string `json:"allowDelete"`

@@ -74,14 +74,15 @@ func (mask masker) document(run plan.Run) document {
 
 func (mask masker) selection(s plan.Selection) jsonSelection {
 	selection := jsonSelection{
-		Environment: s.Environment,
-		Clusters:    mask.texts(s.Clusters),
-		Selectors:   mask.texts(s.Selectors),
-		Needs:       s.Needs,
-		SkipCRDs:    s.SkipCRDs,
-		NoHooks:     s.NoHooks,
-		SkipSchema:  s.SkipSchema,
-		Overrides:   mask.texts(s.Overrides),
+		Environment:      s.Environment,
+		Clusters:         mask.texts(s.Clusters),
+		Selectors:        mask.texts(s.Selectors),
+		Needs:            s.Needs,
+		SkipCRDs:         s.SkipCRDs,
+		NoHooks:          s.NoHooks,
+		RequirePromotion: s.RequirePromotion,
+		SkipSchema:       s.SkipSchema,
+		Overrides:        mask.texts(s.Overrides),
 	}
 	if s.Changed != nil {
 		selection.Changed = convert(s.Changed, mask.id)

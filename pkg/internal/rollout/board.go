@@ -11,9 +11,10 @@ import (
 // board has the newest outcome of each step and each witness. An outcome is never changed: a soak
 // that fails after a step has ended replaces it.
 type board struct {
-	// phases and environments list their steps in the plan's order.
+	// These list their steps in the plan's order.
 	phases       map[plan.Phase][]model.ID
 	environments map[string][]model.ID
+	sites        map[site][]model.ID
 
 	mu       sync.Mutex
 	outcomes map[model.ID]*plan.Outcome
@@ -29,6 +30,7 @@ func newBoard(p *plan.Plan) *board {
 	b := &board{
 		phases:       map[plan.Phase][]model.ID{},
 		environments: map[string][]model.ID{},
+		sites:        map[site][]model.ID{},
 		outcomes:     map[model.ID]*plan.Outcome{},
 		started:      map[site]bool{},
 	}
@@ -36,6 +38,7 @@ func newBoard(p *plan.Plan) *board {
 	for _, outcome := range slices.Concat(p.AtStart(), witnesses) {
 		id, phase := outcome.Target.ID, outcome.Phase()
 		b.outcomes[id] = outcome
+		b.sites[siteOf(&outcome.Step)] = append(b.sites[siteOf(&outcome.Step)], id)
 		b.phases[phase] = append(b.phases[phase], id)
 		b.environments[phase.Environment] = append(b.environments[phase.Environment], id)
 	}
@@ -87,7 +90,11 @@ func (b *board) upstream(step *plan.Step, waited waits) plan.Upstream {
 		upstream[kind] = b.get(ids...)
 	}
 	if step.Rollout != nil && step.Writes() && !step.Back && !b.hasStarted(step) {
-		upstream[plan.Beside] = slices.DeleteFunc(b.get(b.phases[step.Phase()]...), func(o *plan.Outcome) bool { return !o.FailsCluster() })
+		beside := b.phases[step.Phase()]
+		if step.Rollout.RollBack { // what a failure in a later wave would take back had better not start
+			beside = b.environments[step.Target.Environment]
+		}
+		upstream[plan.Beside] = slices.DeleteFunc(b.get(beside...), func(o *plan.Outcome) bool { return !o.FailsCluster() })
 	}
 	return upstream
 }

@@ -103,8 +103,10 @@ func (c *checkpoint) ask(ctx context.Context) error {
 
 // writtenClusters names the clusters of the steps that write.
 func writtenClusters(outcomes []*plan.Outcome) (clusters []string) {
+	seen := map[string]bool{}
 	for _, outcome := range outcomes {
-		if cluster := outcome.Target.ID.Cluster; outcome.Writes() && !slices.Contains(clusters, cluster) {
+		if cluster := outcome.Target.ID.Cluster; outcome.Writes() && !seen[cluster] {
+			seen[cluster] = true
 			clusters = append(clusters, cluster)
 		}
 	}
@@ -141,7 +143,10 @@ func (c *checkpoint) lookAt(ctx context.Context, seen *plan.Outcome) {
 		return
 	}
 	if health, err := c.gateOf(now).Soak(ctx, standing(now), 0); err != nil {
-		c.fail(ctx, seen, errors.New("it is not healthy, so its change goes no further: "+now.Mask(err.Error())), maskHealth(now, health))
+		err = fmt.Errorf("it is not healthy, so its change goes no further: %s\n"+
+			"if that is expected, list the object under ignoreHealth, or bypass the order with %s",
+			now.Mask(err.Error()), guard.Bypass(seen.Target.Environment, c.pending[0].Target))
+		c.fail(ctx, seen, err, maskHealth(now, health))
 	}
 }
 

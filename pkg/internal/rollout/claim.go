@@ -53,7 +53,9 @@ func (t *turn) recheckClaim(ctx context.Context) (*branch.ClaimUpdate, error) {
 		t.release.Refusals = []plan.Refusal{*update.Refusal}
 		return nil, errors.New(update.Refusal.String())
 	case !update.Apply:
-		t.release.Step = *plan.SkipForClaim(t.release.Target, update.Claim, update.Note)
+		skipped := plan.SkipForClaim(t.release.Target, update.Claim, update.Note)
+		skipped.Dependencies = t.release.Dependencies
+		t.release.Step = *skipped
 	case update.Note != check.Shown.Note:
 		t.notice(update.Note)
 	}

@@ -47,8 +47,7 @@ func (t *turn) updateHold(ctx context.Context) error {
 		case change == plan.HoldEnds:
 			return nil
 		default:
-			hold.Diverged = true
-			return hold
+			return t.release.Hold
 		}
 	})
 	if err != nil {

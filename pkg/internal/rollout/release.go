@@ -38,7 +38,11 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 		return nil
 	}
 	if release.Back { // to undo a rollback would bring back what it was for
-		return withAftermath(err, "rollback", slices.Sorted(slices.Values(w.left)))
+		slices.Sort(w.left)
+		if slices.ContainsFunc(slices.Concat(release.PreHooks, release.PostHooks), (*planner.Hook).Failed) {
+			w.left = append(w.left, "to finish it without the chart's hooks, run it again with --no-hooks")
+		}
+		return withAftermath(err, "rollback", w.left)
 	}
 	options := release.Target.Options
 	if options.CleanupOnFail && !release.AsInstall {
@@ -48,6 +52,9 @@ func (t *turn) installOrUpgrade(ctx context.Context) error {
 	case options.Atomic && release.FirstInstall && release.History.Exists():
 		const why = "left as it is: the release was there before this run, and has no revision to go back to"
 		return withAftermath(err, "atomic", []string{why})
+	case options.Atomic && release.FirstInstall && release.Target.RenamedFrom != model.ID{} && release.TakesOver():
+		former := release.Target.RenamedFrom.Release()
+		return withAftermath(err, "atomic", []string{"left as it is: it has objects of " + former + "; to go back, swap the two names"})
 	case options.Atomic:
 		return withAftermath(err, "atomic", t.undo(ctx))
 	default:

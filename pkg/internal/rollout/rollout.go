@@ -125,7 +125,11 @@ func (n *node) await(ctx context.Context) waits {
 	for _, w := range n.waitsFor {
 		select {
 		case <-w.node.ended:
-			waited[w.kind] = append(waited[w.kind], w.node.members...)
+			if waited[w.kind] == nil { // a large group's members are shared, and not copied for each step
+				waited[w.kind] = slices.Clip(w.node.members)
+			} else {
+				waited[w.kind] = append(waited[w.kind], w.node.members...)
+			}
 		case <-ctx.Done():
 			return nil
 		}
@@ -177,8 +181,8 @@ func (r *runner) runStep(ctx context.Context, step *plan.Step, waited waits) *pl
 	if outcome := r.obstacle(ctx, step, waited); outcome != nil {
 		return outcome
 	}
-	if step.Witness && step.Doubt != "" {
-		return plan.Doubted(step)
+	if step.Witness && step.Unsettled() {
+		return plan.FailedWitness(step)
 	}
 	if promotes {
 		r.board.start(step)

@@ -70,7 +70,9 @@ func (t *turn) run(ctx context.Context) *plan.Outcome {
 		outcome.ChartNotes = t.release.ChartNotes(ctx)
 	}
 	outcome.Duration = time.Since(started)
-	outcome.UnhealthyBeforeRun = t.unhealthyBeforeRun
+	// A rollback that an earlier run began is that run's failure, and must not stop the other releases of this one.
+	resumesRollback := outcome.RollbackTo > 0 && outcome.HoldChange == ""
+	outcome.UnhealthyBeforeRun = t.unhealthyBeforeRun || err != nil && resumesRollback
 	outcome.Health = maskHealth(t.release, t.health)
 	outcome.Recorded = t.recorded
 	outcome.Written = t.written
@@ -208,6 +210,11 @@ func (t *turn) write(ctx context.Context) error {
 			t.notice("the API server warns: " + text)
 		}
 	})
+	if release.Confirmation != nil {
+		if err := t.Store.Confirm(ctx, release.History.Last(), *release.Confirmation); err != nil {
+			return interrupted(ctx, err)
+		}
+	}
 	if err := t.updateHold(ctx); err != nil {
 		return interrupted(ctx, err)
 	}

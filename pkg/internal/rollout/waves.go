@@ -30,16 +30,13 @@ func (r *runner) finish(step *plan.Step, outcome *plan.Outcome) {
 	r.finishing.Lock()
 	defer r.finishing.Unlock()
 	r.board.set(outcome)
-	if !isInWave(step) || !r.board.hasStarted(step) {
+	isBusy := func(o *plan.Outcome) bool { return o.Result == plan.Planned && o.Writes() }
+	if !isInWave(step) || !r.board.hasStarted(step) || slices.ContainsFunc(r.board.get(r.board.sites[siteOf(step)]...), isBusy) {
 		return
 	}
 	wave := r.board.get(r.board.phases[step.Phase()]...)
 	only := func(keep func(*plan.Outcome) bool) []string {
 		return writtenClusters(slices.DeleteFunc(slices.Clone(wave), func(o *plan.Outcome) bool { return !keep(o) }))
-	}
-	busy := only(func(o *plan.Outcome) bool { return o.Result == plan.Planned })
-	if slices.Contains(busy, step.Target.ID.Cluster) {
-		return
 	}
 	all, short := writtenClusters(wave), only(func(o *plan.Outcome) bool { return o.Result != plan.Done })
 	event := model.Event{Subject: step.Target.Environment, Kind: model.EventDone}
