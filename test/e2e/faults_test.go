@@ -230,7 +230,10 @@ const writesOfThePhases = 38
 func TestARunThatIsInterruptedAtAnyWriteConverges(t *testing.T) {
 	t.Parallel()
 	random, all := rand.New(rand.NewPCG(9, 9)), os.Getenv("KEELSON_FAULTS") == "all"
-	for _, q := range []sequence{{"apply", phases, (*kube).converged, writesOfThePhases}, {"incident", incidentPhases, (*kube).renamed, 26}} {
+	for _, q := range []sequence{
+		{"apply", phases, (*kube).converged, writesOfThePhases},
+		{"incident", incidentPhases, (*kube).renamed, 26},
+	} {
 		for n := int64(1); n <= q.writes; n++ {
 			for _, kill := range []bool{false, true} {
 				landed, sampled := random.IntN(2) == 0, random.IntN(12) == 0

@@ -29,7 +29,7 @@ func TestAnIncidentOnFiveClusters(t *testing.T) {
 	// An unrelated commit reaches every cluster, and brings the bad change to none.
 	f.introduce("Developer Three")
 	unrelated := f.change("db", "two")
-	f.fails("apply", "--skip-soak").has("does not vouch for this change: it is held by Developer Two", "the rollout to production failed on eu")
+	f.fails("apply", "--skip-soak").has(unvouched+": it is held by Developer Two", "the rollout to production failed on eu")
 	f.runs("web", "two one one one one")
 	f.runs("db", "two two two two two")
 

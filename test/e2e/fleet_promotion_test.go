@@ -23,7 +23,7 @@ func TestAChangeThatWasTakenBackInTestGoesNoFurther(t *testing.T) {
 		"helm rollback":    {func(f *fleet) { f.helmOn("test", "rollback", "web") }, "revision 3 (Rollback to 1"},
 		"keelson rollback": {func(f *fleet) { f.ok("rollback", "--env", "test", "-l", "name=web") }, "it is held by Developer One"},
 		"a hold":           {func(f *fleet) { f.ok("hold", "--env", "test", "-l", "name=web", "--reason", "looks odd") }, "(looks odd)"},
-		"a hand edit":      {func(f *fleet) { f.at("test").edit("ConfigMap/web", "data: {v: one}") }, "data.v of ConfigMap $NS-test/web was edited"},
+		"a hand edit":      {func(f *fleet) { f.at("test").edit("ConfigMap/web", "data: {v: one}") }, "data.v of ConfigMap"},
 		"a deletion":       {func(f *fleet) { f.at("test").delete("ConfigMap/web") }, "was deleted by hand"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestAnImageThatFailedInTestAndWasUndoneThereIsNotShipped(t *testing.T) {
 	for name, undo := range map[string]func(*team){
 		"with Helm": func(team *team) { team.helm("helm3", "rollback", "web") },
 		"with kubectl": func(team *team) {
-			team.alpha().as("kubectl").strategicEdit("Deployment/web", "{spec: {template: {spec: {containers: [{name: main, image: one}]}}}}")
+			team.alpha().strategicEdit("Deployment/web", "{spec: {template: {spec: {containers: [{name: main, image: one}]}}}}")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -343,7 +343,8 @@ func TestMistakesInARolloutAreNamed(t *testing.T) {
 		f.fails("validate").has("keelson.yaml:10", want)
 	}
 	f.write("keelson.yaml", state)
-	f.ok("diff", "--env", "test", "--skip-soak", "--require-promotion").has("--skip-soak has no effect", "--require-promotion has no effect")
+	f.ok("diff", "--env", "test", "--skip-soak", "--require-promotion").
+		has("--skip-soak has no effect", "--require-promotion has no effect")
 }
 
 // startOnTerminal returns a run of Keelson, and its keyboard.

@@ -53,7 +53,8 @@ func TestARenameThatFailedIsUndoneBySwappingTheNames(t *testing.T) {
 	k := s.alpha()
 	s.app(deployment("web", 1, "image: {{ .Values.image }}"))
 	release := func(keys string) {
-		s.write("keelson.yaml", "name: $NS\nclusters: {alpha: {}}\nreleases: [{namespace: $NS, chart: ./charts/app, atomic: true, "+keys+"}]\n")
+		s.write("keelson.yaml", "name: $NS\nclusters: {alpha: {}}\n"+
+			"releases: [{namespace: $NS, chart: ./charts/app, atomic: true, "+keys+"}]\n")
 	}
 	release("name: app, values: [{image: one}]")
 	s.ok("apply")

@@ -262,7 +262,8 @@ func TestARollbackNeedsNoKeyAndShowsNoSecret(t *testing.T) {
 				write(s)
 			}
 			s.unsetVariables("SOPS_AGE_KEY")
-			s.ok(rollbackApp("--debug", "--full")...).has("plain: (hidden)").lacks(spellings(oldPassword)...).lacks(spellings(newPassword)...)
+			s.ok(rollbackApp("--debug", "--full")...).has("plain: (hidden)").
+				lacks(spellings(oldPassword)...).lacks(spellings(newPassword)...)
 			s.alpha().is("ConfigMap/settings", "data plain", oldPassword)
 		})
 	}

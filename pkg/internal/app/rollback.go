@@ -92,7 +92,8 @@ func (w *workspace) findMoment(ctx context.Context, connections []*connection, n
 	}
 	hasCommit := func(r helm.Revision) bool { return r.Stamp != nil && r.Stamp.Commit != "" }
 	includes := func(history helm.History, revision helm.Revision) (bool, error) {
-		switch followsStamped := slices.ContainsFunc(history, func(r helm.Revision) bool { return r.Number < revision.Number && hasCommit(r) }); {
+		followsStamped := slices.ContainsFunc(history, func(r helm.Revision) bool { return r.Number < revision.Number && hasCommit(r) })
+		switch {
 		case hasCommit(revision):
 			return w.head().Includes(ctx, commit, revision.Stamp), nil
 		case revision.Created.Before(commit.CommitTime):
@@ -100,7 +101,7 @@ func (w *workspace) findMoment(ctx context.Context, connections []*connection, n
 		case followsStamped: // it was made by hand, and belongs to no commit
 			return false, nil
 		default:
-			return false, fmt.Errorf("revision %d has no stamp, so whether it came from commit %.8s cannot be told", revision.Number, commit.Commit)
+			return false, fmt.Errorf("revision %d has no stamp, so its commit is not known", revision.Number)
 		}
 	}
 	return &planner.Moment{Commit: commit.Commit, Includes: includes}, nil

@@ -55,7 +55,10 @@ func (j jury) picks(earlier *model.Target) bool {
 	follows := func(later *model.Target) bool { return j.pipeline.Precedes(earlier, later) }
 	// A soak covers the releases that do not change too.
 	soaks := j.pipeline.Environment(earlier.Environment).Rollout.Soaks() && (!j.narrowed || j.selected[earlier.ID])
-	return slices.ContainsFunc(j.changes[earlier.ID.Name], follows) || soaks && slices.ContainsFunc(slices.Collect(maps.Values(j.phases)), follows)
+	if soaks {
+		return slices.ContainsFunc(slices.Collect(maps.Values(j.phases)), follows)
+	}
+	return slices.ContainsFunc(j.changes[earlier.ID.Name], follows)
 }
 
 // environments returns those that may have witnesses, given the selected targets.

@@ -29,7 +29,7 @@ func (c *Chart) CloneFor(version model.HelmVersion) (*chart.Chart, error) {
 
 func reloadForHelm4(loaded *chart.Chart) (*chart.Chart, error) {
 	if version := loaded.Metadata.APIVersion; version != chart.APIVersionV1 && version != chart.APIVersionV2 {
-		return nil, fmt.Errorf("the Chart.yaml of %s has apiVersion %q, and Helm 4 installs only v1 and v2; write v2", loaded.Name(), version)
+		return nil, fmt.Errorf("the chart %s has apiVersion %q, and Helm 4 takes only v1 and v2; write v2", loaded.Name(), version)
 	}
 	reloaded := clone(loaded)
 	for _, c := range slices.AppendSeq([]*chart.Chart{reloaded}, descendants(reloaded)) {

@@ -54,7 +54,9 @@ func clusterContext(s *snapshot) []Finding {
 		Evidence: []string{s.OpenErr.Error()},
 		Fix: steps(
 			fmt.Sprintf("add the context to the kubeconfig, or set context at %s to one of:", s.Cluster.Position),
-			model.ShellCommand(slices.Concat([]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), []string{"config", "get-contexts"})...),
+			model.ShellCommand(slices.Concat(
+				[]string{"kubectl"}, flag("--kubeconfig", s.Cluster.Kubeconfig), []string{"config", "get-contexts"},
+			)...),
 		),
 	}}
 }

@@ -15,7 +15,7 @@ import (
 // A hold is stored on the release's records, so reading it takes no request and no permission of its own.
 const (
 	holdLabels  packed = "keelson.dev/hold-"
-	holdVersion        = 1
+	holdVersion int    = 1
 )
 
 // storedHold is the stored format: fields may be added, and none may change or go.

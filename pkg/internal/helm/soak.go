@@ -30,5 +30,6 @@ func (s *Store) RecordSoak(ctx context.Context, id model.ID, number int, passed 
 		value = new(strconv.Itoa(number))
 	}
 	revision := Revision{Number: number, meta: metav1.ObjectMeta{Namespace: id.Namespace, Name: recordName(id, number)}}
-	return s.patchMetadata(cluster.WithPatience(ctx, recordTimeout), revision, metadataPatch{Labels: map[string]*string{soakFailedLabel: value}})
+	ctx = cluster.WithPatience(ctx, recordTimeout)
+	return s.patchMetadata(ctx, revision, metadataPatch{Labels: map[string]*string{soakFailedLabel: value}})
 }

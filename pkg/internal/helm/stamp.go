@@ -13,7 +13,7 @@ const (
 	stampLabels packed = "keelson.dev/stamp-"
 	// confirmedLabels have a second stamp: see Revision.Confirmed.
 	confirmedLabels packed = "keelson.dev/confirmed-"
-	stampVersion           = 1
+	stampVersion    int    = 1
 )
 
 // storedStamp is the stored format: fields may be added, and none may change or go.
@@ -89,7 +89,8 @@ func (h History) Stamps(state string) (stamps []*model.Stamp) {
 // Confirm notes on a revision that a commit which did not make it has found it to be what the state describes.
 func (s *Store) Confirm(ctx context.Context, revision Revision, stamp model.Stamp) error {
 	stamp.Time = time.Now()
-	return s.patchMetadata(ctx, revision, metadataPatch{Labels: confirmedLabels.replace(revision, confirmedLabels.packStamp(&stamp, revision.Number))})
+	labels := confirmedLabels.replace(revision, confirmedLabels.packStamp(&stamp, revision.Number))
+	return s.patchMetadata(ctx, revision, metadataPatch{Labels: labels})
 }
 
 // RollsBackTo reports whether Keelson made the revision in order to go back to an earlier one.

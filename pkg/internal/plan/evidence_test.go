@@ -28,7 +28,7 @@ func TestWhichEditsTouchAChange(t *testing.T) {
 		{"the field of an object that has another name there", Edit{Kind: "Deployment", Name: "web-test", Path: image}, true},
 		{"another kind", Edit{Kind: "StatefulSet", Name: "web", Path: image}, false},
 		{"any field of a new object", Edit{Kind: "ConfigMap", Name: "new", Path: diff.Fields("data", "a")}, true},
-		{"a field that a new object does not have", Edit{Kind: "ConfigMap", Name: "new", Path: diff.Fields("data", "a"), Added: true}, false},
+		{"a field that a new object lacks", Edit{Kind: "ConfigMap", Name: "new", Path: diff.Fields("data", "a"), Added: true}, false},
 	} {
 		if got := test.edit.Touches(change); got != test.want {
 			t.Errorf("%s: got %v", test.name, got)

@@ -40,7 +40,10 @@ func Order(steps []*Step, pipeline model.Pipeline) (*Plan, error) {
 	back.linkWavesInReverse()
 	whole.dropWaitsForLater()
 
-	p := &Plan{Steps: whole.where(func(s *Step) bool { return !s.Witness }), Witnesses: whole.where(func(s *Step) bool { return s.Witness })}
+	p := &Plan{
+		Steps:     whole.where(func(s *Step) bool { return !s.Witness }),
+		Witnesses: whole.where(func(s *Step) bool { return s.Witness }),
+	}
 	for _, environment := range pipeline.Environments {
 		p.Warnings = slices.Concat(p.Warnings, forward.queueClusters(environment), back.queueClusters(environment))
 		writes := func(s *Step) bool { return s.Target.Environment == environment.Name && s.Writes() }

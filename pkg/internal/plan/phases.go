@@ -24,6 +24,14 @@ func (p Phase) String() string {
 	return fmt.Sprintf("wave %d of %s", p.Wave, p.Environment)
 }
 
+// kindBeside says what sets the phase apart from a step's.
+func (p Phase) kindBeside(step *Step) string {
+	if p.Environment == step.Target.Environment {
+		return "wave"
+	}
+	return "environment"
+}
+
 // isPromoted reports whether the step waits for the phases before its own.
 func (s *Step) isPromoted() bool { return !s.Back && !s.Witness }
 
@@ -92,8 +100,7 @@ func (o *ordering) dropWaitsForLater() {
 			}
 			circular := o.waitsFor(edge.From, node)
 			if circular && edge.Kind == Needs {
-				later := map[bool]string{true: "wave", false: "environment"}[from.Environment == step.Target.Environment]
-				step.Notes = append(step.Notes, fmt.Sprintf("does not wait for %s, whose %s comes later", edge.From, later))
+				step.Notes = append(step.Notes, fmt.Sprintf("does not wait for %s, whose %s comes later", edge.From, from.kindBeside(step)))
 			}
 			return circular
 		})

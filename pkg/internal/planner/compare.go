@@ -36,15 +36,9 @@ func compareCluster(ctx context.Context, s *site) compared {
 	if s.findings.failed() {
 		return c
 	}
-	if s.renderErr != nil && c.facts.Held {
-		s.findings.warn("what the state asks for cannot be rendered: %v", s.renderErr)
-	} else if s.renderErr != nil {
-		c.deferred = s.readsCluster && s.upcoming.prerequisites
-		if !c.deferred {
-			s.findings.fail(fmt.Errorf("render: %w", s.renderErr))
-			return c
-		}
-		s.findings.warn("cannot be rendered until its needs are in place, and is planned when its turn comes: %v", s.renderErr)
+	c.deferred = s.reportRenderError()
+	if s.findings.failed() {
+		return c
 	}
 	if c.facts.Held {
 		c.past = s.ownPast()
@@ -80,6 +74,21 @@ func compareCluster(ctx context.Context, s *site) compared {
 		})
 	}
 	return c
+}
+
+// reportRenderError fails the plan, unless the release is held or may still render at its turn. It reports whether it may.
+func (s *site) reportRenderError() (deferred bool) {
+	switch {
+	case s.renderErr == nil:
+	case s.facts.Held:
+		s.findings.warn("what the state asks for cannot be rendered: %v", s.renderErr)
+	case s.readsCluster && s.upcoming.prerequisites:
+		s.findings.warn("cannot be rendered until its needs are in place, and is planned when its turn comes: %v", s.renderErr)
+		return true
+	default:
+		s.findings.fail(fmt.Errorf("render: %w", s.renderErr))
+	}
+	return false
 }
 
 // mayChangeNothing reports whether the render differs from the deployed revision only within its objects.

@@ -145,7 +145,7 @@ func (p planned) noteDecision() {
 		p.findings.note("%s", p.decision.Note)
 	}
 	if p.facts.Withheld {
-		p.findings.note("the state asks for something else; that waits for `keelson unhold`, unless the state comes to describe what is running")
+		p.findings.note("the state asks for something else; to write that, run `keelson unhold`")
 	}
 	if p.decision.Overridden {
 		p.findings.note("it stays until the state changes, or until %s", guard.FlagFor(model.OverwriteDriftFlag, p.id))

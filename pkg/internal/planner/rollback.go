@@ -81,7 +81,8 @@ func (o *observed) settleSource(ctx context.Context) (err error) {
 func (o observed) noteOrigin(number int) {
 	for _, revision := range o.history {
 		if stamp := revision.Stamp; revision.Number == number && stamp.ShortCommit() != "" {
-			o.findings.note("revision %d is from commit %s (%s, %s)", number, stamp.ShortCommit(), stamp.Author, model.Minute(stamp.CommitTime))
+			o.findings.note("revision %d is from commit %s (%s, %s)",
+				number, stamp.ShortCommit(), stamp.Author, model.Minute(stamp.CommitTime))
 		}
 	}
 }
@@ -117,7 +118,8 @@ func (o observed) chooseRevision(ctx context.Context, source Revision) (number i
 func (o observed) checkNamed(ctx context.Context, number int) (_ int, whyNot string, err error) {
 	i := slices.IndexFunc(o.history, func(revision helm.Revision) bool { return revision.Number == number })
 	if i < 0 {
-		return 0, fmt.Sprintf("it has no revision %d; its records go from %d to %d", number, o.history[0].Number, o.history.Last().Number), nil
+		oldest, newest := o.history[0].Number, o.history.Last().Number
+		return 0, fmt.Sprintf("it has no revision %d, and its records go from %d to %d", number, oldest, newest), nil
 	}
 	record, err := o.readRecord(ctx, o.history[i], o.history)
 	if err == nil && (!record.Succeeded() || record.SoakFailed()) {
@@ -190,7 +192,8 @@ func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNo
 	return 0, fmt.Sprintf("none of its good revisions was deployed from commit %.8s or an earlier one", at.Commit), nil
 }
 
-// neverGoesBack reports whether a rollback leaves an object as it is. Others may be stored in a CRD's newer form, and a claim cannot shrink.
+// neverGoesBack reports whether a rollback leaves an object as it is. Others may be stored in a CRD's newer form,
+// and a claim cannot shrink.
 func neverGoesBack(object helm.Object) bool {
 	return object.Ref.IsCRD() || object.Ref.Is("", claimKind)
 }

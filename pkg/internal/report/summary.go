@@ -39,12 +39,9 @@ func orphanTotals(run plan.Run) string {
 func stepTotals(run plan.Run) string {
 	steps := run.Outcomes
 	var t tally
-	for _, action := range []plan.Action{plan.Install, plan.Upgrade, plan.Uninstall} {
-		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == string(action) && s.Result != plan.Failed }), "to "+string(action))
-	}
-	t.add(count(steps, func(s *plan.Outcome) bool { return s.RollbackTo > 0 && s.Result != plan.Failed }), "to roll back")
-	for _, action := range []string{"hold", "unhold"} {
-		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == action }), "to "+action)
+	for _, verb := range []string{"install", "upgrade", "uninstall", "roll back", "hold", "unhold"} {
+		action := strings.ReplaceAll(verb, " ", "")
+		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == action && s.Result != plan.Failed }), "to "+verb)
 	}
 	t.add(count(steps, func(s *plan.Outcome) bool { return s.Held }), "held")
 	t.add(count(steps, func(s *plan.Outcome) bool { return s.Adopt }), "to adopt")

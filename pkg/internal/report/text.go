@@ -70,7 +70,7 @@ func (p *textPrinter) step(s *plan.Outcome) {
 	if s.Held {
 		p.paragraph(changed, "  held ", s.Hold.String())
 	} else if s.HoldChange == plan.HoldBegins {
-		p.line(faint, "  note: places a hold, so that apply leaves it alone until the state describes what is running, or until `keelson unhold`")
+		p.line(faint, "  note: places a hold, which lasts until the state describes what is running, or until `keelson unhold`")
 	}
 	if s.Provisional && s.Writes() {
 		p.line(faint, "  note: provisional; its namespace, CRDs or needs change in this run, "+

@@ -36,7 +36,8 @@ func (r *runner) pass(ctx context.Context, step *plan.Step, waited waits) error 
 }
 
 func (r *runner) newCheckpoint(phase plan.Phase, waited waits) *checkpoint {
-	c := &checkpoint{runner: r, phase: phase, earlier: slices.Concat(waited[plan.Promotion], waited[plan.Wave]), promoted: map[string]bool{}}
+	earlier := slices.Concat(waited[plan.Promotion], waited[plan.Wave])
+	c := &checkpoint{runner: r, phase: phase, earlier: earlier, promoted: map[string]bool{}}
 	for _, outcome := range r.board.get(r.board.phases[phase]...) {
 		if outcome.Result == plan.Planned && outcome.Writes() && !outcome.Back && c.admits(outcome, waited) {
 			c.pending = append(c.pending, outcome)

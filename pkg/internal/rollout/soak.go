@@ -32,14 +32,16 @@ func (c *checkpoint) soak(ctx context.Context) {
 
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	var watches, clock sync.WaitGroup
-	clock.Go(func() { c.countDown(watching, spans) })
+	var watches sync.WaitGroup
+	// The clock runs to its end even if there is nothing to watch, as after an uninstall.
+	watches.Go(func() { c.countDown(watching, spans) })
 	for _, o := range earlier {
-		if spans[o.Phase()] == 0 || o.Result != plan.Done || o.Removal || o.Health.Status == "" && !slices.Contains(changes, o) {
+		isWatched := o.Health.Status != "" || slices.Contains(changes, o)
+		if spans[o.Phase()] == 0 || o.Result != plan.Done || o.Removal || !isWatched {
 			continue
 		}
 		watches.Go(func() {
-			if !c.watch(watching, o, spans[o.Phase()]) {
+			if failed := c.watch(watching, o, spans[o.Phase()]); !failed {
 				return
 			}
 			c.recordSoak(ctx, onCluster(changes, o), false)
@@ -49,23 +51,7 @@ func (c *checkpoint) soak(ctx context.Context) {
 		})
 	}
 	watches.Wait()
-	passed := watching.Err() == nil
-	// An uninstall leaves nothing to watch, and its soak passes all the same.
-	if end := now.Add(slices.Max(slices.Collect(maps.Values(spans)))); passed {
-		passed = sleep(watching, time.Until(end))
-	}
-	stop()
-	clock.Wait()
-	c.endSoak(ctx, changes, passed)
-}
-
-func sleep(ctx context.Context, span time.Duration) (slept bool) {
-	select {
-	case <-time.After(span):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	c.endSoak(ctx, changes, watching.Err() == nil)
 }
 
 func onCluster(outcomes []*plan.Outcome, beside *plan.Outcome) []*plan.Outcome {
@@ -97,12 +83,16 @@ func (c *checkpoint) endSoak(ctx context.Context, changes []*plan.Outcome, passe
 func (c *checkpoint) recordSoak(ctx context.Context, changes []*plan.Outcome, passed bool) {
 	for _, o := range changes {
 		id := o.Target.ID
-		c.board.amend(id, func(o *plan.Outcome) { o.SoakFailed, o.SoakFailedNow = !passed, !passed })
+		c.board.amend(id, func(o *plan.Outcome) {
+			o.SoakFailed = !passed
+			o.SoakFailedNow = !passed
+		})
 		if o.Witness || o.Removal {
 			continue
 		}
 		if err := c.means.Clusters[id.Cluster].Store.RecordSoak(context.WithoutCancel(ctx), id, o.Revision, passed); err != nil {
-			c.means.Emit(model.Event{Subject: id.String(), Kind: model.EventNotice, Text: "could not record how its soak ended: " + err.Error()})
+			text := "could not record how its soak ended: " + err.Error()
+			c.means.Emit(model.Event{Subject: id.String(), Kind: model.EventNotice, Text: text})
 		}
 	}
 }
@@ -119,8 +109,11 @@ func (c *checkpoint) countDown(ctx context.Context, spans map[plan.Phase]time.Du
 		if left > 2*time.Minute {
 			step = time.Minute
 		}
-		c.progress(fmt.Sprintf("waiting for the soak of %s: %s left", strings.Join(names, " and "), model.Span((left + step - 1).Truncate(step))))
-		if !sleep(ctx, time.Second) {
+		roundedUp := (left + step - 1).Truncate(step)
+		c.progress(fmt.Sprintf("waiting for the soak of %s: %s left", strings.Join(names, " and "), model.Span(roundedUp)))
+		select {
+		case <-time.After(min(left, time.Second)):
+		case <-ctx.Done():
 			return
 		}
 	}

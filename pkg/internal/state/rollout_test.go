@@ -17,7 +17,10 @@ func wavesOf(entries, clusters string) ([][]string, error) {
 		texts = append(texts, strictyaml.Text{Value: entry})
 	}
 	return divide(texts, strings.Split(clusters, ""), func(name string) map[string]string {
-		return map[string]string{"kind": map[bool]string{true: "vowel", false: "other"}[strings.Contains("aeiou", name)]}
+		if strings.ContainsAny(name, "aeiou") {
+			return map[string]string{"kind": "vowel"}
+		}
+		return nil
 	})
 }
 
@@ -50,7 +53,8 @@ func TestEachClusterIsInOneWave(t *testing.T) {
 		}
 		waves, err := wavesOf(strings.Join(entries, " "), clusters)
 		isEmpty := func(wave []string) bool { return len(wave) == 0 }
-		if all := slices.Sorted(slices.Values(slices.Concat(waves...))); err != nil || strings.Join(all, "") != clusters || slices.ContainsFunc(waves, isEmpty) {
+		all := slices.Sorted(slices.Values(slices.Concat(waves...)))
+		if err != nil || strings.Join(all, "") != clusters || slices.ContainsFunc(waves, isEmpty) {
 			t.Fatalf("seed %d: %v of %s gives %v and %v", seed, entries, clusters, waves, err)
 		}
 	}
