@@ -100,7 +100,7 @@ func TestAClusterThatLeavesItsEnvironmentCanBeCleared(t *testing.T) {
 	lines := strings.Split(team.read("keelson.yaml"), "\n")
 	team.replace("keelson.yaml", lines[3]+"\n", "")
 	team.push()
-	team.ok("diff").has("Orphans", "beta/$NS/web", "2 orphans left running", "installed: false")
+	team.ok("diff").has("Orphans", "beta/$NS/web", "2 orphans left running", "installed: false", "keelson destroy --cluster beta")
 	team.run("doctor").has("keelson destroy --cluster beta")
 	team.ok("history", "--cluster", "beta").has("$NS/web")
 
@@ -112,7 +112,7 @@ func TestAClusterThatLeavesItsEnvironmentCanBeCleared(t *testing.T) {
 
 	team.ok("apply", "--cluster", "beta", "--prune", "-l", "name=db")
 	team.runs("beta", "db= web=one")
-	team.ok("destroy", "--env", "infra-test", "--cluster", "beta", "--yes")
+	team.ok("destroy", "--env", "infra-test", "--cluster", "beta", "--yes").has("cluster beta (in no environment)")
 	team.runs("beta", "db= web=")
 	team.runs("alpha", "db=one web=one")
 	team.clean().lacks("orphan")

@@ -91,6 +91,10 @@ func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, 
 			part.warnings = append(part.warnings, err.Error())
 		}
 		part.orphans = found.kept
+		if isUnplaced && len(found.kept) > 0 && !removes {
+			part.warnings = append(part.warnings, fmt.Sprintf("cluster %s is in no environment, so only a run that names it "+
+				"removes its orphans: `keelson destroy --cluster %[1]s`", name))
+		}
 		maps.Copy(part.removalClaims, found.claims)
 		requests = append(requests, found.pruned...)
 	}

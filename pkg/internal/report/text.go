@@ -35,7 +35,11 @@ func (t Text) Plan(out io.Writer, run plan.Run) {
 		if len(steps) == 0 {
 			continue
 		}
-		p.line(strong, "=== cluster %s (environment %s)", first.Target.ID.Cluster, first.Target.Environment)
+		where := "environment " + first.Target.Environment
+		if first.Target.Environment == "" {
+			where = "in no environment"
+		}
+		p.line(strong, "=== cluster %s (%s)", first.Target.ID.Cluster, where)
 		p.line(plain, "")
 		if problem, ok := clusterProblem(steps); ok {
 			p.paragraph(alarm, "  ", problem)
