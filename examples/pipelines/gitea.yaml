@@ -1,5 +1,5 @@
 # Copy to .gitea/workflows/platform.yaml, or to .forgejo/workflows/. It needs the secrets KUBECONFIG_TEXT and
-# SOPS_AGE_KEY, PLAN_TOKEN with the scope write:package, and a runner with curl and jq.
+# SOPS_AGE_KEY, PLAN_TOKEN with the scope write:package, UPDATE_TOKEN with write:repository, and a runner with curl and jq.
 #
 # A job cannot wait for an approval here. So plans are kept in the package registry, and someone approves
 # one by running this workflow on main with the plan's ID. docs/branches.md says what that does not protect.
@@ -102,3 +102,44 @@ jobs:
         env:
           SOPS_AGE_KEY: ${{ secrets.SOPS_AGE_KEY }}
         run: keelson diff --detailed-exitcode
+
+  # A chart that cannot be checked or updated fails this job, but only after the others have been proposed.
+  update:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          token: ${{ secrets.UPDATE_TOKEN }} # a push with the job's own token would start no workflow
+      - uses: actions/setup-go@v6
+        with: {go-version: stable, cache: false}
+      - run: go install "github.com/keelson/keelson/cmd/keelson@$KEELSON_VERSION"
+      - name: Log in to the clusters
+        env:
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG_TEXT }}
+        run: |
+          umask 077
+          printf '%s' "$KUBECONFIG_TEXT" > "$RUNNER_TEMP/kubeconfig"
+          echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >> "$GITHUB_ENV"
+
+      - id: update
+        name: Open a pull request with newer charts
+        env:
+          SOPS_AGE_KEY: ${{ secrets.SOPS_AGE_KEY }}
+          UPDATE_TOKEN: ${{ secrets.UPDATE_TOKEN }}
+        run: |
+          if [ -n "$(git ls-remote --heads origin refs/heads/chart-updates)" ]; then
+            echo "The branch chart-updates is still there. Merge it or not, and delete it, to get the next update."
+            keelson outdated --no-exec
+            exit
+          fi
+          status=0
+          keelson outdated --no-exec --update minor --output markdown > update.md || status=$?
+          if ! git diff --quiet; then
+            git -c user.name=Keelson -c user.email=keelson@example.org commit --all --message "Update charts"
+            git push origin HEAD:refs/heads/chart-updates
+            jq --null-input --rawfile body update.md '{base: "main", head: "chart-updates", title: "Update charts", $body}' > request.json
+            curl --fail --no-progress-meter --header "Authorization: token $UPDATE_TOKEN" --header "Content-Type: application/json" \
+              --request POST --upload-file request.json "$GITHUB_SERVER_URL/api/v1/repos/$GITHUB_REPOSITORY/pulls"
+          fi
+          exit "$status"

@@ -1,6 +1,7 @@
 # Copy to .github/workflows/platform.yaml. The environments read-only, infra-test and production each
 # have their own KUBECONFIG_TEXT and SOPS_AGE_KEY. Restrict production to main, and give it required
 # reviewers: without them, nothing waits for an approval. docs/branches.md says who should get which secrets.
+# Give read-only an UPDATE_TOKEN too, which may write contents and pull requests, and nothing to main.
 name: platform
 
 on:
@@ -168,3 +169,43 @@ jobs:
         env:
           SOPS_AGE_KEY: ${{ secrets.SOPS_AGE_KEY }}
         run: keelson apply --plan plan.json
+
+  # A chart that cannot be checked or updated fails this job, but only after the others have been proposed.
+  update:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    environment: read-only
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          token: ${{ secrets.UPDATE_TOKEN }} # a push with the job's own token would start no workflow
+      - uses: actions/setup-go@v6
+        with: {go-version: stable, cache: false}
+      - run: go install "github.com/keelson/keelson/cmd/keelson@$KEELSON_VERSION"
+      - name: Log in to the clusters
+        env:
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG_TEXT }}
+        run: |
+          umask 077
+          printf '%s' "$KUBECONFIG_TEXT" > "$RUNNER_TEMP/kubeconfig"
+          echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >> "$GITHUB_ENV"
+
+      - id: update
+        name: Open a pull request with newer charts
+        env:
+          SOPS_AGE_KEY: ${{ secrets.SOPS_AGE_KEY }}
+          GH_TOKEN: ${{ secrets.UPDATE_TOKEN }}
+        run: |
+          if [ -n "$(git ls-remote --heads origin refs/heads/chart-updates)" ]; then
+            echo "The branch chart-updates is still there. Merge it or not, and delete it, to get the next update."
+            keelson outdated --no-exec
+            exit
+          fi
+          status=0
+          keelson outdated --no-exec --update minor --output markdown > update.md || status=$?
+          if ! git diff --quiet; then
+            git -c user.name=Keelson -c user.email=keelson@example.org commit --all --message "Update charts"
+            git push origin HEAD:refs/heads/chart-updates
+            gh pr create --base main --head chart-updates --title "Update charts" --body-file update.md
+          fi
+          exit "$status"

@@ -1,7 +1,8 @@
 # Copy to .gitlab-ci.yml, and add a nightly schedule on the default branch. Give each
 # environment its own KUBECONFIG (a file variable) and SOPS_AGE_KEY, and protect production's.
 # Scope those of infra-test to infra-test/*, since each branch has an environment of its own.
-# Give read-only a PLAN_TOKEN too, with the scope read_api. docs/branches.md says who should get which.
+# Give read-only a PLAN_TOKEN too, with the scope read_api, and a developer's UPDATE_TOKEN with the scopes api and
+# write_repository. docs/branches.md says who should get which.
 variables:
   GIT_DEPTH: "0" # a branch is compared with its merge base
   KEELSON_VERSION: latest # pin it
@@ -116,3 +117,28 @@ drift:
   environment: {name: read-only, action: verify}
   script:
     - keelson diff --detailed-exitcode
+
+# A chart that cannot be checked or updated fails this job, but only after the others have been proposed.
+update:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  environment: {name: read-only, action: verify}
+  script:
+    - |
+      if [ -n "$(git ls-remote --heads origin refs/heads/chart-updates)" ]; then
+        echo "The branch chart-updates is still there. Merge it or not, and delete it, to get the next update."
+        keelson outdated --no-exec
+        exit
+      fi
+      status=0
+      keelson outdated --no-exec --update minor --output markdown > update.md || status=$?
+      if ! git diff --quiet; then
+        git -c user.name=Keelson -c user.email=keelson@example.org commit --all --message "Update charts"
+        git -c credential.helper= -c credential.helper='!echo username=keelson; echo "password=$UPDATE_TOKEN"; :' \
+          push "$CI_PROJECT_URL.git" HEAD:refs/heads/chart-updates
+        jq --null-input --rawfile description update.md --arg target_branch "$CI_DEFAULT_BRANCH" \
+          '{$target_branch, source_branch: "chart-updates", title: "Update charts", $description, remove_source_branch: true}' > request.json
+        curl --fail --no-progress-meter --header "Authorization: Bearer $UPDATE_TOKEN" --header "Content-Type: application/json" \
+          --request POST --upload-file request.json "$CI_API_V4_URL/projects/$CI_PROJECT_ID/merge_requests"
+      fi
+      exit "$status"

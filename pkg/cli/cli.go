@@ -111,8 +111,8 @@ func newRoot(env *environment) *cobra.Command {
 	}
 	for _, command := range []*cobra.Command{
 		newList(env), newTemplate(env), newValidate(env), newExplain(env), newGraph(env), newLint(env),
-		newDeps(env), newFetch(env), newRepos(env), newBuild(env), newWriteValues(env), newHealth(env),
-		newShowDAG(env), newPrintEnv(env),
+		newDeps(env), newOutdated(env), newFetch(env), newRepos(env), newBuild(env), newWriteValues(env),
+		newHealth(env), newShowDAG(env), newPrintEnv(env),
 	} {
 		command.GroupID = "state"
 		root.AddCommand(command)

@@ -29,6 +29,9 @@ case "$1 $2" in
     done
     { cat "$CI_FOLDER/runs-of/$commit" 2>/dev/null || echo '[]'; } | jq -r "$filter" ;;
   "run download") cp "$CI_FOLDER/runs/$3/$5/"* . ;;
+  "pr create")
+    while [ "$1" != --body-file ]; do shift; done
+    cp "$2" "$CI_FOLDER/pull-request" ;;
   *) exit 2 ;;
 esac`
 )

@@ -152,11 +152,7 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 	group.SetLimit(recordReads)
 	for i, id := range slices.Collect(maps.Keys(histories)) {
 		group.Go(func() error {
-			revision := histories[id].Last()
-			if applied, deployed := histories[id].Applied(); deployed {
-				revision = applied[0]
-			}
-			record, err := store.Read(ctx, revision)
+			record, err := store.Read(ctx, runningRevision(histories[id]))
 			if err == nil {
 				record.HelmVersion, err = store.RenderedWith(ctx, record, histories[id])
 			}

@@ -21,6 +21,8 @@ type offer struct {
 	download func(context.Context) ([]byte, error)
 	// provenance fetches the archive's signature. Its error is errUnsigned if there is none.
 	provenance func(context.Context) ([]byte, error)
+	// metadata fetches Chart.yaml as JSON. Only a registry has it.
+	metadata func(context.Context) ([]byte, error)
 }
 
 // fetch gets a remote chart. It also returns the version by which the origin knows it.

@@ -25,6 +25,8 @@ type indexEntry struct {
 	Digest  string
 	URLs    []string
 	Removed bool
+	// Deprecated is of any type, so that an odd value does not make the index unreadable.
+	Deprecated any
 }
 
 // index is a repository's index.yaml.

@@ -67,14 +67,7 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 			return found, err
 		}
 	}
-	tags, err := s.tags.Do(item{origin: req.origin, name: req.name}, func() ([]string, error) {
-		var tags []string
-		err := repository.Tags(ctx, "", func(page []string) error {
-			tags = append(tags, page...)
-			return nil
-		})
-		return tags, registryError(req, err)
-	})
+	tags, err := s.listTags(ctx, repository, req)
 	if err != nil {
 		return offer{}, err
 	}
@@ -96,6 +89,17 @@ func (s *Store) resolveInRegistry(ctx context.Context, req request) (offer, erro
 		return offer{}, err
 	}
 	return s.readManifest(ctx, repository, req, version)
+}
+
+func (s *Store) listTags(ctx context.Context, repository *remote.Repository, req request) ([]string, error) {
+	return s.tags.Do(item{origin: req.origin, name: req.name}, func() ([]string, error) {
+		var tags []string
+		err := repository.Tags(ctx, "", func(page []string) error {
+			tags = append(tags, page...)
+			return nil
+		})
+		return tags, registryError(req, err)
+	})
 }
 
 // readManifest finds the archive for a version, a tag or a manifest's digest.
@@ -121,6 +125,7 @@ func (s *Store) readManifest(ctx context.Context, repository *remote.Repository,
 			version:  version,
 			digest:   string(layers.archive.Digest),
 			download: func(ctx context.Context) ([]byte, error) { return fetch(ctx, layers.archive) },
+			metadata: func(ctx context.Context) ([]byte, error) { return fetch(ctx, layers.config) },
 			provenance: func(ctx context.Context) ([]byte, error) {
 				if !digestFormat.MatchString(string(layers.provenance.Digest)) {
 					return nil, errUnsigned
@@ -132,7 +137,7 @@ func (s *Store) readManifest(ctx context.Context, repository *remote.Repository,
 }
 
 // chartLayers are the layers of a chart's manifest. One that is not there is the zero value.
-type chartLayers struct{ archive, provenance ocispec.Descriptor }
+type chartLayers struct{ archive, provenance, config ocispec.Descriptor }
 
 // findChartLayers looks into an image index too, as Helm does.
 func findChartLayers(ctx context.Context, repository *remote.Repository, reference string) (chartLayers, error) {
@@ -143,13 +148,16 @@ func findChartLayers(ctx context.Context, repository *remote.Repository, referen
 			return chartLayers{}, err
 		}
 		data, err := content.ReadAll(body, descriptor)
-		var manifest struct{ Layers, Manifests []ocispec.Descriptor }
+		var manifest struct {
+			Config            ocispec.Descriptor
+			Layers, Manifests []ocispec.Descriptor
+		}
 		err = cmp.Or(err, body.Close(), json.Unmarshal(data, &manifest))
 		if err != nil {
 			return chartLayers{}, err
 		}
 		if archive := firstLayer(manifest.Layers, chartLayer, legacyChartLayer); archive.MediaType != "" {
-			return chartLayers{archive, firstLayer(manifest.Layers, provenanceLayer)}, nil
+			return chartLayers{archive, firstLayer(manifest.Layers, provenanceLayer), manifest.Config}, nil
 		}
 		for _, child := range manifest.Manifests {
 			queue = append(queue, string(child.Digest))

@@ -60,18 +60,30 @@ func (s *Store) index(ctx context.Context, from origin) (*index, error) {
 	})
 }
 
-func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error) {
+// noChartError says that a repository was read, and has no chart of the name.
+type noChartError struct{ error }
+
+// indexEntries returns the versions of a chart, of which there is at least one.
+func (s *Store) indexEntries(ctx context.Context, req request) ([]indexEntry, error) {
 	idx, err := s.index(ctx, req.origin)
 	if err != nil {
-		return indexEntry{}, err
+		return nil, err
 	}
 	entries, err := idx.entries(req.name)
 	if err != nil {
-		return indexEntry{}, fmt.Errorf("the index.yaml of %s is not a Helm repository's index (%w); check the address", req.origin, err)
+		return nil, fmt.Errorf("the index.yaml of %s is not a Helm repository's index (%w); check the address", req.origin, err)
 	}
 	if len(entries) == 0 {
 		others := slices.DeleteFunc(idx.names(), func(name string) bool { return name == req.name })
-		return indexEntry{}, fmt.Errorf("%s has no chart %q; %s", req.origin, req.name, suggest.Hint(req.name, others))
+		return nil, noChartError{fmt.Errorf("%s has no chart %q; %s", req.origin, req.name, suggest.Hint(req.name, others))}
+	}
+	return entries, nil
+}
+
+func (s *Store) findInIndex(ctx context.Context, req request) (indexEntry, error) {
+	entries, err := s.indexEntries(ctx, req)
+	if err != nil {
+		return indexEntry{}, err
 	}
 	versions := make([]string, len(entries))
 	for i, entry := range entries {

@@ -48,17 +48,18 @@ type Store struct {
 	warnMu sync.Mutex
 	warned map[string]bool
 
-	charts      memo.Map[model.ChartRef, *Chart]
-	folders     memo.Map[folder, *Chart]
-	archives    memo.Map[string, *Chart] // by digest
-	downloads   memo.Map[item, *Chart]
-	provenances memo.Map[item, []byte]
-	keyrings    memo.Map[string, *keyring] // by path
-	indexes     memo.Map[origin, *index]
-	tags        memo.Map[item, []string]
-	manifests   memo.Map[item, offer]
-	transports  memo.Map[tlsSettings, http.RoundTripper]
-	registries  memo.Map[registryKey, *auth.Client]
+	charts       memo.Map[model.ChartRef, *Chart]
+	folders      memo.Map[folder, *Chart]
+	archives     memo.Map[string, *Chart] // by digest
+	downloads    memo.Map[item, *Chart]
+	provenances  memo.Map[item, []byte]
+	keyrings     memo.Map[string, *keyring] // by path
+	indexes      memo.Map[origin, *index]
+	tags         memo.Map[item, []string]
+	manifests    memo.Map[item, offer]
+	deprecations memo.Map[item, bool]
+	transports   memo.Map[tlsSettings, http.RoundTripper]
+	registries   memo.Map[registryKey, *auth.Client]
 }
 
 // NewStore returns a store. It does no I/O.

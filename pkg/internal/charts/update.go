@@ -31,6 +31,8 @@ type lockJob struct {
 	ref     model.ChartRef
 	req     request
 	refresh bool
+	// version, if set, is the one in the range to lock, in place of the newest.
+	version string
 	// keyrings are those of the releases that share the entry. Each must vouch for the archive.
 	keyrings []*keyring
 	// old is the position of the previous entry, or -1.
@@ -43,9 +45,29 @@ type lockJob struct {
 // and those with no entry, are resolved anew. Local charts have no entry, but their
 // dependencies are fetched. After an error the file is as it was.
 func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []model.ChartRef) ([]LockChange, error) {
+	newest := map[model.ChartRef]string{}
+	for _, ref := range refresh {
+		newest[ref] = ""
+	}
+	text, changes, err := s.Relock(ctx, path, all, newest)
+	if err != nil || text == nil {
+		return changes, err
+	}
+	if err := atomicfile.Update(path, text, 0o644); err != nil {
+		return nil, fmt.Errorf("%s cannot be written, and is as it was: %w; make room, or check the permissions of its folder",
+			textfile.Display(path), innermost(err))
+	}
+	return changes, nil
+}
+
+// Relock returns the text that UpdateLock would write, or nil if the file is to stay as it is. Refresh has the
+// version to lock a chart at, which is empty for the newest in its range.
+func (s *Store) Relock(
+	ctx context.Context, path string, all []model.ChartRef, refresh map[model.ChartRef]string,
+) (text []byte, changes []LockChange, err error) {
 	old, err := ReadLock(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	existed := old != nil
 	if !existed {
@@ -79,7 +101,7 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 	}
 	problems.Add(localErrors...)
 	if problems.Len() > 0 {
-		return nil, problems.Err()
+		return nil, nil, problems.Err()
 	}
 
 	// Helmfile takes the first entry of a name that fits, so the newest must lead.
@@ -89,16 +111,13 @@ func (s *Store) UpdateLock(ctx context.Context, path string, all, refresh []mode
 			cmp.Compare(x.Repository, y.Repository), cmp.Compare(x.Constraint, y.Constraint))
 	})
 	if existed || len(jobs) > 0 {
-		if err := writeLock(path, old, jobs); err != nil {
-			return nil, fmt.Errorf("%s cannot be written, and is as it was: %w; make room, or check the permissions of its folder",
-				textfile.Display(path), innermost(err))
-		}
+		text, err = encodeLock(old, jobs)
 	}
-	return lockChanges(old, jobs), nil
+	return text, lockChanges(old, jobs), err
 }
 
 // lockJobs returns one job for each entry, however many releases share it.
-func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *errlist.List) []*lockJob {
+func (s *Store) lockJobs(old *Lock, all []model.ChartRef, refresh map[model.ChartRef]string, problems *errlist.List) []*lockJob {
 	var jobs []*lockJob
 	byKey := map[lockKey]*lockJob{}
 	for _, ref := range all {
@@ -121,9 +140,10 @@ func (s *Store) lockJobs(old *Lock, all, refresh []model.ChartRef, problems *err
 			job.keyrings = append(job.keyrings, ring)
 		}
 	}
-	for _, ref := range refresh {
+	for ref, version := range refresh {
 		if req, err := newRequest(ref, nil); err == nil && ref.Lockable() && byKey[req.lockKey()] != nil {
 			byKey[req.lockKey()].refresh = true
+			byKey[req.lockKey()].version = version
 		}
 	}
 	return jobs
@@ -135,6 +155,7 @@ func (s *Store) lockEntry(ctx context.Context, old *Lock, job *lockJob) (lockEnt
 		previous = old.entries[job.old]
 	}
 	req := job.req
+	req.locked = job.version
 	if !job.refresh {
 		if previous.Digest != "" {
 			return previous, nil
@@ -166,7 +187,7 @@ func (s *Store) lockEntry(ctx context.Context, old *Lock, job *lockJob) (lockEnt
 	}, nil
 }
 
-func writeLock(path string, old *Lock, jobs []*lockJob) error {
+func encodeLock(old *Lock, jobs []*lockJob) ([]byte, error) {
 	file := struct {
 		Format       int         `yaml:"lockVersion"`
 		Dependencies []lockEntry `yaml:"dependencies"`
@@ -175,15 +196,13 @@ func writeLock(path string, old *Lock, jobs []*lockJob) error {
 		file.Dependencies = append(file.Dependencies, job.entry)
 	}
 	if old.format == lockFormat && slices.Equal(old.entries, file.Dependencies) {
-		return nil
+		return nil, nil
 	}
 	text := bytes.NewBufferString("# Written by `keelson deps`.\n")
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
-	if err := cmp.Or(encoder.Encode(file), encoder.Close()); err != nil {
-		return err
-	}
-	return atomicfile.Update(path, text.Bytes(), 0o644)
+	err := cmp.Or(encoder.Encode(file), encoder.Close())
+	return text.Bytes(), err
 }
 
 func lockChanges(old *Lock, jobs []*lockJob) []LockChange {

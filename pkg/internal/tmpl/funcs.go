@@ -14,7 +14,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/keelson/keelson/pkg/internal/textfile"
 	"github.com/keelson/keelson/pkg/internal/yamlfile"
 )
 
@@ -157,7 +156,7 @@ func (r *render) readFile(path string) (string, error) {
 		return "", errNoFiles
 	}
 	defer r.meter.Wait()() // it may be a pipe
-	data, err := textfile.ReadRaw(r.path(path))
+	data, err := r.engine.ReadFile(r.path(path))
 	return string(data), err
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/meter"
+	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // maxDepth bounds tpl and include calling themselves.
@@ -26,6 +27,8 @@ const maxDepth = 100
 type Engine struct {
 	// NoFiles forbids templates to read files and to run programs. It is set before the first use.
 	NoFiles bool
+	// ReadFile reads a file for a template. It may be replaced before the first use.
+	ReadFile func(path string) ([]byte, error)
 
 	noExec  bool
 	sprig   template.FuncMap
@@ -33,7 +36,9 @@ type Engine struct {
 }
 
 // New returns an Engine. With noExec, templates may not run programs.
-func New(noExec bool) *Engine { return &Engine{noExec: noExec, sprig: sprig.TxtFuncMap()} }
+func New(noExec bool) *Engine {
+	return &Engine{ReadFile: textfile.ReadRaw, noExec: noExec, sprig: sprig.TxtFuncMap()}
+}
 
 // Source is a template and where it lives.
 type Source struct {
