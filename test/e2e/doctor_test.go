@@ -78,6 +78,12 @@ func (d *diagnosis) findsAbout(text string, want ...string) *diagnosis {
 	return d
 }
 
+func (d *diagnosis) omits(texts ...string) *diagnosis {
+	d.s.t.Helper()
+	d.lacks(texts...)
+	return d
+}
+
 // says checks that a finding of the rule has all the texts, and returns it.
 func (d *diagnosis) says(id string, texts ...string) finding {
 	d.s.t.Helper()

@@ -13,6 +13,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
 	"github.com/keelson/keelson/pkg/internal/doctor"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/kubeapi"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
@@ -21,9 +22,16 @@ import (
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
+// DoctorOptions are the choices of one examination.
+type DoctorOptions struct {
+	StuckAfter time.Duration
+	// KubeVersion, if set, adds what would break on that version of Kubernetes.
+	KubeVersion *kubeapi.Version
+}
+
 // Doctor examines the selection. What is wrong with a cluster, a chart or a key is in the
 // report; an error means that the state itself cannot be read.
-func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.Report, error) {
+func (a *App) Doctor(ctx context.Context, options DoctorOptions) (*diagnosis.Report, error) {
 	w, locked, err := a.openWithoutKeys(ctx)
 	if err != nil {
 		return nil, err
@@ -51,9 +59,13 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.
 		return nil, err
 	}
 	f := fleet{header: plan.Header{ID: newPlanID()}, requests: requests, share: share}
+	var upgrade *doctor.Upgrade
+	if options.KubeVersion != nil {
+		upgrade = doctor.NewUpgrade(*options.KubeVersion)
+	}
 	subjects, _ := inParallel(connections, func(conn *connection) (doctor.Subject, error) {
 		own := filter(targets, func(t doctor.Target) bool { return t.Cluster == conn.cluster })
-		return w.doctorSubject(ctx, conn, own, f, seeksOrphans), nil
+		return w.doctorSubject(ctx, conn, own, f, seeksOrphans, upgrade), nil
 	})
 	for i, err := range claimErrs {
 		subject := &subjects[i]
@@ -66,7 +78,8 @@ func (a *App) Doctor(ctx context.Context, stuckAfter time.Duration) (*diagnosis.
 	}
 	found := doctor.Examine(ctx, subjects, doctor.Options{
 		File:       a.File,
-		StuckAfter: stuckAfter,
+		StuckAfter: options.StuckAfter,
+		Upgrade:    upgrade,
 		Narrowed:   narrowed,
 		Checker:    w.doctorChecker(ctx),
 		Engine:     w.engine,
@@ -168,7 +181,7 @@ func (w *workspace) doctorChecker(ctx context.Context) *health.Checker {
 }
 
 func (w *workspace) doctorSubject(
-	ctx context.Context, conn *connection, targets []doctor.Target, f fleet, seeksOrphans bool,
+	ctx context.Context, conn *connection, targets []doctor.Target, f fleet, seeksOrphans bool, upgrade *doctor.Upgrade,
 ) doctor.Subject {
 	name := conn.cluster.Name
 	subject := doctor.Subject{Cluster: conn.cluster, Client: conn.client, Targets: targets, Shared: branch.IsShared(w.state, name)}
@@ -182,10 +195,14 @@ func (w *workspace) doctorSubject(
 	}
 
 	part, _ := w.planCluster(ctx, conn, f, seeksOrphans) // it fails only in a prune
+	outlooks := make([]planner.Outlook, len(part.releases))
+	if upgrade != nil {
+		outlooks = part.Foresee(ctx, part.releases, upgrade.APIs(conn.client.APIs()))
+	}
 	var unplanned []string
 	for i, t := range targets {
 		if j := slices.IndexFunc(part.releases, func(release *planner.Release) bool { return release.Target.ID == t.ID }); j >= 0 {
-			targets[i].Step = part.releases[j]
+			targets[i].Step, targets[i].Outlook = part.releases[j], outlooks[j]
 		} else {
 			unplanned = append(unplanned, t.ID.Release())
 		}

@@ -53,6 +53,8 @@ type Target struct {
 	Faults []error
 	// Step is nil if the target was not planned.
 	Step *planner.Release
+	// Outlook is set if it was, and an Upgrade is examined.
+	Outlook planner.Outlook
 }
 
 func (t Target) String() string { return releaseName(t.ID) }
@@ -68,6 +70,8 @@ type Options struct {
 	// Narrowed is set when releases were selected, by label or by change. Argo CD is then examined only
 	// where one of them installs it.
 	Narrowed bool
+	// Upgrade is nil unless another version of Kubernetes is asked about.
+	Upgrade *Upgrade
 	// Checker judges the resources of Applications. It is nil if the bundles are broken.
 	Checker  *health.Checker
 	Engine   *helm.Engine
@@ -78,6 +82,9 @@ type Options struct {
 func Examine(ctx context.Context, subjects []Subject, options Options) *Report {
 	fleet := gather(ctx, subjects, options)
 	out := &Report{}
+	if options.Upgrade != nil {
+		out.KubeVersion = options.Upgrade.Text
+	}
 	for _, rule := range Rules() {
 		for _, s := range fleet {
 			for _, f := range rule.check(s) {

@@ -107,6 +107,11 @@ func (m *masker) finding(f Finding) Finding {
 	f.Message = m.text(f.Message)
 	f.Evidence = lines
 	f.Fix = m.text(f.Fix)
+	if f.API != nil {
+		for i, use := range f.API.Uses {
+			f.API.Uses[i].Object, f.API.Uses[i].Template = m.text(use.Object), m.text(use.Template)
+		}
+	}
 	return f
 }
 

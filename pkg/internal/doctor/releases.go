@@ -33,6 +33,9 @@ type release struct {
 	absent  bool
 	history helm.History
 	last    helm.Revision
+	// applied has the revisions whose objects may be in the cluster, newest first. unread is why some may be missing.
+	applied []*helm.Record
+	unread  error
 	// description is what the last revision says of itself.
 	description string
 	lease       *lease
@@ -66,8 +69,8 @@ func (s *snapshot) gatherReleases(ctx context.Context) {
 		s.releases = append(s.releases, r)
 	}
 	parallel(s.releases, func(r *release) {
-		if err := s.gatherRelease(ctx, store, r); err != nil {
-			s.noteFailedRead("the records of "+r.String(), err)
+		if r.unread = s.gatherRelease(ctx, store, r); r.unread != nil {
+			s.noteFailedRead("the records of "+r.String(), r.unread)
 		}
 	})
 	var absent []string
@@ -115,6 +118,7 @@ func (s *snapshot) gatherRelease(ctx context.Context, store *helm.Store, r *rele
 		}
 		r.learn(record)
 		records = append(records, record)
+		r.applied = records[:min(len(records), len(applied))]
 	}
 	s.gatherObjects(ctx, r, records, len(applied))
 	r.description = withoutLogs(r.mask(records[0].Description()))

@@ -20,7 +20,7 @@ type Rule struct {
 // Rules returns every rule, with causes before their effects.
 func Rules() []Rule {
 	return slices.Concat(
-		clusterRules(), inputRules(), releaseRules(), objectRules(),
+		clusterRules(), inputRules(), releaseRules(), objectRules(), upgradeRules(),
 		configRules(), secretRules(), applicationErrorRules(), applicationSyncRules(), applicationRiskRules(),
 	)
 }

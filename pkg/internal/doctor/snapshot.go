@@ -82,6 +82,7 @@ func gather(ctx context.Context, subjects []Subject, options Options) []*snapsho
 	wg.Wait()
 	for _, s := range usable {
 		s.listResources()
+		s.noteUpgrade()
 	}
 	return fleet
 }

@@ -118,8 +118,12 @@ func doctorTotals(r *diagnosis.Report) string {
 	if n := r.Count(diagnosis.Info); n > 0 {
 		counts = append(counts, fmt.Sprintf("%d for information", n))
 	}
-	return fmt.Sprintf("%s. Examined %s and %s on %s.", cmp.Or(strings.Join(counts, ", "), "No findings"),
-		model.Count(r.Releases, "release"), model.Count(r.Applications, "Application"), model.Count(r.Clusters, "cluster"))
+	upgrade := ""
+	if r.KubeVersion != "" {
+		upgrade = ", also for Kubernetes " + r.KubeVersion
+	}
+	return fmt.Sprintf("%s. Examined %s and %s on %s%s.", cmp.Or(strings.Join(counts, ", "), "No findings"),
+		model.Count(r.Releases, "release"), model.Count(r.Applications, "Application"), model.Count(r.Clusters, "cluster"), upgrade)
 }
 
 // Doctor prints the findings by rule, then what could not be seen, and the totals.
