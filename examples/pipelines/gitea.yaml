@@ -1,5 +1,6 @@
-# Copy to .gitea/workflows/platform.yaml, or to .forgejo/workflows/. It needs the secrets KUBECONFIG_TEXT and
-# SOPS_AGE_KEY, PLAN_TOKEN with the scope write:package, UPDATE_TOKEN with write:repository, and a runner with curl and jq.
+# Copy to .gitea/workflows/platform.yaml, or to .forgejo/workflows/.
+# It needs the secrets KUBECONFIG_TEXT and SOPS_AGE_KEY, PLAN_TOKEN with the scope write:package,
+# UPDATE_TOKEN with write:repository, and a runner with curl and jq.
 #
 # A job cannot wait for an approval here. So plans are kept in the package registry, and someone approves
 # one by running this workflow on main with the plan's ID. docs/branches.md says what that does not protect.

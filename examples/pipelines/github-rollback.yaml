@@ -1,4 +1,5 @@
-# Copy to .github/workflows/rollback.yaml, and run it by hand on main in an incident. It needs no SOPS key.
+# Copy to .github/workflows/rollback.yaml.
+# Run it by hand on main in an incident. It needs no SOPS key.
 # It has no concurrency group, so that it does not queue behind a soak.
 # For Gitea and Forgejo, copy it to their workflows folder, and remove the line "environment: production".
 name: rollback

@@ -1,4 +1,5 @@
-# Copy to .gitlab-ci.yml, and add a nightly schedule on the default branch. Give each
+# Copy to .gitlab-ci.yml.
+# Add a nightly schedule on the default branch. Give each
 # environment its own KUBECONFIG (a file variable) and SOPS_AGE_KEY, and protect production's.
 # Scope those of infra-test to infra-test/*, since each branch has an environment of its own.
 # Give read-only a PLAN_TOKEN too, with the scope read_api, and a developer's UPDATE_TOKEN with the scopes api and

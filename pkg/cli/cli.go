@@ -117,7 +117,7 @@ func newRoot(env *environment) *cobra.Command {
 		command.GroupID = "state"
 		root.AddCommand(command)
 	}
-	root.AddCommand(newInit(env), newSchema(env), newVersion(env), newCompletion(env))
+	root.AddCommand(newInit(env), newImport(env), newSchema(env), newVersion(env), newCompletion(env))
 	env.overrides.addValues(root)
 	env.addCompletions(root)
 	env.addForeign(root)

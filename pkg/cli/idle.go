@@ -18,7 +18,7 @@ func idleFlags(command string) []string {
 		return nil
 	case "claims list", "claims release":
 		return selection[2:]
-	case "health export":
+	case "health export", "import":
 		return append(selection[2:], "branch")
 	case "health test", "health eval", "health list", "repos", "print-env":
 		return append(selection, "branch")

@@ -51,9 +51,13 @@ func (s *story) folderWithJQ() string {
 	return dir
 }
 
+// pipeline reads an example, or the file at an absolute path.
 func (t *team) pipeline(file string, into any) {
 	t.t.Helper()
-	text, err := os.ReadFile(filepath.Join(world.root, "examples/pipelines", file))
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(world.root, "examples/pipelines", file)
+	}
+	text, err := os.ReadFile(file)
 	t.check(err)
 	t.check(yaml.Unmarshal(text, into))
 }

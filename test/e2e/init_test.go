@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 )
 
 const importedPassword = "an-imported-password"
@@ -157,4 +159,73 @@ func TestInitFromClusterTakesTheDeployedRevisionAndSaysWhatIsOdd(t *testing.T) {
 
 	s.helm("helm3", "install", "clash", "./charts/app", "--set", "sops.enabled=true")
 	s.ok(importing("clash", "--age", s.key.Recipient().String())...).has("alpha/$NS/clash were not written", `top-level key "sops"`)
+}
+
+func TestInitGivesATeamItsStart(t *testing.T) {
+	team := newTeam(t)
+	team.git("rm", "-r", "keelson.yaml", "charts")
+	team.ok("init", "--name", "$NS", "--context", "alpha", "--context", "beta", "--age", team.key.Recipient().String(), "--ci", "github").
+		has("applies every branch to alpha with no approval").lacks("warning")
+	team.equal(team.ok("validate").stderr, "")
+	team.file("keelson.yaml").has("after: [alpha]", "rollout:")
+	team.file(".github/workflows/rollback.yaml").has("default: beta}").lacks("Copy to", "Gitea")
+
+	// sops finds the recipient by itself.
+	team.write("values/hello.sops.yaml", "greeting: a-secret-greeting\n")
+	team.tool("sops", "encrypt", "--in-place", "values/hello.sops.yaml")
+	team.replace("keelson.yaml", "namespace: hello\n", "namespace: $NS\n    secrets: [values/hello.sops.yaml]\n")
+	team.equal(team.ok("validate").stderr, "")
+	team.push()
+
+	written := filepath.Join(team.dir, ".github/workflows/platform.yaml")
+	team.cameFrom("[]")
+	team.actions(written, "test", "main").exits(0)
+	team.alpha().is("ConfigMap/hello", "data greeting", "a-secret-greeting")
+	team.on("beta").hasNo("ConfigMap/hello")
+	team.actions(written, "review hand-over", "main").exits(0)
+	team.actions(written, "receive promote", "main").exits(0)
+	team.on("beta").has("ConfigMap/hello")
+
+	team.branch("greeting")
+	team.write("charts/hello/templates/more.yaml", configMap("more", "a: b"))
+	team.push()
+	team.actions(written, "apply", "greeting").exits(0)
+	team.alpha().has("ConfigMap/more")
+	team.on("beta").hasNo("ConfigMap/more")
+}
+
+func TestInitWritesEachPipelineForTheRepositoryThatItIsIn(t *testing.T) {
+	s := newStory(t)
+	for system, file := range map[string]string{
+		"github": ".github/workflows/platform.yaml", "gitlab": ".gitlab-ci.yml", "gitea": ".gitea/workflows/platform.yaml",
+	} {
+		s.git("init", "--initial-branch=master", system)
+		s.ok("init", system, "--context", "default", "--context", "1.10", "--context", "production", "--ci", system).lacks("warning")
+		s.equal(s.ok("validate", "-f", system).has("3 releases on 3 clusters").stderr, "")
+		s.ok("list", "-f", system).has("default_1", "production")
+		s.file(system + "/keelson.yaml").has("defaultBranch: master")
+		s.file(system+"/"+file).has("apply --env default_1").lacks("--env infra-test", "'main'", "Copy to")
+		s.check(yaml.Unmarshal([]byte(s.read(system+"/"+file)), new(map[string]any)))
+	}
+	s.file("gitea/.gitea/workflows/rollback.yaml").lacks("environment: production")
+	s.ok("init", "github/below", "--context", "alpha", "--ci", "github").has("only at the top of its repository")
+	s.equal(s.ok("validate", "-f", "github/below").stderr, "")
+
+	s.write("keyed/.sops.yaml", "# mine\n")
+	s.fails("init", "keyed", "--age", s.key.Recipient().String()).has(".sops.yaml exists")
+}
+
+func TestInitFromClusterOrdersOnlyTheEnvironmentsThatCanBe(t *testing.T) {
+	s := newStory(t)
+	s.installWithHelm("")
+	age := "--age=" + s.key.Recipient().String()
+	s.ok(importing("ordered", "--context", "beta", age, "--ci", "gitlab")...).has("Wrote ordered/.sops.yaml")
+	s.file("ordered/keelson.yaml").has("\n    after: [alpha]")
+	s.equal(s.ok("validate", "-f", "ordered").stderr, "")
+
+	s.write("reversed/.sops.yaml", s.read("ordered/.sops.yaml"))
+	s.ok("init", "reversed", "--from-cluster", "--context", "beta", "--context", "alpha", "-n", "$NS", age).
+		has("Environment alpha does not wait for beta, since no earlier one has bare", ".sops.yaml is there already")
+	s.equal(s.ok("validate", "-f", "reversed").stderr, "")
+	s.clean("-f", "reversed")
 }

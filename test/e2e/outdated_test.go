@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/registry"
 	"golang.org/x/text/encoding/unicode"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -24,9 +27,10 @@ func (s *story) publish(charts ...string) {
 		words := strings.Fields(line)
 		for _, word := range words[1:] {
 			version, deprecated := strings.CutSuffix(word, "!")
+			template := configMap("{{ .Release.Name }}", "v: v{{ .Chart.Version }}")
 			_, err := chartutil.Save(&chart.Chart{
 				Metadata:  &chart.Metadata{APIVersion: "v2", Name: words[0], Version: version, Deprecated: deprecated},
-				Templates: []*chart.File{{Name: "templates/all.yaml", Data: []byte(configMap("{{ .Release.Name }}", "v: v{{ .Chart.Version }}"))}},
+				Templates: []*chart.File{{Name: "templates/all.yaml", Data: []byte(template)}},
 			}, filepath.Join(s.dir, "repo"))
 			s.check(err)
 		}
@@ -121,7 +125,8 @@ func TestOutdatedComparesChartsWithTheirRepositoryAndTheClusters(t *testing.T) {
 func TestOutdatedReadsRegistriesAndUpdatesTags(t *testing.T) {
 	s := newStory(t)
 	s.publish("web 1.0.0 1.0.1 1.1.0+build.1 2.0.0!")
-	address, _ := s.serveRegistry()
+	server := s.serveCharts(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	address := "oci://" + server.Listener.Addr().String() + "/team"
 	var digest string
 	for _, version := range []string{"1.0.0", "1.0.1", "1.1.0+build.1", "2.0.0"} {
 		pushed := s.tool("helm3", "push", "repo/web-"+version+".tgz", address, "--plain-http")
@@ -131,10 +136,12 @@ func TestOutdatedReadsRegistriesAndUpdatesTags(t *testing.T) {
 		"a, chart: hub/web, version: 1.0.0", "b, chart: '"+address+"/web:1.0.0'", "c, chart: '"+address+"/web@"+digest+"'")
 	s.write("keelson.yaml", state)
 	s.ok("deps")
+	server.asked()
 	s.equal(s.ok("outdated", "--output", "json").outdated(), []string{
 		"hub/web 1.0.0[] 1.0.1|1.1.0+build.1|2.0.0 deprecated", address + "/web:1.0.0 1.0.0[] 1.0.1|1.1.0+build.1|2.0.0 deprecated",
 		address + "/web@" + digest + " [] || skipped",
 	})
+	s.equal(strings.Count(server.asked(), "/tags/list"), 1)
 	s.ok("outdated", "--update", "minor")
 	s.equal(s.read("keelson.yaml"), strings.NewReplacer(": 1.0.0", ": 1.1.0+build.1", "web:1.0.0", "web:1.1.0_build.1").Replace(state))
 	s.ok("template", "-l", "name=b").has("v1.1.0+build.1")
@@ -216,7 +223,8 @@ releases:
 	s.check(os.Rename(filepath.Join(s.dir, "common.yaml"), filepath.Join(s.dir, "linked.yaml")))
 	s.check(os.Symlink("linked.yaml", filepath.Join(s.dir, "common.yaml")))
 	for _, step := range [][2]string{{"patch", "1.0.1"}, {"minor", "1.1.0"}, {"major", "2.0.0"}} {
-		s.run("outdated", "--update", step[0], "--state-values-file", "flag.yaml", "--detailed-exitcode").exits(2).has("releases/windows.yaml:5")
+		s.run("outdated", "--update", step[0], "--state-values-file", "flag.yaml", "--detailed-exitcode").exits(2).
+			has("releases/windows.yaml:5")
 		for path := range files {
 			s.equal(s.read(path), spelt(path, step[1]))
 		}
@@ -269,7 +277,8 @@ func TestUpdateSaysWhatItCannotEdit(t *testing.T) {
 	state, secret := s.read("keelson.yaml"), s.read("secret.sops.yaml")
 	for _, format := range []string{"text", "json", "markdown"} {
 		s.fails("outdated", "--update", "minor", "--output", format).lacks("private.build").has(
-			"remote: not updated: the version 1.0.1 is not written in a file that can be edited", "open: not updated", "closed: not updated",
+			"remote: not updated: the version 1.0.1 is not written in a file that can be edited", "open: not updated",
+			"closed: not updated",
 			"variable: not updated", "joined: not updated", "1.0.5 at keelson.yaml:6 decides more than a chart's version",
 			"writing 1.10 at keelson.yaml:6 would not give just that version; put the version in quotes")
 	}
@@ -296,6 +305,18 @@ func TestUpdateMovesRangesInTheLockFile(t *testing.T) {
 	s.equal(s.read("keelson.yaml"), strings.NewReplacer(": 1.9.0}", ": 1.10.2}", ": 1.9}", ": 1.10}").Replace(state))
 	s.useColdCache()
 	s.ok("template", "-l", "name=short").has("v1.10.2")
+}
+
+func TestUpdateLeavesAHelmfileStateThatHelmfileCanRead(t *testing.T) {
+	s, server, _ := newShop(t, "web 1.0.0", "db 1.0.0")
+	s.write("helmfile.yaml", "helmfiles: [{path: apps/child.yaml.gotmpl, values: [{web: 1.0.0}]}]\n")
+	s.write("apps/child.yaml.gotmpl", "repositories: [{name: main, url: '"+server.URL+"'}]\n"+
+		shopReleases("web, chart: main/web, version: '{{ .Values.web }}'", "db, chart: main/db, version: ~1.0"))
+	s.helmfile("deps").exits(0)
+	s.publish("web 1.0.1", "db 1.0.2")
+	s.ok("outdated", "--update", "patch", "-l", "name=web").has("Changed helmfile.yaml, apps/child.lock")
+	s.equal(s.versions(), "db=1.0.0 web=1.0.1")
+	s.helmfile("template").exits(0).has("v1.0.1", "v1.0.0").lacks("v1.0.2")
 }
 
 func TestAnUpdateThatCannotBeWrittenWholeChangesNothing(t *testing.T) {

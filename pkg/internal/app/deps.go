@@ -76,7 +76,8 @@ func (w *workspace) relock(
 			continue
 		}
 		edit := textfile.Edit{Path: path}
-		if edit.Before, err = textfile.ReadRaw(path); err != nil {
+		edit.Before, err = textfile.ReadRaw(path)
+		if err != nil {
 			return nil, err
 		}
 		edit.After, _, err = w.charts.with(nil).Relock(ctx, path, filter(all[path], model.ChartRef.Lockable), versions[path])

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
-	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/secrets"
@@ -29,12 +29,27 @@ var chartWord = regexp.MustCompile(`^[\w.+-]+$`)
 // recordReads bounds the records that are read at once from a cluster.
 const recordReads = 8
 
-// importer makes a state of the releases that are on the clusters.
+// ImportOptions say where to look for releases, and how to store their values.
+type ImportOptions struct {
+	Namespaces  []string
+	Age         []string
+	ShowSecrets bool
+}
+
+// importer describes the releases that are on the clusters, for a new state or for one that is there.
 type importer struct {
 	*App
-	options     InitOptions
-	kubeconfigs *cluster.Kubeconfigs
-	clusters    []model.Cluster
+	options ImportOptions
+	// dir and name are the state's, and file is the one that is to declare the releases.
+	dir, name, file string
+	kubeconfigs     *cluster.Kubeconfigs
+	clusters        []model.Cluster
+	// wants chooses among the releases. It is asked before a record is read, with no chart, and again after.
+	wants func(id model.ID, chart string) bool
+	// offering returns the repositories that have a chart's version, one for each distinct archive.
+	offering func(chart, version string) []model.Repository
+	// searched names those that it looks in.
+	searched string
 	// recipients are those of --age.
 	recipients *secrets.Recipients
 
@@ -52,21 +67,23 @@ type importedRelease struct {
 	record  *helm.Record
 }
 
-func (im *importer) run(ctx context.Context) (err error) {
+// run returns the releases, and gathers the files of their values.
+func (im *importer) run(ctx context.Context) (releases []starter.Release, err error) {
 	if len(im.options.Age) > 0 {
 		im.recipients, err = secrets.AgeRecipients(im.options.Age)
 		if err != nil {
-			return &UsageError{"--age: " + err.Error()}
+			return nil, &UsageError{"--age: " + err.Error()}
 		}
 	}
 	found, err := im.readClusters(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	catalog := charts.NewCatalog(im.addedRepositories())
-	var releases []starter.Release
 	for _, one := range found {
 		record := one.record
+		if !im.wants(one.id, record.ChartName) {
+			continue
+		}
 		release := starter.Release{ID: one.id, Chart: record.ChartName, Version: record.ChartVersion, HelmVersion: record.HelmVersion}
 		if !chartWord.MatchString(release.Chart) || !chartWord.MatchString(release.Version) {
 			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand",
@@ -74,25 +91,13 @@ func (im *importer) run(ctx context.Context) (err error) {
 			continue
 		}
 		im.warnOfHistory(one)
-		release.Repository = im.findRepository(catalog, release)
+		release.Repository = im.findRepository(release)
 		if err := im.storeValues(&release, one); err != nil {
-			return fmt.Errorf("%s: %w", one.id, err)
+			return nil, fmt.Errorf("%s: %w", one.id, err)
 		}
 		releases = append(releases, release)
 	}
-	if len(releases) == 0 {
-		return errors.New("no Helm release was found, so nothing was written; " +
-			"check --context and --namespace, or leave out --from-cluster for a sample state")
-	}
-	if len(im.leftOut) > 0 {
-		im.remaining = append(im.remaining, fmt.Sprintf(
-			"The values of %s were not written, since they may hold secrets and no age key was named for them.\n"+
-				"Remove the files above and run init again with --age RECIPIENT (or --show-secrets, for plain files),\n"+
-				"or encrypt with sops what each command prints, as the file beside it:\n  %s",
-			model.Count(len(im.leftOut), "release"), strings.Join(im.leftOut, "\n  ")))
-	}
-	im.files = append(im.files, starter.Imported(im.options.Name, im.clusters, releases))
-	return nil
+	return releases, nil
 }
 
 // readClusters fails if any cluster does, since half a state looks like a whole one.
@@ -108,6 +113,11 @@ func (im *importer) readClusters(ctx context.Context) ([]importedRelease, error)
 			client, err := im.kubeconfigs.Open(c, im.UserAgent, im.Log)
 			if err == nil {
 				err = client.Connect(ctx)
+			}
+			if err == nil {
+				if refusal := guard.WrongCluster(c, client.UID); refusal != nil {
+					err = errors.New(refusal.String())
+				}
 			}
 			if err == nil {
 				c.UID, identities[i] = client.UID, client.Identity()
@@ -147,6 +157,7 @@ func (im *importer) readReleases(ctx context.Context, store *helm.Store, kubeCon
 		}
 		maps.Copy(histories, some)
 	}
+	maps.DeleteFunc(histories, func(id model.ID, _ helm.History) bool { return !im.wants(id, "") })
 	found := make([]importedRelease, len(histories))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(recordReads)
@@ -171,19 +182,19 @@ func (im *importer) warnOfHistory(one importedRelease) {
 		im.Warn(fmt.Sprintf("%s: revision %d is %s; the state has the chart and values of revision %d, and apply will upgrade to them",
 			one.id, one.last.Number, one.last.Status, one.record.Number))
 	}
-	if owner := one.last.State; owner != "" && owner != im.options.Name {
+	if owner := one.last.State; owner != "" && owner != im.name {
 		im.Warn(fmt.Sprintf("%s belongs to the state %q; remove it from one of the two, "+
 			"and pass --take-ownership to apply it from this one", one.id, owner))
 	}
 }
 
 // findRepository never guesses: another publisher's chart of the same name would replace the release.
-func (im *importer) findRepository(catalog *charts.Catalog, release starter.Release) model.Repository {
-	offering := catalog.Offering(release.Chart, release.Version)
+func (im *importer) findRepository(release starter.Release) model.Repository {
+	offering := im.offering(release.Chart, release.Version)
 	if len(offering) == 1 {
 		return offering[0]
 	}
-	why := "no repository in `helm repo list` has it in its cached index"
+	why := "no repository " + im.searched
 	if len(offering) > 1 {
 		var names []string
 		for _, repository := range offering {
@@ -192,7 +203,7 @@ func (im *importer) findRepository(catalog *charts.Catalog, release starter.Rele
 		why = "the repositories " + strings.Join(names, " and ") + " have different charts of that name and version"
 	}
 	note := fmt.Sprintf("Say where the chart %s %s comes from, in place of %s/%s in %s.\nHelm does not record that, and %s.",
-		release.Chart, release.Version, starter.Unknown, release.Chart, starter.StateFile, why)
+		release.Chart, release.Version, starter.Unknown, release.Chart, im.file, why)
 	if !slices.Contains(im.remaining, note) {
 		im.remaining = append(im.remaining, note)
 	}
@@ -215,7 +226,7 @@ func (im *importer) storeValues(release *starter.Release, one importedRelease) e
 	recipients := im.recipients
 	if recipients == nil {
 		var err error
-		recipients, err = secrets.ConfiguredRecipients(filepath.Join(im.options.Dir, release.ValuesPath()))
+		recipients, err = secrets.ConfiguredRecipients(filepath.Join(im.dir, release.ValuesPath()))
 		if err != nil {
 			return fmt.Errorf("%w; name a recipient with --age, and later give the files the rule's keys with `sops updatekeys`", err)
 		}

@@ -186,7 +186,8 @@ func deploymentOf(ctx context.Context, store *helm.Store, id model.ID, chart str
 	if err != nil {
 		return model.Deployment{}, err
 	}
-	if deployment.Version = record.ChartVersion; chart != "" && record.ChartName != chart {
+	deployment.Version = record.ChartVersion
+	if chart != "" && record.ChartName != chart {
 		deployment.Version = record.Chart()
 	}
 	return deployment, nil

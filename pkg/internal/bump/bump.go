@@ -171,7 +171,8 @@ func (p *planner) moveAt(at place, leader *model.Target, readers []*model.Target
 			bound = append(bound, reader)
 		}
 	}
-	if m.text = p.commonText(at, leader, bound); m.text == "" {
+	m.text = p.commonText(at, leader, bound)
+	if m.text == "" {
 		return nil
 	}
 	for _, reader := range bound {
@@ -188,11 +189,15 @@ func (p *planner) moveAt(at place, leader *model.Target, readers []*model.Target
 
 // commonText returns the newest text that suits all readers, or "". It tells each that could go further who holds it back.
 func (p *planner) commonText(at place, leader *model.Target, readers []*model.Target) string {
+	textsOf := map[*model.Target][]string{}
+	for _, reader := range readers {
+		textsOf[reader] = p.texts(p.Chart(reader))
+	}
 	lacking := func(text string) int {
-		return slices.IndexFunc(readers, func(reader *model.Target) bool { return !slices.Contains(p.texts(p.Chart(reader)), text) })
+		return slices.IndexFunc(readers, func(reader *model.Target) bool { return !slices.Contains(textsOf[reader], text) })
 	}
 	for _, reader := range readers {
-		texts := p.texts(p.Chart(reader))
+		texts := textsOf[reader]
 		if len(texts) == 0 || lacking(texts[0]) < 0 {
 			continue
 		}
@@ -203,7 +208,7 @@ func (p *planner) commonText(at place, leader *model.Target, readers []*model.Ta
 			p.note([]*model.Target{reader}, false, "%s is also the version of %s, which cannot go to %s", at, other.Wish.Label, texts[0])
 		}
 	}
-	texts := p.texts(p.Chart(leader))
+	texts := textsOf[leader]
 	if i := slices.IndexFunc(texts, func(text string) bool { return lacking(text) < 0 }); i >= 0 {
 		return texts[i]
 	}

@@ -79,7 +79,8 @@ func declarations(s *state.State) (keys []key, all []declaration) {
 		d := declaration{installed: target.Installed, disabled: target.Disabled}
 		ref, _, err := s.Chart(target)
 		wish, wishErr := charts.WishOf(ref)
-		if d.address, d.constraint = wish.Address, wish.Constraint; err != nil || wishErr != nil || d.address == "" {
+		d.address, d.constraint = wish.Address, wish.Constraint
+		if err != nil || wishErr != nil || d.address == "" {
 			d.address, d.constraint = ref.Text, ref.Version
 		}
 		keys, all = append(keys, keyOf(target)), append(all, d)
@@ -99,7 +100,8 @@ type trial struct {
 func try(ctx context.Context, s *state.State, texts map[place]string) (t trial, ok bool) {
 	t = trial{edits: editsFor(texts), changed: map[*model.Target]string{}}
 	var err error
-	if t.state, err = s.Edited(ctx, t.edits); err != nil {
+	t.state, err = s.Edited(ctx, t.edits)
+	if err != nil {
 		return t, false // the error may quote a secret
 	}
 	keys, before := declarations(s)

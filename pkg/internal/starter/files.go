@@ -30,7 +30,7 @@ func Write(dir string, files []File) error {
 	for _, file := range files {
 		path := filepath.Join(dir, file.Path)
 		if _, err := os.Lstat(path); err == nil {
-			taken.Add(fmt.Errorf("%s exists, so nothing was written; move it, or name another folder", textfile.Display(path)))
+			taken.Add(fmt.Errorf("%s exists, so nothing was written; move it away", textfile.Display(path)))
 		}
 	}
 	if taken.Len() > 0 {
@@ -38,13 +38,23 @@ func Write(dir string, files []File) error {
 	}
 	for i, file := range files {
 		if err := file.create(dir); err != nil {
-			for _, written := range files[:i] {
-				err = errors.Join(err, os.Remove(filepath.Join(dir, written.Path)))
-			}
-			return fmt.Errorf("%w; no file was kept, so name a folder that can be written to", err)
+			return fmt.Errorf("%w; no file was kept, so see that the folder can be written to", errors.Join(err, Remove(dir, files[:i])))
 		}
 	}
 	return nil
+}
+
+// Remove takes back what Write did, with the folders that this leaves empty.
+func Remove(dir string, files []File) (err error) {
+	for _, file := range files {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, file.Path)))
+		for folder := filepath.Dir(file.Path); folder != "."; folder = filepath.Dir(folder) {
+			if info, err := os.Lstat(filepath.Join(dir, folder)); err == nil && info.IsDir() {
+				_ = os.Remove(filepath.Join(dir, folder)) // one that has other files stays
+			}
+		}
+	}
+	return err
 }
 
 func (f File) create(dir string) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,9 +43,48 @@ func (r Release) ValuesPath() string {
 	return path.Join("values", r.ID.Cluster, r.ID.Namespace, r.ID.Name+extension)
 }
 
-// Imported returns the state that declares the releases. Those that differ only in their cluster
-// and in what their values hold become one entry.
-func Imported(name string, clusters []model.Cluster, releases []Release) File {
+// Imported returns the state that declares the releases.
+func Imported(head Head, releases []Release) File {
+	b := head.text(Untried(head.Clusters, releases))
+	b.WriteString("\n" + repositories(releases, nil))
+	writeReleases(b, releases, ".")
+	return File{Path: StateFile, Text: []byte(b.String())}
+}
+
+// Included returns a file for a state to include. It does not repeat the state's repositories.
+func Included(file string, releases []Release, declared []model.Repository) File {
+	b := &strings.Builder{}
+	b.WriteString("# `keelson import` found these releases on the clusters.\n")
+	b.WriteString(strings.TrimSuffix(repositories(releases, declared), "repositories:\n"))
+	root, _ := filepath.Rel(filepath.Dir(file), ".") // the file lies beneath the state's folder
+	writeReleases(b, releases, filepath.ToSlash(root))
+	return File{Path: file, Text: []byte(b.String())}
+}
+
+// Untried returns, for each cluster, the releases that none of the clusters before it has. Such a cluster
+// cannot come after those, and starts an order of its own.
+func Untried(clusters []model.Cluster, releases []Release) map[string][]string {
+	untried, tried := map[string][]string{}, map[string]bool{}
+	for i, c := range clusters {
+		own := map[string]bool{}
+		for _, release := range releases {
+			if name := release.ID.Name; release.ID.Cluster == c.Name && !own[name] {
+				own[name] = true
+				if i > 0 && !tried[name] {
+					untried[c.Name] = append(untried[c.Name], name)
+				}
+			}
+		}
+		if i == 0 || len(untried[c.Name]) > 0 {
+			tried = own
+		}
+	}
+	return untried
+}
+
+// writeReleases makes one entry of those that differ only in their cluster and in what their values hold.
+// Root is the way from the file to the state's folder.
+func writeReleases(b *strings.Builder, releases []Release, root string) {
 	var entries []Release
 	placed := map[Release][]string{}
 	for _, release := range releases {
@@ -55,21 +95,18 @@ func Imported(name string, clusters []model.Cluster, releases []Release) File {
 		}
 		placed[entry] = append(placed[entry], release.ID.Cluster)
 	}
-	b := head(name, clusters)
-	writeRepositories(b, entries)
 	b.WriteString("\nreleases:\n")
 	for _, entry := range entries {
-		entry.write(b, placed[entry])
+		entry.write(b, placed[entry], root)
 	}
-	return File{Path: StateFile, Text: []byte(b.String())}
 }
 
-func writeRepositories(b *strings.Builder, releases []Release) {
+func repositories(releases []Release, declared []model.Repository) string {
 	var public, private []string
 	for _, release := range releases {
 		switch r := release.Repository; {
-		case r.Name == "":
-		case isPublic(r):
+		case r.Name == "" || slices.Contains(declared, r):
+		case IsPublic(r):
 			public = append(public, fmt.Sprintf("  - {name: %s, url: %s}\n", scalar(r.Name), scalar(r.URL)))
 		default:
 			const note = "# %s is taken from `helm repo list`, with its credentials. To do without Helm, declare it here.\n"
@@ -78,16 +115,16 @@ func writeRepositories(b *strings.Builder, releases []Release) {
 	}
 	slices.Sort(public)
 	slices.Sort(private)
-	b.WriteString("\n" + strings.Join(slices.Compact(private), "") + "repositories:\n" + strings.Join(slices.Compact(public), ""))
+	return strings.Join(slices.Compact(private), "") + "repositories:\n" + strings.Join(slices.Compact(public), "")
 }
 
-// isPublic reports whether a name and an address that hides no token are all that it takes.
-func isPublic(r model.Repository) bool {
+// IsPublic reports whether a name and an address that hides no token are all that it takes.
+func IsPublic(r model.Repository) bool {
 	address, err := url.Parse(r.URL)
 	return err == nil && address.User == nil && address.RawQuery == "" && r == model.Repository{Name: r.Name, URL: r.URL}
 }
 
-func (r Release) write(b *strings.Builder, clusters []string) {
+func (r Release) write(b *strings.Builder, clusters []string, root string) {
 	fmt.Fprintf(b, "  - name: %s\n    namespace: %s\n", scalar(r.ID.Name), scalar(r.ID.Namespace))
 	if r.Repository.Name == "" {
 		fmt.Fprintf(b, "    chart: %s # write REPOSITORY/NAME, an oci:// address or a folder\n", scalar(Unknown+"/"+r.Chart))
@@ -106,8 +143,8 @@ func (r Release) write(b *strings.Builder, clusters []string) {
 	fmt.Fprintf(b, "    helmVersion: %s\n", r.HelmVersion)
 	switch r.Storage {
 	case Encrypted:
-		fmt.Fprintf(b, "    secrets: [%s]\n", scalar(r.ValuesPath()))
+		fmt.Fprintf(b, "    secrets: [%s]\n", scalar(path.Join(root, r.ValuesPath())))
 	case Plain:
-		fmt.Fprintf(b, "    values: [%s]\n", scalar(r.ValuesPath()))
+		fmt.Fprintf(b, "    values: [%s]\n", scalar(path.Join(root, r.ValuesPath())))
 	}
 }

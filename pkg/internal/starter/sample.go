@@ -1,7 +1,5 @@
 package starter
 
-import "github.com/keelson/keelson/pkg/internal/model"
-
 const sampleReleases = `
 helmDefaults:
   helmVersion: 4 # charts render as they do with Helm 4
@@ -26,12 +24,12 @@ data:
 
 // Sample returns a state with one release. Its chart is local and runs no image, so that it
 // applies on any cluster, with no network.
-func Sample(name string, clusters []model.Cluster) []File {
+func Sample(head Head) []File {
 	return []File{
 		{Path: "charts/hello/Chart.yaml", Text: []byte("apiVersion: v2\nname: hello\nversion: 0.1.0\n")},
 		{Path: "charts/hello/values.yaml", Text: []byte("greeting: Hello\n")},
 		{Path: "charts/hello/templates/configmap.yaml", Text: []byte(sampleTemplate)},
 		{Path: "values/hello.yaml.gotmpl", Text: []byte("greeting: Hello from {{ .Cluster.Name }}\n")},
-		{Path: StateFile, Text: []byte(head(name, clusters).String() + sampleReleases)},
+		{Path: StateFile, Text: []byte(head.text(nil).String() + sampleReleases)},
 	}
 }

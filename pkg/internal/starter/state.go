@@ -50,16 +50,71 @@ func scalar(text string) string {
 	return strconv.Quote(text)
 }
 
-// head is the start of every new state.
-func head(name string, clusters []model.Cluster) *strings.Builder {
+// Head is what a new state has before its releases.
+type Head struct {
+	Name     string
+	Clusters []model.Cluster
+	// DefaultBranch, if set, lets every branch write to the first environment, and only this one to the others.
+	DefaultBranch string
+}
+
+// Environment names the environment of a cluster. One named default would be all that a command covers.
+func (h Head) Environment(cluster int) string {
+	name := h.Clusters[cluster].Name
+	if name == "default" {
+		return "default_" + strconv.Itoa(cluster+1)
+	}
+	return name
+}
+
+// text takes, for each cluster, the names of the releases that would reach it without passing through an earlier one.
+func (h Head) text(untried map[string][]string) *strings.Builder {
 	b := &strings.Builder{}
 	b.WriteString("# The name marks this state's releases. No other state on these clusters may have it.\n")
-	fmt.Fprintf(b, "name: %s\n\nclusters:\n", scalar(name))
-	for _, c := range clusters {
+	fmt.Fprintf(b, "name: %s\n", scalar(h.Name))
+	if h.DefaultBranch != "" {
+		fmt.Fprintf(b, "defaultBranch: %s\n", scalar(h.DefaultBranch))
+	}
+	b.WriteString("\nclusters:\n")
+	for _, c := range h.Clusters {
 		fmt.Fprintf(b, "  %s:\n    context: %s\n", scalar(c.Name), scalar(c.Context))
 		if c.UID != "" {
 			fmt.Fprintf(b, "    uid: %s # of kube-system; any other cluster is refused\n", scalar(c.UID))
 		}
 	}
+	if len(h.Clusters) > 1 || h.DefaultBranch != "" {
+		h.writeEnvironments(b, untried)
+	}
 	return b
+}
+
+const rollout = `    rollout:
+      waves: [1, 100%] # one cluster first, and then any others that you add to this environment
+      onFailure: rollback
+      # soak: 10m # how long a wave must stay healthy before the next wave or environment starts
+`
+
+func (h Head) writeEnvironments(b *strings.Builder, untried map[string][]string) {
+	b.WriteString("\n# A change moves on only from an environment that is running it, healthy.\nenvironments:\n")
+	for i, c := range h.Clusters {
+		fmt.Fprintf(b, "  %s:\n    clusters: [%s]\n", scalar(h.Environment(i)), scalar(c.Name))
+		if i == 0 {
+			if h.DefaultBranch != "" {
+				b.WriteString("    branches: [\"*\"] # shared by every branch; the others admit only the default branch\n")
+			}
+			continue
+		}
+		after := fmt.Sprintf("after: [%s]", scalar(h.Environment(i-1)))
+		if names := untried[c.Name]; len(names) > 0 {
+			after = fmt.Sprintf("# %s, once an earlier environment has %s too", after, strings.Join(names, ", "))
+		}
+		b.WriteString("    " + after + "\n" + rollout)
+	}
+}
+
+// SOPSConfig returns the file that tells sops whom to encrypt to.
+func SOPSConfig(recipients []string) File {
+	return File{Path: ".sops.yaml", Text: []byte(
+		"# `sops edit NAME.sops.yaml` encrypts to these keys. List such a file under a release's secrets.\n" +
+			"creation_rules:\n  - path_regex: \\.sops\\.yaml$\n    age: " + scalar(strings.Join(recipients, ",")) + "\n")}
 }
