@@ -40,6 +40,14 @@ func (e *environment) warn(text string) {
 	}
 }
 
+// countWarnings returns how many have been given so far.
+func (e *environment) countWarnings() (n int) {
+	for range e.warned.Range {
+		n++
+	}
+	return n
+}
+
 func isTerminal(stream any) bool {
 	if checked, ok := stream.(*checkedWriter); ok {
 		stream = checked.out

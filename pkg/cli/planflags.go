@@ -65,5 +65,6 @@ func (f *planFlags) planOptions() app.PlanOptions {
 	}
 	options.Display.ShowSecrets = f.showSecrets && !asJSON
 	options.Display.Values = asJSON
+	options.Display.Advice = true
 	return options
 }

@@ -53,6 +53,9 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 		w.warnOfIdleConsent(planned)
 		w.warnOfIdleRules(planned)
 	}
+	if f.options.Display.Advice {
+		planned.Warnings = append(planned.Warnings, w.unusedInRequests(f.requests)...)
+	}
 	return planned, nil
 }
 

@@ -31,7 +31,9 @@ func (a *App) Lint(ctx context.Context, kubeVersion string) ([]Linted, error) {
 	if err := w.check(err); err != nil {
 		return nil, err
 	}
-	return mapTargets(a, installed(w.selected.Targets), func(target *model.Target) (Linted, error) {
+	targets := installed(w.selected.Targets)
+	w.warnEach(targets, func(i int) []string { return w.unusedWarnings(requests[targets[i].ID]) })
+	return mapTargets(a, targets, func(target *model.Target) (Linted, error) {
 		chart, _ := requests[target.ID].Chart()
 		input := offline(target, chart, TemplateOptions{KubeVersion: kubeVersion})
 		messages, failed, err := w.engine.Lint(ctx, input)

@@ -12,6 +12,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/state"
 	"github.com/keelson/keelson/pkg/internal/twin"
+	"github.com/keelson/keelson/pkg/internal/values"
 )
 
 func (w *workspace) chart(ctx context.Context, target *model.Target) (*charts.Chart, error) {
@@ -70,6 +71,10 @@ func (w *workspace) loadChart(ctx context.Context, target *model.Target, read va
 		}
 	}
 	source := planner.Chart{Chart: chart, Values: final.Final, Shape: final.Shape, KeyDigests: final.KeyDigests}
+	if valuesErr == nil && chartErr == nil {
+		source.Unused = sync.OnceValue(func() []values.Path { return w.unusedValues(target, chart, final) })
+		source.Locate = w.locator(ctx, target, final)
+	}
 	if final.Secrets != nil && chartErr == nil {
 		source.Secrets = w.chartSecrets(target, chart, final)
 	}

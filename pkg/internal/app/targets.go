@@ -63,6 +63,12 @@ func attribute(targets []*model.Target, errs []error) error {
 
 // warnEach gives each distinct warning once, with the targets that it concerns.
 func (a *App) warnEach(targets []*model.Target, warningsOf func(i int) []string) {
+	for _, warning := range attributeWarnings(targets, warningsOf) {
+		a.Warn(warning)
+	}
+}
+
+func attributeWarnings(targets []*model.Target, warningsOf func(i int) []string) (warnings []string) {
 	errs := make([]error, len(targets))
 	for i := range targets {
 		for _, text := range warningsOf(i) {
@@ -70,8 +76,9 @@ func (a *App) warnEach(targets []*model.Target, warningsOf func(i int) []string)
 		}
 	}
 	for _, warning := range errlist.Split(attribute(targets, errs)) {
-		a.Warn(warning.Error())
+		warnings = append(warnings, warning.Error())
 	}
+	return warnings
 }
 
 func nameTargets(ids []model.ID) string {

@@ -9,11 +9,13 @@ import (
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/argocd"
+	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/state"
+	"github.com/keelson/keelson/pkg/internal/values"
 )
 
 // Validated says what a validation covered.
@@ -22,6 +24,8 @@ type Validated struct {
 	Environments, Clusters, Targets int
 	// Unfetched counts the targets whose chart is remote and was not looked at.
 	Unfetched int
+	// Opaque names the charts in which unused values cannot be found.
+	Opaque []string
 }
 
 // Validate checks every environment with no cluster and no keys. Local charts are rendered;
@@ -50,13 +54,22 @@ func (a *App) Validate(ctx context.Context, fetch bool) (Validated, error) {
 	}
 	targets := installed(w.selected.Targets)
 	validated.Unfetched = len(filter(targets, unfetched))
-	warnings, err := mapTargets(a, targets, func(target *model.Target) ([]string, error) {
+	results, err := mapTargets(a, targets, func(target *model.Target) (result checked, err error) {
 		if unfetched(target) {
-			return excusePlaceholders(nil, w.validateUnfetched(ctx, target))
+			err = w.validateUnfetched(ctx, target)
+		} else {
+			result, err = w.validateChart(ctx, target)
 		}
-		return excusePlaceholders(w.validateRender(ctx, target))
+		result.warnings, err = excusePlaceholders(result.warnings, err)
+		return result, err
 	})
-	w.warnEach(targets, func(i int) []string { return warnings[i] })
+	w.warnEach(targets, func(i int) []string { return results[i].warnings })
+	w.warnOfIdleAcknowledgements(targets, results)
+	for _, result := range results {
+		if result.opaque != "" && !slices.Contains(validated.Opaque, result.opaque) {
+			validated.Opaque = append(validated.Opaque, result.opaque)
+		}
+	}
 	for _, warning := range secrets.CheckRecipients(w.state.SecretFiles(ctx, slices.Concat(w.selected.Targets, w.selected.Disabled))) {
 		w.Warn(warning)
 	}
@@ -127,7 +140,17 @@ func (w *workspace) validateUnfetched(ctx context.Context, target *model.Target)
 	return err
 }
 
-func (w *workspace) validateRender(ctx context.Context, target *model.Target) (warnings []string, err error) {
+// checked is what validation has found out about one target.
+type checked struct {
+	warnings []string
+	// unread has the values that the chart does not read, acknowledged or not. It is known only if loaded is set.
+	unread []values.Path
+	loaded bool
+	// opaque is the chart's name, if it may read any value.
+	opaque string
+}
+
+func (w *workspace) validateChart(ctx context.Context, target *model.Target) (checked, error) {
 	placeholders := false
 	chart, err := w.loadChart(ctx, target, func(ctx context.Context, target *model.Target) (*state.Values, error) {
 		final, err := w.state.Values(ctx, target)
@@ -135,8 +158,22 @@ func (w *workspace) validateRender(ctx context.Context, target *model.Target) (w
 		return final, err
 	})
 	if err != nil {
-		return nil, err
+		return checked{}, err
 	}
+	warnings, err := w.validateRender(ctx, target, chart, placeholders)
+	reads := w.engine.Usage(chart.Chart, target.Options.HelmVersion)
+	result := checked{
+		warnings: append(w.unusedWarnings(planner.Request{Target: target, Source: chart}), warnings...),
+		unread:   reads.Unread(chart.Values),
+		loaded:   true,
+	}
+	if chart.Kind == charts.HelmChart && reads.Opaque() {
+		result.opaque = chart.Name
+	}
+	return result, err
+}
+
+func (w *workspace) validateRender(ctx context.Context, target *model.Target, chart planner.Chart, placeholders bool) ([]string, error) {
 	if command := chart.Shape.PostRenderer; command != nil && w.NoExec {
 		w.Warn("--no-exec: the postRenderer " + command.Name + " is not run")
 		chart.Shape.PostRenderer = nil

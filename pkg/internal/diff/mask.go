@@ -55,7 +55,7 @@ func (m Masker) At(live map[string]any, path Path, value any) (Path, any) {
 
 func itemEvidence(evidence twin.Evidence, step Segment, container, item any) twin.Evidence {
 	list, _ := container.([]any)
-	if i := step.position(list); i >= 0 {
+	if i := step.Position(list); i >= 0 {
 		return evidence.Items(list)[i]
 	}
 	return evidence.Items(append(slices.Clip(list), item))[len(list)]

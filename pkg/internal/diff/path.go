@@ -121,7 +121,8 @@ func itemKey(by string, item any) (string, bool) {
 	return key, true
 }
 
-func (s Segment) position(list []any) int {
+// Position returns the index of the item that the step leads to, or -1.
+func (s Segment) Position(list []any) int {
 	if s.Indexed {
 		if s.Index < len(list) {
 			return s.Index
@@ -142,7 +143,7 @@ func (s Segment) get(tree any) any {
 		return fields[s.Name]
 	}
 	list, _ := tree.([]any)
-	if i := s.position(list); i >= 0 {
+	if i := s.Position(list); i >= 0 {
 		return list[i]
 	}
 	return nil
@@ -185,7 +186,7 @@ func (p Path) set(tree, value any) any {
 	if step.inList() {
 		list, _ := tree.([]any)
 		list = slices.Clone(list)
-		switch i := step.position(list); {
+		switch i := step.Position(list); {
 		case i < 0:
 			return append(list, child)
 		case child == nil:

@@ -19,6 +19,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/meter"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/stash"
+	"github.com/keelson/keelson/pkg/internal/usage"
 )
 
 // OfflineKubeVersion is what a chart is told when there is no cluster to ask. Like Helm's
@@ -37,6 +38,7 @@ type Engine struct {
 	manifests memo.Map[string, string]
 	// instrumented has each template of a chart with the calls of its meter.
 	instrumented *meter.Texts
+	usages       memo.Map[string, *usage.Chart]
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.

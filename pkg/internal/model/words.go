@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,4 +53,13 @@ func Span(d time.Duration) string {
 		}
 	}
 	return text
+}
+
+// Inline spells a value on one line, in a form that a values file takes.
+func Inline(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // values come from JSON
+	return strings.TrimSpace(out.String())
 }

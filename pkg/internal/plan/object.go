@@ -52,6 +52,10 @@ type Drift struct {
 	Path string
 	// Lines go from the applied value to the live one.
 	Lines []model.Line
+	// Before is the applied value and After the live one, both masked. Only JSON has them.
+	Before, After any
+	// Backport is nil if no value was sought that would keep the edit.
+	Backport *Backport
 	// Added is set for a field that the state does not have, and Removed for one that the cluster does not.
 	Added, Removed bool
 	// Manager is the field manager that made the edit, where the server recorded it.
@@ -60,6 +64,18 @@ type Drift struct {
 	Time time.Time
 	// Overwritten is set when the run puts the field back.
 	Overwritten bool
+}
+
+// Backport is a change to a release's values with which the chart renders a hand edit. Key is empty if none was found.
+type Backport struct {
+	Key string
+	// Value is masked. With Remove there is none, and the key is to be taken out.
+	Value  any
+	Remove bool
+	// At is where the key is written. Its Line is 0 if the key is yet to be added to that file.
+	At model.Position
+	// OtherFields counts the fields that the value changes besides the edited one.
+	OtherFields int
 }
 
 // MapTexts returns a copy of a JSON tree in which f has been applied to every key and text.

@@ -23,6 +23,8 @@ type Display struct {
 	Values bool
 	// Tests adds the chart's test hooks, and HideNotes leaves out its notes.
 	Tests, HideNotes bool
+	// Advice adds what a new chart version means for the values, and the values that would keep a hand edit.
+	Advice bool
 	// Hide, if set, picks the objects whose contents are left out.
 	Hide func(*plan.Step, model.Ref) bool
 }
@@ -53,6 +55,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		held := release.secretData()
 		return func(text string) string { return held.Text(p.masking.filter.Field(text)) }
 	})
+	p.noteUpgradeOfValues()
 	shown := slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.changes() && !o.Drifted() })
 	shown = append(shown, p.shownTests()...)
 	var known evidence
@@ -67,6 +70,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 	release.Fingerprint = release.fingerprinter.ofStep(p)
 	fingerprint := release.fingerprinter.ofObjects(p)
 	presenter := newPresenter(p.scope, known)
+	presenter.backporter = p.newBackporter(ctx)
 	for _, o := range shown {
 		object := presenter.object(o, fingerprint(o))
 		if hidden(o) {
@@ -190,7 +194,8 @@ func withoutContents(object plan.Object) plan.Object {
 	object.Fields = nil
 	object.After = nil
 	for i := range object.Drift {
-		object.Drift[i].Lines = nil
+		drift := &object.Drift[i]
+		drift.Lines, drift.Before, drift.After, drift.Backport = nil, nil, nil, nil
 	}
 	return object
 }

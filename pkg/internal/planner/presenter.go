@@ -22,6 +22,8 @@ type presenter struct {
 	filter    *redact.Redactor
 	// created has the objects that an earlier plan of the release showed as new, by their content.
 	created map[string]plan.Object
+	// backporter is nil if no values are to be sought for hand edits.
+	backporter *backporter
 }
 
 func newPresenter(s *scope, known evidence) presenter {
@@ -156,26 +158,32 @@ func changeRank(field plan.Field) int {
 
 func (p objectPresenter) addDrift(object *plan.Object) {
 	if p.deletedByHand {
-		object.Drift = []plan.Drift{{Removed: true, Overwritten: p.changes()}}
+		object.Drift = []plan.Drift{{Removed: true, Overwritten: p.changes(), Backport: p.backport(diff.Edit{}, diff.Edit{})}}
 		return
 	}
 	var shown []diff.Edit
 	for _, edit := range p.edits {
 		masked := edit
-		if !p.ShowSecrets {
-			_, masked.Applied = p.masker.At(p.Live, edit.Path, edit.Applied)
-			masked.Path, masked.Live = p.masker.At(p.Live, edit.Path, edit.Live)
+		_, masked.Applied = p.masker.At(p.Live, edit.Path, edit.Applied)
+		masked.Path, masked.Live = p.masker.At(p.Live, edit.Path, edit.Live)
+		forLines := masked
+		if p.ShowSecrets {
+			forLines = edit
 		}
-		shown = append(shown, masked)
+		shown = append(shown, forLines)
 		drift := plan.Drift{
-			Path:        redact.Untag(masked.Path.String()),
+			Path:        redact.Untag(forLines.Path.String()),
 			Removed:     edit.Live == nil,
 			Added:       edit.Added,
 			Time:        edit.Time,
 			Manager:     strings.Join(edit.Managers, ", "),
 			Overwritten: p.overwrites(edit),
+			Backport:    p.backport(edit, masked),
 		}
-		for i, hunk := range diff.Hunks(masked.Applied, masked.Live, p.Context) {
+		if p.Values {
+			drift.Before, drift.After = forFile(masked.Applied), forFile(masked.Live)
+		}
+		for i, hunk := range diff.Hunks(forLines.Applied, forLines.Live, p.Context) {
 			if i > 0 {
 				drift.Lines = append(drift.Lines, model.Line{Op: ' ', Text: "..."})
 			}

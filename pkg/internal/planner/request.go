@@ -6,6 +6,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/values"
 )
 
 // Request asks for the plan of one target.
@@ -43,8 +44,20 @@ type Chart struct {
 	Secrets Secrets
 	// KeyDigests stand for the keys of the SOPS files that the secrets came from.
 	KeyDigests []string
+	// Unused returns the keys of Values that the chart does not read, but for those that are acknowledged.
+	Unused func() []values.Path
+	// Locate says where a key is written, or where it belongs. With secret, it belongs among the secrets.
+	Locate func(key values.Path, secret bool) Written
 	// Force asks for a new revision even if nothing has changed.
 	Force bool
+}
+
+// Written is a key of the values as it may be shown, with its place in the user's files.
+type Written struct {
+	Key string
+	At  model.Position
+	// Secret is set if the key's present value comes from a SOPS file or a store.
+	Secret bool
 }
 
 // Revision is one of the release's stored revisions.

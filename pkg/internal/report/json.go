@@ -153,13 +153,25 @@ type (
 		Lines []string `json:"lines"`
 	}
 	jsonDrift struct {
-		Path        string    `json:"path"`
-		Manager     string    `json:"manager"`
-		Time        time.Time `json:"time,omitzero"`
-		Added       bool      `json:"added"`
-		Removed     bool      `json:"removed"`
-		Overwritten bool      `json:"overwritten"`
-		Lines       []string  `json:"lines,omitempty"`
+		Path        string        `json:"path"`
+		Manager     string        `json:"manager"`
+		Time        time.Time     `json:"time,omitzero"`
+		Added       bool          `json:"added"`
+		Removed     bool          `json:"removed"`
+		Overwritten bool          `json:"overwritten"`
+		Lines       []string      `json:"lines,omitempty"`
+		Before      any           `json:"before"`
+		After       any           `json:"after"`
+		Values      *jsonBackport `json:"values,omitempty"`
+	}
+	jsonBackport struct {
+		Found       bool   `json:"found"`
+		Key         string `json:"key,omitempty"`
+		Value       any    `json:"value"`
+		Remove      bool   `json:"remove,omitempty"`
+		File        string `json:"file,omitempty"`
+		Line        int    `json:"line,omitempty"`
+		OtherFields int    `json:"otherFields,omitempty"`
 	}
 	jsonStepFingerprint struct {
 		KeyRevision  int            `json:"keyRevision,omitempty"`

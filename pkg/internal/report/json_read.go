@@ -169,25 +169,38 @@ func (t jsonTarget) outcome() *plan.Outcome {
 
 func (o jsonObject) object() plan.Object {
 	return plan.Object{
-		Ref:    model.Ref{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name},
-		Change: o.Change,
-		Hook:   o.Hook,
-		Note:   o.Note,
-		Hunks:  convert(o.Hunks, func(h jsonHunk) model.Hunk { return model.Hunk{Path: h.Path, Lines: convert(h.Lines, readLine)} }),
-		Fields: convert(o.Fields, func(f jsonField) plan.Field { return plan.Field(f) }),
-		After:  o.After,
-		Drift: convert(o.Drift, func(d jsonDrift) plan.Drift {
-			lines := convert(d.Lines, readLine)
-			return plan.Drift{
-				Path: d.Path, Lines: lines, Added: d.Added, Removed: d.Removed,
-				Manager: d.Manager, Time: d.Time, Overwritten: d.Overwritten,
-			}
-		}),
+		Ref:         model.Ref{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name},
+		Change:      o.Change,
+		Hook:        o.Hook,
+		Note:        o.Note,
+		Hunks:       convert(o.Hunks, func(h jsonHunk) model.Hunk { return model.Hunk{Path: h.Path, Lines: convert(h.Lines, readLine)} }),
+		Fields:      convert(o.Fields, func(f jsonField) plan.Field { return plan.Field(f) }),
+		After:       o.After,
+		Drift:       convert(o.Drift, jsonDrift.drift),
 		LabelsOnly:  o.LabelsOnly,
 		Restarts:    o.Restarts,
 		IgnoreRule:  o.IgnoreRule,
 		Fingerprint: plan.ObjectFingerprint(o.Fingerprint),
 	}
+}
+
+func (d jsonDrift) drift() plan.Drift {
+	drift := plan.Drift{
+		Path:        d.Path,
+		Lines:       convert(d.Lines, readLine),
+		Before:      d.Before,
+		After:       d.After,
+		Added:       d.Added,
+		Removed:     d.Removed,
+		Manager:     d.Manager,
+		Time:        d.Time,
+		Overwritten: d.Overwritten,
+	}
+	if v := d.Values; v != nil {
+		at := model.Position{File: v.File, Line: v.Line}
+		drift.Backport = &plan.Backport{Key: v.Key, Value: v.Value, Remove: v.Remove, At: at, OtherFields: v.OtherFields}
+	}
+	return drift
 }
 
 func readLine(text string) model.Line {

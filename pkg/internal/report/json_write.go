@@ -142,9 +142,7 @@ func (mask masker) object(o plan.Object) jsonObject {
 		Change:     o.Change,
 		Hook:       o.Hook,
 		Note:       mask(o.Note),
-		Drift: convert(o.Drift, func(d plan.Drift) jsonDrift {
-			return jsonDrift{mask(d.Path), d.Manager, d.Time, d.Added, d.Removed, d.Overwritten, mask.lines(d.Lines)}
-		}),
+		Drift:      convert(o.Drift, mask.drift),
 		IgnoreRule: mask(o.IgnoreRule),
 		LabelsOnly: o.LabelsOnly,
 		Restarts:   o.Restarts,
@@ -154,6 +152,32 @@ func (mask masker) object(o plan.Object) jsonObject {
 		After: after,
 		Hunks: convert(o.Hunks, func(h model.Hunk) jsonHunk { return jsonHunk{mask(h.Path), mask.lines(h.Lines)} }),
 	}
+}
+
+func (mask masker) drift(d plan.Drift) jsonDrift {
+	drift := jsonDrift{
+		Path:        mask(d.Path),
+		Manager:     d.Manager,
+		Time:        d.Time,
+		Added:       d.Added,
+		Removed:     d.Removed,
+		Overwritten: d.Overwritten,
+		Lines:       mask.lines(d.Lines),
+		Before:      plan.MapTexts(d.Before, mask),
+		After:       plan.MapTexts(d.After, mask),
+	}
+	if b := d.Backport; b != nil {
+		drift.Values = &jsonBackport{
+			Found:       b.Key != "",
+			Key:         mask(b.Key),
+			Value:       plan.MapTexts(b.Value, mask),
+			Remove:      b.Remove,
+			File:        mask(b.At.File),
+			Line:        b.At.Line,
+			OtherFields: b.OtherFields,
+		}
+	}
+	return drift
 }
 
 func (mask masker) lines(lines []model.Line) []string {

@@ -88,6 +88,7 @@ func (p *textPrinter) object(s *plan.Step, o plan.Object) {
 	p.hunks(hunks)
 	for _, drift := range o.Drift {
 		p.drift(drift)
+		p.backport(drift.Backport)
 	}
 	if o.IgnoreRule != "" && slices.ContainsFunc(o.Drift, func(d plan.Drift) bool { return !d.Overwritten }) {
 		p.line(faint, "      if that is expected, add to ignoreDifferences:")
@@ -192,4 +193,22 @@ func (p *textPrinter) drift(d plan.Drift) {
 		}
 		p.diffLine("        ", line)
 	}
+}
+
+func (p *textPrinter) backport(b *plan.Backport) {
+	if b == nil {
+		return
+	}
+	if b.Key == "" {
+		p.line(faint, "        no value of the chart was found that does this")
+		return
+	}
+	advice := fmt.Sprintf("set %s: %s in %s", b.Key, model.Inline(b.Value), b.At)
+	if b.Remove {
+		advice = fmt.Sprintf("remove %s from %s", b.Key, b.At)
+	}
+	if b.OtherFields > 0 {
+		advice += fmt.Sprintf(", which also changes %s", model.Count(b.OtherFields, "other field"))
+	}
+	p.line(plain, "        to have this in git, %s", advice)
 }

@@ -82,6 +82,11 @@ func readEnvironment(name string, spec statefile.EnvironmentSpec, problems *errl
 	return environment
 }
 
+// Acknowledged returns the warnings that a target is not to get.
+func (s *State) Acknowledged(target *model.Target) statefile.AcknowledgeSpec {
+	return valueOr(s.sources[target].spec.Acknowledge, statefile.AcknowledgeSpec{})
+}
+
 // warnUntested warns of a release that reaches an environment without passing through an earlier one.
 func (s *State) warnUntested() {
 	type presence struct{ environment, name string }
@@ -94,9 +99,11 @@ func (s *State) warnUntested() {
 	for _, target := range s.Targets {
 		before := s.Pipeline.Before(target.Environment)
 		runsIn := func(environment string) bool { return present[presence{environment, target.ID.Name}] }
-		if target.Installed && len(before) > 0 && !slices.ContainsFunc(before, runsIn) {
+		intended := isTrue(s.Acknowledged(target).SkipsEnvironments)
+		if target.Installed && !intended && len(before) > 0 && !slices.ContainsFunc(before, runsIn) {
 			s.warnAt(target.Position,
-				"%s reaches %s without passing through %s, so its changes are tried nowhere first; add it to a cluster there",
+				"%s reaches %s without passing through %s, so its changes are tried nowhere first; "+
+					"add it to a cluster there, or give it acknowledge: {skipsEnvironments: true}",
 				target.ID.Name, target.Environment, strings.Join(before, " or "))
 		}
 	}

@@ -46,6 +46,7 @@ type ReleaseSpec struct {
 	AllowDelete       []strictyaml.Text `key:"allowDelete"`
 	IgnoreDifferences []IgnoreSpec      `key:"ignoreDifferences"`
 	IgnoreHealth      []MatchSpec       `key:"ignoreHealth"`
+	Acknowledge       *AcknowledgeSpec  `key:"acknowledge"`
 
 	Inherit           []InheritSpec          `key:"inherit" single:"true"`
 	Directory         strictyaml.Text        `key:"directory"`
@@ -103,6 +104,13 @@ type Settings struct {
 	PostRendererArgs      []strictyaml.Text `key:"postRendererArgs"`
 	Drift                 string            `key:"drift" enum:"keep overwrite"`
 	CRDs                  string            `key:"crds" enum:"upgrade create skip"`
+}
+
+// AcknowledgeSpec names the warnings that a release is not to get.
+type AcknowledgeSpec struct {
+	strictyaml.Place
+	UnusedValues      []strictyaml.Text `key:"unusedValues"`
+	SkipsEnvironments *bool             `key:"skipsEnvironments"`
 }
 
 // SetSpec is an entry of set, setString, setTemplate or env.

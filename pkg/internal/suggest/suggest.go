@@ -26,19 +26,25 @@ func edits(a, b string) int {
 	return levenshtein.ComputeDistance(a, b)
 }
 
-// Hint ends an error about an unknown name: with the nearest known name, else with
-// the known names themselves.
-func Hint(name string, known []string) string {
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	best, bestDistance := "", max(2, len(name)/3)+1
+// Nearest returns the known name that is nearest, if one is near enough to have been meant. Of equals it takes the first.
+func Nearest(name string, known []string) (best string, found bool) {
+	bestDistance := max(2, len(name)/3) + 1
 	for _, candidate := range known {
 		distance := edits(name, candidate)
 		if distance < bestDistance && distance < len(name) {
 			best, bestDistance = candidate, distance
 		}
 	}
+	return best, best != ""
+}
+
+// Hint ends an error about an unknown name: with the nearest known name, else with
+// the known names themselves.
+func Hint(name string, known []string) string {
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	best, found := Nearest(name, known)
 	switch {
-	case best != "":
+	case found:
 		return fmt.Sprintf("did you mean %q?", best)
 	case len(known) == 0:
 		return "there are none"

@@ -84,6 +84,12 @@ func lastToSet(roots []*yaml.Node, path Path) *yaml.Node {
 }
 
 func lineOf(node *yaml.Node, path Path) int {
+	line, _ := descend(node, path)
+	return line
+}
+
+// descend follows a path as far as it goes, and returns the line and the node that it comes to.
+func descend(node *yaml.Node, path Path) (int, *yaml.Node) {
 	line := node.Line
 	for _, step := range path {
 		if i, ok := index(step); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
@@ -97,7 +103,42 @@ func lineOf(node *yaml.Node, path Path) int {
 		}
 		line, node = pairs[i].Key.Line, pairs[i].Value
 	}
-	return line
+	return line, node
+}
+
+// HoldsAnchor reports whether the value that wins at the path defines a YAML anchor. Such a key may be there only to be copied.
+func (s *Stack) HoldsAnchor(path Path) bool {
+	for _, layer := range slices.Backward(s.layers) {
+		if _, isSet := path.Get(layer.Data); !isSet {
+			continue
+		}
+		root := layer.inline
+		if layer.file != nil {
+			if roots, err := yamlfile.Documents(layer.file.Text, layer.Position); err == nil && len(roots) > 0 {
+				root = lastToSet(roots, path)
+			}
+		}
+		if root == nil {
+			return false
+		}
+		_, node := descend(root, path)
+		return hasAnchor(node)
+	}
+	return false
+}
+
+func hasAnchor(node *yaml.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
+}
+
+// LastFile returns the name of the highest layer that is a plain file, or an encrypted one. It is empty if there is none.
+func (s *Stack) LastFile(encrypted bool) string {
+	for _, layer := range slices.Backward(s.layers) {
+		if layer.file != nil && layer.file.Encrypted == encrypted {
+			return layer.file.Name
+		}
+	}
+	return ""
 }
 
 // templateLine maps a line of a template's output to the line of the template that

@@ -4,10 +4,8 @@ package values
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Merge returns over laid on base as a repeated `helm -f` does it: maps merge, and
@@ -111,7 +109,7 @@ func mapAt(path Path, value any, f func(Path, any) any) any {
 	case []any:
 		out := make([]any, len(value))
 		for i, item := range value {
-			out[i] = mapAt(append(path, "["+strconv.Itoa(i)+"]"), item, f)
+			out[i] = mapAt(append(path, Index(i)), item, f)
 		}
 		return out
 	default:
@@ -121,56 +119,6 @@ func mapAt(path Path, value any, f func(Path, any) any) any {
 
 func deepCopy(tree map[string]any) map[string]any {
 	return Map(tree, func(leaf any) any { return leaf })
-}
-
-// Path leads to a value. Each step is a map's key or a list's index in brackets.
-type Path []string
-
-var plainKey = regexp.MustCompile(`^[\w/-]+$`)
-
-func (p Path) String() string {
-	var out strings.Builder
-	for _, step := range p {
-		if _, isIndex := index(step); !isIndex {
-			if out.Len() > 0 {
-				out.WriteByte('.')
-			}
-			if !plainKey.MatchString(step) {
-				step = strconv.Quote(step)
-			}
-		}
-		out.WriteString(step)
-	}
-	return out.String()
-}
-
-func index(step string) (int, bool) {
-	if len(step) < 3 || step[0] != '[' || step[len(step)-1] != ']' {
-		return 0, false
-	}
-	i, err := strconv.Atoi(step[1 : len(step)-1])
-	return i, err == nil && i >= 0
-}
-
-// Get returns the value at the path.
-func (p Path) Get(tree any) (any, bool) {
-	for _, step := range p {
-		var ok bool
-		switch node := tree.(type) {
-		case map[string]any:
-			tree, ok = node[step]
-		case []any:
-			i, isIndex := index(step)
-			ok = isIndex && i < len(node)
-			if ok {
-				tree = node[i]
-			}
-		}
-		if !ok {
-			return nil, false
-		}
-	}
-	return tree, true
 }
 
 // Walk visits each scalar, empty map and empty list, in the order of the keys.
@@ -184,7 +132,7 @@ func walk(path Path, value any, visit func(Path, any)) {
 		}
 	} else if list, ok := value.([]any); ok && len(list) > 0 {
 		for i, item := range list {
-			walk(append(path, "["+strconv.Itoa(i)+"]"), item, visit)
+			walk(append(path, Index(i)), item, visit)
 		}
 	} else {
 		visit(path, value)

@@ -1,0 +1,39 @@
+package helm
+
+import (
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/usage"
+)
+
+// Usage tells which values a chart reads. Targets with the same chart share the work.
+func (e *Engine) Usage(c *charts.Chart, version model.HelmVersion) *usage.Chart {
+	digest := c.Digest + " " + version.String()
+	found, _ := e.usages.Do(digest, func() (*usage.Chart, error) { // it cannot fail
+		loaded, err := c.CloneFor(version)
+		if err != nil {
+			loaded = c.Clone() // the render reports the error
+		}
+		return usage.Of(loaded, usage.Cache{Stash: e.stash, Digest: digest}), nil
+	})
+	return found
+}
+
+// UpgradeFrom compares the chart of a render with the one that a revision has recorded.
+func (e *Engine) UpgradeFrom(record *Record, rendered *Rendered) (upgrade usage.Upgrade, readable bool) {
+	var recorded chart.Chart
+	if record.body.get("chart", &recorded) != nil || recorded.Metadata == nil {
+		return upgrade, false
+	}
+	input := rendered.Input
+	return e.Usage(input.Chart, input.HelmVersion).UpgradeFrom(&recorded, rendered.chart.Values, input.Values), true
+}
+
+// FinalValues returns the values as the templates saw them, with the defaults.
+func (r *Rendered) FinalValues() map[string]any {
+	final, _ := chartutil.CoalesceValues(r.chart, r.Input.Values) // the render has done the same
+	return final
+}
