@@ -215,7 +215,7 @@ func TestInitWritesEachPipelineForTheRepositoryThatItIsIn(t *testing.T) {
 	s.fails("init", "keyed", "--age", s.key.Recipient().String()).has(".sops.yaml exists")
 }
 
-func TestInitFromClusterOrdersOnlyTheEnvironmentsThatCanBe(t *testing.T) {
+func TestInitFromClusterAcknowledgesAReleaseThatIsTriedNowhereFirst(t *testing.T) {
 	s := newStory(t)
 	s.installWithHelm("")
 	age := "--age=" + s.key.Recipient().String()
@@ -225,7 +225,8 @@ func TestInitFromClusterOrdersOnlyTheEnvironmentsThatCanBe(t *testing.T) {
 
 	s.write("reversed/.sops.yaml", s.read("ordered/.sops.yaml"))
 	s.ok("init", "reversed", "--from-cluster", "--context", "beta", "--context", "alpha", "-n", "$NS", age).
-		has("Environment alpha does not wait for beta, since no earlier one has bare", ".sops.yaml is there already")
+		has("No earlier environment has alpha/$NS/bare", ".sops.yaml is there already")
+	s.file("reversed/keelson.yaml").has("\n    after: [beta]", "acknowledge: {skipsEnvironments: true}")
 	s.equal(s.ok("validate", "-f", "reversed").stderr, "")
 	s.clean("-f", "reversed")
 }

@@ -134,12 +134,8 @@ func (a *App) fromCluster(
 				"or encrypt with sops what each command prints, as the file beside it:\n  %s",
 			model.Count(len(im.leftOut), "release"), strings.Join(im.leftOut, "\n  ")))
 	}
-	untried := starter.Untried(head.Clusters, releases)
-	for i, c := range head.Clusters {
-		if names := untried[c.Name]; len(names) > 0 {
-			result.Notes = append(result.Notes, fmt.Sprintf("Environment %s does not wait for %s, since no earlier one has %s. "+
-				"Its after is a comment in %s.", head.Environment(i), head.Environment(i-1), strings.Join(names, ", "), starter.StateFile))
-		}
+	for _, id := range starter.Untried(head.Clusters, releases) {
+		result.Notes = append(result.Notes, fmt.Sprintf("No earlier environment has %s, so its changes are tried nowhere first.", id))
 	}
 	return append(im.files, starter.Imported(head, releases)), nil
 }

@@ -45,9 +45,9 @@ func (r Release) ValuesPath() string {
 
 // Imported returns the state that declares the releases.
 func Imported(head Head, releases []Release) File {
-	b := head.text(Untried(head.Clusters, releases))
+	b := head.text()
 	b.WriteString("\n" + repositories(releases, nil))
-	writeReleases(b, releases, ".")
+	writeReleases(b, releases, ".", Untried(head.Clusters, releases))
 	return File{Path: StateFile, Text: []byte(b.String())}
 }
 
@@ -57,26 +57,19 @@ func Included(file string, releases []Release, declared []model.Repository) File
 	b.WriteString("# `keelson import` found these releases on the clusters.\n")
 	b.WriteString(strings.TrimSuffix(repositories(releases, declared), "repositories:\n"))
 	root, _ := filepath.Rel(filepath.Dir(file), ".") // the file lies beneath the state's folder
-	writeReleases(b, releases, filepath.ToSlash(root))
+	writeReleases(b, releases, filepath.ToSlash(root), nil)
 	return File{Path: file, Text: []byte(b.String())}
 }
 
-// Untried returns, for each cluster, the releases that none of the clusters before it has. Such a cluster
-// cannot come after those, and starts an order of its own.
-func Untried(clusters []model.Cluster, releases []Release) map[string][]string {
-	untried, tried := map[string][]string{}, map[string]bool{}
-	for i, c := range clusters {
-		own := map[string]bool{}
-		for _, release := range releases {
-			if name := release.ID.Name; release.ID.Cluster == c.Name && !own[name] {
-				own[name] = true
-				if i > 0 && !tried[name] {
-					untried[c.Name] = append(untried[c.Name], name)
-				}
-			}
-		}
-		if i == 0 || len(untried[c.Name]) > 0 {
-			tried = own
+// Untried returns the releases on a later cluster that none of the clusters before it has.
+func Untried(clusters []model.Cluster, releases []Release) (untried []model.ID) {
+	order := func(r Release) int {
+		return slices.IndexFunc(clusters, func(c model.Cluster) bool { return c.Name == r.ID.Cluster })
+	}
+	for _, release := range releases {
+		goesFirst := func(other Release) bool { return other.ID.Name == release.ID.Name && order(other) < order(release) }
+		if order(release) > 0 && !slices.ContainsFunc(releases, goesFirst) {
+			untried = append(untried, release.ID)
 		}
 	}
 	return untried
@@ -84,7 +77,7 @@ func Untried(clusters []model.Cluster, releases []Release) map[string][]string {
 
 // writeReleases makes one entry of those that differ only in their cluster and in what their values hold.
 // Root is the way from the file to the state's folder.
-func writeReleases(b *strings.Builder, releases []Release, root string) {
+func writeReleases(b *strings.Builder, releases []Release, root string, untried []model.ID) {
 	var entries []Release
 	placed := map[Release][]string{}
 	for _, release := range releases {
@@ -98,6 +91,12 @@ func writeReleases(b *strings.Builder, releases []Release, root string) {
 	b.WriteString("\nreleases:\n")
 	for _, entry := range entries {
 		entry.write(b, placed[entry], root)
+		isEntry := func(id model.ID) bool {
+			return id.Release() == entry.ID.Release() && slices.Contains(placed[entry], id.Cluster)
+		}
+		if slices.ContainsFunc(untried, isEntry) {
+			b.WriteString("    acknowledge: {skipsEnvironments: true} # no earlier environment has it, so its changes are tried nowhere first\n")
+		}
 	}
 }
 

@@ -30,6 +30,6 @@ func Sample(head Head) []File {
 		{Path: "charts/hello/values.yaml", Text: []byte("greeting: Hello\n")},
 		{Path: "charts/hello/templates/configmap.yaml", Text: []byte(sampleTemplate)},
 		{Path: "values/hello.yaml.gotmpl", Text: []byte("greeting: Hello from {{ .Cluster.Name }}\n")},
-		{Path: StateFile, Text: []byte(head.text(nil).String() + sampleReleases)},
+		{Path: StateFile, Text: []byte(head.text().String() + sampleReleases)},
 	}
 }

@@ -67,8 +67,7 @@ func (h Head) Environment(cluster int) string {
 	return name
 }
 
-// text takes, for each cluster, the names of the releases that would reach it without passing through an earlier one.
-func (h Head) text(untried map[string][]string) *strings.Builder {
+func (h Head) text() *strings.Builder {
 	b := &strings.Builder{}
 	b.WriteString("# The name marks this state's releases. No other state on these clusters may have it.\n")
 	fmt.Fprintf(b, "name: %s\n", scalar(h.Name))
@@ -83,7 +82,7 @@ func (h Head) text(untried map[string][]string) *strings.Builder {
 		}
 	}
 	if len(h.Clusters) > 1 || h.DefaultBranch != "" {
-		h.writeEnvironments(b, untried)
+		h.writeEnvironments(b)
 	}
 	return b
 }
@@ -94,7 +93,7 @@ const rollout = `    rollout:
       # soak: 10m # how long a wave must stay healthy before the next wave or environment starts
 `
 
-func (h Head) writeEnvironments(b *strings.Builder, untried map[string][]string) {
+func (h Head) writeEnvironments(b *strings.Builder) {
 	b.WriteString("\n# A change moves on only from an environment that is running it, healthy.\nenvironments:\n")
 	for i, c := range h.Clusters {
 		fmt.Fprintf(b, "  %s:\n    clusters: [%s]\n", scalar(h.Environment(i)), scalar(c.Name))
@@ -104,11 +103,7 @@ func (h Head) writeEnvironments(b *strings.Builder, untried map[string][]string)
 			}
 			continue
 		}
-		after := fmt.Sprintf("after: [%s]", scalar(h.Environment(i-1)))
-		if names := untried[c.Name]; len(names) > 0 {
-			after = fmt.Sprintf("# %s, once an earlier environment has %s too", after, strings.Join(names, ", "))
-		}
-		b.WriteString("    " + after + "\n" + rollout)
+		fmt.Fprintf(b, "    after: [%s]\n%s", scalar(h.Environment(i-1)), rollout)
 	}
 }
 
