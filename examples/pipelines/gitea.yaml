@@ -3,7 +3,7 @@
 # UPDATE_TOKEN with write:repository, and a runner with curl and jq.
 #
 # A job cannot wait for an approval here. So plans are kept in the package registry, and someone approves
-# one by running this workflow on main with the plan's ID. docs/branches.md says what that does not protect.
+# one by running this workflow on main with the plan's ID. docs/reference/branches.md says what that does not protect.
 name: platform
 
 on:

@@ -1,7 +1,7 @@
 # Copy to .github/workflows/platform.yaml.
 # The environments read-only, infra-test and production each
 # have their own KUBECONFIG_TEXT and SOPS_AGE_KEY. Restrict production to main, and give it required
-# reviewers: without them, nothing waits for an approval. docs/branches.md says who should get which secrets.
+# reviewers: without them, nothing waits for an approval. docs/reference/branches.md says who should get which secrets.
 # Give read-only an UPDATE_TOKEN too, which may write contents and pull requests, and nothing to main.
 name: platform
 

@@ -3,7 +3,7 @@
 # environment its own KUBECONFIG (a file variable) and SOPS_AGE_KEY, and protect production's.
 # Scope those of infra-test to infra-test/*, since each branch has an environment of its own.
 # Give read-only a PLAN_TOKEN too, with the scope read_api, and a developer's UPDATE_TOKEN with the scopes api and
-# write_repository. docs/branches.md says who should get which.
+# write_repository. docs/reference/branches.md says who should get which.
 variables:
   GIT_DEPTH: "0" # a branch is compared with its merge base
   KEELSON_VERSION: latest # pin it

@@ -27,7 +27,7 @@ func TestTheReferenceHasEveryCommand(t *testing.T) {
 			documented = append(documented, words.FindString(span))
 		}
 	}
-	agree(t, "the commands of docs/commands.md", code, documented)
+	agree(t, "the commands of docs/reference/commands.md", code, documented)
 }
 
 var flagName = regexp.MustCompile(`(?:^|[ \[])(--?[a-z][a-zA-Z-]*)`)
@@ -71,7 +71,7 @@ func TestTheReferenceHasEveryFlagOfEveryCommand(t *testing.T) {
 			}
 		})
 	}
-	agree(t, "the flags of docs/commands.md and docs/helmfile.md", code, documented)
+	agree(t, "the flags of docs/reference/commands.md and docs/reference/helmfile.md", code, documented)
 }
 
 func TestTheManualsProseNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {

@@ -29,7 +29,7 @@ func mapUnder(root, s *schemagen.Schema) *schemagen.Schema {
 	return mapUnder(root, cmp.Or(s.Items, others))
 }
 
-// stateReference has the keys that docs/state.md gives each kind of map, under the first path that leads to it.
+// stateReference has the keys that docs/reference/state.md gives each kind of map, under the first path that leads to it.
 type stateReference struct {
 	root  *schemagen.Schema
 	keys  map[*schemagen.Schema][]string
@@ -42,14 +42,14 @@ func (r stateReference) add(t *testing.T, path string, keys []string) {
 	for key := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '.' }) {
 		s = mapUnder(r.root, s.Properties[key])
 		if s == nil {
-			t.Fatalf("docs/state.md has keys under %s, which holds no map", path)
+			t.Fatalf("docs/reference/state.md has keys under %s, which holds no map", path)
 		}
 	}
 	r.keys[s] = append(r.keys[s], keys...)
 	r.paths[s] = cmp.Or(r.paths[s], path, "the top level")
 }
 
-// helmfileKeys returns the names in the first column of those tables of docs/helmfile.md, without flags and values.
+// helmfileKeys returns the names in the first column of those tables of docs/reference/helmfile.md, without flags and values.
 func helmfileKeys(t *testing.T, column string) (keys []string) {
 	t.Helper()
 	for _, r := range rows(t, "helmfile.md", column) {
@@ -86,7 +86,7 @@ func TestTheReferenceHasEveryKeyOfTheState(t *testing.T) {
 		}
 	}
 
-	// Helmfile's other keys are listed in docs/helmfile.md. What that page calls refused need not be in the schema.
+	// Helmfile's other keys are listed in docs/reference/helmfile.md. What that page calls refused need not be in the schema.
 	mapped := helmfileKeys(t, "Key")
 	foreign := slices.Concat(mapped, helmfileKeys(t, "Refused"))
 	all := maps.Clone(root.Definitions)
@@ -99,9 +99,9 @@ func TestTheReferenceHasEveryKeyOfTheState(t *testing.T) {
 				return slices.Contains(foreign, key) && !slices.Contains(reference.keys[s], key)
 			})
 		}
-		agree(t, "docs/state.md, the keys of "+cmp.Or(reference.paths[s], name), keys, reference.keys[s])
+		agree(t, "docs/reference/state.md, the keys of "+cmp.Or(reference.paths[s], name), keys, reference.keys[s])
 	}
-	agree(t, "the keys of docs/helmfile.md", nil, mapped)
+	agree(t, "the keys of docs/reference/helmfile.md", nil, mapped)
 }
 
 // Each YAML block must be a state, a part of a state, or a part of a release.

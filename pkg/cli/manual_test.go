@@ -13,7 +13,7 @@ import (
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	pages := map[string]string{}
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*/README.md"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "examples/*/README.md"} {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
 		if len(paths) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
@@ -35,10 +35,10 @@ type row struct {
 	header, cells []string
 }
 
-// rows returns the rows of a page of docs/ whose table has the given first column.
+// rows returns the rows of a page of docs/reference whose table has the given first column.
 func rows(t *testing.T, page, first string) (found []row) {
 	t.Helper()
-	r := row{page: "docs/" + page}
+	r := row{page: "docs/reference/" + page}
 	for line := range strings.Lines(manual(t)[filepath.Join("../..", r.page)]) {
 		cells := strings.Split(strings.ReplaceAll(strings.TrimSpace(line), `\|`, "/"), "|")
 		for i := range cells {

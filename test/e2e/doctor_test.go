@@ -108,7 +108,7 @@ func (s *story) follow(f finding) {
 func TestDoctorsRulesAreDocumentedAndTested(t *testing.T) {
 	s := newStory(t)
 	s.dir = world.root
-	_, table, _ := strings.Cut(s.read("docs/doctor.md"), "\n## Rules\n\n")
+	_, table, _ := strings.Cut(s.read("docs/reference/doctor.md"), "\n## Rules\n\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	s.equal(table+"\n", s.ok("doctor", "--rules", "--output", "markdown").stdout)
 

@@ -15,8 +15,9 @@ type page struct{ name, text string }
 
 func manualPages(t *testing.T) (pages []page) {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(world.root, "docs/*.md")) // the pattern is valid
-	for _, path := range append([]string{filepath.Join(world.root, "README.md")}, paths...) {
+	paths, _ := filepath.Glob(filepath.Join(world.root, "docs/*.md")) // the patterns are valid
+	beneath, _ := filepath.Glob(filepath.Join(world.root, "docs/*/*.md"))
+	for _, path := range slices.Concat([]string{filepath.Join(world.root, "README.md")}, paths, beneath) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

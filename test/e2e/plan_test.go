@@ -162,7 +162,7 @@ func TestAMutatingWebhookCausesNoPhantomChange(t *testing.T) {
 	s.clean().has("read-only")
 }
 
-// The two Roles of docs/permissions.md, for the kinds that these stories use.
+// The two Roles of docs/reference/permissions.md, for the kinds that these stories use.
 const (
 	readerRules = `[{apiGroups: [""], resources: [secrets], verbs: [get, list]},
     {apiGroups: ["", apps], resources: [configmaps, deployments], verbs: [get]}]`

@@ -118,7 +118,7 @@ func (m *simulation) writeChart() {
 	m.chart("app", documents...)
 }
 
-// expect returns the cluster after an apply, by the rules of docs/diff.md, or false if it must be refused.
+// expect returns the cluster after an apply, by the rules of docs/reference/diff.md, or false if it must be refused.
 func (m *simulation) expect(overwrite, allowDelete bool) (map[string]fields, bool) {
 	next, allowed := map[string]fields{}, true
 	for _, name := range m.names() {

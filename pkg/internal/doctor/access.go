@@ -60,7 +60,7 @@ func (s *snapshot) gatherAccess(ctx context.Context) {
 	})
 }
 
-// needed lists what apply asks for: see docs/permissions.md.
+// needed lists what apply asks for: see docs/reference/permissions.md.
 func (s *snapshot) needed() []access {
 	set := map[access]bool{}
 	need := func(ref model.Ref, verbs string) {

@@ -39,7 +39,7 @@ func (p Pipeline) Files() (files []File) {
 		"--env infra-test", "--env "+p.First,
 		"default: production}", "default: "+scalar(p.Last)+"}",
 		"{ENVIRONMENT: production}", "{ENVIRONMENT: "+scalar(p.Last)+"}",
-		"docs/branches.md", "Keelson's docs/branches.md",
+		"docs/reference/branches.md", "Keelson's docs/reference/branches.md",
 	)
 	for _, example := range examples {
 		data, _ := fs.ReadFile(pipelines.Files(), example[0]) // it is embedded

@@ -10,7 +10,7 @@ import (
 )
 
 // Places are the hidden parts of a tree. A nil hides nothing. They hold nothing of what they hide,
-// and their JSON is stored with each revision: docs/secrets.md describes it.
+// and their JSON is stored with each revision: docs/reference/secrets.md describes it.
 type Places struct {
 	// All hides the whole value.
 	All bool `json:"all,omitempty"`
