@@ -34,8 +34,8 @@ func doctorApplications(s *story) {
 	const ignores = "ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]"
 	want := []string{"appset-deletes-resources ApplicationSet $NS/careless", "appset-deletes-resources ApplicationSet $NS/overruled",
 		"object-tracked-by-argocd ConfigMap $NS/settings"}
-	// Each key is a rule and an Application's name. An Application with no rule looks similar, but must give no finding.
-	for key, patch := range map[string]string{
+	// An Application with no rule looks similar, but must give no finding.
+	want = append(want, k.applications(map[string]string{
 		"app-never-reconciled new": "status: null",
 		" paused":                  `status: null, metadata: {annotations: {argocd.argoproj.io/skip-reconcile: "true"}}`,
 		"app-stale forgotten":      `status: {reconciledAt: "2020-01-01T00:00:00Z"}`,
@@ -51,8 +51,10 @@ func doctorApplications(s *story) {
 
 		"app-repo-auth refused": condition("ComparisonError",
 			"Failed to load target state: failed to list refs: authentication required"),
-		"app-comparison-error path":     condition("ComparisonError", "Failed to load target state: deploy: app path does not exist"),
-		"app-comparison-error cluster":  condition("ComparisonError", "Failed to load live state: Unauthorized"),
+		"app-comparison-error path":    condition("ComparisonError", "Failed to load target state: deploy: app path does not exist"),
+		"app-comparison-error cluster": condition("ComparisonError", "Failed to load live state: Unauthorized"),
+		"app-comparison-error down": `status: {conditions: [{type: UnknownError, message: no route to host},
+          {type: ComparisonError, message: "Failed to load live state: no route to host"}]}`,
 		"app-error project":             condition("InvalidSpecError", "the repository is not permitted in project default"),
 		"app-shared-resource contested": condition("SharedResourceWarning", "ConfigMap/shared is part of applications a and b"),
 
@@ -72,13 +74,7 @@ func doctorApplications(s *story) {
 			`{repoURL: "https://git.example.org/b"}]}`,
 		"app-selfheal-prune eager": "spec: {syncPolicy: {automated: {prune: true}}}",
 		" second-owner":            "status: {resources: [{version: v1, kind: ConfigMap, namespace: $NS, name: settings}]}",
-	} {
-		id, name, _ := strings.Cut(key, " ")
-		k.application(name, patch)
-		if id != "" {
-			want = append(want, id+" Application $NS/"+name)
-		}
-	}
+	})...)
 	k.delete(argoApp + "doomed")
 
 	d := s.doctor("--stuck-after", "0").findsAbout("$NS/", want...)

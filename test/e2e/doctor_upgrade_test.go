@@ -7,9 +7,9 @@ import (
 	"testing"
 )
 
-func (s *story) doctorFor(version string, args ...string) *diagnosis {
+func (s *story) doctorFor(version string) *diagnosis {
 	s.t.Helper()
-	return s.doctorOwn(append([]string{"--kube-version", version}, args...)...)
+	return s.doctorOwn("--kube-version", version)
 }
 
 func objectIn(apiVersion, kind, name string) string {

@@ -77,31 +77,27 @@ type revisions struct {
 
 func (r revisions) text() string { return cmp.Or(strings.Join(r.Revisions, ", "), r.Revision) }
 
-type operation struct {
-	Phase, Message string
-	Operation      struct {
-		Sync struct {
-			DryRun                bool
-			AutoHealAttemptsCount int
-		}
-	}
-	SyncResult *struct {
-		revisions
-		Resources []struct{ Kind, Namespace, Name, Status, HookPhase, Message string }
-	}
-}
-
 // resource is an entry of status.resources.
 type resource struct {
 	Group, Version, Kind, Namespace, Name string
 	Status                                string
 	Hook, RequiresPruning                 bool
+	RequiresDeletionConfirmation          bool
 	SyncWave                              int
 
-	// live is read only where a rule needs it. verdict is what our health checks make of it.
+	// awaited is set if the sync under way waits for it.
+	awaited bool
+	// live is read only where a rule needs it, and read says that it was. verdict is what our health checks make of it.
 	live    map[string]any
+	read    bool
 	verdict gate.Verdict
+	// blockage is set if it holds up a sync or a deletion. trouble is what is wrong with its newest pod.
+	blockage *blockage
+	trouble  gate.Trouble
 }
+
+// leftover reports whether it has left the source. Argo CD says of every live hook too that it requires pruning.
+func (r *resource) leftover() bool { return r.RequiresPruning && !r.Hook }
 
 func (r *resource) ref() model.Ref {
 	apiVersion := schema.GroupVersion{Group: r.Group, Version: r.Version}.String()
@@ -110,15 +106,20 @@ func (r *resource) ref() model.Ref {
 
 func newApplication(u *unstructured.Unstructured) (*application, error) {
 	a := &application{ref: refOf(u)}
-	for _, field := range []string{"source", "sources"} {
-		declared := diff.Fields("spec", field).Get(u.Object)
-		synced := diff.Fields("status", "operationState", "syncResult", field).Get(u.Object)
-		if declared != nil && synced != nil {
-			a.sourceEdited = !reflect.DeepEqual(declared, synced)
-		}
-	}
 	err := decode(u.Object, a)
 	a.Status.Resources = slices.DeleteFunc(a.Status.Resources, func(r *resource) bool { return r == nil })
+	field := "source"
+	if len(a.Spec.Sources) > 0 {
+		field = "sources"
+	}
+	declared := diff.Fields("spec", field).Get(u.Object)
+	result, _ := diff.Fields("status", "operationState", "syncResult").Get(u.Object).(map[string]any)
+	if declared != nil && (result["source"] != nil || result["sources"] != nil) {
+		a.sourceEdited = !reflect.DeepEqual(declared, result[field])
+	}
+	for _, r := range a.Status.Resources {
+		r.awaited = a.running().awaits(r)
+	}
 	return a, err
 }
 
@@ -131,12 +132,20 @@ func (a *application) argocd(verb string, args ...string) string {
 
 // edit says where to make a change. An ApplicationSet would undo a change to an Application that it generated.
 func (a *application) edit(change string) string {
-	for _, owner := range a.Metadata.OwnerReferences {
-		if owner.Kind == "ApplicationSet" {
-			return "in the template of the ApplicationSet " + owner.Name + ", " + change
-		}
+	if set := a.generatedBy(); set != "" {
+		return "in the template of the ApplicationSet " + set + ", " + change
 	}
 	return "in the Application's manifest, " + change
+}
+
+// generatedBy returns the name of its ApplicationSet, or "".
+func (a *application) generatedBy() string {
+	for _, owner := range a.Metadata.OwnerReferences {
+		if owner.Kind == "ApplicationSet" {
+			return owner.Name
+		}
+	}
+	return ""
 }
 
 func (a *application) sources() []source {
@@ -165,8 +174,10 @@ func (s *snapshot) paused(a *application) bool {
 		slices.ContainsFunc(s.registered(a), func(secret *argoSecret) bool { return secret.paused })
 }
 
+const skipReconcile = "argocd.argoproj.io/skip-reconcile"
+
 func skipsReconcile(annotations map[string]string) bool {
-	skip, _ := strconv.ParseBool(annotations["argocd.argoproj.io/skip-reconcile"]) // Argo CD too reads anything else as false
+	skip, _ := strconv.ParseBool(annotations[skipReconcile]) // Argo CD too reads anything else as false
 	return skip
 }
 
@@ -180,33 +191,9 @@ func (a *application) conditions(kind string) (messages []string) {
 	return messages
 }
 
-// lastSync returns the last operation if it was a real sync of the current source and revision.
-// As in Argo CD, an operation that ended without a result counts too.
-func (a *application) lastSync() *operation {
-	op := a.Status.OperationState
-	if op == nil || op.Operation.Sync.DryRun {
-		return nil
-	}
-	if op.SyncResult != nil && (a.sourceEdited || op.SyncResult.text() != a.Status.Sync.text()) {
-		return nil
-	}
-	return op
-}
-
 // differing returns the resources that a sync would write.
 func (a *application) differing() []*resource {
 	return slices.DeleteFunc(slices.Clone(a.Status.Resources), func(r *resource) bool {
 		return r.Status != "OutOfSync" || r.RequiresPruning || r.Hook
 	})
 }
-
-// applicationSet has the fields of an ApplicationSet that the rules read.
-type applicationSet struct {
-	Spec struct {
-		SyncPolicy struct{ PreserveResourcesOnDeletion bool }
-		Template   struct{ Metadata struct{ Finalizers []string } }
-	}
-	ref model.Ref
-}
-
-func (a *applicationSet) String() string { return a.ref.String() }

@@ -69,7 +69,8 @@ func (s *snapshot) gatherReleases(ctx context.Context) {
 		s.releases = append(s.releases, r)
 	}
 	parallel(s.releases, func(r *release) {
-		if r.unread = s.gatherRelease(ctx, store, r); r.unread != nil {
+		r.unread = s.gatherRelease(ctx, store, r)
+		if r.unread != nil {
 			s.noteFailedRead("the records of "+r.String(), r.unread)
 		}
 	})

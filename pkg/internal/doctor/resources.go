@@ -77,7 +77,7 @@ type resourceKind struct {
 	kind model.Ref
 }
 
-// gatherResources reads the live resources that can show a false green, or explain a sync loop.
+// gatherResources reads the live resources that can show a false green, or explain a sync loop or what does not end.
 func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
 	if s.options.Checker == nil && len(s.applications) > 0 {
 		s.note("whether Applications are falsely green", "the health bundles cannot be loaded")
@@ -85,6 +85,9 @@ func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
 	wants := map[resourceKind][]*resource{}
 	for _, a := range s.applications {
 		s.findDestination(a, fleet)
+		if op := a.running(); op != nil && op.waitsForWindow() {
+			s.note("how the sync of "+a.String()+" ends", "it waits for a sync window")
+		}
 		for _, r := range a.Status.Resources {
 			if !s.needsLive(a, r) {
 				continue
@@ -106,7 +109,7 @@ func (s *snapshot) gatherResources(ctx context.Context, fleet []*snapshot) {
 func (s *snapshot) needsLive(a *application, r *resource) bool {
 	checker := s.options.Checker
 	mayBeFalseGreen := checker != nil && a.Status.Health.Status == health.Healthy && !r.Hook && checker.Policy(r.Group, r.Kind).Gated
-	return mayBeFalseGreen || r.Status == "OutOfSync" && a.repeats() > 0
+	return mayBeFalseGreen || r.awaited || s.stuckDeleting(a) || r.Status == "OutOfSync" && a.repeats() > 0
 }
 
 // judgeResources runs our health checks on the resources that were read. It forgets those that may not be the Application's.
@@ -114,12 +117,15 @@ func (s *snapshot) judgeResources(ctx context.Context, a *application) {
 	judge := &gate.Gate{Checker: s.options.Checker, Options: model.Options{WaitForJobs: true}}
 	for _, r := range a.Status.Resources {
 		if r.live != nil && a.byName && !a.tracks(r) {
-			r.live = nil
+			r.live, r.read = nil, false
 			s.note("some resources of Applications on "+a.destination.Cluster.Name,
 				"only its name matches their destination, and its objects lack their tracking marks")
 		}
 		if r.live != nil && judge.Checker != nil {
 			r.verdict = judge.Judge(ctx, gate.Object{Ref: r.ref(), Live: r.live})
+		}
+		if r.live != nil && (r.awaited || s.stuckDeleting(a)) {
+			a.destination.findBlockage(ctx, r)
 		}
 	}
 }
@@ -144,12 +150,16 @@ func (s *snapshot) readResources(ctx context.Context, key resourceKind, resource
 			return true
 		})
 		if err == nil { // otherwise single objects may still be readable
+			for _, r := range resources {
+				r.read = true
+			}
 			return
 		}
 	}
 	parallel(resources, func(r *resource) {
 		var err error
 		r.live, err = get(ctx, client, r.ref())
+		r.read = err == nil
 		if err != nil {
 			s.noteFailedRead(fmt.Sprintf("%s resources of Applications on %s", r.Kind, key.from.Cluster.Name), err)
 		}

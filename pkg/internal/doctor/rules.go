@@ -21,7 +21,8 @@ type Rule struct {
 func Rules() []Rule {
 	return slices.Concat(
 		clusterRules(), inputRules(), releaseRules(), objectRules(), upgradeRules(),
-		configRules(), secretRules(), applicationErrorRules(), applicationSyncRules(), applicationRiskRules(),
+		configRules(), secretRules(),
+		applicationErrorRules(), applicationStuckRules(), applicationSyncRules(), applicationRiskRules(),
 	)
 }
 

@@ -181,12 +181,15 @@ func appError(s *snapshot, a *application) *Finding {
 	explained := map[string]bool{
 		"ComparisonError":  true,
 		"InvalidSpecError": s.destinationFault(a) != "",
-		"SyncError":        a.failedSync() != nil,
+		"SyncError":        a.failedSync() != nil || s.stuckSync(a) != nil,
 		"DeletionError":    s.stuckDeleting(a),
 	}
+	comparison := strings.Join(a.conditions("ComparisonError"), "\n")
 	var evidence []string
 	for _, condition := range a.Status.Conditions {
-		if strings.HasSuffix(condition.Type, "Error") && !explained[condition.Type] {
+		// A cluster that cannot be reached gives an UnknownError too, which the ComparisonError quotes.
+		quoted := condition.Type == "UnknownError" && strings.Contains(comparison, condition.Message)
+		if strings.HasSuffix(condition.Type, "Error") && !explained[condition.Type] && !quoted {
 			evidence = append(evidence, condition.Type+": "+condition.Message)
 		}
 	}

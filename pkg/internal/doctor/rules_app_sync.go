@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
-	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/planner"
 )
 
-// applicationSyncRules are about syncs and deletions that do not reach their goal.
+// applicationSyncRules are about syncs that do not reach their goal.
 func applicationSyncRules() []Rule {
 	return []Rule{
 		{
@@ -34,10 +34,6 @@ func applicationSyncRules() []Rule {
 			ID: "app-shared-resource", Severity: diagnosis.Warning, check: eachApplication(appSharedResource),
 			Finds: "an object that two Applications claim",
 		},
-		{
-			ID: "app-stuck-deleting", Severity: diagnosis.Error, check: eachApplication(appStuckDeleting),
-			Finds: "an Application that a finalizer keeps from being deleted",
-		},
 	}
 }
 
@@ -46,20 +42,13 @@ func appSyncFailed(_ *snapshot, a *application) *Finding {
 	if op == nil {
 		return nil
 	}
-	f := &Finding{
-		Message:  "its last sync failed, and Argo CD will not try this revision again",
-		Evidence: []string{fmt.Sprintf("revision %s: %s", cmp.Or(a.Status.Sync.text(), "unknown"), op.Message)},
-		Fix:      steps("push a commit that removes the cause or, if the cause was elsewhere and is gone:", a.argocd("sync")),
+	return &Finding{
+		Message: "its last sync failed, and Argo CD will not try this revision again",
+		Evidence: slices.Concat(
+			[]string{fmt.Sprintf("revision %s: %s", cmp.Or(a.syncedRevision(), "unknown"), op.Message)}, op.failures(), a.passedOver(),
+		),
+		Fix: steps("push a commit that removes the cause or, if the cause was elsewhere and is gone:", a.argocd("sync")),
 	}
-	if op.SyncResult != nil {
-		for _, r := range op.SyncResult.Resources {
-			if r.Status == "SyncFailed" || r.HookPhase == "Failed" || r.HookPhase == "Error" {
-				ref := model.Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
-				f.Evidence = append(f.Evidence, ref.String()+": "+r.Message)
-			}
-		}
-	}
-	return f
 }
 
 // failedSync returns the last sync if it has failed for good. While retries are left, its phase is still Running.
@@ -72,13 +61,13 @@ func (a *application) failedSync() *operation {
 
 func appSyncLoop(_ *snapshot, a *application) *Finding {
 	repeats := a.repeats()
-	differing := a.differing()
+	differing := slices.DeleteFunc(a.differing(), a.shares) // for those, app-shared-resource has the cause
 	if repeats == 0 || len(differing) == 0 {
 		return nil
 	}
 	f := &Finding{
 		Message:  "something undoes each sync, so it never stays in sync",
-		Evidence: []string{fmt.Sprintf("revision %s was synced %d times, and is OutOfSync again", a.Status.Sync.text(), repeats)},
+		Evidence: []string{fmt.Sprintf("revision %s was synced %d times, and is OutOfSync again", a.syncedRevision(), repeats)},
 	}
 	var entries []string
 	for _, r := range differing {
@@ -110,7 +99,7 @@ func (a *application) repeats() int {
 	history := a.Status.History
 	recent := 0
 	for _, entry := range slices.Backward(history) {
-		if entry.text() != a.Status.Sync.text() || history[len(history)-1].DeployedAt.Sub(entry.DeployedAt.Time) > time.Hour {
+		if entry.text() != a.syncedRevision() || history[len(history)-1].DeployedAt.Sub(entry.DeployedAt.Time) > time.Hour {
 			break
 		}
 		recent++
@@ -121,27 +110,45 @@ func (a *application) repeats() int {
 	return 0
 }
 
-func appOutOfSync(_ *snapshot, a *application) *Finding {
+func appOutOfSync(s *snapshot, a *application) *Finding {
 	why := a.whyNotAutoSynced()
-	if !a.outOfSync() || why == "" || a.Operation != nil || a.Metadata.DeletionTimestamp != nil {
+	if !a.outOfSync() || why == "" || a.Operation != nil || a.running() != nil || a.Metadata.DeletionTimestamp != nil {
 		return nil
 	}
 	f := &Finding{
 		Message:  "it is OutOfSync, and nothing will sync it",
-		Evidence: []string{why},
+		Evidence: slices.Concat([]string{why}, a.passedOver()),
 		Fix:      steps(a.argocd("diff"), a.argocd("sync")),
 	}
+	// A rolling ApplicationSet turns auto-sync off, and starts each sync itself.
+	if set, turn := s.turnOf(a); turn != nil {
+		switch {
+		case turn.Status == "Healthy":
+			f.Evidence[0] = set.String() + " syncs it only for a new revision or a changed template"
+		case turn.Status == "Waiting" && s.overdue(turn.LastTransitionTime.Time):
+			f.Message = "it is OutOfSync, and its turn in a rolling sync does not come"
+			f.Evidence[0] = fmt.Sprintf("%s has it waiting in step %s, since %s", set, turn.Step, s.ago(turn.LastTransitionTime.Time))
+			f.Evidence = append(f.Evidence, set.underWay()...)
+			f.Fix = steps("make the Applications of the earlier steps healthy:", s.kubectlOn("describe", set.ref))
+		default:
+			return nil
+		}
+	}
 	for _, r := range a.Status.Resources {
-		if r.RequiresPruning {
+		switch {
+		case r.leftover() && a.lastSync().skippedPruning(r) && a.automated() && a.Spec.SyncPolicy.Automated.Prune:
+			f.Evidence = append(f.Evidence, r.ref().String()+" has left the source, and the sync option Prune=false keeps it")
+			f.Fix = "delete what is left, or annotate it with argocd.argoproj.io/compare-options: IgnoreExtraneous"
+		case r.leftover():
 			f.Evidence = append(f.Evidence, r.ref().String()+" has left the source, and only a sync with --prune deletes it")
-		} else if r.Status == "OutOfSync" {
+		case r.Status == "OutOfSync":
 			f.Evidence = append(f.Evidence, r.ref().String()+" differs")
 		}
 	}
 	return f
 }
 
-// whyNotAutoSynced is empty if the controller would start a sync, or if the last one failed,
+// whyNotAutoSynced is empty if the controller would start a sync that can help, or if the last one failed,
 // which another rule reports.
 func (a *application) whyNotAutoSynced() string {
 	if !a.automated() {
@@ -149,10 +156,13 @@ func (a *application) whyNotAutoSynced() string {
 	}
 	auto := a.Spec.SyncPolicy.Automated
 	last := a.lastSync()
-	leftovers := slices.ContainsFunc(a.Status.Resources, func(r *resource) bool { return r.RequiresPruning })
+	onlyLeftovers := slices.ContainsFunc(a.Status.Resources, (*resource).leftover) && len(a.differing()) == 0
+	prunable := func(r *resource) bool { return r.leftover() && !last.skippedPruning(r) }
 	switch {
-	case !auto.Prune && leftovers && len(a.differing()) == 0:
+	case onlyLeftovers && !auto.Prune:
 		return "only pruning is left to do, and spec.syncPolicy.automated.prune is off"
+	case onlyLeftovers && !slices.ContainsFunc(a.Status.Resources, prunable):
+		return "only pruning is left to do, and each sync skips that"
 	case !auto.SelfHeal && last != nil && last.Phase == "Succeeded":
 		return "this revision has been synced once, and spec.syncPolicy.automated.selfHeal is off"
 	default:
@@ -178,9 +188,19 @@ func appIgnoreUnrespected(_ *snapshot, a *application) *Finding {
 }
 
 func appSharedResource(_ *snapshot, a *application) *Finding {
-	evidence := a.conditions("SharedResourceWarning")
+	evidence := a.conditions(sharedWarning)
+	contested := false
+	for _, r := range a.differing() {
+		contested = contested || a.shares(r)
+		if other := a.rival(r); other != "" && !a.warnedOf(r) {
+			evidence = append(evidence, fmt.Sprintf("%s carries the tracking mark of the Application %s", r.ref(), other))
+		}
+	}
 	if len(evidence) == 0 {
 		return nil
+	}
+	if repeats := a.repeats(); contested && repeats > 0 {
+		evidence = append(evidence, fmt.Sprintf("each undoes the other's sync: this one has synced the same revision %d times", repeats))
 	}
 	return &Finding{
 		Message:  "it shares objects with another Application",
@@ -189,26 +209,21 @@ func appSharedResource(_ *snapshot, a *application) *Finding {
 	}
 }
 
-func appStuckDeleting(s *snapshot, a *application) *Finding {
-	if !s.stuckDeleting(a) {
-		return nil
-	}
-	deleted := s.ago(a.Metadata.DeletionTimestamp.Time)
-	finalizers := strings.Join(a.Metadata.Finalizers, ", ")
-	f := &Finding{
-		Message:  "its deletion does not finish",
-		Evidence: []string{fmt.Sprintf("it was deleted %s, and waits for the finalizer %s", deleted, finalizers)},
-		Fix: steps(
-			"see what is left, and release that:",
-			a.argocd("resources"),
-			"or give up, which leaves its resources running:",
-			s.dropFinalizers(a.ref),
-		),
-	}
-	f.Evidence = append(f.Evidence, a.conditions("DeletionError")...)
-	return f
+const sharedWarning = "SharedResourceWarning"
+
+// shares reports whether another Application claims a resource.
+func (a *application) shares(r *resource) bool { return a.warnedOf(r) || a.rival(r) != "" }
+
+func (a *application) warnedOf(r *resource) bool {
+	return slices.ContainsFunc(a.conditions(sharedWarning), func(message string) bool {
+		return strings.HasPrefix(message, r.Kind+"/"+r.Name+" ")
+	})
 }
 
-func (s *snapshot) stuckDeleting(a *application) bool {
-	return a.Metadata.DeletionTimestamp != nil && s.overdue(a.Metadata.DeletionTimestamp.Time)
+// rival returns the other Application whose mark a live resource has. Argo CD does not warn of one in another installation.
+func (a *application) rival(r *resource) string {
+	if name := planner.TrackedBy(r.ref(), nil, r.live); name != "" && !a.tracks(r) {
+		return strings.Replace(name, "_", "/", 1)
+	}
+	return ""
 }

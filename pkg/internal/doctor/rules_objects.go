@@ -2,12 +2,10 @@ package doctor
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson/keelson/pkg/internal/diagnosis"
-	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/gate"
 	"github.com/keelson/keelson/pkg/internal/planner"
 )
@@ -156,34 +154,12 @@ func objectStuckDeleting(s *snapshot, o *object) *Finding {
 	if deleted == nil || !s.overdue(deleted.Time) {
 		return nil
 	}
-	f := &Finding{
+	b := s.heldBack(o.ref, &unstructured.Unstructured{Object: o.live}, conditionsOf(o.live))
+	return &Finding{
 		Message:  "its deletion does not finish",
-		Evidence: []string{"it was deleted " + s.ago(deleted.Time)},
+		Evidence: append([]string{"it was deleted " + s.ago(deleted.Time)}, b.evidence...),
+		Fix:      b.fix,
 	}
-	finalizers := (&unstructured.Unstructured{Object: o.live}).GetFinalizers()
-	for _, finalizer := range finalizers {
-		f.Evidence = append(f.Evidence, "it waits for the finalizer "+finalizer)
-	}
-	switch {
-	case slices.Contains(finalizers, "kubernetes.io/pvc-protection"):
-		f.Fix = steps(
-			"pods still use it, and it goes, with its data, when they do; to see them:",
-			s.kubectlOn("describe", o.ref),
-		)
-	case len(finalizers) > 0:
-		f.Fix = steps(
-			"start or repair the controller that owns the finalizer; only if that is gone for good, give up its cleanup:",
-			s.dropFinalizers(o.ref),
-		)
-	default:
-		for _, condition := range conditionsOf(o.live) {
-			if o.ref.Is("", "Namespace") && diff.Fields("status").Text(condition) == "True" {
-				f.Evidence = append(f.Evidence, diff.Fields("message").Text(condition))
-			}
-		}
-		f.Fix = steps("release or delete what it waits for:", s.kubectlOn("describe", o.ref))
-	}
-	return f
 }
 
 func objectTracked(s *snapshot, o *object) *Finding {

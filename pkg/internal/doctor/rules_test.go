@@ -103,7 +103,8 @@ func TestEachFaultOfAnApplicationIsFoundByOneRule(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := snapshotOf(t, c.fields)
 			var fired []string
-			for _, rule := range slices.Concat(applicationErrorRules(), applicationSyncRules(), applicationRiskRules()) {
+			rules := slices.Concat(applicationErrorRules(), applicationStuckRules(), applicationSyncRules(), applicationRiskRules())
+			for _, rule := range rules {
 				if len(rule.check(s)) > 0 {
 					fired = append(fired, rule.ID)
 				}
