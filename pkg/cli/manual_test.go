@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -119,5 +120,19 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: the link %s leads nowhere", path, link[0])
 			}
 		}
+	}
+}
+
+func TestTheIndexHasEveryPage(t *testing.T) {
+	docs := os.DirFS("../../docs")
+	index := manual(t)[filepath.FromSlash("../../docs/README.md")]
+	err := fs.WalkDir(docs, ".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".md") && path != "README.md" && !strings.Contains(index, "]("+path+")") {
+			t.Errorf("docs/README.md has no link to %s", path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -11,7 +11,11 @@ import (
 )
 
 // page is a file of the manual.
-type page struct{ name, text string }
+type page struct {
+	name, text string
+	// walked is true for the tutorial and the guides, whose commands are run from the first to the last.
+	walked bool
+}
 
 func manualPages(t *testing.T) (pages []page) {
 	t.Helper()
@@ -22,7 +26,8 @@ func manualPages(t *testing.T) (pages []page) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		pages = append(pages, page{filepath.Base(path), string(text)})
+		name := filepath.Base(path)
+		pages = append(pages, page{name, string(text), name == "tutorial.md" || filepath.Base(filepath.Dir(path)) == "guides"})
 	}
 	return pages
 }
@@ -95,6 +100,9 @@ func whyNotRun(command string) string {
 func runManual(t *testing.T, sandbox *sandbox) {
 	pages, seen := manualPages(t), map[string]bool{}
 	for _, p := range pages {
+		if p.walked {
+			continue
+		}
 		for _, script := range p.scripts() {
 			script = slices.DeleteFunc(script, func(command string) bool {
 				why := whyNotRun(command)

@@ -1,0 +1,5 @@
+releases:
+  - name: loki
+    namespace: practice
+    chart: community/loki
+    version: 18.11.0

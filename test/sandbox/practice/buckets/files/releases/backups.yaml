@@ -1,0 +1,4 @@
+releases:
+  - name: backups
+    namespace: practice
+    chart: ../manifests/backups
