@@ -84,7 +84,8 @@ func TestTheTutorialAndTheGuides(t *testing.T) {
 	t.Parallel()
 	checkout := t.TempDir()
 	sandbox, err := startSandbox(filepath.Join(checkout, ".sandbox"), "--clusters", "infra-test,production,devops",
-		"--charts", filepath.Join(world.root, "test/sandbox/charts"), "--age-key", filepath.Join(world.root, "test/sandbox/demo-age-key.txt"))
+		"--charts", filepath.Join(world.root, "test/sandbox/charts"),
+		"--age-key", filepath.Join(world.root, "test/sandbox/demo-age-key.txt"))
 	if err != nil {
 		t.Fatal(err)
 	}
