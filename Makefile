@@ -4,7 +4,7 @@ SANDBOX_FLAGS := --dir .sandbox --charts test/sandbox/charts --age-key test/sand
 # Only the race detector needs C. Everything else is built as a release is, so the libraries are compiled just twice.
 export CGO_ENABLED := 0
 
-.PHONY: build dist dist-check sandbox sandbox-down demo test test-race test-unit lint bench faults conformance $(SANDBOX)
+.PHONY: chromium build dist dist-check sandbox sandbox-down demo test test-race test-unit lint bench faults conformance $(SANDBOX)
 
 build: ## bin/keelson
 	go build -o bin/keelson ./cmd/keelson
@@ -33,14 +33,17 @@ demo: build sandbox ## diff, apply and diff again on the reference estate, then 
 E2E := -count=1 -parallel 4 -timeout 70m ./test/e2e
 CONCURRENT := AtOnce|Lease|Signal|Random|Cluster|Needs|Twin
 
-test:
+test: chromium
 	CGO_ENABLED=1 go test -race -count=1 $$(go list ./... | grep -v /test/e2e)
 	CGO_ENABLED=1 go test -race -run '$(CONCURRENT)' $(E2E)
 	go test -skip '$(CONCURRENT)' $(E2E)
 	go test -C test/sandbox -p 1 -timeout 20m ./...
 
-test-race: ## every end-to-end test, under the race detector
+test-race: chromium ## every end-to-end test, under the race detector
 	CGO_ENABLED=1 go test -race $(E2E)
+
+chromium: ## the browser that the tests of the HTML report need; Debian's is installed if there is none
+	scripts/chromium >/dev/null
 
 test-unit: ## the tests that need no sandbox
 	go test ./cmd/... ./pkg/... ./health/... ./test/headercheck

@@ -18,13 +18,15 @@ func newHistory(env *environment) *cobra.Command {
 		Example: "  keelson history\n  keelson history --env production -l name=loki --output json",
 		Args:    noArgs,
 	}
-	output := addOutput(command, formatText, formatJSON)
+	output := addOutput(command, formatText, formatJSON, formatHTML)
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		revisions, err := a.History(command.Context())
 		switch {
 		case err != nil && len(revisions) == 0:
 		case output.value == formatJSON:
 			err = cmp.Or(report.HistoryJSON(env.rawStdout, revisions, env.redactor.Text), err)
+		case output.value == formatHTML:
+			err = cmp.Or(report.HTML{Mask: env.redactor.Text}.History(env.rawStdout, revisions, err), err)
 		default:
 			env.text(false).History(env.stdout, revisions)
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/keelson/keelson/pkg/internal/report"
 )
 
+const formatHTML = "html"
+
 // planPrinter prints a plan, or what became of it, as the flags ask.
 type planPrinter struct {
 	env                                 *environment
@@ -18,7 +20,13 @@ type planPrinter struct {
 }
 
 func addPlanPrinter(command *cobra.Command, env *environment) *planPrinter {
-	p := &planPrinter{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown)}
+	p := &planPrinter{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown, formatHTML)}
+	command.PreRun = func(*cobra.Command, []string) {
+		if p.showSecrets && p.output.value == formatHTML {
+			env.warn("--show-secrets has no effect on HTML, which is always masked")
+			p.showSecrets = false
+		}
+	}
 	command.Flags().BoolVar(&p.detailedExitcode, "detailed-exitcode", false, "exit 2 when there are changes or drift")
 	return p
 }
@@ -33,6 +41,8 @@ func (p *planPrinter) print(run plan.Run) error {
 	switch {
 	case p.output.value == formatJSON:
 		return report.JSON(p.env.rawStdout, run, p.env.redactor.Report)
+	case p.output.value == formatHTML:
+		return report.HTML{Full: p.full, Mask: p.env.redactor.Report}.Print(p.env.rawStdout, run)
 	case p.output.value == formatMarkdown:
 		markdown := p.env.markdown(p.full)
 		if p.showSecrets {

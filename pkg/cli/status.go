@@ -36,11 +36,14 @@ func newStatus(env *environment) *cobra.Command {
 		Example: "  keelson status\n  keelson status --env production --watch\n  keelson status --output json",
 		Args:    noArgs,
 	}
-	view := &statusView{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown)}
+	view := &statusView{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown, formatHTML)}
 	command.Flags().BoolVarP(&view.watch, "watch", "w", false, "keep looking, and print again after each change")
 	detailed := command.Flags().Bool("detailed-exitcode", false, "exit 2 when all is healthy, but there are changes or drift")
 	command.MarkFlagsMutuallyExclusive("watch", "detailed-exitcode")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
+		if view.watch && view.output.value == formatHTML {
+			return &app.UsageError{Message: "an HTML report is one file, so it does not go with --watch"}
+		}
 		if err := a.Status(command.Context(), view.watch, view.show); err != nil {
 			return err
 		}
@@ -63,6 +66,8 @@ func (v *statusView) render(run plan.Run, now time.Time) ([]byte, error) {
 	switch v.output.value {
 	case formatJSON:
 		err = report.StatusJSON(&page, run, v.env.redactor.Report)
+	case formatHTML:
+		err = report.HTML{Mask: v.env.redactor.Report}.Status(&page, run, now)
 	case formatMarkdown:
 		v.env.markdown(false).Status(&page, run, now)
 	default:
@@ -80,7 +85,7 @@ func (v *statusView) show(run plan.Run) error {
 		return err
 	}
 	out := env.results(false)
-	if v.output.value == formatJSON {
+	if v.output.value == formatJSON || v.output.value == formatHTML {
 		out = env.rawStdout
 	}
 	if v.watch && v.output.value == formatText {

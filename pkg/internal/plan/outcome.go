@@ -26,8 +26,10 @@ type Outcome struct {
 	// Step is a copy of the step as it was last planned, with the revision and the claim that it
 	// left behind. Its Error says why it failed or was skipped.
 	Step
-	Result   Result
-	Health   model.Health
+	Result Result
+	Health model.Health
+	// Started is when the step's turn came. It is zero for a step that did not start.
+	Started  time.Time
 	Duration time.Duration
 	// ChartNotes is the masked NOTES.txt of a release that has been installed for the first time.
 	ChartNotes string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -42,7 +43,7 @@ func (o *ordering) linkEnvironments(pipeline model.Pipeline) {
 		for _, earlier := range pipeline.Before(name) {
 			for _, step := range environments[name] {
 				if environments[earlier] != nil && step.isPromoted() {
-					o.add(o.group("environment "+earlier, environments[earlier]), step.node(), Promotion)
+					o.add(o.group(environmentGroup+earlier, environments[earlier]), step.node(), Promotion)
 				}
 			}
 		}
@@ -171,4 +172,11 @@ func (o *ordering) queueWave(wave []*Step, limit int) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+const environmentGroup = "environment "
+
+// EnvironmentOf returns the name of the environment that a node stands for, if it stands for one.
+func EnvironmentOf(node Node) (name string, found bool) {
+	return strings.CutPrefix(string(node), environmentGroup)
 }

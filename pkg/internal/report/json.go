@@ -94,6 +94,7 @@ type (
 		Warnings        []string            `json:"warnings"`
 		Result          plan.Result         `json:"result"`
 		Error           string              `json:"error"`
+		Started         time.Time           `json:"started,omitzero"`
 		Milliseconds    int64               `json:"milliseconds,omitempty"`
 		ChartNotes      string              `json:"chartNotes,omitempty"`
 		Health          jsonHealth          `json:"health"`

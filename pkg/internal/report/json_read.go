@@ -162,6 +162,7 @@ func (t jsonTarget) outcome() *plan.Outcome {
 		Step:       step,
 		Result:     t.Result,
 		Health:     model.Health{Status: t.Health.Status, Message: t.Health.Message, NotGated: t.Health.NotGated},
+		Started:    t.Started,
 		Duration:   time.Duration(t.Milliseconds) * time.Millisecond,
 		ChartNotes: t.ChartNotes,
 	}

@@ -109,6 +109,7 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		Warnings:        mask.texts(o.Warnings),
 		Result:          o.Result,
 		Error:           mask(o.Error),
+		Started:         o.Started.UTC().Truncate(time.Millisecond),
 		Milliseconds:    o.Duration.Milliseconds(),
 		ChartNotes:      mask(o.ChartNotes),
 		Health:          mask.health(o.Health),

@@ -69,6 +69,7 @@ func (t *turn) run(ctx context.Context) *plan.Outcome {
 	default:
 		outcome.ChartNotes = t.release.ChartNotes(ctx)
 	}
+	outcome.Started = started
 	outcome.Duration = time.Since(started)
 	// A rollback that an earlier run began is that run's failure, and must not stop the other releases of this one.
 	resumesRollback := outcome.RollbackTo > 0 && outcome.HoldChange == ""
