@@ -36,13 +36,19 @@ spec:
           livenessProbe: {tcpSocket: {port: 80}, successThreshold: {{ .Values.livenessProbe.successThreshold }} }
           {{- end }}
         - name: proxy
-          image: proxy:1
+          image: "{{ .Values.proxy.image.registry }}/{{ .Values.proxy.image.repository }}:{{ .Values.proxy.image.tag }}"
+          {{- if .Values.proxy.customReadinessProbe }}
+          readinessProbe: {{ toJson .Values.proxy.customReadinessProbe }}
+          {{- else }}
+          readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 7, timeoutSeconds: {{ add1 .Values.proxy.readinessProbe.timeoutSeconds }} }
+          {{- end }}
           resources: {{ toJson .Values.proxy.resources }}`
 
 // tunable installs a chart with the usual keys.
 func (s *story) tunable() {
 	s.chart("app", tunableDeployment,
 		configMap("settings", `ini: "[log]\nlevel = {{ .Values.log.level }}\nfile = {{ .Values.log.file }}\n", copy: "{{ .Values.log.file }}"`),
+		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: free}\ndata: {{ toJson .Values.config }}",
 		"{{ if .Values.banner.enabled }}\n"+configMap("banner", "a: b")+"\n{{ end }}")
 	s.write("charts/app/values.yaml", `
 replicaCount: 1
@@ -52,7 +58,12 @@ tolerations: [{key: a, operator: Exists}]
 extraArgs: []
 extraEnv: []
 resources: {}
-proxy: {resources: {limits: {memory: 64Mi}}}
+proxy:
+  image: {registry: example.org, repository: proxy, tag: "1"}
+  resources: {limits: {memory: 64Mi}}
+  readinessProbe: {timeoutSeconds: 5}
+  customReadinessProbe: {}
+config: {}
 livenessProbe: {enabled: true, successThreshold: 1}
 log: {level: info, file: out}
 banner: {enabled: true}
@@ -108,6 +119,12 @@ func TestAHandEditComesWithTheValueThatKeepsIt(t *testing.T) {
 		{"their list", "Deployment/web", pod("tolerations: [{key: b, operator: Exists}]"), `set tolerations: [{"key":"b","operator":"Exists"}] in`},
 		{"removed", "Deployment/web", container("main", "livenessProbe: null"), "set livenessProbe.enabled: false in app.yaml"},
 		{"line", "ConfigMap/settings", `data: {ini: "[log]\nlevel = debug\nfile = out\n"}`, `set log.level: "debug" in app.yaml`},
+		{"entry", "ConfigMap/free", "data: {body-size: 8m}", `set config.body-size: "8m" in app.yaml`},
+		{"image", "Deployment/web", container("proxy", "image: 'mirror.example.org/proxy:2'"),
+			`set proxy.image: {"registry":"mirror.example.org","tag":"2"} in app.yaml`},
+		{"sum", "Deployment/web", container("proxy", "readinessProbe: {timeoutSeconds: 30}"), "set proxy.readinessProbe.timeoutSeconds: 29 in"},
+		{"preset", "Deployment/web", container("proxy", "readinessProbe: {periodSeconds: 9}"),
+			`set proxy.customReadinessProbe: {"periodSeconds":9,"tcpSocket":{"port":80},"timeoutSeconds":6} in app.yaml`},
 		{"deleted", "ConfigMap/banner", "", "set banner.enabled: false in app.yaml"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -50,9 +50,9 @@ func TestTheReportOfAPlanPutsRefusalsFirstAndShowsAChangeOnce(t *testing.T) {
 
 	b := s.browser().open(report).photograph("plan")
 	s.equal(b.seen("main h2").stdout, "Read first | Fleet | Rollout | Releases Side by side")
-	s.equal(b.seen("#_alerts .label").stdout, "refused | refused | delete")
-	b.seen("#_alerts").has("$NS/db alpha beta", "PersistentVolumeClaim $NS/data", "--allow-delete")
-	s.equal(b.seen(".grid tbody tr").stdout, "$NS/db ✕ upgrade refused 1.0.0 deletes ✕ upgrade refused 1.0.0 deletesdrift | "+
+	s.equal(b.seen("#_alerts .label").stdout, "refused | delete")
+	b.seen("#_alerts").has("$NS/db alpha beta", "PersistentVolumeClaim $NS/data", "--allow-delete='CLUSTER/$NS/db'")
+	s.equal(b.seen(".grid tbody tr").stdout, "$NS/db ✕ upgrade refused 1.0.0 deletes ✕ upgrade refused 1.0.0 deletes drift | "+
 		"$NS/web ~ upgrade 1.0.0 ~ upgrade 1.0.0")
 	b.seen(".phase").has("test ✕ alpha | production after test ✕ beta")
 	s.equal(b.value(`[...document.querySelectorAll(".needs title")].map(e => e.textContent)`), "$NS/db,$NS/web needs $NS/db")

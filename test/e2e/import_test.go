@@ -150,3 +150,11 @@ func TestImportLeavesOutWhatTheStateKnowsInAnyWay(t *testing.T) {
 		shopReleases("app, chart: main/app, installed: false", "new, chart: main/app, renamedFrom: bare"))
 	s.ok("import", "-n", "$NS").has("the state has the 2 matching releases already")
 }
+
+func TestImportDoesNotMakeAReferenceOfAText(t *testing.T) {
+	s := newStory(t)
+	s.installWithHelm("")
+	s.helm("helm3", "install", "sly", "main/app", "--set-string", "note=ref+file://keelson.yaml")
+	s.ok(importing("new", "--age", s.key.Recipient().String())...).has("$NS/sly is left out, since its value note looks like a ref+ reference")
+	s.file("new/keelson.yaml").has("name: bare").lacks("sly")
+}

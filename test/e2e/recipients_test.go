@@ -41,7 +41,7 @@ func (s *story) followRemedies(r *result) {
 func TestValidateSeesAMissedRekey(t *testing.T) {
 	s := newStory(t)
 	own, colleague := s.key.Recipient().String(), s.newRecipient()
-	s.chart("app", configMap("settings", "a: one"))
+	s.chart("app", configMap("settings", "a: {{ toJson .Values | sha256sum }}"))
 	s.write("keelson.yaml", `
 clusters: {alpha: {secrets: [cluster.yaml]}}
 environments:
@@ -88,7 +88,7 @@ func TestValidateComparesKeyGroupsAndThresholds(t *testing.T) {
 		names := strings.NewReplacer("$A", recipients[0], "$B", recipients[1], "$C", recipients[2])
 		s.write(".sops.yaml", "creation_rules: [{"+names.Replace(text)+"}]")
 	}
-	s.chart("app", configMap("settings", "a: one"))
+	s.chart("app", configMap("settings", "a: {{ toJson .Values | sha256sum }}"))
 	s.state("app, secrets: [a.yaml]")
 	rule("key_groups: [{age: [$A]}, {age: [$B]}]")
 	s.write("a.yaml", "password: hunter2-very-secret\n")
@@ -114,7 +114,7 @@ func TestValidateComparesKeyGroupsAndThresholds(t *testing.T) {
 func TestValidateFindsEachFilesRule(t *testing.T) {
 	s := newStory(t)
 	own, colleague := s.key.Recipient().String(), s.newRecipient()
-	s.chart("app", configMap("settings", "a: one"))
+	s.chart("app", configMap("settings", "a: {{ toJson .Values | sha256sum }}"))
 	s.write("helmfile.yaml", "environments: {default: {secrets: [top.yaml]}}\n---\nhelmfiles: [team/helmfile.yaml]\n")
 	s.write("team/helmfile.yaml", "releases: [{name: app, chart: ../charts/app, secrets: [values/app.yaml]}]\n")
 	s.encrypt("top.yaml", "password: hunter2-very-secret")
@@ -154,7 +154,7 @@ func TestValidateAsksNoKeyService(t *testing.T) {
 	s := newStory(t)
 	vault := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("got a request for %s", r.URL) }))
 	defer vault.Close()
-	s.chart("app", configMap("settings", "a: one"))
+	s.chart("app", configMap("settings", "a: {{ toJson .Values | sha256sum }}"))
 	s.state("app, secrets: [a.yaml]")
 	s.encrypt("a.yaml", "password: hunter2-very-secret")
 	s.write(".sops.yaml", "creation_rules: [{pgp: 0123 abcd, hc_vault_transit_uri: '"+vault.URL+"/v1/sops/keys/main'}]")
@@ -163,7 +163,7 @@ func TestValidateAsksNoKeyService(t *testing.T) {
 
 func TestValidateLeavesSecretsFromGitToTheirOwnRepository(t *testing.T) {
 	s := newStory(t)
-	s.chart("app", configMap("settings", "a: one"))
+	s.chart("app", configMap("settings", "a: {{ toJson .Values | sha256sum }}"))
 	s.encrypt("a.yaml", "password: hunter2-very-secret")
 	s.write(".sops.yaml", "creation_rules: [{age: "+s.newRecipient()+"}]")
 	s.git("init", "--quiet", "--initial-branch", "main")

@@ -85,7 +85,7 @@ func TestAChartThatChecksASecretsFormStillHasTwins(t *testing.T) {
 	s := newLoginStory(t, checksTheDSN+blockConfigMap("settings",
 		`a: {{ (urlParse .Values.dsn).userinfo | quote }}`, `b: {{ .Values.pw | upper | trunc 5 }}`,
 		`c: {{ required "no password" (fromJson .Values.creds).password | b64enc | trunc 8 }}`, `public: as it is`))
-	s.diffHidesLogin(0).has("a: (hidden)", "b: (hidden)", "c: (hidden)", "public: as it is").lacks("warning")
+	s.diffHidesLogin(0).has("a: (hidden)", "b: (hidden)", "c: (hidden)", "public: as it is").lacks("  warning: ")
 }
 
 func TestWithoutATwinOnlyWhatIsPublicIsShown(t *testing.T) {

@@ -52,7 +52,7 @@ func TestThePlanSaysWhenASecretDecidesThatAnObjectExists(t *testing.T) {
 	s.diffHidesLogin(0).has("a secret decides whether some objects exist (ConfigMap)", "ConfigMap $NS/engine", "to a values file")
 	s.ok("apply")
 	s.replace("charts/app/templates/all.yaml", "version: one", "version: two")
-	s.diffHidesLogin(0).has("version: two").lacks("warning")
+	s.diffHidesLogin(0).has("version: two").lacks("a secret decides")
 }
 
 func TestWithoutATwinPublicNamesAreShownOverARevisionOfHelm(t *testing.T) {

@@ -50,8 +50,12 @@ releases:
 	s.ok("validate", "--strict").has("is valid")
 	s.clean().lacks("does not read")
 
+	s.replace("keelson.yaml", "    acknowledge: {unusedValues: [legacy, ", "    inherit: [{template: old}]\n    acknowledge: {unusedValues: [")
+	s.write("keelson.yaml", s.read("keelson.yaml")+"templates: {old: {acknowledge: {unusedValues: [legacy]}}}\n")
+	s.ok("validate", "--strict")
+
 	s.replace("app.yaml", "forgotten: 2", "")
-	s.fails("validate", "--strict").has(`keelson.yaml:9: acknowledge.unusedValues lists "forgotten", but no unused value is there`)
+	s.fails("validate", "--strict").has(`keelson.yaml:10: acknowledge.unusedValues lists "forgotten", but no unused value is there`)
 }
 
 func TestAnUnusedKeyThatIsMadeOfASecretIsHidden(t *testing.T) {
@@ -65,6 +69,7 @@ clusters: {alpha: {secrets: [env.sops.yaml]}}
 releases: [{name: app, namespace: $NS, chart: ./charts/app, values: [app.yaml.gotmpl]}]
 `)
 	s.ok("diff").has("does not read the value", "(hidden)").lacks("ZQ7")
+	s.ok("validate", "--strict") // it cannot know the key
 }
 
 func TestValidateSaysWhereItCannotFindUnusedValues(t *testing.T) {

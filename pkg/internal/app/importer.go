@@ -19,6 +19,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
+	"github.com/keelson/keelson/pkg/internal/refs"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/starter"
 )
@@ -88,6 +89,11 @@ func (im *importer) run(ctx context.Context) (releases []starter.Release, err er
 		if !chartWord.MatchString(release.Chart) || !chartWord.MatchString(release.Version) {
 			im.Warn(fmt.Sprintf("%s is left out, since its chart is recorded as %q, version %q; declare it by hand",
 				one.id, release.Chart, release.Version))
+			continue
+		}
+		if uses := refs.Uses(record.Values); len(uses) > 0 {
+			im.Warn(fmt.Sprintf("%s is left out, since its value %s looks like a ref+ reference, which Helm took as text and Keelson would fetch; "+
+				"check where that comes from, and declare the release by hand", one.id, refs.Display(uses[0].Path.String())))
 			continue
 		}
 		im.warnOfHistory(one)

@@ -21,8 +21,15 @@ func (w *workspace) unusedValues(target *model.Target, chart *charts.Chart, fina
 	}
 	acknowledged := w.state.Acknowledged(target).UnusedValues
 	return slices.DeleteFunc(w.engine.Usage(chart, target.Options.HelmVersion).Unread(final.Final), func(path values.Path) bool {
-		return slices.ContainsFunc(acknowledged, func(key strictyaml.Text) bool { return covers(key, path) }) || final.HoldsAnchor(path)
+		isAcknowledged := slices.ContainsFunc(acknowledged, func(key strictyaml.Text) bool { return covers(key, path) })
+		return isAcknowledged || final.HoldsAnchor(path) || mayBePlaceholder(final, path)
 	})
+}
+
+// mayBePlaceholder reports whether a template has made the key in a run that has placeholders for the secrets.
+func mayBePlaceholder(final *state.Values, path values.Path) bool {
+	origins := final.Origins(path)
+	return final.Encrypted && final.Twin == nil && len(origins) > 0 && origins[0].Rendered
 }
 
 func covers(acknowledged strictyaml.Text, path values.Path) bool {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ import (
 type Edit struct {
 	Ref  model.Ref
 	Path diff.Path
+	// Object is the object as it is rendered.
+	Object map[string]any
 	// Rendered is nil for a field that was added, and Live for one that was removed.
 	Rendered, Live any
 }
@@ -32,17 +35,25 @@ type Values struct {
 	Given, Final map[string]any
 }
 
-// Guess is a change to one key. Its Value is made of the live value and of the chart's defaults, never of the given values.
+// Guess is a change to one key.
 type Guess struct {
-	Key    values.Path
+	Key values.Path
+	// Value is made of the chart's defaults, and of what the edited object has at From. A map is merged into the one that is there.
 	Value  any
+	From   diff.Path
 	Remove bool
 	score  int
 }
 
 // Apply returns the given values with the change.
 func (g Guess) Apply(given map[string]any) map[string]any {
-	changed := g.Key.Set(given, g.Value)
+	value := g.Value
+	current, _ := g.Key.Get(given)
+	if over, isMap := value.(map[string]any); isMap {
+		beneath, _ := current.(map[string]any)
+		value = values.Merge(beneath, over)
+	}
+	changed := g.Key.Set(given, value)
 	if g.Remove {
 		changed = g.Key.Remove(given)
 	}
@@ -50,16 +61,19 @@ func (g Guess) Apply(given map[string]any) map[string]any {
 	return fields
 }
 
-// Guesses returns the likeliest first.
-func Guesses(edit Edit, v Values) []Guess {
+// Guesses returns the likeliest ones, the best first.
+func Guesses(edit Edit, v Values, limit int) []Guess {
 	edit = edit.decoded()
-	s := &search{Values: v, words: wordsOfEdit(edit)}
+	s := &search{Values: v, words: wordsOfEdit(edit), from: edit.Path}
+	s.Keys = s.withInnerKeys()
 	if len(edit.Path) > 0 {
 		s.graft(edit)
 		narrow := edit.narrowed()
 		s.graft(narrow)
 		s.replaceText(narrow)
 		s.extendList(narrow)
+		s.extendMap(edit)
+		s.splitImage(narrow)
 	}
 	if edit.Live == nil {
 		s.switchOff(len(edit.Path) == 0)
@@ -67,6 +81,9 @@ func Guesses(edit Edit, v Values) []Guess {
 	slices.SortStableFunc(s.guesses, func(a, b Guess) int { return cmp.Compare(b.score, a.score) })
 	var distinct []Guess
 	for _, guess := range s.guesses {
+		if len(distinct) == limit {
+			break
+		}
 		guess.score = 0
 		if !slices.ContainsFunc(distinct, func(other Guess) bool { return reflect.DeepEqual(other, guess) }) {
 			distinct = append(distinct, guess)
@@ -129,7 +146,9 @@ func differing(before, after any) (steps diff.Path) {
 type search struct {
 	Values
 	// words are those of the edit's object and path.
-	words   []string
+	words []string
+	// from is the part of the object that the next guesses are made of.
+	from    diff.Path
 	guesses []Guess
 }
 
@@ -138,9 +157,22 @@ func (s *search) current(key values.Path) any {
 	return value
 }
 
+// withInnerKeys adds the keys of each map that the template takes as a whole, since it may look into that after all.
+func (s *search) withInnerKeys() []usage.Key {
+	keys := slices.Clone(s.Keys)
+	for i := 0; i < len(keys); i++ {
+		if fields, isMap := s.current(keys[i].Path).(map[string]any); isMap && keys[i].Whole {
+			for _, name := range slices.Sorted(maps.Keys(fields)) {
+				keys = append(keys, usage.Key{Path: append(slices.Clip(keys[i].Path), name), Whole: true})
+			}
+		}
+	}
+	return keys
+}
+
 // add notes a guess, which the evidence gives a score. A nil value takes the key away.
 func (s *search) add(key values.Path, value any, evidence int) {
-	guess := Guess{Key: key, Value: asInAFile(value), score: evidence + s.affinity(key)}
+	guess := Guess{Key: key, Value: asInAFile(value), From: s.from, score: evidence + s.affinity(key)}
 	_, isGiven := key.Get(s.Given)
 	list := slices.IndexFunc(key, values.IsIndex)
 	if value == nil && isGiven {
@@ -151,7 +183,7 @@ func (s *search) add(key values.Path, value any, evidence int) {
 		if _, listIsGiven := key[:list].Get(s.Given); !listIsGiven {
 			guess.Remove = value == nil
 			whole, _ := key[:list].Get(guess.Apply(s.Final))
-			guess = Guess{Key: key[:list], Value: whole, score: guess.score}
+			guess = Guess{Key: key[:list], Value: whole, From: s.from, score: guess.score}
 		} else if value == nil {
 			return
 		}

@@ -1,6 +1,7 @@
 package backport
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,7 +36,82 @@ func (s *search) graft(edit Edit) {
 				if value != nil || s.current(target) != nil {
 					s.add(target, value, evidence)
 				}
+				s.shift(target, edit, evidence)
 			}
+			if len(rest) > 0 && len(differing(nil, s.current(key.Path))) == 0 {
+				s.takeOver(key.Path, edit, edit.Path[:i+1], evidence-1)
+			}
+		}
+	}
+}
+
+// shift is for a chart that adds something to a number.
+func (s *search) shift(key values.Path, edit Edit, evidence int) {
+	current, isNumber := asInAFile(s.current(key)).(float64)
+	before, wasNumber := asInAFile(edit.Rendered).(float64)
+	after, staysNumber := asInAFile(edit.Live).(float64)
+	if isNumber && wasNumber && staysNumber && current != before {
+		s.add(key, current+after-before, evidence)
+	}
+}
+
+// takeOver gives an empty key all that the object has at a path. Any value there may replace what the chart puts in its place,
+// as resources replace a preset.
+func (s *search) takeOver(key values.Path, edit Edit, path diff.Path, evidence int) {
+	whole, own := path.Get(edit.Path.Set(edit.Object, edit.Live)), s.from
+	if path.Get(edit.Object) != nil && whole != nil {
+		s.from = path
+		s.add(key, whole, evidence)
+		s.from = own
+	}
+}
+
+// extendMap puts a key of a map into a map of the values that has some of the same keys, or that is empty.
+func (s *search) extendMap(edit Edit) {
+	last := edit.Path[len(edit.Path)-1]
+	siblings, isMap := edit.Path[:len(edit.Path)-1].Get(edit.Object).(map[string]any)
+	if last.Indexed || last.By != "" || !isMap && len(edit.Path) > 2 {
+		return
+	}
+	for _, key := range s.Keys {
+		fields, isMap := s.current(key.Path).(map[string]any)
+		sharesKey := slices.ContainsFunc(slices.Collect(maps.Keys(fields)), func(name string) bool { return siblings[name] != nil })
+		if target := append(slices.Clip(key.Path), last.Name); isMap && key.Whole && sharesKey {
+			s.add(target, edit.Live, partOfText)
+		} else if isMap && key.Whole && len(fields) == 0 && s.sharesWord(key.Path[len(key.Path)-1:]) {
+			s.add(target, edit.Live, similarName)
+		}
+	}
+}
+
+// splitImage sets several parts of an image at once, where the values have a map with a repository and a tag.
+func (s *search) splitImage(edit Edit) {
+	text, _ := edit.Live.(string)
+	if edit.Path[len(edit.Path)-1].Name != "image" {
+		return
+	}
+	name, digest, _ := strings.Cut(text, "@")
+	tag := ""
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		name, tag = name[:colon], name[colon+1:]
+	}
+	registry, path, _ := strings.Cut(name, "/")
+	for _, key := range s.Keys {
+		parent := key.Path[:len(key.Path)-1]
+		current, _ := s.current(parent).(map[string]any)
+		if key.Path[len(parent)] != "tag" || len(parent) == 0 {
+			continue
+		}
+		parts := map[string]any{"repository": name, "tag": tag, "digest": digest}
+		if !isBlank(current["registry"]) || current["image"] != nil {
+			parts["registry"], parts["repository"], parts["image"] = registry, path, path
+		}
+		maps.DeleteFunc(parts, func(part string, value any) bool {
+			was, declared := current[part]
+			return !declared || was == value || isBlank(was) && isBlank(value)
+		})
+		if len(parts) > 1 {
+			s.add(parent, parts, partOfText)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
+	"net/url"
 	"strings"
 )
 
@@ -171,9 +172,11 @@ func Write(out io.Writer, p Page) error {
 			return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; " +
 				"script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
 		},
-		"join": strings.Join,
-		"few":  func(links []Link) []Link { return links[:min(len(links), fewLinks)] },
-		"rest": func(links []Link) []Link { return links[min(len(links), fewLinks):] },
+		// The template's own escaping would spell each slash as %2f.
+		"fragment": func(id string) template.URL { return template.URL((&url.URL{Fragment: id}).String()) },
+		"join":     strings.Join,
+		"few":      func(links []Link) []Link { return links[:min(len(links), fewLinks)] },
+		"rest":     func(links []Link) []Link { return links[min(len(links), fewLinks):] },
 	}).Parse(layout)
 	if err != nil {
 		return err

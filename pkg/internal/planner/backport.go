@@ -67,18 +67,24 @@ func (b *backporter) find(o *Object, edit diff.Edit) (best *proof, searched bool
 	if b.guesses >= maxGuessesPerRelease || b.baseline()[o.Ref.Key()] == nil {
 		return nil, false
 	}
+	object := b.baseline()[o.Ref.Key()]
 	keys := b.planner.options.Engine.Usage(b.chart.Chart, b.options.HelmVersion).OfTemplate(o.origin.template, b.final())
 	guesses := backport.Guesses(
-		backport.Edit{Ref: o.Ref, Path: edit.Path, Rendered: edit.Path.Get(b.baseline()[o.Ref.Key()]), Live: edit.Live},
+		backport.Edit{Ref: o.Ref, Path: edit.Path, Object: object, Rendered: edit.Path.Get(object), Live: edit.Live},
 		backport.Values{Keys: keys, Given: b.chart.Values, Final: b.final()},
+		maxGuessesPerEdit,
 	)
-	for _, guess := range guesses[:min(len(guesses), maxGuessesPerEdit)] {
+	for _, guess := range guesses {
 		b.guesses++
 		rendered := b.renderValues(guess.Apply(b.chart.Values))
 		if rendered == nil || !hasEdit(rendered[o.Ref.Key()], edit) {
 			continue
 		}
-		if others := b.countOthers(o, rendered); best == nil || others < best.otherFields {
+		others, removes := b.countOthers(o, rendered)
+		if removes && edit.Live != nil { // such as a probe that is left with nothing but its timeout
+			continue
+		}
+		if best == nil || others < best.otherFields {
 			best = &proof{guess, others}
 		}
 		if best.otherFields == 0 {
@@ -99,13 +105,15 @@ func hasEdit(object map[string]any, edit diff.Edit) bool {
 }
 
 // countOthers counts the fields that a render changes, besides those that were edited and those that differ in every render.
-func (b *backporter) countOthers(edited *Object, rendered bodies) (n int) {
+// It also reports whether it takes any away.
+func (b *backporter) countOthers(edited *Object, rendered bodies) (n int, removes bool) {
 	shown := b.normalized(b.render.Objects)
 	for key, before := range b.baseline() {
 		isEdited := key == edited.Ref.Key()
 		if rendered[key] == nil {
 			if !isEdited {
 				n++
+				removes = true
 			}
 			continue
 		}
@@ -118,6 +126,7 @@ func (b *backporter) countOthers(edited *Object, rendered bodies) (n int) {
 		for _, path := range diff.Changes(before, rendered[key]) {
 			if !slices.ContainsFunc(excused, path.Overlaps) {
 				n++
+				removes = removes || path.Get(rendered[key]) == nil
 			}
 		}
 	}
@@ -126,7 +135,7 @@ func (b *backporter) countOthers(edited *Object, rendered bodies) (n int) {
 			n++
 		}
 	}
-	return n
+	return n, removes
 }
 
 // backport returns the advice for an edit, which it is given plain and masked.
@@ -142,7 +151,12 @@ func (p objectPresenter) backport(edit, masked diff.Edit) *plan.Backport {
 	if found == nil {
 		return &plan.Backport{}
 	}
-	secret := !isPublic(found.Value, edit.Live, masked.Live)
+	source, maskedSource := edit.Live, masked.Live
+	if len(found.From) < len(edit.Path) {
+		source = found.From.Get(edit.Path.Set(p.backporter.baseline()[p.Ref.Key()], edit.Live))
+		_, maskedSource = p.masker.At(p.Live, found.From, source)
+	}
+	secret := !found.Remove && !isPublic(found.Value, source, maskedSource)
 	written := p.backporter.chart.Locate(found.Key, secret)
 	advice := &plan.Backport{Key: p.filter.Text(written.Key), Value: found.Value, Remove: found.Remove, At: written.At, OtherFields: found.otherFields}
 	if (secret || written.Secret) && found.Value != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
+	"github.com/keelson/keelson/pkg/internal/usage"
 )
 
 const (
@@ -40,8 +41,8 @@ func (p planned) noteUpgradeOfValues() {
 	var further []string
 	for i, change := range upgrade.ChangedDefaults(p.render.FinalValues()) {
 		if i < maxDefaults {
-			p.findings.note("it relies on the default of %s, which changes from %s to %s",
-				change.Path, spellDefault(change.Before), spellDefault(change.After))
+			before, after := spellDefaults(change)
+			p.findings.note("it relies on the default of %s, which changes from %s to %s", change.Path, before, after)
 		} else {
 			further = append(further, change.Path.String())
 		}
@@ -51,13 +52,28 @@ func (p planned) noteUpgradeOfValues() {
 	}
 }
 
-func spellDefault(value any) string {
-	if value == nil {
-		return "nothing"
+// spellDefaults leaves out of two long values the start that they share, and what follows their difference.
+func spellDefaults(change usage.Change) (before, after string) {
+	spell := func(value any) []rune {
+		if value == nil {
+			return []rune("nothing")
+		}
+		return []rune(model.Inline(value))
 	}
-	text := []rune(model.Inline(value))
-	if len(text) > maxDefaultWidth {
-		return string(text[:maxDefaultWidth]) + "..."
+	a, b := spell(change.Before), spell(change.After)
+	shared := 0
+	for shared < min(len(a), len(b)) && a[shared] == b[shared] {
+		shared++
 	}
-	return string(text)
+	cut := func(text []rune) string {
+		start := ""
+		if from := shared - maxDefaultWidth/4; from > 0 && max(len(a), len(b)) > maxDefaultWidth {
+			start, text = "...", text[from:]
+		}
+		if len(text) > maxDefaultWidth {
+			return start + string(text[:maxDefaultWidth]) + "..."
+		}
+		return start + string(text)
+	}
+	return cut(a), cut(b)
 }

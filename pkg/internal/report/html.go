@@ -29,7 +29,7 @@ func (h HTML) Print(out io.Writer, run plan.Run) error {
 		b.cell = appliedCell
 		p = page.Page{Title: "Rollout of " + run.State, Headline: page.Label{Text: resultTotals(run)}}
 	}
-	p.Facts = facts("Planned", spellTime(run.Created), "Commit", run.Commit, "Plan", run.ID, "Selection", spellSelection(run.Selection))
+	p.Facts = facts("Planned", spellTime(run.Created), "Commit", fmt.Sprintf("%.12s", run.Commit), "Plan", run.ID, "Selection", spellSelection(run.Selection))
 	b.fill(&p)
 	p.Rollout = b.rollout()
 	p.Timeline = b.timeline()

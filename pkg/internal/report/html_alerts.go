@@ -16,32 +16,42 @@ func alert(label string, tone page.Tone, text string) page.Alert {
 }
 
 // alerts returns the refusals, then the errors, and then the deletions. Each stands once, with its clusters.
-func (b *pageBuilder) alerts() (alerts []page.Alert) {
-	type key struct{ label, subject, text, remedy string }
-	index := map[key]int{}
+func (b *pageBuilder) alerts() []page.Alert {
+	merged := mergedAlerts{index: map[likeness]int{}}
 	for _, find := range []func(*plan.Outcome) []page.Alert{refusalsOf, b.errorsOf, b.deletionsOf} {
 		for _, steps := range byCluster(b.Outcomes) {
-			_, isOfCluster := clusterProblem(steps)
+			subject := func(s *plan.Outcome) string { return s.Target.ID.Release() }
+			if _, isOfCluster := clusterProblem(steps); isOfCluster {
+				steps, subject = steps[:1], func(*plan.Outcome) string { return "every release" }
+			}
 			for _, s := range steps {
 				for _, found := range find(s) {
-					found.Subject = s.Target.ID.Release()
-					if isOfCluster {
-						found.Subject = "every release"
-					}
-					k := key{found.Label.Text, found.Subject, found.Text, found.Remedy}
-					if _, known := index[k]; !known {
-						index[k] = len(alerts)
-						alerts = append(alerts, found)
-					}
-					alerts[index[k]].Where = append(alerts[index[k]].Where, b.clusterLink(s))
-				}
-				if isOfCluster {
-					break
+					found.Subject = subject(s)
+					merged.add(found, s.Target.ID, b.clusterLink(s))
 				}
 			}
 		}
 	}
-	return alerts
+	return merged.alerts
+}
+
+type mergedAlerts struct {
+	alerts []page.Alert
+	index  map[likeness]int
+}
+
+func (m *mergedAlerts) add(found page.Alert, id model.ID, where page.Link) {
+	// A flag that lifts a refusal names its cluster.
+	remedy := strings.ReplaceAll(found.Remedy, id.String(), "CLUSTER/"+id.Release())
+	alike := likenessOf(found.Label, found.Subject, found.Text, remedy)
+	if i, known := m.index[alike]; known {
+		m.alerts[i].Remedy = remedy
+		m.alerts[i].Where = append(m.alerts[i].Where, where)
+		return
+	}
+	found.Where = []page.Link{where}
+	m.index[alike] = len(m.alerts)
+	m.alerts = append(m.alerts, found)
 }
 
 func refusalsOf(s *plan.Outcome) []page.Alert {

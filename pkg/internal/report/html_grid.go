@@ -104,6 +104,8 @@ func plannedCell(s *plan.Outcome) page.Cell {
 
 func resultLabel(s *plan.Outcome) page.Label {
 	switch {
+	case s.Result == plan.Done && s.Writes() && s.Health.Status == "": // green is for what has passed its gate
+		return page.Label{Text: "✓ " + doneWord(s), Tone: page.Changed}
 	case s.Result == plan.Done && s.Writes():
 		return page.Label{Text: "✓ " + doneWord(s), Tone: page.Good}
 	case s.Result == plan.Done:

@@ -84,7 +84,7 @@ func readEnvironment(name string, spec statefile.EnvironmentSpec, problems *errl
 
 // Acknowledged returns the warnings that a target is not to get.
 func (s *State) Acknowledged(target *model.Target) statefile.AcknowledgeSpec {
-	return valueOr(s.sources[target].spec.Acknowledge, statefile.AcknowledgeSpec{})
+	return s.sources[target].spec.Acknowledge
 }
 
 // warnUntested warns of a release that reaches an environment without passing through an earlier one.

@@ -46,7 +46,7 @@ type ReleaseSpec struct {
 	AllowDelete       []strictyaml.Text `key:"allowDelete"`
 	IgnoreDifferences []IgnoreSpec      `key:"ignoreDifferences"`
 	IgnoreHealth      []MatchSpec       `key:"ignoreHealth"`
-	Acknowledge       *AcknowledgeSpec  `key:"acknowledge"`
+	Acknowledge       AcknowledgeSpec   `key:"acknowledge"`
 
 	Inherit           []InheritSpec          `key:"inherit" single:"true"`
 	Directory         strictyaml.Text        `key:"directory"`

@@ -51,9 +51,9 @@ func (s *storedKey) load() *key {
 	if s == nil {
 		return nil
 	}
-	k := &key{each: s.Each.load(), whole: s.Whole, tested: s.Tested, chart: s.Chart}
+	k := &key{named: map[string]*key{}, each: s.Each.load(), whole: s.Whole, tested: s.Tested, chart: s.Chart}
 	for name, child := range s.Named {
-		*k.child(name) = *child.load()
+		k.named[name] = child.load()
 	}
 	return k
 }

@@ -17,6 +17,9 @@ func (r *run) render(name string, args []value) (value, bool) {
 	texts, _ := args[0].spellings()
 	if name == "tpl" {
 		r.addTplDot(args[1].flat())
+		if slices.Contains(texts, decodedText) {
+			args[1].use()
+		}
 		return unknown(), true
 	}
 	var printed value
@@ -64,6 +67,37 @@ func (r *run) runTexts() {
 	for pending := r.pendingTexts(done); len(pending) > 0; pending = r.pendingTexts(done) {
 		r.runEach(pending, r.tplDot)
 	}
+	// A chart that has braces in quotes may be assembling templates, out of any text that it has.
+	if len(r.literals) > 0 {
+		for _, chain := range r.quotedChains() {
+			fields(r.tplDot, chain).use()
+		}
+	}
+}
+
+var valuesChain = regexp.MustCompile(`\.Values(\.\w+)+`)
+
+// quotedChains returns those of the texts that are no templates as they stand: literals, what templates print, and files.
+func (r *run) quotedChains() (chains [][]string) {
+	for _, text := range slices.Concat(r.mentions, r.fileTexts) {
+		chains = append(chains, chainsIn(text)...)
+	}
+	return chains
+}
+
+// note keeps a text that names a value, in case it becomes part of a template.
+func (r *run) note(text string) {
+	if strings.Contains(text, ".Values.") {
+		r.mentions = joined(r.mentions, []string{text})
+	}
+}
+
+// chainsIn returns the names in each .Values.a.b of a text.
+func chainsIn(text string) (chains [][]string) {
+	for _, chain := range valuesChain.FindAllString(text, -1) {
+		chains = append(chains, strings.Split(chain[1:], "."))
+	}
+	return chains
 }
 
 // pendingTexts returns the texts that are not done yet, and marks them.
@@ -114,6 +148,9 @@ func spell(name string, args []value) (value, bool) {
 	switch name {
 	case "print":
 		return fill(strings.Repeat("%v", len(args)), args), true
+	case "b64dec":
+		useAll(args)
+		return value{texts: []string{decodedText}}, true
 	case "toString":
 		return fill("%v", args), true
 	case "split", "splitList":

@@ -20,6 +20,8 @@ type key struct {
 	chart bool
 	// actual is the value there, if the question has final values.
 	actual constant
+	// made counts the keys of a run.
+	made *int
 }
 
 func (k *key) child(name string) *key {
@@ -28,16 +30,22 @@ func (k *key) child(name string) *key {
 			k.named = map[string]*key{}
 		}
 		fields, _ := k.actual.value.(map[string]any)
-		k.named[name] = &key{actual: constant{known: k.actual.known, value: fields[name]}}
+		k.named[name] = k.newKey()
+		k.named[name].actual = constant{known: k.actual.known, value: fields[name]}
 	}
 	return k.named[name]
 }
 
 func (k *key) anyChild() *key {
 	if k.each == nil {
-		k.each = &key{}
+		k.each = k.newKey()
 	}
 	return k.each
+}
+
+func (k *key) newKey() *key {
+	*k.made++
+	return &key{made: k.made}
 }
 
 // open reports whether nothing can be said against anything beneath the key. That also holds for a key

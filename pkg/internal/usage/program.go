@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -79,8 +80,9 @@ func (p *program) add(u *unit) (sources []source) {
 		}
 	}
 	p.defaultTexts = append(p.defaultTexts, templatesIn(c.Values)...)
+	p.defaultTexts = slices.AppendSeq(p.defaultTexts, maps.Values(c.Metadata.Annotations))
 	for _, file := range c.Files {
-		if path.Ext(file.Name) != ".md" && bytes.Contains(file.Data, []byte("{{")) {
+		if path.Ext(file.Name) != ".md" && (bytes.Contains(file.Data, []byte("{{")) || bytes.Contains(file.Data, []byte(".Values."))) {
 			p.fileTexts = append(p.fileTexts, string(file.Data))
 		}
 	}

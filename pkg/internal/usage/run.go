@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"text/template"
@@ -8,9 +9,9 @@ import (
 )
 
 const (
-	// maxSteps bounds a run. The largest public charts take about a twentieth of it. A chart that
-	// takes more counts as reading everything.
-	maxSteps = 10_000_000
+	// A run may take maxSteps, and make maxKeys. Public charts need up to 150,000 and 40,000. One that needs more counts as reading everything.
+	maxSteps = 1_000_000
+	maxKeys  = 100_000
 	// maxRecursion is how often a define is followed into itself.
 	maxRecursion = 2
 )
@@ -21,15 +22,17 @@ type run struct {
 	question
 	root *key
 	// files stands for .Files, to tell whether a template reads one.
-	files  key
-	budget int
-	calls  []call
+	files key
+	steps int
+	calls []call
 	// stored has, in order, what was assigned to a variable or written into a table.
 	stored []value
 	// tplDot is any dot that tpl is given, and literals are the templates in quotes that it may be given.
 	tplDot   value
 	tplTable table
 	literals []string
+	// mentions are the plain texts that name a value.
+	mentions []string
 	// defined has the defines of the texts that tpl is given.
 	defined map[string][]*parse.Tree
 }
@@ -63,6 +66,8 @@ type variable struct {
 	name  string
 	value value
 }
+
+func (r *run) isExhausted() bool { return r.steps > maxSteps || *r.root.made > maxKeys }
 
 // call follows the templates of a name, and returns what they may print.
 func (r *run) call(name string, dot value) (printed value) {
@@ -109,13 +114,16 @@ func (f frame) list(list *parse.ListNode) {
 	}
 	f.variables = slices.Clip(f.variables)
 	for _, node := range list.Nodes {
-		if f.budget--; f.budget < 0 {
+		if f.steps++; f.isExhausted() {
 			return
 		}
 		switch node := node.(type) {
 		case *parse.TextNode:
 			if len(node.Text) > 0 {
 				f.printed.add(unknown())
+			}
+			if bytes.Contains(node.Text, []byte(".Values.")) {
+				f.note(string(node.Text))
 			}
 		case *parse.ActionNode:
 			if result := f.pipeline(node.Pipe); len(node.Pipe.Decl) == 0 {
@@ -221,6 +229,7 @@ func (f *frame) commands(pipe *parse.PipeNode) value {
 	var piped []value
 	for _, command := range pipe.Cmds {
 		piped = []value{f.command(command, piped)}
+		f.steps += len(piped[0].keys) + len(piped[0].tables)
 	}
 	return union(piped...)
 }
@@ -257,6 +266,7 @@ func (f *frame) operand(node parse.Node) value {
 		if strings.Contains(node.Text, "{{") {
 			f.literals = joined(f.literals, []string{node.Text})
 		}
+		f.note(node.Text)
 		return text(node.Text)
 	case *parse.NumberNode:
 		return value{texts: []string{node.Text}, constant: constant{node.IsFloat, node.Float64}}

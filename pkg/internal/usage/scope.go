@@ -21,12 +21,12 @@ type question struct {
 
 // follow returns the keys that the templates read.
 func (p *program) follow(q question) *key {
-	root := &key{chart: true, actual: constant{known: q.final != nil, value: q.final}}
-	r := &run{program: p, question: q, root: root, budget: maxSteps, defined: map[string][]*parse.Tree{}}
+	root := &key{chart: true, made: new(int), actual: constant{known: q.final != nil, value: q.final}}
+	r := &run{program: p, question: q, root: root, files: key{made: root.made}, defined: map[string][]*parse.Tree{}}
 	r.tplTable.fields = map[string]value{}
 	r.runUnit(r.newScope(p.top, root))
 	r.runTexts()
-	root.whole = root.whole || p.broken || r.budget < 0
+	root.whole = root.whole || p.broken || r.isExhausted()
 	return root
 }
 
@@ -64,7 +64,9 @@ func (r *run) newScope(u *unit, values *key) *scope {
 
 func (r *run) runUnit(s *scope) {
 	for _, name := range s.rendered {
-		if r.template == "" || r.template == name {
+		// What the notes read is in no manifest.
+		isNotes := r.final != nil && path.Base(name) == "NOTES.txt"
+		if !isNotes && (r.template == "" || r.template == name) {
 			r.call(name, ofTable(s.dot))
 		}
 	}

@@ -88,6 +88,11 @@ func TestUnread(t *testing.T) {
 		{name: "tpl of a given text", template: `{{ tpl .Values.t . }}`, given: "{t: '{{ .Values.a }}', a: 1, b: 2}", want: "b"},
 		{name: "tpl of a default", template: `{{ tpl .Values.t $ }}`, defaults: "t: ['{{ .Values.a.x }}']", want: "a.z b"},
 		{name: "tpl of pieces", template: `{{ tpl (join "" .Values.t) $ }}`, defaults: "t: ['{{ if .Values.b }}', '{{ end }}']", want: "a"},
+		{name: "tpl of what a define prints", want: "a.z b", template: `{{ define "d" }}{{ "{{" }} .Values.a.x }}{{ end }}{{ tpl (include "d" .) . }}`},
+		{name: "tpl of a text that is built", template: `{{ tpl (print "{{" " .Values.a.x " "}}") . }}`, want: "a.z b"},
+		{name: "tpl of a text that is decoded", template: `{{ tpl (b64dec .Values.b) . }}`},
+		{name: "too many alternatives", template: `{{ $v := .Values.a }}` + strings.Repeat(`{{ $v = default $v.l $v.r }}`, 40) + "{{ $v.x }}", want: "a.z b"},
+		{name: "too many steps", template: `{{ $v := . }}` + strings.Repeat(`{{ range $.Values.l }}{{ $v = 1 }}`, 40) + strings.Repeat("{{ end }}", 40)},
 		{name: "a text that no tpl gets", template: `{{ .Values.t }}`, given: "{t: '{{ .Values.a }}', a: 1}", want: "a"},
 		{name: "a key that switches its map on", template: `{{ if .Values.m }}{{ .Values.m.port }}{{ end }}`, given: "m: {enabled: true}"},
 		{

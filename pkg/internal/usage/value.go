@@ -10,8 +10,11 @@ import (
 const (
 	// anyText stands, within a text, for a part that is not known.
 	anyText = "\x00"
-	// maxTexts is how many spellings of one text are told apart.
-	maxTexts = 64
+	// decodedText is an unknown text that the chart has decoded, so that nothing can be seen of it.
+	decodedText = anyText + "decoded"
+	// maxTexts is how many spellings of one text are told apart, and maxAlternatives how many keys and tables.
+	maxTexts        = 64
+	maxAlternatives = 400
 )
 
 // value is everything that an expression may be.
@@ -82,6 +85,10 @@ func union(all ...value) (out value) {
 		} else if !v.isNothing() {
 			out = value{keys: joined(out.keys, v.keys), tables: joined(out.tables, v.tables), texts: joined(out.texts, v.texts)}
 		}
+	}
+	if len(out.keys)+len(out.tables) > maxAlternatives {
+		out.use()
+		return unknown()
 	}
 	if len(out.texts) > maxTexts {
 		out.texts = []string{anyText}
