@@ -68,7 +68,7 @@ func TestTheReportOfAPlanPutsRefusalsFirstAndShowsAChangeOnce(t *testing.T) {
 	b.is(sideBySide, "false").click("#_layout input").is(sideBySide, "true").prefer("dark").photograph("side-by-side")
 
 	b.open(report, "#beta/$NS/web/Deployment/$NS/web").is(`document.querySelector('`+shared+` ins')?.checkVisibility()`, "true")
-	s.equal(b.value(`[...document.querySelectorAll("a[href]")].filter(a => !document.getElementById(a.hash.slice(1))).map(a => a.href)`), "")
+	s.equal(b.value(`[...document.querySelectorAll("a[href]")].filter(a => !document.getElementById(a.getAttribute("href").slice(1))).map(a => a.href)`), "")
 }
 
 func TestTheReportCanBeSearchedWithTheKeyboardAndReadAnywhere(t *testing.T) {

@@ -111,7 +111,7 @@ func (s *search) splitImage(edit Edit) {
 			return !declared || was == value || isBlank(was) && isBlank(value)
 		})
 		if len(parts) > 1 {
-			s.add(parent, parts, partOfText)
+			s.add(parent, parts, similarName)
 		}
 	}
 }
