@@ -83,8 +83,8 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 	// While stdout is kept for one document, the diff goes to stderr, and only if there is a question to ask.
 	diffs, text := env.results(f.showSecrets), env.text(f.full)
 	if f.output.value != formatText {
-		diffs = env.stderr
-		text.Color = env.color(env.rawStderr)
+		diffs, text = env.stderr, env.messages()
+		text.Full = f.full
 	}
 	if f.output.value == formatText || asks {
 		text.Plan(diffs, env.filtered(planned.Unapplied(), f.showSecrets))
@@ -93,6 +93,7 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to destroy these releases")
 	}
 	if asks && planned.WouldWrite() {
+		env.messages().BeforeAsking(env.stderr, atStart(planned))
 		if err := env.confirm(ctx, "Go ahead?", "not confirmed; nothing was written"); err != nil {
 			return err
 		}
@@ -104,6 +105,10 @@ func (f *rolloutFlags) run(ctx context.Context, a *app.App) error {
 		return err
 	}
 	return cmp.Or(a.Failures(run), context.Cause(ctx), app.Unfinished(run), f.checkChanges(run))
+}
+
+func atStart(planned *app.Planned) plan.Run {
+	return plan.Run{Plan: planned.Plan, Outcomes: planned.AtStart()}
 }
 
 func (f *rolloutFlags) plan(ctx context.Context, a *app.App) (*app.Planned, error) {
@@ -130,14 +135,13 @@ func (f *rolloutFlags) rollOut(ctx context.Context, planned *app.Planned, text r
 	options := app.ApplyOptions{
 		Emit: progress.Emit,
 		Replanned: func(step *plan.Step, extra []plan.Object) {
-			var block strings.Builder
-			text.Replanned(&block, step, extra)
-			progress.Print(diffs, block.String())
+			progress.Print(func() { text.Replanned(diffs, step, extra) })
 		},
 	}
 	if asksAgain {
 		options.Confirm = func(ctx context.Context, environment string, clusters []string) error {
 			defer progress.Pause()()
+			f.env.messages().BeforeGoingOn(f.env.stderr, atStart(planned), environment)
 			question := report.Safe(fmt.Sprintf("Go on to %s (%s)?", environment, strings.Join(clusters, ", ")))
 			return f.env.confirm(ctx, question, "not confirmed; nothing was written to "+environment)
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/keelson/keelson/pkg/internal/app"
-	"github.com/keelson/keelson/pkg/internal/report"
 	"github.com/keelson/keelson/pkg/internal/state"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 )
@@ -56,7 +55,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		env.warn(err.Error())
 		return exitDone
 	}
-	report.Message(env.stderr, env.color(stderr), "error", err.Error())
+	env.messages().Message(env.stderr, "error", err.Error())
 	_, usage := errors.AsType[*app.UsageError](err)
 	_, noMatch := errors.AsType[*state.NoMatchError](err)
 	switch {
@@ -121,6 +120,7 @@ func newRoot(env *environment) *cobra.Command {
 	env.overrides.addValues(root)
 	env.addCompletions(root)
 	env.addForeign(root)
+	env.fitHelp(root)
 	return root
 }
 

@@ -48,6 +48,9 @@ func (e *environment) confirm(ctx context.Context, question, refusal string) err
 		fmt.Fprintln(e.stderr)
 		return context.Cause(ctx)
 	case answer := <-answers:
+		if !isTerminal(e.stdin) { // nothing has echoed the end of the line
+			fmt.Fprintln(e.stderr)
+		}
 		if answer != "y" && answer != "yes" {
 			return errors.New(refusal)
 		}

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 
-	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -36,7 +35,7 @@ func (e *environment) captureLogs() *slog.Logger {
 
 func (e *environment) warn(text string) {
 	if _, repeated := e.warned.LoadOrStore(text, true); !repeated {
-		report.Message(e.stderr, e.color(e.rawStderr), "warning", text)
+		e.messages().Message(e.stderr, "warning", text)
 	}
 }
 
@@ -48,14 +47,6 @@ func (e *environment) countWarnings() (n int) {
 	return n
 }
 
-func isTerminal(stream any) bool {
-	if checked, ok := stream.(*checkedWriter); ok {
-		stream = checked.out
-	}
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 func (e *environment) color(stream io.Writer) bool {
 	return !e.noColor && (e.forceColor || os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(stream))
 }
@@ -64,8 +55,9 @@ func (e *environment) progress() report.Progress {
 	switch {
 	case e.quiet:
 		return report.NewLog(io.Discard, false)
-	case isTerminal(e.rawStderr) && !e.debug && os.Getenv("CI") == "" && os.Getenv("TERM") != "dumb":
-		return report.NewLive(e.rawStderr, e.color(e.rawStderr), e.redactor.Text)
+	case widthOf(e.rawStderr) > 0 && !e.debug:
+		size := func() (width, height int) { return sizeOf(e.rawStderr) }
+		return report.NewLive(e.rawStderr, size, e.color(e.rawStderr), e.redactor.Text)
 	default:
 		return report.NewLog(e.stderr, e.color(e.rawStderr))
 	}
@@ -108,7 +100,12 @@ func (e *environment) summarize(write func(io.Writer)) {
 
 // text prints results for people.
 func (e *environment) text(full bool) report.Text {
-	return report.Text{Color: e.color(e.rawStdout), Full: full}
+	return report.Text{Color: e.color(e.rawStdout), Full: full, Width: widthOf(e.rawStdout)}
+}
+
+// messages prints to stderr.
+func (e *environment) messages() report.Text {
+	return report.Text{Color: e.color(e.rawStderr), Width: widthOf(e.rawStderr)}
 }
 
 func (e *environment) markdown(full bool) report.Markdown {

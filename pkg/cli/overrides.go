@@ -40,7 +40,7 @@ func (f *helmVersionFlag) Set(text string) error {
 
 func (o *overrideFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.StateSet, "state-values-set", nil, "state values, such as a.b=1,c[0]=x; repeat for more")
-	flags.StringArrayVar(&o.StateSetString, "state-values-set-string", nil, "the same, with every value as text")
+	flags.StringArrayVar(&o.StateSetString, "state-values-set-string", nil, "as --state-values-set, with every value as text")
 	flags.StringArrayVar(&o.StateFiles, "state-values-file", nil, "file of state values, over the environment's; repeat for more")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "put every release in this namespace (default $HELMFILE_NAMESPACE)")
 	flags.StringVar(&o.KubeContext, "kube-context", "",

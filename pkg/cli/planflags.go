@@ -34,8 +34,8 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print secrets in the diff")
 	all := flags.Bool("suppress-diff", false, "name the objects that change, without their lines")
 	installs := new(false)
-	secrets := flags.Bool("suppress-secrets", false, "do so for Secrets")
-	kinds := flags.StringArray("suppress", nil, "do so for this kind; repeat for more")
+	secrets := flags.Bool("suppress-secrets", false, "name the Secrets that change, without their lines")
+	kinds := flags.StringArray("suppress", nil, "name the objects of this kind that change, without their lines; repeat for more")
 	f.options.Display.Hide = func(step *plan.Step, ref model.Ref) bool {
 		return *all || *installs && step.Action == plan.Install || *secrets && ref.Is("", "Secret") || slices.Contains(*kinds, ref.Kind)
 	}

@@ -71,7 +71,10 @@ func (v *statusView) render(run plan.Run, now time.Time) ([]byte, error) {
 	case formatMarkdown:
 		v.env.markdown(false).Status(&page, run, now)
 	default:
-		v.env.text(false).Status(&page, run, now)
+		// The filter goes with the writer, so that it sees each line before that is wrapped.
+		filtered := v.env.redactor.ReportWriter(&page)
+		v.env.text(false).Status(filtered, run, now)
+		err = filtered.Flush()
 	}
 	return page.Bytes(), err
 }

@@ -4,12 +4,8 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 )
 
 const unvouched = "comes first, and does not vouch for this change"
@@ -347,23 +343,6 @@ func TestMistakesInARolloutAreNamed(t *testing.T) {
 		has("--skip-soak has no effect", "--require-promotion has no effect")
 }
 
-// startOnTerminal returns a run of Keelson, and its keyboard.
-func (s *story) startOnTerminal(args ...string) (*process, io.Writer) {
-	s.t.Helper()
-	p := &process{s: s, cmd: exec.CommandContext(s.t.Context(), s.binary, args...), ended: make(chan struct{})}
-	p.cmd.Dir = s.dir
-	p.cmd.Env = append(slices.Clone(s.env), "TERM=xterm", "NO_COLOR=1")
-	terminal, err := pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 40, Cols: 200})
-	s.check(err)
-	go func() {
-		_, _ = io.Copy(&p.stdout, terminal) // a terminal ends with an error
-		p.err = p.cmd.Wait()
-		_ = terminal.Close()
-		close(p.ended)
-	}()
-	return p, terminal
-}
-
 func TestATerminalIsAskedBeforeEachLaterEnvironment(t *testing.T) {
 	f := newFleet(t, "rollout: {waves: [1]}", "eu", "us").installed()
 	for _, test := range []struct {
@@ -371,7 +350,7 @@ func TestATerminalIsAskedBeforeEachLaterEnvironment(t *testing.T) {
 		code            int
 	}{{"two", "n", "two one one", 1}, {"three", "y", "three three three", 0}} {
 		f.change("web", test.v)
-		run, keyboard := f.startOnTerminal("apply")
+		run, keyboard := f.startOnTerminal(200, "apply")
 		for _, exchange := range [][2]string{{"Go ahead? [y/N]", "y"}, {"Go on to production (eu, us)? [y/N]", test.answer}} {
 			run.awaitText(exchange[0])
 			_, err := io.WriteString(keyboard, exchange[1]+"\n")

@@ -46,7 +46,7 @@ func TestStatusIsNotGreenOverAFailure(t *testing.T) {
 
 	s.chart("app", configMap("settings", "a: one"), hook(job("check", "fail-crash"), "post-upgrade"))
 	s.fails("apply")
-	s.fails("status").has("pending, failed", "revision 2 is failed")
+	s.fails("status").has("1.0.0 revision failed", "revision 2 is failed", "1 cluster: 1 failed.").lacks("pending")
 }
 
 func TestStatusWatchFollowsTheFleet(t *testing.T) {

@@ -226,13 +226,17 @@ func scalar(value any) string {
 	}
 }
 
+// IsVersionLabel reports whether charts repeat their version in the label.
+func IsVersionLabel(key string) bool {
+	return key == "helm.sh/chart" || key == "chart" || key == "app.kubernetes.io/version"
+}
+
 // LabelsOnly reports whether nothing changes but the labels in which charts repeat their
 // version, and whether some of those are in a template, where they restart pods.
 func LabelsOnly(changes []Path) (only, restarts bool) {
 	for _, path := range changes {
 		n := len(path)
-		if n < 3 || path[n-3].Name != "metadata" || path[n-2].Name != "labels" ||
-			!slices.Contains([]string{"helm.sh/chart", "chart", "app.kubernetes.io/version"}, path[n-1].Name) {
+		if n < 3 || path[n-3].Name != "metadata" || path[n-2].Name != "labels" || !IsVersionLabel(path[n-1].Name) {
 			return false, false
 		}
 		restarts = restarts || path.Under(Fields("spec", "template"))

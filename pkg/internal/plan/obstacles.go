@@ -89,6 +89,10 @@ func afterEnvironment(step *Step, earlier []*Outcome) (why string, heldBack bool
 			continue
 		}
 		why = fmt.Sprintf("environment %s comes first, and did not end healthy", other.Target.Environment)
+		wasTried := func(o *Outcome) bool { return o.Target.Environment == other.Target.Environment && o.Result != Skipped }
+		if !slices.ContainsFunc(earlier, wasTried) {
+			why = fmt.Sprintf("environment %s comes first, and was skipped", other.Target.Environment)
+		}
 		return why + other.asWitness(), ownReleaseOnly
 	}
 	return "", false

@@ -29,6 +29,9 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), w.emit(bytes.LastIndexByte(w.pending, '\n') + 1)
 }
 
+// Filter masks text as Write will. It is for a caller that breaks lines, which could part a secret.
+func (w *Writer) Filter(text string) string { return w.filter(text) }
+
 // Flush writes an unfinished last line, such as a prompt.
 func (w *Writer) Flush() error {
 	w.mu.Lock()

@@ -13,6 +13,8 @@ func (p *printer) chartNotes(run plan.Run) {
 	for _, same := range groupBy(noted, func(o *plan.Outcome) string { return o.Target.ID.Release() + "\n" + o.ChartNotes }) {
 		p.line(plain, "")
 		p.line(strong, "Notes of %s on %s:", same[0].Target.ID.Release(), strings.Join(clustersOf(same), ", "))
-		p.paragraph(plain, "  ", strings.Trim(strings.ReplaceAll(same[0].ChartNotes, "\r\n", "\n"), "\n"))
+		for line := range strings.SplitSeq(strings.Trim(strings.ReplaceAll(same[0].ChartNotes, "\r\n", "\n"), "\n"), "\n") {
+			p.verbatim(plain, "  "+line)
+		}
 	}
 }

@@ -83,7 +83,15 @@ func (g *doctorGroup) print(p *printer, full bool) {
 		for _, line := range c.Evidence {
 			p.line(faint, "      %s", line)
 		}
-		p.paragraph(added, "    fix: ", c.Fix)
+		label := "    fix: "
+		for line := range strings.SplitSeq(c.Fix, "\n") {
+			if strings.ContainsAny(line, "{[|$'") || strings.Contains(line, " -") {
+				p.verbatim(added, label+line) // it is pasted into a shell or a file
+			} else {
+				p.paragraph(added, label, line)
+			}
+			label = spaces(len(label))
+		}
 	}
 	if len(g.others) > 0 {
 		p.line(plain, "")

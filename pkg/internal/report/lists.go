@@ -46,9 +46,9 @@ func convert[From, To any](items []From, f func(From) To) []To {
 	return out
 }
 
-func count(steps []*plan.Outcome, match func(*plan.Outcome) bool) (n int) {
-	for _, step := range steps {
-		if match(step) {
+func count[T any](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
 			n++
 		}
 	}

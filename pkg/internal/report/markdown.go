@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -27,6 +28,8 @@ type Markdown struct {
 type budget struct {
 	text      strings.Builder
 	left, cut int
+	// shortened is set when a section is there, but not whole.
+	shortened bool
 }
 
 func (m Markdown) document(totals string) *budget {
@@ -51,10 +54,40 @@ func (b *budget) addAll(header string, items []string) {
 	}
 }
 
+// part is a list or a table.
+type part struct {
+	header string
+	items  []string
+}
+
+func (p part) size() (n int) {
+	for _, item := range p.items {
+		n += len(item)
+	}
+	return n + len(p.header)
+}
+
+// assured is how much room each part has, however long those before it are.
+const assured = markdownLimit / 5
+
+func (b *budget) addParts(parts ...part) {
+	for i, p := range parts {
+		reserved := 0
+		for _, later := range parts[i+1:] {
+			reserved += min(later.size(), assured)
+		}
+		b.left -= reserved
+		b.addAll(p.header, p.items)
+		b.left += reserved
+	}
+}
+
 func (b *budget) print(out io.Writer) {
 	fmt.Fprint(out, b.text.String())
 	if b.cut > 0 {
 		fmt.Fprintf(out, "\n_%d of the rows and sections did not fit a comment; the text output has them all._\n", b.cut)
+	} else if b.shortened {
+		fmt.Fprint(out, "\n_Some sections are shortened to fit a comment; the text output has them whole._\n")
 	}
 }
 
@@ -76,9 +109,8 @@ func (m Markdown) Print(out io.Writer, run plan.Run) {
 	}
 	doc := m.document(totals)
 	doc.addAll("\n", m.identity(run.Header))
-	doc.addAll("\n", m.obstacles(run))
-	doc.addAll("\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", m.rows(run))
-	doc.addAll("", m.sections(run))
+	doc.addParts(part{"\n", m.obstacles(run)}, part{"\n", m.deletions(run)}, part{"\n", m.remarks(run)}, m.summary(run))
+	m.addSections(doc, run)
 	doc.print(out)
 }
 
@@ -101,9 +133,31 @@ func (m Markdown) obstacles(run plan.Run) (items []string) {
 			items = append(items, fmt.Sprintf("- **Refused** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(refusal.String())))
 		}
 		if s.Result == plan.Failed {
-			items = append(items, fmt.Sprintf("- **Failed** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(s.Error)))
+			items = append(items, fmt.Sprintf("- **Failed** %s: %s\n", m.inline(s.Target.ID.String()), m.inline(m.clip(s.Error))))
 		}
 	}
+	return items
+}
+
+// clip keeps one long error from taking the room of all else, or from not fitting at all.
+func (m Markdown) clip(text string) string {
+	const limit = 2000
+	if text = m.Mask(text); m.Full || len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + " ..."
+}
+
+func (m Markdown) deletions(run plan.Run) []string {
+	label, steps := "Deletes", run.Outcomes
+	if run.Applied {
+		label = "Deleted"
+		steps = slices.DeleteFunc(slices.Clone(steps), func(s *plan.Outcome) bool { return s.Result != plan.Done })
+	}
+	return convert(onClusters(steps, describeLosses), func(text string) string { return "- **" + label + "** " + m.inline(text) + "\n" })
+}
+
+func (m Markdown) remarks(run plan.Run) (items []string) {
 	for _, id := range run.Orphans {
 		items = append(items, fmt.Sprintf("- **Orphan** %s: no longer declared; `apply --prune` removes it\n", m.inline(id.String())))
 	}
@@ -127,7 +181,7 @@ func (m Markdown) obstacles(run plan.Run) (items []string) {
 			items = append(items, "  - "+m.inline(wave)+"\n")
 		}
 	}
-	for _, note := range run.Notes {
+	for _, note := range notesOf(run) {
 		items = append(items, "- **Note** "+m.inline(note)+"\n")
 	}
 	return items
@@ -137,42 +191,38 @@ func (m Markdown) row(texts []string) string {
 	return "| " + strings.Join(convert(texts, m.inline), " | ") + " |\n"
 }
 
-func (m Markdown) rows(run plan.Run) (rows []string) {
-	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
+// summary has a row for each target. If those are many, it has one for all clusters on which the same happens,
+// and starts with those that are refused, fail or delete.
+func (m Markdown) summary(run plan.Run) part {
+	cellsOf := func(s *plan.Outcome) []string {
 		outcome := obstacleOf(s)
 		if run.Applied {
 			outcome = strings.TrimSuffix(string(s.Result)+", "+healthOf(s), ", ")
 		}
-		if inSummary(s) || run.Applied && inResults(s) {
-			id := s.Target.ID
-			rows = append(rows, m.row([]string{id.Cluster, id.Release(), actionOf(s), chartOf(s), objectsOf(s), outcome}))
-		}
+		return []string{s.Target.ID.Release(), actionOf(s), chartOf(s), objectsOf(s), outcome}
 	}
-	return rows
+	row := func(same []*plan.Outcome) string {
+		return m.row(append([]string{nameClusters(same)}, cellsOf(same[0])...))
+	}
+	steps := slices.DeleteFunc(slices.Concat(byCluster(run.Outcomes)...), func(s *plan.Outcome) bool {
+		return !inSummary(s) && (!run.Applied || !inResults(s))
+	})
+	table := part{"\n| Cluster | Release | Action | Chart | Objects | |\n|---|---|---|---|---|---|\n", nil}
+	table.items = convert(slices.Collect(slices.Chunk(steps, 1)), row)
+	if !m.Full && table.size() > assured {
+		table.items = convert(groupBy(graveFirst(steps), func(s *plan.Outcome) string { return fmt.Sprintf("%q", cellsOf(s)) }), row)
+	}
+	return table
 }
 
-// sections shows a change that is the same on several clusters once.
-func (m Markdown) sections(run plan.Run) (sections []string) {
-	var bodies []string
-	steps := map[string][]*plan.Outcome{}
-	for _, s := range run.Outcomes {
-		if !noteworthy(s) || s.SkippedForClaim {
-			continue
-		}
-		var text strings.Builder
-		Text{Full: m.Full}.printer(&text).step(s)
-		body := m.Mask(text.String())
-		if steps[body] == nil {
-			bodies = append(bodies, body)
-		}
-		steps[body] = append(steps[body], s)
-	}
-	for _, body := range bodies {
-		title := m.inline(heading(steps[body][0]) + " on " + strings.Join(clustersOf(steps[body]), ", "))
-		_, body, _ = strings.Cut(body, "\n")
-		sections = append(sections, fmt.Sprintf("\n<details><summary>%s</summary>\n\n%s\n</details>\n", title, fenced("diff", body)))
-	}
-	return sections
+func nameClusters(steps []*plan.Outcome) string {
+	const maxNamed = 12
+	return model.Few(clustersOf(steps), maxNamed)
+}
+
+func graveFirst(steps []*plan.Outcome) []*plan.Outcome {
+	grave := slices.DeleteFunc(slices.Clone(steps), func(s *plan.Outcome) bool { return !isGrave(s) })
+	return append(grave, slices.DeleteFunc(slices.Clone(steps), isGrave)...)
 }
 
 var (

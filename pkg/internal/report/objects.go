@@ -27,32 +27,86 @@ type seenChange struct {
 	hunks   []model.Hunk
 }
 
+// relabelled counts the objects whose version labels are not shown.
+type relabelled struct{ objects, restarting int }
+
+func (r *relabelled) add(restarts bool) {
+	r.objects++
+	if restarts {
+		r.restarting++
+	}
+}
+
+func (r relabelled) print(p *printer, text string) {
+	if r.restarting > 0 {
+		text += fmt.Sprintf(", which restarts the pods of %d", r.restarting)
+	}
+	if r.objects > 0 {
+		p.line(changed, "  ~ %s", text)
+	}
+}
+
 func (p *textPrinter) objects(s *plan.Step, objects []plan.Object) {
-	relabelled, restarting := 0, 0
-	var hooks []string
-	for _, o := range objects {
+	var only, also relabelled
+	var hooks []plan.Object
+	unnamed := 0
+	for i, o := range objects {
 		switch {
-		case o.Hook != "" && (len(o.Hunks) == 0 || o.LabelsOnly) && !p.full:
-			hooks = append(hooks, fmt.Sprintf("%s %s (%s)", o.Ref.Kind, o.Ref.Name, o.Hook))
-		case o.LabelsOnly && o.Change == plan.Update && len(o.Drift) == 0 && !p.full:
-			relabelled++
-			if o.Restarts {
-				restarting++
-			}
+		case p.full:
+			p.object(s, o)
+		case o.Hook != "" && (len(o.Hunks) == 0 || o.LabelsOnly):
+			hooks = append(hooks, o)
+		case o.LabelsOnly && o.Change == plan.Update && len(o.Drift) == 0:
+			only.add(o.Restarts)
+		case i >= len(objects)-p.unnamed:
+			unnamed++
+		case i >= len(objects)-p.bare:
+			o.Hunks = nil
+			p.object(s, o)
 		default:
+			if hunks, folded, restarts := withoutVersionLabels(o); folded {
+				o.Hunks = hunks
+				also.add(restarts)
+			}
 			p.object(s, o)
 		}
 	}
-	if relabelled > 0 {
-		text := fmt.Sprintf("  ~ %s: only chart and version labels change", model.Count(relabelled, "object"))
-		if restarting > 0 {
-			text += fmt.Sprintf(", which restarts the pods of %d", restarting)
-		}
-		p.line(changed, "%s", text)
+	if unnamed > 0 {
+		p.line(faint, "  ... %s", model.Count(unnamed, "more object"))
 	}
+	also.print(&p.printer, fmt.Sprintf("%d of the above: chart and version labels change too", also.objects))
+	only.print(&p.printer, model.Count(only.objects, "object")+": only chart and version labels change")
 	if len(hooks) > 0 {
-		p.line(plain, "  > hooks that run: %s", strings.Join(hooks, ", "))
+		p.line(plain, "  > hooks that run: %s", nameHooks(hooks))
 	}
+}
+
+// nameHooks gives each name once, since a chart's hook is often a Job, an account and roles of one name that run at several events.
+func nameHooks(hooks []plan.Object) string {
+	type hook struct{ kind, nameAndEvents string }
+	distinct := convert(groupBy(hooks, func(o plan.Object) string { return o.Ref.String() }), func(runs []plan.Object) hook {
+		events := convert(runs, func(o plan.Object) string { return o.Hook })
+		return hook{runs[0].Ref.Kind, fmt.Sprintf("%s (%s)", runs[0].Ref.Name, strings.Join(events, ", "))}
+	})
+	return strings.Join(convert(groupBy(distinct, func(h hook) string { return h.nameAndEvents }), func(same []hook) string {
+		return strings.Join(convert(same, func(h hook) string { return h.kind }), ", ") + " " + same[0].nameAndEvents
+	}), "; ")
+}
+
+// folds reports whether a brief plan gives the object one line. It does for what is created, and for a long change to a CRD.
+func (p *textPrinter) folds(o plan.Object) bool {
+	isNew := o.Change == plan.Create && len(o.Hunks) == 1 &&
+		!slices.ContainsFunc(o.Hunks[0].Lines, func(line model.Line) bool { return line.Op != '+' })
+	return p.brief && (isNew || o.Ref.IsCRD() && o.Change == plan.Update && countLines(o.Hunks) > foldLines)
+}
+
+func describeSize(hunks []model.Hunk) string {
+	var added, removed int
+	for _, hunk := range hunks {
+		added += count(hunk.Lines, func(line model.Line) bool { return line.Op == '+' })
+		removed += count(hunk.Lines, func(line model.Line) bool { return line.Op == '-' })
+	}
+	return fmt.Sprintf("+%d -%d lines", added, removed)
 }
 
 func (p *textPrinter) object(s *plan.Step, o plan.Object) {
@@ -74,11 +128,9 @@ func (p *textPrinter) object(s *plan.Step, o plan.Object) {
 	if o.Note != "" {
 		details = append(details, o.Note)
 	}
-	hunks, lines := o.Hunks, countLines(o.Hunks)
-	if earlier := p.printedFor(s, o); earlier != "" {
-		hunks, details = nil, append(details, "as on "+earlier)
-	} else if o.Ref.IsCRD() && o.Change == plan.Create && !p.full {
-		hunks, details = nil, append(details, fmt.Sprintf("%s; --full shows them", model.Count(lines, "line")))
+	hunks, folding := p.shownOf(s, o)
+	if folding != "" {
+		details = append(details, folding)
 	}
 	if len(details) > 0 {
 		p.line(t, "  %s %s (%s)", mark, o.Ref, strings.Join(details, ": "))
@@ -86,14 +138,25 @@ func (p *textPrinter) object(s *plan.Step, o plan.Object) {
 		p.line(t, "  %s %s", mark, o.Ref)
 	}
 	p.hunks(hunks)
-	for _, drift := range o.Drift {
-		p.drift(drift)
-		p.backport(drift.Backport)
+	p.drifts(s, o)
+}
+
+// shownOf returns the lines to print for an object, or else the words that stand for them.
+func (p *textPrinter) shownOf(s *plan.Step, o plan.Object) (hunks []model.Hunk, instead string) {
+	if p.folds(o) {
+		p.folded++
+		if o.Change == plan.Update {
+			return nil, describeSize(o.Hunks)
+		}
+		return nil, ""
 	}
-	if o.IgnoreRule != "" && slices.ContainsFunc(o.Drift, func(d plan.Drift) bool { return !d.Overwritten }) {
-		p.line(faint, "      if that is expected, add to ignoreDifferences:")
-		p.line(faint, "        %s", o.IgnoreRule)
+	if earlier := p.printedFor(s, o); earlier != "" {
+		return nil, "as on " + earlier
 	}
+	if o.Ref.IsCRD() && o.Change == plan.Create && !p.full && len(o.Hunks) > 0 {
+		return nil, model.Count(countLines(o.Hunks), "line") + "; --full shows them"
+	}
+	return o.Hunks, ""
 }
 
 func countLines(hunks []model.Hunk) (n int) {
@@ -122,7 +185,7 @@ func (p *textPrinter) hunks(hunks []model.Hunk) {
 	total, printed := countLines(hunks), 0
 	for i, hunk := range hunks {
 		if hunk.Path != "" || i > 0 {
-			p.line(faint, "      @@ %s", hunk.Path)
+			p.verbatim(faint, "      @@ "+hunk.Path)
 		}
 		for _, line := range dedent(hunk.Lines) {
 			printed++
@@ -158,57 +221,5 @@ func (p *printer) diffLine(indent string, line model.Line) {
 	case '-':
 		t = removed
 	}
-	p.line(t, "%s%c %s", indent, line.Op, line.Text)
-}
-
-func (p *textPrinter) drift(d plan.Drift) {
-	what := d.Path + " was changed"
-	switch {
-	case d.Path == "":
-		what = "it was deleted"
-	case d.Removed:
-		what = d.Path + " was removed"
-	case d.Added:
-		what = d.Path + " was added"
-	}
-	if d.Manager != "" {
-		what += " by " + d.Manager
-	}
-	fate := "the edit is kept"
-	if d.Overwritten {
-		fate = "this plan overwrites the edit"
-	}
-	if !d.Time.IsZero() {
-		fate += d.Time.UTC().Format(" (edited 2006-01-02 15:04 UTC)")
-	}
-	if len(d.Lines) == 2 && d.Lines[0].Op == '-' && d.Lines[1].Op == '+' && len(d.Lines[0].Text)+len(d.Lines[1].Text) < 80 {
-		p.line(drifted, "      drift: %s, from %s to %s; %s", what, d.Lines[0].Text, d.Lines[1].Text, fate)
-		return
-	}
-	p.line(drifted, "      drift: %s; %s", what, fate)
-	for i, line := range d.Lines {
-		if i == maxLines && !p.full {
-			p.line(faint, "        ... %s; --full shows them", model.Count(len(d.Lines)-i, "more line"))
-			break
-		}
-		p.diffLine("        ", line)
-	}
-}
-
-func (p *textPrinter) backport(b *plan.Backport) {
-	if b == nil {
-		return
-	}
-	if b.Key == "" {
-		p.line(faint, "        no value of the chart was found that does this")
-		return
-	}
-	advice := fmt.Sprintf("set %s: %s in %s", b.Key, model.Inline(b.Value), b.At)
-	if b.Remove {
-		advice = fmt.Sprintf("remove %s from %s", b.Key, b.At)
-	}
-	if b.OtherFields > 0 {
-		advice += fmt.Sprintf(", which also changes %s", model.Count(b.OtherFields, "other field"))
-	}
-	p.line(plain, "        to have this in git, %s", advice)
+	p.verbatim(t, fmt.Sprintf("%s%c %s", indent, line.Op, line.Text))
 }

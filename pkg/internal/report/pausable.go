@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io"
 	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -35,10 +34,8 @@ func (p *Pausable) show(f func(Progress)) {
 // Emit shows an event.
 func (p *Pausable) Emit(event model.Event) { p.show(func(current Progress) { current.Emit(event) }) }
 
-// Print writes a block of lines.
-func (p *Pausable) Print(out io.Writer, text string) {
-	p.show(func(current Progress) { current.Print(out, text) })
-}
+// Print lets a function write lines.
+func (p *Pausable) Print(write func()) { p.show(func(current Progress) { current.Print(write) }) }
 
 // Close ends the display.
 func (p *Pausable) Close() { p.show(Progress.Close) }

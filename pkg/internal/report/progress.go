@@ -5,11 +5,7 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -17,12 +13,13 @@ import (
 // Progress shows a rollout's events. It is safe for concurrent use.
 type Progress interface {
 	Emit(model.Event)
-	// Print writes a block of lines without tearing the display.
-	Print(out io.Writer, text string)
+	// Print lets a function write lines without tearing the display.
+	Print(write func())
 	Close()
 }
 
-func eventLine(p palette, event model.Event) string {
+// eventLine wraps at the width, unless that is 0.
+func eventLine(p palette, event model.Event, width int) string {
 	t := plain
 	switch event.Kind {
 	case model.EventDone:
@@ -32,7 +29,31 @@ func eventLine(p palette, event model.Event) string {
 	case model.EventNotice:
 		t = changed
 	}
-	return fmt.Sprintf("%s %s  %s\n", p.paint(faint, time.Now().Format(time.TimeOnly)), Safe(event.Subject), p.paint(t, event.Text))
+	now := time.Now().Format(time.TimeOnly)
+	subject := " " + Safe(event.Subject) + spaces(gap)
+	lines := wrap(now+subject, Safe(event.Text), spaces(2*gap), width)
+	lines[0] = strings.TrimPrefix(lines[0], now+subject)
+	return p.paint(faint, now) + subject + strings.Join(convert(lines, func(line string) string { return p.paint(t, line) }), "\n") + "\n"
+}
+
+// every calls f at an interval, until the function that it returns is called.
+func every(interval time.Duration, f func()) (stop func()) {
+	done := make(chan struct{})
+	var calling sync.WaitGroup
+	calling.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(interval):
+				f()
+			}
+		}
+	})
+	return func() {
+		close(done)
+		calling.Wait()
+	}
 }
 
 const (
@@ -46,8 +67,7 @@ const (
 type logProgress struct {
 	out     io.Writer
 	palette palette
-	stop    chan struct{}
-	stopped sync.WaitGroup
+	stop    func()
 
 	mu     sync.Mutex
 	active map[string]*logged
@@ -62,17 +82,8 @@ type logged struct {
 
 // NewLog returns the progress for a log file or CI.
 func NewLog(out io.Writer, color bool) Progress {
-	p := &logProgress{out: out, palette: newPalette(color), stop: make(chan struct{}), active: map[string]*logged{}}
-	p.stopped.Go(func() {
-		for {
-			select {
-			case <-p.stop:
-				return
-			case <-time.After(time.Second):
-				p.catchUp()
-			}
-		}
-	})
+	p := &logProgress{out: out, palette: newPalette(color), active: map[string]*logged{}}
+	p.stop = every(time.Second, p.catchUp)
 	return p
 }
 
@@ -92,7 +103,7 @@ func (p *logProgress) Emit(event model.Event) {
 		p.active[event.Subject] = &logged{latest: event.Text, printed: event.Text, at: time.Now()}
 	}
 	if event.Text != "" {
-		fmt.Fprint(p.out, eventLine(p.palette, event))
+		fmt.Fprint(p.out, eventLine(p.palette, event, 0))
 	}
 }
 
@@ -102,80 +113,15 @@ func (p *logProgress) catchUp() {
 	for subject, state := range p.active {
 		if silent := time.Since(state.at); silent > logPulse || silent > state.quiet && state.latest != state.printed {
 			state.printed, state.at, state.quiet = state.latest, time.Now(), logQuiet
-			fmt.Fprint(p.out, eventLine(p.palette, model.Event{Subject: subject, Text: state.latest}))
+			fmt.Fprint(p.out, eventLine(p.palette, model.Event{Subject: subject, Text: state.latest}, 0))
 		}
 	}
 }
 
-func (p *logProgress) Print(out io.Writer, text string) {
+func (p *logProgress) Print(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprint(out, text)
+	write()
 }
 
-func (p *logProgress) Close() {
-	close(p.stop)
-	p.stopped.Wait()
-}
-
-// liveProgress keeps one line for each running target at the foot of a terminal.
-type liveProgress struct {
-	display *mpb.Progress
-	palette palette
-	mask    func(string) string
-
-	mu     sync.Mutex
-	active map[string]*liveLine
-}
-
-type liveLine struct {
-	bar  *mpb.Bar
-	text atomic.Pointer[string]
-}
-
-// NewLive returns the progress for a terminal. It needs the terminal itself, to learn its
-// size, so it masks each text before drawing it.
-func NewLive(terminal io.Writer, color bool, mask func(string) string) Progress {
-	return &liveProgress{
-		display: mpb.New(mpb.WithOutput(terminal), mpb.WithRefreshRate(120*time.Millisecond)),
-		palette: newPalette(color), mask: mask, active: map[string]*liveLine{},
-	}
-}
-
-func (p *liveProgress) Emit(event model.Event) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	line := p.active[event.Subject]
-	if event.Kind == model.EventProgress {
-		text := Safe(p.mask(event.Text))
-		if line == nil {
-			line = &liveLine{}
-			line.text.Store(&text)
-			line.bar = p.display.New(0, mpb.NopStyle(), mpb.BarRemoveOnComplete(), mpb.PrependDecorators(
-				decor.Spinner(nil, decor.WC{W: 2, C: decor.DindentRight}),
-				decor.Elapsed(decor.ET_STYLE_MMSS, decor.WC{W: 7, C: decor.DindentRight}),
-				decor.Name(Safe(p.mask(event.Subject))+"  ", decor.WCSyncWidthR),
-				decor.Any(func(decor.Statistics) string { return *line.text.Load() }),
-			))
-			p.active[event.Subject] = line
-		}
-		line.text.Store(&text)
-		return
-	}
-	if line != nil && event.Kind != model.EventNotice {
-		line.bar.Abort(true)
-		delete(p.active, event.Subject)
-	}
-	if event.Text != "" {
-		fmt.Fprint(p.display, p.mask(eventLine(p.palette, event)))
-	}
-}
-
-func (p *liveProgress) Print(_ io.Writer, text string) { fmt.Fprint(p.display, p.mask(text)) }
-
-func (p *liveProgress) Close() {
-	for _, line := range p.active {
-		line.bar.Abort(true)
-	}
-	p.display.Wait()
-}
+func (p *logProgress) Close() { p.stop() }

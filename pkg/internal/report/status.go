@@ -38,25 +38,60 @@ func syncOf(s *plan.Outcome) string {
 	}
 }
 
-// standing is a release's cell in the grid. It spells out only what needs a look.
-func standing(s *plan.Outcome, now time.Time) cell {
-	sync := syncOf(s)
-	if s.From == "" && !s.Writes() && sync == inSync {
-		return cell{"-", faint} // installed: false, and absent
+// How a release stands whose newest revision is not deployed.
+const (
+	revisionFailed     = "failed"
+	revisionUnfinished = "unfinished"
+)
+
+// syncWord is syncOf for people. A revision that failed or never ended is why a change is pending, so it is named instead.
+func syncWord(s *plan.Outcome) string {
+	switch sync := syncOf(s); {
+	case sync == syncUnknown || !s.Unsettled():
+		return sync
+	case s.RevisionStatus == revisionFailed:
+		return revisionFailed
+	default:
+		return revisionUnfinished
 	}
-	version := s.From
+}
+
+// standing is a release's cell in the grid.
+func standing(s *plan.Outcome, now time.Time) []cell {
+	version, words, t := standingOf(s)
+	return []cell{{strings.TrimSpace(version+" "+strings.Join(words, ", ")) + origin(s, now), t}}
+}
+
+// briefStanding is the cell for a narrow terminal. It has the version, and beneath that only what needs a look.
+func briefStanding(s *plan.Outcome, _ time.Time) []cell {
+	version, words, t := standingOf(s)
+	from, to, moves := strings.Cut(version, " ")
+	if moves {
+		words = append([]string{to}, words...)
+	}
+	return cells(t, slices.DeleteFunc(append([]string{from}, words...), func(word string) bool {
+		return word == "" || word == inSync || word == "Healthy"
+	})...)
+}
+
+func standingOf(s *plan.Outcome) (version string, words []string, t tone) {
+	sync := syncWord(s)
+	if s.From == "" && !s.Writes() && sync == inSync {
+		return "-", nil, faint // installed: false, and absent
+	}
+	version = s.From
 	if s.From != "" && s.To != "" && s.From != s.To {
 		version += " -> " + s.To
 	}
-	words, t := []string{sync}, added
+	words, t = []string{sync}, added
+	if sync == revisionFailed || sync == revisionUnfinished {
+		words[0] = "revision " + sync
+	}
 	if sync != inSync {
 		t = changed
 	}
-	if sync == syncPending && s.Drifted() {
+	if sync != syncDrifted && sync != syncUnknown && s.Drifted() {
 		words = append(words, syncDrifted)
-	}
-	if s.Unsettled() {
-		words = append(words, s.RevisionStatus)
 	}
 	if s.From != "" && sync != syncUnknown {
 		words = append(words, cmp.Or(s.Health.Status, "not gated"))
@@ -71,7 +106,7 @@ func standing(s *plan.Outcome, now time.Time) cell {
 	if s.Broken() {
 		t = alarm
 	}
-	return cell{strings.TrimSpace(version+" "+strings.Join(words, ", ")) + origin(s, now), t}
+	return version, words, t
 }
 
 // origin gives the commit and the age of a release's newest revision.
@@ -86,20 +121,60 @@ func origin(s *plan.Outcome, now time.Time) string {
 // gridClusters is how many clusters stand side by side; the rest go into further grids.
 const gridClusters = 5
 
-func grids(run plan.Run, now time.Time) (all [][][]cell) {
-	for clusters := range slices.Chunk(byCluster(run.Outcomes), gridClusters) {
-		names := convert(clusters, func(steps []*plan.Outcome) string { return steps[0].Target.ID.Cluster })
-		rows := [][]cell{cells(strong, append([]string{"RELEASE"}, names...)...)}
-		for _, steps := range byRelease(slices.Concat(clusters...)) {
-			row := append(cells(plain, steps[0].Target.ID.Release()), cells(faint, slices.Repeat([]string{"-"}, len(names))...)...)
-			for _, s := range steps {
-				row[1+slices.Index(names, s.Target.ID.Cluster)] = standing(s, now)
-			}
-			rows = append(rows, row)
+func isFewClusters(grid [][]cell) bool { return len(grid[0]) <= 1+gridClusters }
+
+// spelling gives the lines of a release's cell.
+type spelling func(*plan.Outcome, time.Time) []cell
+
+// grids gives each grid as many clusters as fit, and at least one.
+func grids(run plan.Run, now time.Time, spell spelling, fits func(grid [][]cell) bool) (all [][][]cell) {
+	for clusters := byCluster(run.Outcomes); len(clusters) > 0; {
+		n := 1
+		for n < len(clusters) && fits(gridOf(clusters[:n+1], now, spell)) {
+			n++
 		}
-		all = append(all, rows)
+		all = append(all, gridOf(clusters[:n], now, spell))
+		clusters = clusters[n:]
 	}
 	return all
+}
+
+func gridOf(clusters [][]*plan.Outcome, now time.Time, spell spelling) [][]cell {
+	names := convert(clusters, func(steps []*plan.Outcome) string { return steps[0].Target.ID.Cluster })
+	grid := [][]cell{cells(strong, append([]string{"RELEASE"}, names...)...)}
+	for _, steps := range byRelease(slices.Concat(clusters...)) {
+		rows := [][]cell{append(cells(plain, steps[0].Target.ID.Release()), cells(faint, slices.Repeat([]string{"-"}, len(names))...)...)}
+		for _, s := range steps {
+			for i, c := range spell(s, now) {
+				if i == len(rows) {
+					rows = append(rows, make([]cell, 1+len(names)))
+				}
+				rows[i][1+slices.Index(names, s.Target.ID.Cluster)] = c
+			}
+		}
+		grid = append(grid, rows...)
+	}
+	return grid
+}
+
+// fleet prints the grids. A terminal that is too narrow for all clusters side by side gets brief cells.
+func (p *printer) fleet(run plan.Run, now time.Time) {
+	fits := isFewClusters
+	if p.width > 0 {
+		fits = func(grid [][]cell) bool { return p.fitting(widthsOf(grid)) == len(grid[0]) }
+	}
+	all := grids(run, now, standing, fits)
+	brief := p.width > 0 && len(all) > 1
+	if brief {
+		all = grids(run, now, briefStanding, fits)
+	}
+	for _, grid := range all {
+		p.table(grid)
+		p.line(plain, "")
+	}
+	if brief {
+		p.line(faint, "In sync and Healthy unless it says otherwise; --cluster shows commits and ages.")
+	}
 }
 
 // skewed returns the releases that run more than one chart version, grouped by version.
@@ -130,6 +205,9 @@ func statusRemarks(run plan.Run) (remarks []remark) {
 				remarks = append(remarks, remark{changed, "hold", fmt.Sprintf("%s is held %s", s.Target.ID, s.Hold)})
 			}
 			if why := whyBroken(s); s.Broken() {
+				if syncWord(s) == revisionUnfinished {
+					why += ": a run is writing it, or was interrupted"
+				}
 				remarks = append(remarks, remark{alarm, s.Target.ID.String(), why})
 			}
 		}
@@ -168,10 +246,10 @@ func whyBroken(s *plan.Outcome) string {
 
 func statusTotals(run plan.Run) string {
 	var t tally
-	for _, sync := range []string{inSync, syncDrifted, syncPending, notInstalled, syncUnknown} {
-		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return syncOf(s) == sync }), sync)
+	for _, sync := range []string{inSync, syncDrifted, syncPending, revisionFailed, revisionUnfinished, notInstalled, syncUnknown} {
+		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return syncWord(s) == sync }), sync)
 	}
-	t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown }), "not healthy")
+	t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown && !s.Unsettled() }), "not healthy")
 	releases := model.Count(len(run.Outcomes), "release")
 	clusters := model.Count(len(byCluster(run.Outcomes)), "cluster")
 	return fmt.Sprintf("%s on %s: %s.", releases, clusters, cmp.Or(t.String(), "nothing to show"))
@@ -180,10 +258,7 @@ func statusTotals(run plan.Run) string {
 // Status prints the fleet as releases by clusters, and then whatever needs a look. Ages count up to now.
 func (t Text) Status(out io.Writer, run plan.Run, now time.Time) {
 	p := t.printer(out)
-	for _, grid := range grids(run, now) {
-		p.table(grid)
-		p.line(plain, "")
-	}
+	p.fleet(run, now)
 	remarks := statusRemarks(run)
 	for _, r := range remarks {
 		first, rest, more := strings.Cut(r.text, "\n")
@@ -203,7 +278,7 @@ func (m Markdown) Status(out io.Writer, run plan.Run, now time.Time) {
 	doc := m.document(statusTotals(run))
 	bullet := func(r remark) string { return fmt.Sprintf("- **%s**: %s\n", m.inline(r.label), m.inline(r.text)) }
 	doc.addAll("\n", convert(statusRemarks(run), bullet))
-	for _, grid := range grids(run, now) {
+	for _, grid := range grids(run, now, standing, isFewClusters) {
 		rows := convert(grid, func(row []cell) string { return m.row(convert(row, func(c cell) string { return c.text })) })
 		doc.addAll("\n"+rows[0]+strings.Repeat("|---", len(grid[0]))+"|\n", rows[1:])
 	}

@@ -84,76 +84,72 @@ func isControl(c rune) bool {
 	return unicode.IsControl(c) && c != '\t' || unicode.Is(unicode.Bidi_Control, c)
 }
 
-// printer writes lines.
+// printer writes lines. On a terminal it has a width, at which it wraps them between words.
 type printer struct {
 	out     io.Writer
 	palette palette
+	width   int
+}
+
+// clean makes text what the reader will see, so that it can be measured and wrapped. A writer that hides secrets
+// would not find one that is spread over two lines, so its filter is applied first.
+func (p *printer) clean(text string) string {
+	if filtered, ok := p.out.(interface{ Filter(string) string }); ok && p.width > 0 {
+		text = filtered.Filter(text)
+	}
+	return Safe(text)
+}
+
+// verbatim writes a line that is never wrapped, such as one of a diff.
+func (p *printer) verbatim(t tone, text string) {
+	fmt.Fprintln(p.out, p.palette.paint(t, strings.TrimRight(text, " ")))
 }
 
 func (p *printer) line(t tone, format string, args ...any) {
-	fmt.Fprintln(p.out, p.palette.paint(t, strings.TrimRight(fmt.Sprintf(format, args...), " ")))
+	text := fmt.Sprintf(format, args...)
+	p.wrapped(t, "", text, indentOf(text)+spaces(2*gap))
+}
+
+func (p *printer) wrapped(t tone, label, text, indent string) {
+	if p.width > 0 {
+		text = p.clean(text)
+	}
+	for _, line := range wrap(label, text, indent, p.width) {
+		p.verbatim(t, line)
+	}
 }
 
 // paragraph writes text after a label, with its further lines indented beneath the first.
 func (p *printer) paragraph(t tone, label, text string) {
 	for line := range strings.SplitSeq(text, "\n") {
-		p.line(t, "%s%s", label, line)
-		label = strings.Repeat(" ", len(label))
-	}
-}
-
-// cell is one entry of a table.
-type cell struct {
-	text string
-	tone tone
-}
-
-func cells(t tone, texts ...string) []cell {
-	row := make([]cell, len(texts))
-	for i, text := range texts {
-		row[i] = cell{text, t}
-	}
-	return row
-}
-
-func (p *printer) table(rows [][]cell) {
-	var widths []int
-	for _, row := range rows {
-		for i, c := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], lipgloss.Width(c.text))
+		indent := spaces(len(label)) + indentOf(line)
+		if strings.TrimSpace(label) == "" {
+			indent += spaces(gap)
 		}
+		p.wrapped(t, label, line, indent)
+		label = spaces(len(label))
 	}
-	for _, row := range rows {
-		var line strings.Builder
-		for i, c := range row {
-			line.WriteString(p.palette.paint(c.tone, c.text) + strings.Repeat(" ", widths[i]-lipgloss.Width(c.text)+2))
-		}
-		fmt.Fprintln(p.out, strings.TrimRight(line.String(), " "))
-	}
-}
-
-// Table prints rows under a header.
-func (t Text) Table(out io.Writer, header []string, rows [][]string) {
-	all := [][]cell{cells(strong, header...)}
-	for _, row := range rows {
-		all = append(all, cells(plain, row...))
-	}
-	t.printer(out).table(all)
 }
 
 // Message prints a labelled message, such as an error.
-func Message(out io.Writer, color bool, label, text string) {
-	p := &printer{out, newPalette(color)}
-	t := changed
+func (t Text) Message(out io.Writer, label, text string) {
+	p := t.printer(out)
+	labelTone := changed
 	if label == "error" {
-		t = alarm
+		labelTone = alarm
 	}
 	first, rest, more := strings.Cut(strings.TrimRight(text, "\n"), "\n")
-	fmt.Fprintf(out, "%s %s\n", p.palette.paint(t, label+":"), Safe(first))
+	lines := wrap(label+": ", p.clean(first), spaces(gap), p.width)
+	fmt.Fprintln(out, p.palette.paint(labelTone, label+":")+strings.TrimPrefix(lines[0], label+":"))
+	for _, line := range lines[1:] {
+		p.verbatim(plain, line)
+	}
 	if more {
 		p.paragraph(plain, "", rest)
 	}
+}
+
+// Paragraph prints plain text after a label.
+func (t Text) Paragraph(out io.Writer, label, text string) {
+	t.printer(out).wrapped(plain, label, text, spaces(len(label)))
 }

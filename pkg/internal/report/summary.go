@@ -36,15 +36,20 @@ func orphanTotals(run plan.Run) string {
 	return fmt.Sprintf(" %s left running.", model.Count(len(run.Orphans), "orphan"))
 }
 
-func stepTotals(run plan.Run) string {
-	steps := run.Outcomes
-	var t tally
+// actionTally counts what the steps are to write.
+func actionTally(steps []*plan.Outcome) (t tally) {
 	for _, verb := range []string{"install", "upgrade", "uninstall", "roll back", "hold", "unhold"} {
 		action := strings.ReplaceAll(verb, " ", "")
 		t.add(count(steps, func(s *plan.Outcome) bool { return actionOf(s) == action && s.Result != plan.Failed }), "to "+verb)
 	}
-	t.add(count(steps, func(s *plan.Outcome) bool { return s.Held }), "held")
 	t.add(count(steps, func(s *plan.Outcome) bool { return s.Adopt }), "to adopt")
+	return t
+}
+
+func stepTotals(run plan.Run) string {
+	steps := run.Outcomes
+	t := actionTally(steps)
+	t.add(count(steps, func(s *plan.Outcome) bool { return s.Held }), "held")
 	t.add(count(steps, (*plan.Outcome).Drifted), "drifted")
 	t.add(count(steps, func(s *plan.Outcome) bool { return obstacleOf(s) == "refused" }), "refused")
 	t.add(count(steps, func(s *plan.Outcome) bool { return obstacleOf(s) == "error" }), "with errors")
@@ -75,17 +80,44 @@ func (p *printer) summary(run plan.Run) {
 		p.line(plain, "")
 	}
 	p.line(strong, "%s", planTotals(run))
+	if note := blockedNote(run); note != "" {
+		p.line(changed, "%s", note)
+	}
+}
+
+// blockedNote keeps a headline's "to upgrade" from being taken for a promise, where a refusal or an error stops those writes.
+func blockedNote(run plan.Run) string {
+	var firsts []*plan.Outcome
+	for _, steps := range byCluster(run.Outcomes) {
+		blocked := slices.ContainsFunc(steps, func(s *plan.Outcome) bool { return obstacleOf(s) != "" })
+		if blocked && !run.Applied && len(actionTally(steps)) > 0 {
+			firsts = append(firsts, steps[0])
+		}
+	}
+	if len(firsts) == 0 {
+		return ""
+	}
+	return "Nothing is written to " + nameClusters(firsts) + " while a release there is refused or has an error."
 }
 
 func resultTotals(run plan.Run) string {
 	var t tally
-	for _, word := range []string{"installed", "upgraded", "rolled back", "uninstalled", "held", "unchanged"} {
+	for _, word := range []string{"installed", "upgraded", "rolled back", "uninstalled", "adopted", "held", "no longer held", "unchanged"} {
 		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == plan.Done && doneWord(s) == word }), word)
 	}
 	for _, result := range []plan.Result{plan.Failed, plan.Undone, plan.Refused, plan.Skipped} {
 		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == result }), string(result))
 	}
-	return "Result: " + cmp.Or(t.String(), "nothing to do") + "." + orphanTotals(run)
+	return "Result: " + cmp.Or(t.String(), "nothing to do") + "." + driftTotals(run) + orphanTotals(run)
+}
+
+// driftTotals keeps "unchanged" from being taken for "as the state describes".
+func driftTotals(run plan.Run) string {
+	n := count(run.Outcomes, func(s *plan.Outcome) bool { return s.Result == plan.Done && actionOf(s) == "drift" })
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" %s left drifted.", model.Count(n, "release"))
 }
 
 func doneWord(s *plan.Outcome) string {
@@ -94,6 +126,10 @@ func doneWord(s *plan.Outcome) string {
 		return "rolled back"
 	case s.Hold != nil:
 		return "held"
+	case s.Adopt:
+		return "adopted"
+	case s.HoldChange == plan.HoldEnds && !s.Writes():
+		return "no longer held"
 	default:
 		return map[plan.Action]string{
 			plan.Install: "installed", plan.Upgrade: "upgraded", plan.Uninstall: "uninstalled", plan.None: "unchanged",
@@ -102,7 +138,7 @@ func doneWord(s *plan.Outcome) string {
 }
 
 func inResults(s *plan.Outcome) bool {
-	return s.Writes() || s.Result != plan.Done || s.Hold != nil || s.HoldChange != ""
+	return s.Writes() || s.Adopt || s.Result != plan.Done || s.Hold != nil || s.HoldChange != ""
 }
 
 // Results prints how a rollout ended.
@@ -110,8 +146,17 @@ func (t Text) Results(out io.Writer, run plan.Run) {
 	p := t.printer(out)
 	p.chartNotes(run)
 	rows := [][]cell{cells(strong, "CLUSTER", "RELEASE", "ACTION", "RESULT", "REVISION", "HEALTH", "TIME")}
+	if p.width > 0 {
+		rows[0][4].text = "REV"
+	}
+	// One failure skips every later release for the same reason, so a terminal gets one line for those with nothing to write.
+	var idle []*plan.Outcome
 	for _, s := range slices.Concat(byCluster(run.Outcomes)...) {
 		if !inResults(s) {
+			continue
+		}
+		if p.width > 0 && !p.full && s.Result == plan.Skipped && actionOf(s) == "unchanged" {
+			idle = append(idle, s)
 			continue
 		}
 		result, revision, took, why := cell{string(s.Result), alarm}, "", "", ""
@@ -138,6 +183,11 @@ func (t Text) Results(out io.Writer, run plan.Run) {
 		p.line(plain, "")
 		p.table(rows)
 		p.line(plain, "")
+	}
+	for _, same := range groupBy(idle, func(s *plan.Outcome) string { return s.Error }) {
+		clusters := convert(byCluster(same), func(steps []*plan.Outcome) string { return steps[0].Target.ID.Cluster })
+		why := strings.ReplaceAll(same[0].Error, "\n", "; ")
+		p.line(faint, "Skipped %s on %s: %s", model.Count(len(same), "unchanged release"), strings.Join(clusters, ", "), why)
 	}
 	p.notGated(run)
 	p.line(strong, "%s", resultTotals(run))

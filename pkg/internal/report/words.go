@@ -46,10 +46,23 @@ func actionOf(s *plan.Outcome) string {
 
 func heading(s *plan.Outcome) string {
 	details := slices.DeleteFunc([]string{chartOf(s), s.Reason}, func(text string) bool { return text == "" || text == "not installed" })
-	if len(details) == 0 {
-		return fmt.Sprintf("%s: %s", s.Target.ID.Release(), actionOf(s))
+	text := s.Target.ID.Release() + ": " + actionOf(s)
+	if len(details) > 0 {
+		text += " (" + strings.Join(details, "; ") + ")"
 	}
-	return fmt.Sprintf("%s: %s (%s)", s.Target.ID.Release(), actionOf(s), strings.Join(details, "; "))
+	if isProvisional(s) {
+		text += ", provisional"
+	}
+	return text
+}
+
+func isProvisional(s *plan.Outcome) bool {
+	return s.Provisional && s.Writes() && s.Result == plan.Planned
+}
+
+// isGrave reports whether the step is refused, fails, or deletes something. A short report keeps those.
+func isGrave(s *plan.Outcome) bool {
+	return obstacleOf(s) != "" || s.Action == plan.Uninstall || slices.ContainsFunc(s.Objects, loses)
 }
 
 func actionMark(s *plan.Outcome) (string, tone) {
