@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -68,7 +69,7 @@ func (s *story) browser() *browser {
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) *browser {
 	b.s.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 	defer cancel()
 	b.s.check(chromedp.Do(ctx, steps...))
 	return b

@@ -59,15 +59,15 @@ func TestTheReportOfAPlanPutsRefusalsFirstAndShowsAChangeOnce(t *testing.T) {
 	b.seen(".drift").has("data.size was changed by kubectl-edit")
 
 	// The second cluster's Deployment is not in the file again, and is there for whoever opens it.
-	const shared = `[id="beta/$NS/web/Deployment/$NS/web"]`
+	const shared = `.variant:has([id="beta/$NS/web"]) .shared`
 	b.click(`.cell[href="#beta/$NS/web"]`).is(`document.activeElement.innerText.includes("on beta")`, "true")
-	b.click(`.object:has(> `+shared+`) > summary > code`).is(`document.querySelector('`+shared+`').innerText.includes("web:two")`, "true")
+	b.click(shared+" code").is(`document.querySelector('`+shared+`').innerText.includes("web:two")`, "true")
 
 	const sideBySide = `(([a, b]) => a.top === b.top && a.right <= b.left)` +
 		`(["del", "ins"].map(tag => document.querySelector('` + shared + ` ' + tag).getBoundingClientRect()))`
 	b.is(sideBySide, "false").click("#_layout input").is(sideBySide, "true").prefer("dark").photograph("side-by-side")
 
-	b.open(report, "#beta/$NS/web/Deployment/$NS/web").is(`document.querySelector('`+shared+` ins')?.checkVisibility()`, "true")
+	b.open(report, "#beta/$NS/web/ConfigMap/$NS/place").is(`document.activeElement.innerText.includes("ConfigMap $NS/place")`, "true")
 	s.equal(b.value(`[...document.querySelectorAll("a[href]")].filter(a => !document.getElementById(a.getAttribute("href").slice(1))).map(a => a.href)`), "")
 }
 
@@ -154,7 +154,7 @@ func TestTheReportsOfStatusAndHistoryShowHealthDriftHoldsAndSkew(t *testing.T) {
 	s.run("status", "--output", "html", "--watch").exits(3).has("does not go with --watch")
 
 	b.open(s.ok("history", "--output", "html")).photograph("history")
-	b.seen(".grid tbody tr").has("version skew", "2 failed web-1.0.0", "held")
+	b.seen(".grid tbody tr").has("version skew", "failed, revision 2 web-1.0.0", "held")
 	b.search(kb.Tab, "p").is(`document.getElementById("_count").value`, "1 of 6 shown")
 	b.seen(".list tbody tr").has("alpha $NS/web 2 failed")
 }

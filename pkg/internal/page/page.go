@@ -104,18 +104,27 @@ type Variant struct {
 	Tags     []string
 	Open     bool
 	Messages []Alert
-	Objects  []Object
+	Groups   []Group
 	// Notes are the chart's.
 	Notes string
 }
 
-// Object is one object's change. One that an earlier variant has shown has only SameAs.
+// Group is the objects that the same variants have. The first of those has its ID and its Objects. The others have
+// only SameAs, with the Names of some objects and the Label of the one that matters most.
+type Group struct {
+	ID      string
+	Objects []Object
+	SameAs  *Link
+	Label   Label
+	Names   string
+}
+
+// Object is one object's change.
 type Object struct {
 	Link
 	Label  Label
 	Detail string
 	Open   bool
-	SameAs *Link
 	Hunks  []Hunk
 	Drift  []Drift
 	// IgnoreRule would hide the drift.

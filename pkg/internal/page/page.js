@@ -16,11 +16,10 @@ function setUpTheme() {
 }
 
 // A change that several clusters share is in the file once. It is copied to where a reader opens it.
-function fillShared(object) {
-  const pointer = object.querySelector(":scope > div > .same");
-  if (pointer && !pointer.nextElementSibling) {
-    pointer.after(...Array.from(targetOf(pointer.querySelector("a")).children, (part) => part.cloneNode(true)));
-  }
+function fillShared(shared) {
+  const copy = targetOf(shared.querySelector("a")).cloneNode(true);
+  for (const part of [copy, ...all("[id]", copy)]) part.removeAttribute("id");
+  shared.append(copy);
 }
 
 // Side by side, the unchanged lines stand in both columns. An object that is only added needs no second column.
@@ -38,10 +37,10 @@ function pairUp(object) {
   }
 }
 
-function prepareOpenObjects(root) {
-  for (const object of root.matches(".object") ? [root] : all(".object[open]", root)) {
-    fillShared(object);
-    pairUp(object);
+function prepare(opened) {
+  if (opened.matches(".shared") && opened.children.length === 1) fillShared(opened);
+  for (const object of [opened, ...all(".object[open]", opened)]) {
+    if (object.matches(".object")) pairUp(object);
   }
 }
 
@@ -51,7 +50,7 @@ function setUpDiffs() {
   layout.hidden = false;
   layout.addEventListener("change", (event) => document.body.classList.toggle("split", event.target.checked));
   document.addEventListener("toggle", ({target}) => {
-    if (target.open && !target.parentElement.closest("details:not([open])")) prepareOpenObjects(target);
+    if (target.open && !target.parentElement.closest("details:not([open])")) prepare(target);
   }, true);
 }
 
@@ -81,7 +80,7 @@ function setUpLinks() {
 // textOf is what a search finds in an item: its release, and its diffs, shared ones too. Clusters are matched apart.
 function textOf(item, known) {
   if (!known.has(item)) {
-    const parts = [item.closest(".release")?.firstElementChild, ...all(".same a", item).map(targetOf)];
+    const parts = [item.closest(".release")?.firstElementChild, ...all(".shared > summary a", item).map(targetOf)];
     parts.push(...all(":scope > :not(summary, .clusters), :scope > summary > :not(.clusters)", item));
     known.set(item, parts.map((part) => part?.textContent).join(" ").toLowerCase());
   }

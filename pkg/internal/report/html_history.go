@@ -16,7 +16,9 @@ func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete erro
 	p := page.Page{Title: "History", Headline: page.Label{Text: "No selected release is installed."}}
 	ids, newest, ofRelease := newAnchors(), map[model.ID]bool{}, map[string]string{}
 	var targets []gridTarget
-	for _, r := range revisions {
+	oldest := map[string]int{}
+	for i, r := range revisions {
+		oldest[r.Target.Environment] = i
 		row := h.revision(r)
 		target := &model.Target{ID: masker(h.Mask).id(r.Target.ID).id(), Environment: r.Target.Environment}
 		row.Cluster, row.Release = target.ID.Cluster, target.ID.Release()
@@ -29,8 +31,9 @@ func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete erro
 			targets = append(targets, gridTarget{Target: target, running: r.Chart, cell: historyCell(r, row)})
 		}
 	}
+	// The earlier an environment comes in the rollout, the older its first revision is.
 	slices.SortStableFunc(targets, func(a, b gridTarget) int {
-		return cmp.Or(cmp.Compare(a.Environment, b.Environment), a.ID.Compare(b.ID))
+		return cmp.Or(cmp.Compare(oldest[b.Environment], oldest[a.Environment]), a.ID.Compare(b.ID))
 	})
 	p.Grid = newGrid(targets, func(id model.ID) string { return ofRelease[id.Release()] })
 	p.Filters = slices.Compact(slices.Sorted(slices.Values(p.Filters)))
@@ -74,7 +77,7 @@ func (h HTML) revision(r model.Revision) page.Revision {
 }
 
 func historyCell(r model.Revision, row page.Revision) page.Cell {
-	label := page.Label{Text: fmt.Sprintf("%d %s", r.Number, r.Status), Tone: row.Status.Tone}
+	label := page.Label{Text: fmt.Sprintf("%s, revision %d", r.Status, r.Number), Tone: row.Status.Tone}
 	cell := page.Cell{To: row.ID, Label: label, Version: r.Chart + ", " + row.Commit}
 	if r.SoakFailed {
 		cell.Badges = append(cell.Badges, page.Label{Text: "failed its soak", Tone: page.Bad})

@@ -47,38 +47,71 @@ type likeness = [sha256.Size]byte
 
 func likenessOf(parts ...any) likeness { return sha256.Sum256(fmt.Appendf(nil, "%#v", parts)) }
 
-func (b *pageBuilder) release(steps []*plan.Outcome) page.Release {
-	name := steps[0].Target.ID.Release()
-	release := page.Release{Link: page.Link{Text: name, To: b.anchor(name)}}
-	variants, shown := map[likeness]int{}, map[likeness]page.Link{}
-	for _, s := range steps {
-		variant := b.variant(s)
-		objects := convert(variant.Objects, func(o page.Object) likeness { return likenessOf(o) })
-		alike := likenessOf(variant.Label, variant.Summary, variant.Tags, variant.Messages, variant.Notes, objects)
-		if i, known := variants[alike]; known {
-			release.Variants[i].Clusters = append(release.Variants[i].Clusters, b.clusterLink(s))
-			continue
-		}
-		for i := range variant.Objects {
-			o := &variant.Objects[i]
-			o.To = b.anchor(s.Target.ID.String() + "/" + strings.ReplaceAll(joinParts("/", o.Text, o.To), " ", "/"))
-			if first, known := shown[objects[i]]; known && len(o.Hunks)+len(o.Drift) > 0 {
-				o.SameAs, o.Hunks, o.Drift, o.IgnoreRule = &first, nil, nil, ""
-				o.Detail = joinParts("; ", o.Detail, "as on "+first.Text)
-				o.Open = false
-			} else {
-				shown[objects[i]] = page.Link{Text: s.Target.ID.Cluster, To: o.To}
-			}
-		}
-		variant.Clusters = []page.Link{b.clusterLink(s)}
-		variants[alike] = len(release.Variants)
-		release.Variants = append(release.Variants, variant)
-	}
-	return release
+// draft is a variant whose objects are not yet grouped.
+type draft struct {
+	page.Variant
+	first   *plan.Outcome
+	objects []page.Object
+	// likenesses has one for each object.
+	likenesses []likeness
 }
 
-// variant has nothing that names the cluster, so that equal ones can be found.
-func (b *pageBuilder) variant(s *plan.Outcome) page.Variant {
+func (b *pageBuilder) release(steps []*plan.Outcome) page.Release {
+	var drafts []*draft
+	alike := map[likeness]*draft{}
+	// holders spells, for each object, which variants have it.
+	holders := map[likeness]string{}
+	for _, s := range steps {
+		d := b.draft(s)
+		key := likenessOf(d.Variant, d.likenesses)
+		if alike[key] == nil {
+			alike[key] = d
+			drafts = append(drafts, d)
+			for _, object := range d.likenesses {
+				holders[object] += fmt.Sprint(len(drafts), ",")
+			}
+		}
+		alike[key].Clusters = append(alike[key].Clusters, b.clusterLink(s))
+	}
+	name, shown := steps[0].Target.ID.Release(), map[string]page.Link{}
+	return page.Release{
+		Link: page.Link{Text: name, To: b.anchor(name)},
+		Variants: convert(drafts, func(d *draft) page.Variant {
+			d.Groups = b.groups(d, holders, shown)
+			return d.Variant
+		}),
+	}
+}
+
+// namedShared is how many objects the pointer to a shared group names.
+const namedShared = 3
+
+// groups puts together the objects that the same variants have. Only the first of those shows them, and notes that in shown.
+func (b *pageBuilder) groups(d *draft, holders map[likeness]string, shown map[string]page.Link) (groups []page.Group) {
+	indexes := make([]int, len(d.objects))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	id := d.first.Target.ID
+	for n, members := range groupBy(indexes, func(i int) string { return holders[d.likenesses[i]] }) {
+		objects, key := convert(members, func(i int) page.Object { return d.objects[i] }), holders[d.likenesses[members[0]]]
+		if first, known := shown[key]; known {
+			names := convert(objects, func(o page.Object) string { return o.Text })
+			groups = append(groups, page.Group{SameAs: &first, Label: objects[0].Label, Names: model.Few(names, namedShared)})
+			continue
+		}
+		for i, o := range objects {
+			objects[i].To = b.anchor(id.String() + "/" + strings.ReplaceAll(joinParts("/", o.Text, o.To), " ", "/"))
+		}
+		group := page.Group{ID: b.anchor(fmt.Sprintf("%s/%d", id, n+1)), Objects: objects}
+		shown[key] = page.Link{Text: id.Cluster, To: group.ID}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// draft has nothing in its variant that names the cluster, so that equal ones can be found.
+func (b *pageBuilder) draft(s *plan.Outcome) *draft {
 	objects := slices.Clone(s.Objects)
 	slices.SortStableFunc(objects, func(x, y plan.Object) int { return cmp.Compare(urgencyOfObject(x), urgencyOfObject(y)) })
 	reason := s.Reason
@@ -89,15 +122,17 @@ func (b *pageBuilder) variant(s *plan.Outcome) page.Variant {
 	if b.Applied {
 		counts = ""
 	}
-	return page.Variant{
+	d := &draft{first: s, objects: convert(objects, b.object)}
+	d.likenesses = convert(d.objects, func(o page.Object) likeness { return likenessOf(o) })
+	d.Variant = page.Variant{
 		Label:    b.cell(s).Label,
 		Summary:  joinParts("; ", chartOf(s), reason, counts, s.Health.Status),
 		Tags:     b.tags(s),
 		Open:     noteworthy(s) || b.isInTrouble(s),
 		Messages: b.messages(s),
-		Objects:  convert(objects, b.object),
 		Notes:    s.ChartNotes,
 	}
+	return d
 }
 
 func urgencyOfObject(o plan.Object) int {
