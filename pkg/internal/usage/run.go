@@ -114,7 +114,8 @@ func (f frame) list(list *parse.ListNode) {
 	}
 	f.variables = slices.Clip(f.variables)
 	for _, node := range list.Nodes {
-		if f.steps++; f.isExhausted() {
+		f.steps++
+		if f.isExhausted() {
 			return
 		}
 		switch node := node.(type) {
