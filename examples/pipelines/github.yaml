@@ -62,11 +62,17 @@ jobs:
         if: github.event_name == 'pull_request'
         env:
           SOPS_AGE_KEY: ${{ secrets.SOPS_AGE_KEY }}
-        run: keelson diff --no-exec --out plan.json
+        run: |
+          keelson diff --no-exec --out plan.json
+          keelson show plan.json --output html > plan.html
       - id: keep
         if: github.event_name == 'pull_request'
         uses: actions/upload-artifact@v4
         with: {name: plan, path: plan.json, overwrite: true}
+      - id: keep-report
+        if: github.event_name == 'pull_request'
+        uses: actions/upload-artifact@v4
+        with: {name: report, path: plan.html, overwrite: true}
 
       - id: apply
         name: Apply a branch to infra-test

@@ -27,7 +27,8 @@ diff:
   script:
     - git fetch origin "+refs/heads/$CI_DEFAULT_BRANCH:refs/remotes/origin/$CI_DEFAULT_BRANCH"
     - keelson diff --no-exec --out plan.json --output markdown > diff.md
-  artifacts: {paths: [diff.md, plan.json], expose_as: diff, when: always}
+    - keelson show plan.json --output html > plan.html
+  artifacts: {paths: [diff.md, plan.json, plan.html], expose_as: diff, when: always}
 
 apply:
   rules:

@@ -38,7 +38,7 @@ func foreignGlobalFlags() []foreignFlag {
 		{name: "strip-args-values-on-exit-error", idle: noHelm},
 		{name: "strip-trailing-cr", idle: "objects are compared, not their text"},
 		{name: "sequential-helmfiles", idle: "they always run in order"},
-		{name: "interactive", short: "i", idle: "only apply, sync and destroy ask"},
+		{name: "interactive", short: "i", idle: "only apply, sync, destroy and rollback ask"},
 		{
 			name: "args", takesValue: true, harmless: []string{""}, idle: "it is empty",
 			refused: "no helm program is run; use the flag or the state's key for that setting, " +

@@ -19,6 +19,7 @@ const (
 	formatText     = "text"
 	formatJSON     = "json"
 	formatMarkdown = "markdown"
+	formatHTML     = "html"
 )
 
 // choice is a flag with a fixed set of values, the first of which is the default.

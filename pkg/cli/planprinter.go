@@ -10,8 +10,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/report"
 )
 
-const formatHTML = "html"
-
 // planPrinter prints a plan, or what became of it, as the flags ask.
 type planPrinter struct {
 	env                                 *environment

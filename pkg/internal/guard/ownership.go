@@ -20,7 +20,8 @@ type Owner struct {
 func (o Owner) Explain() (reason, remedy string) {
 	switch {
 	case o.Application != "":
-		return "the Argo CD Application " + o.Application + " owns it", "remove it from that Application"
+		return "the Argo CD Application " + o.Application + " owns it",
+			"have Argo CD give it up without deleting it, which a prune would do (see the guide docs/guides/move-out-of-argocd.md)"
 	case o.Unrendered:
 		return "the release " + o.Release + " owns it, and may still render it", "select that release too"
 	case o.Release != "":

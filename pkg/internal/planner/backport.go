@@ -38,7 +38,9 @@ type backporter struct {
 // newBackporter returns nil if no advice is wanted, or if there is no chart to ask.
 func (p planned) newBackporter(ctx context.Context) *backporter {
 	chart, _ := p.Chart()
-	if !p.planner.options.Display.Advice || p.earlier != nil || p.render == nil || chart.Locate == nil || chart.Kind != charts.HelmChart {
+	// Whoever passes --overwrite-drift has decided against the edits.
+	isWanted := p.planner.options.Display.Advice && p.earlier == nil && (!p.consent.OverwriteDrift || p.options.OverwriteDrift)
+	if !isWanted || p.render == nil || chart.Locate == nil || chart.Kind != charts.HelmChart {
 		return nil
 	}
 	b := &backporter{planned: p, chart: chart, final: sync.OnceValue(p.render.FinalValues)}

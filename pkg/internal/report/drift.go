@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -11,8 +12,10 @@ import (
 
 func (p *textPrinter) drifts(s *plan.Step, o plan.Object) {
 	for _, drift := range o.Drift {
-		p.driftIn(s, drift)
-		p.backport(drift.Backport)
+		p.drift(s, drift)
+		if drift.Backport != nil {
+			p.line(plain, "        %s", describeBackport(*drift.Backport))
+		}
 	}
 	if o.IgnoreRule != "" && slices.ContainsFunc(o.Drift, func(d plan.Drift) bool { return !d.Overwritten }) {
 		p.line(faint, "      if that is expected, add to ignoreDifferences:")
@@ -34,8 +37,6 @@ func fateOf(s *plan.Step, d plan.Drift) string {
 		return "this plan overwrites the edit"
 	case deleted && s.Held:
 		return "it stays deleted while the release is held"
-	case deleted && s.Target == nil:
-		return "it stays deleted unless you pass " + model.OverwriteDriftFlag
 	case deleted:
 		return "it stays deleted unless you pass " + guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
 	default:
@@ -43,12 +44,10 @@ func fateOf(s *plan.Step, d plan.Drift) string {
 	}
 }
 
-// drift prints a hand edit whose step is not known.
-func (p *textPrinter) drift(d plan.Drift) { p.driftIn(&plan.Step{}, d) }
-
-func (p *textPrinter) driftIn(s *plan.Step, d plan.Drift) {
-	fate := fateOf(s, d)
-	what := d.Path + " was changed"
+// describeDrift says what someone did, and what the step does about it.
+func describeDrift(s *plan.Step, d plan.Drift) (what, fate string) {
+	fate = fateOf(s, d)
+	what = d.Path + " was changed"
 	switch {
 	case d.Path == "":
 		what = "it was deleted"
@@ -63,7 +62,18 @@ func (p *textPrinter) driftIn(s *plan.Step, d plan.Drift) {
 	if !d.Time.IsZero() {
 		fate += d.Time.UTC().Format(" (edited 2006-01-02 15:04 UTC)")
 	}
-	if len(d.Lines) == 2 && d.Lines[0].Op == '-' && d.Lines[1].Op == '+' && len(d.Lines[0].Text)+len(d.Lines[1].Text) < 80 {
+	return what, fate
+}
+
+// fitsInline reports whether the lines are one short value and another. An item of a list would read badly in a sentence.
+func fitsInline(lines []model.Line) bool {
+	return len(lines) == 2 && lines[0].Op == '-' && lines[1].Op == '+' && len(lines[0].Text)+len(lines[1].Text) < 80 &&
+		!strings.HasPrefix(lines[0].Text, "- ")
+}
+
+func (p *textPrinter) drift(s *plan.Step, d plan.Drift) {
+	what, fate := describeDrift(s, d)
+	if fitsInline(d.Lines) {
 		p.line(drifted, "      drift: %s, from %s to %s; %s", what, d.Lines[0].Text, d.Lines[1].Text, fate)
 		return
 	}
@@ -77,13 +87,9 @@ func (p *textPrinter) driftIn(s *plan.Step, d plan.Drift) {
 	}
 }
 
-func (p *textPrinter) backport(b *plan.Backport) {
-	if b == nil {
-		return
-	}
+func describeBackport(b plan.Backport) string {
 	if b.Key == "" {
-		p.line(faint, "        no value of the chart was found that does this")
-		return
+		return "no value of the chart was found that does this"
 	}
 	advice := fmt.Sprintf("set %s: %s in %s", b.Key, model.Inline(b.Value), b.At)
 	if b.Remove {
@@ -92,5 +98,5 @@ func (p *textPrinter) backport(b *plan.Backport) {
 	if b.OtherFields > 0 {
 		advice += fmt.Sprintf(", which also changes %s", model.Count(b.OtherFields, "other field"))
 	}
-	p.line(plain, "        to have this in git, %s", advice)
+	return "to have this in git, " + advice
 }

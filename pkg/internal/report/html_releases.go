@@ -122,7 +122,7 @@ func (b *pageBuilder) draft(s *plan.Outcome) *draft {
 	if b.Applied {
 		counts = ""
 	}
-	d := &draft{first: s, objects: convert(objects, b.object)}
+	d := &draft{first: s, objects: convert(objects, func(o plan.Object) page.Object { return b.object(s, o) })}
 	d.likenesses = convert(d.objects, func(o page.Object) likeness { return likenessOf(o) })
 	d.Variant = page.Variant{
 		Label:    b.cell(s).Label,
@@ -144,12 +144,15 @@ func urgencyOfObject(o plan.Object) int {
 }
 
 // object leaves in To only what tells a hook from an object of the same name.
-func (b *pageBuilder) object(o plan.Object) page.Object {
+func (b *pageBuilder) object(s *plan.Outcome, o plan.Object) page.Object {
+	if hunks, folded, _ := withoutVersionLabels(o); folded && !o.LabelsOnly && !b.full {
+		o.Hunks, o.Note = hunks, joinParts("; ", o.Note, "its chart and version labels change too")
+	}
 	object := page.Object{
 		Link:   page.Link{Text: o.Ref.String(), To: o.Hook},
 		Detail: o.Note,
 		Hunks:  convert(o.Hunks, hunkForPage),
-		Drift:  convert(o.Drift, driftForPage),
+		Drift:  convert(o.Drift, func(d plan.Drift) page.Drift { return driftForPage(s, d) }),
 		Open:   b.full || len(o.Drift) > 0 || o.Change != plan.Create && !o.LabelsOnly && len(o.Hunks) > 0 && countLines(o.Hunks) <= maxLines,
 	}
 	switch {
@@ -190,13 +193,11 @@ func hunkForPage(hunk model.Hunk) page.Hunk {
 	return out
 }
 
-func driftForPage(d plan.Drift) page.Drift {
-	var text strings.Builder
-	p := Text{}.printer(&text)
-	hunk := hunkForPage(model.Hunk{Lines: d.Lines})
-	d.Lines = nil
-	p.drift(d)
-	p.backport(d.Backport)
-	what, advice, _ := strings.Cut(text.String(), "\n")
-	return page.Drift{Text: strings.TrimSpace(what), Advice: strings.TrimSpace(advice), Hunk: hunk}
+func driftForPage(s *plan.Outcome, d plan.Drift) page.Drift {
+	what, fate := describeDrift(&s.Step, d)
+	drift := page.Drift{Text: what + "; " + fate, Hunk: hunkForPage(model.Hunk{Lines: d.Lines})}
+	if d.Backport != nil {
+		drift.Advice = describeBackport(*d.Backport)
+	}
+	return drift
 }

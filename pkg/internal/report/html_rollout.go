@@ -43,7 +43,12 @@ func (b *pageBuilder) rollout() (rollout page.Rollout) {
 		names, members[name], after[name] = append(names, name), steps, w.earlierEnvironments(steps)
 	}
 	for _, column := range page.Columns(names, func(name string) []string { return after[name] }) {
-		rollout.Stages = append(rollout.Stages, convert(column, func(name string) page.Phase { return b.phase(members[name], after[name]) }))
+		rollout.Stages = append(rollout.Stages, convert(column, func(name string) page.Phase {
+			direct := slices.DeleteFunc(slices.Clone(after[name]), func(earlier string) bool {
+				return slices.ContainsFunc(after[name], func(other string) bool { return slices.Contains(after[other], earlier) })
+			})
+			return b.phase(members[name], direct)
+		}))
 	}
 	rollout.Needs = b.needs(w)
 	return rollout
