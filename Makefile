@@ -56,8 +56,9 @@ lint:
 	go vet -C test/sandbox ./...
 	lint=$$(scripts/tool golangci-lint) && $$lint run ./... && cd test/sandbox && $$lint run ./...
 
-bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, and ONLY=REGEXP picks rows
-	go run ./test/bench -charts '$(CHARTS)' -only '$(ONLY)' -rounds '$(or $(ROUNDS),3)'
+bench: ## Keelson beside Helmfile; CHARTS=DIR uses real charts, ONLY=REGEXP picks rows, and docs/performance.md has the rest
+	go run ./test/bench -charts '$(CHARTS)' -only '$(value ONLY)' -rounds '$(or $(ROUNDS),3)' -clusters '$(or $(CLUSTERS),5)' \
+		-keep '$(KEEP)' $(if $(SKIP_HELMFILE),-skip-helmfile)
 
 faults: ## interrupt applies, a rollback, holds and a rename at every write; `make test` tries a sample
 	KEELSON_FAULTS=all go test -count=1 -timeout 60m -parallel 8 -run 'Interrupted' ./test/e2e

@@ -2,177 +2,129 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 )
 
-func clusters() []string {
-	return []string{"infra-test", "development", "demo", "production", "devops"}
+// edition is one form of the estate's state.
+type edition struct {
+	// previous pins the charts to the versions before the upgrade.
+	previous bool
+	// replicas, unless it is zero, is set as a value of the last release.
+	replicas int
 }
 
-const generatedCharts = 10
+// estate is one tool's copy of the releases: its own repository of states, caches and clusters.
+type estate struct {
+	name, dir string
+	// byHelmfile tells which tool deploys it.
+	byHelmfile bool
+	sandbox    *sandbox
+	// written is what the states say, and deployed is what the clusters run. Each is nil while there is nothing.
+	written, deployed *edition
+}
 
-// generatedChart has 21 objects, built through named templates as published charts are.
-func generatedChart(name string) map[string]string {
-	return map[string]string{
-		"Chart.yaml":  "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\n",
-		"values.yaml": "replicas: 1\nparts: [api, worker, cache, gateway]\nresources: {requests: {cpu: 10m, memory: 16Mi}}\n",
-		"templates/_helpers.tpl": `{{ define "metadata" }}
-metadata:
-  name: {{ .root.Release.Name }}-{{ .part }}
-  labels: {{ dict "app" .root.Release.Name "part" .part "chart" .root.Chart.Name | toYaml | nindent 4 }}
-{{ end }}`,
-		"templates/dashboard.yaml": `apiVersion: v1
-kind: ConfigMap
-{{ include "metadata" (dict "root" . "part" "dashboard") }}
-data:
-  panels: |
-{{- range until 400 }}
-    {"id": {{ . }}, "title": "Panel {{ . }}", "query": "sum(rate(requests_total{shard='{{ . }}'}[5m]))"}
-{{- end }}`,
-		"templates/parts.yaml": `{{- range .Values.parts }}{{ $metadata := include "metadata" (dict "root" $ "part" .) }}
----
-apiVersion: v1
-kind: ServiceAccount{{ $metadata }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role{{ $metadata }}
-rules: [{apiGroups: [""], resources: [configmaps, pods], verbs: [get, list, watch]}]
----
-apiVersion: v1
-kind: ConfigMap{{ $metadata }}
-data: {settings: {{ $.Values | toYaml | quote }} }
----
-apiVersion: v1
-kind: Service{{ $metadata }}
-spec: {clusterIP: None, selector: {part: {{ . }} }, ports: [{port: 80}]}
----
-apiVersion: apps/v1
-kind: Deployment{{ $metadata }}
-spec:
-  replicas: {{ $.Values.replicas }}
-  selector: {matchLabels: {app: {{ $.Release.Name }}, part: {{ . }} }}
-  template:
-    metadata: {labels: {app: {{ $.Release.Name }}, part: {{ . }} }}
-    spec:
-      containers: [{name: main, image: "{{ . }}:1", resources: {{ $.Values.resources | toJson }} }]
-{{- end }}`,
+func (b *bench) newEstate(name string, byHelmfile bool) *estate {
+	e := &estate{name: name, dir: b.path(name, "estate"), byHelmfile: byHelmfile, sandbox: &sandbox{}}
+	b.check(os.MkdirAll(e.dir, 0o750))
+	if b.charts != "" && b.err == nil {
+		b.check(os.CopyFS(e.dir, os.DirFS(b.charts)))
 	}
+	b.write(filepath.Join(e.dir, ".gitignore"), "*.tgz\n")
+	b.git(e, "init --quiet --initial-branch main")
+	return e
 }
 
-// packageCharts serves the generated charts, and the given ones. It returns the releases of the estate.
-func (b *bench) packageCharts(given string) string {
-	releases := "releases:\n"
-	for i := range generatedCharts {
-		name := fmt.Sprint("app", i)
-		for file, text := range generatedChart(name) {
-			b.write(b.path("sources", name, file), text)
+func (b *bench) git(e *estate, args string) {
+	b.output(e.dir, b.environment("setup"), strings.Fields("git -c user.name=bench -c user.email=bench@example.org "+args)...)
+}
+
+// states returns the same releases as a Helmfile state with an environment for each cluster, and as a state with clusters.
+func (b *bench) states(wanted edition) (helmfile, keelson string) {
+	var releases []release
+	for i, r := range b.catalog.releases {
+		r = maps.Clone(r)
+		if version, has := b.catalog.previous[fmt.Sprint(r["chart"])]; has && wanted.previous {
+			r["version"] = version
 		}
-		b.output(b.work, b.env, b.path("helm"), "package", b.path("sources", name), "--destination", b.path("charts"))
-		releases += fmt.Sprintf("  - {name: %[1]s, namespace: %[1]s, chart: up/%[1]s, version: 1.0.0}\n", name)
-	}
-	if given != "" {
-		b.check(os.CopyFS(b.path("estate"), os.DirFS(given)))
-		releases = b.givenReleases(given)
-	}
-	b.output(b.work, b.env, b.path("helm"), "repo", "index", b.path("charts"))
-	return releases
-}
-
-func (b *bench) givenReleases(given string) string {
-	archives, _ := filepath.Glob(b.path("estate", "*.tgz")) // the pattern is valid
-	if len(archives) == 0 {
-		b.check(fmt.Errorf("%s holds no .tgz; package the charts with helm package", given))
-	}
-	releases := "releases:\n"
-	for _, archive := range archives {
-		var name, version string
-		for line := range strings.Lines(b.output(b.work, b.env, b.path("helm"), "show", "chart", archive)) {
-			_, _ = fmt.Sscanf(line, "name: %s", &name) // most lines are neither
-			_, _ = fmt.Sscanf(line, "version: %s", &version)
+		if wanted.replicas > 0 && i == len(b.catalog.releases)-1 {
+			set, _ := r["set"].([]any)
+			r["set"] = append(slices.Clone(set), map[string]any{"name": "replicas", "value": wanted.replicas})
 		}
-		b.check(os.Rename(archive, b.path("charts", filepath.Base(archive))))
-		releases += fmt.Sprintf("  - {name: %[1]s, namespace: %[1]s, chart: up/%[1]s, version: %[2]s, "+
-			"values: [values/%[1]s.yaml], missingFileHandler: Debug}\n", name, version)
+		releases = append(releases, r)
 	}
-	if own, err := os.ReadFile(b.path("estate", "releases.yaml")); err == nil {
-		return string(own)
-	}
-	return releases
-}
-
-// writeEstate writes the same releases as a Helmfile state with an environment for each
-// cluster, and as a state with clusters. Both are committed, for --changed-since.
-func (b *bench) writeEstate(given string) {
-	shared := "repositories: [{name: up, url: " + b.repository.URL + "}]\n" + b.packageCharts(given)
+	text, err := yaml.Marshal(map[string]any{"releases": releases})
+	b.check(err)
+	shared := "repositories: [{name: up, url: " + b.repository.URL + "}]\n" + string(text)
 	var environments, named string
-	for _, cluster := range clusters() {
+	for _, cluster := range b.clusters {
 		environments += fmt.Sprintf("  %[1]s: {kubeContext: %[1]s}\n", cluster)
 		named += "  " + cluster + ": {}\n"
 	}
-	b.write(b.path("estate", "helmfile.yaml"), "environments:\n"+environments+"---\n"+shared)
-	b.write(b.path("estate", "keelson.yaml"), "clusters:\n"+named+"helmDefaults: {wait: false}\n"+shared)
-	commands := []string{
-		"init --quiet", "add --all", "-c user.name=bench -c user.email=bench@example.org commit --quiet --message Estate",
-	}
-	for _, args := range commands {
-		b.output(b.path("estate"), b.env, append([]string{"git"}, strings.Fields(args)...)...)
-	}
+	return "environments:\n" + environments + "---\n" + shared, "clusters:\n" + named + "helmDefaults: {wait: false}\n" + shared
 }
 
-// changeOneValue sets a value on the last release in both states, and returns how to undo that.
-func (b *bench) changeOneValue() (undo func()) {
-	for _, file := range []string{"helmfile.yaml", "keelson.yaml"} {
-		text, err := os.ReadFile(b.path("estate", file))
-		b.check(err)
-		state, isFlow := strings.CutSuffix(strings.TrimSpace(string(text)), "}")
-		if !isFlow {
-			b.check(fmt.Errorf("the last release in releases.yaml must be written on one line, in braces"))
-		}
-		b.write(b.path("estate", file), state+", set: [{name: replicas, value: 2}]}\n")
+// commit makes the states say what is wanted.
+func (b *bench) commit(e *estate, wanted edition) {
+	if e.written != nil && *e.written == wanted {
+		return
 	}
-	return func() { b.output(b.path("estate"), b.env, "git", "checkout", "--quiet", ".") }
+	helmfile, keelson := b.states(wanted)
+	b.write(filepath.Join(e.dir, "helmfile.yaml"), helmfile)
+	b.write(filepath.Join(e.dir, "keelson.yaml"), keelson)
+	b.git(e, "add --all")
+	b.git(e, "commit --quiet --allow-empty --message Change")
+	e.written = &wanted
 }
 
-// writeFleet writes a state of generated charts on clusters that share the sandbox's servers.
-func (b *bench) writeFleet(name string, size int, local bool) string {
-	text := "name: " + name + "\nrepositories: [{name: up, url: " + b.repository.URL + "}]\nhelmDefaults: {wait: false}\nclusters:\n"
-	for i := range size {
-		text += fmt.Sprintf("  c%d: {context: %s}\n", i, clusters()[i%len(clusters())])
-	}
-	text += "releases:\n"
-	for i := range generatedCharts {
-		chart := fmt.Sprint("up/app", i)
-		if local {
-			chart = b.path("sources", fmt.Sprint("app", i))
-		}
-		text += fmt.Sprintf("  - {name: app%d, namespace: '%s-{{ .Cluster.Name }}', chart: %q, version: 1.0.0, values: [{replicas: 0}]}\n",
-			i, name, chart)
-	}
-	b.write(b.path(name, "keelson.yaml"), text)
-	return b.path(name)
+// empty gives the estate new clusters.
+func (b *bench) empty(e *estate) {
+	e.sandbox.stop()
+	e.sandbox = b.startSandbox(e.name, 0)
+	e.deployed = nil
 }
 
-// writeLargeIndex serves the generated charts from an index of 25 MB, and returns a state that uses it.
-func (b *bench) writeLargeIndex() string {
-	own, err := os.ReadFile(b.path("charts", "index.yaml"))
-	b.check(err)
-	var filler strings.Builder
-	for chart := 0; filler.Len() < 25<<20; chart++ {
-		fmt.Fprintf(&filler, "  filler%d:\n", chart)
-		for version := range 200 {
-			fmt.Fprintf(&filler,
-				"  - apiVersion: v2\n    description: %s\n    digest: %064d\n    name: filler%d\n"+
-					"    urls:\n    - filler.tgz\n    version: 1.%d.0\n",
-				strings.Repeat("A chart that nobody uses. ", 10), version, chart, version)
-		}
+// deploy brings the estate to the starting point of a row, unless the row before has left it there. It is not measured.
+func (b *bench) deploy(e *estate, wanted edition) {
+	b.commit(e, wanted)
+	if e.deployed != nil && *e.deployed == wanted {
+		return
 	}
-	index := strings.NewReplacer("entries:\n", "entries:\n"+filler.String(), "    - app", "    - ../app").Replace(string(own))
-	b.write(b.path("charts", "large", "index.yaml"), index)
-	dir := b.writeFleet("index", len(clusters()), false)
-	state, err := os.ReadFile(filepath.Join(dir, "keelson.yaml"))
-	b.check(err)
-	b.write(filepath.Join(dir, "keelson.yaml"), strings.Replace(string(state), b.repository.URL, b.repository.URL+"/large", 1))
-	return dir
+	if !e.sandbox.running() {
+		b.empty(e)
+	}
+	b.note("Preparing the clusters of %s.", e.name)
+	// The way back to the previous versions may delete what the new ones added.
+	b.execute(b.command(e, "sync", "apply --allow-delete"))
+	e.deployed = &wanted
+}
+
+// command returns the job of the estate's own tool: Helmfile once for each environment, or one run of Keelson.
+func (b *bench) command(e *estate, helmfileArgs, keelsonArgs string) job {
+	if e.byHelmfile {
+		return b.perEnvironment(e, b.helmfile, helmfileArgs)
+	}
+	return e.once(b.keelson, keelsonArgs)
+}
+
+func (e *estate) once(program, args string) job {
+	return job{dir: e.dir, home: e.name, sandbox: e.sandbox, via: direct, commands: [][]string{commandLine(program, args)}}
+}
+
+func (b *bench) perEnvironment(e *estate, program, args string) job {
+	j := e.once(program, args)
+	j.commands = nil
+	for _, cluster := range b.clusters {
+		j.commands = append(j.commands, commandLine(program, "-f helmfile.yaml -e "+cluster+" "+args))
+	}
+	return j
+}
+
+func commandLine(program, args string) []string {
+	return append([]string{program}, strings.Fields(args)...)
 }

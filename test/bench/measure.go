@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,76 +10,136 @@ import (
 	"time"
 )
 
+// cache says what a job finds in its home folder, where both tools keep their caches.
+type cache int
+
+const (
+	warm cache = iota
+	emptyAtFirst
+	emptyForEachCommand
+)
+
 // job is one or more commands, run in turn in a folder.
 type job struct {
 	dir      string
 	commands [][]string
-	// evict, if set, is a folder of the cache that is removed first.
-	evict string
+	// home names the home folder that a warm job uses.
+	home  string
+	cache cache
+	// sandbox is nil for a job that needs no cluster.
+	sandbox *sandbox
+	via     route
+}
+
+func (j job) with(c cache) job {
+	j.cache = c
+	return j
+}
+
+func (j job) through(via route) job {
+	j.via = via
+	return j
 }
 
 // sample is what a job cost. Memory is the peak of its largest process.
 type sample struct {
-	wall, cpu                            time.Duration
-	memory                               int64
+	wall, cpu, controlPlanes time.Duration
+	memory                   int64
+	// counted tells whether the requests and writes are known.
+	counted                              bool
 	requests, writes, downloads, indexes int64
 }
 
-func (b *bench) measure(j job, proxied bool) (s sample) {
-	counters := func() [4]int64 {
-		return [4]int64{b.sandbox.requests.Load(), b.sandbox.writes.Load(), b.repository.downloads.Load(), b.repository.indexes.Load()}
+// totals returns the counters of the servers that a job uses.
+func (b *bench) totals(j job) sample {
+	s := sample{downloads: b.repository.downloads.Load(), indexes: b.repository.indexes.Load()}
+	if j.sandbox != nil && j.sandbox.running() {
+		s.controlPlanes = treeCPU(j.sandbox.pid)
+		s.requests = j.sandbox.requests.Load()
+		s.writes = j.sandbox.writes.Load()
 	}
-	if j.evict != "" {
-		b.check(os.RemoveAll(j.evict))
+	return s
+}
+
+// since returns what the servers have done since those totals.
+func (b *bench) since(j job, before sample) sample {
+	s := b.totals(j)
+	s.counted = j.sandbox == nil || j.via != direct
+	s.controlPlanes -= before.controlPlanes
+	s.requests -= before.requests
+	s.writes -= before.writes
+	s.downloads -= before.downloads
+	s.indexes -= before.indexes
+	return s
+}
+
+func (b *bench) process(j job, args []string) (cmd *exec.Cmd, failure func(error) error) {
+	cmd = exec.CommandContext(b.ctx, args[0], args[1:]...)
+	var stderr strings.Builder
+	cmd.Dir = j.dir
+	cmd.Env = b.environment(j.home)
+	if j.sandbox != nil {
+		cmd.Env = append(cmd.Env, "KUBECONFIG="+j.sandbox.kubeconfig(j.via))
 	}
-	kubeconfig, before := b.sandbox.direct, counters()
-	if proxied {
-		kubeconfig = b.sandbox.proxied
+	cmd.Stderr = &stderr
+	return cmd, func(err error) error { return fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr) }
+}
+
+func (b *bench) execute(j job) sample {
+	if j.cache != warm {
+		j.home = "fresh"
 	}
-	for _, args := range j.commands {
-		if b.err != nil {
-			return s
+	var wall, cpu time.Duration
+	var memory int64
+	before := b.totals(j)
+	for i, args := range j.commands {
+		if j.cache == emptyForEachCommand || j.cache == emptyAtFirst && i == 0 {
+			b.check(os.RemoveAll(b.path(j.home)))
 		}
-		cmd := exec.CommandContext(b.ctx, args[0], args[1:]...)
-		var stderr strings.Builder
-		cmd.Dir = j.dir
-		cmd.Env = append(slices.Clone(b.env), "KUBECONFIG="+kubeconfig)
-		cmd.Stderr = &stderr
+		if b.err != nil {
+			return sample{}
+		}
+		cmd, failure := b.process(j, args)
+		resetOwnPeak()
 		started := time.Now()
 		if err := cmd.Run(); err != nil {
-			b.check(fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr))
-			return s
+			b.check(failure(err))
+			return sample{}
 		}
-		s.wall += time.Since(started)
-		s.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		s.memory = max(s.memory, peakMemory(cmd.ProcessState))
+		wall += time.Since(started)
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		memory = max(memory, peakMemory(cmd.ProcessState))
 	}
-	after := counters()
-	s.requests = after[0] - before[0]
-	s.writes = after[1] - before[1]
-	s.downloads = after[2] - before[2]
-	s.indexes = after[3] - before[3]
+	s := b.since(j, before)
+	s.wall = wall
+	s.cpu = cpu
+	s.memory = memory
 	return s
 }
 
-// counted returns the run of median time, with the requests of one more run through the proxy,
-// whose own work must not be timed.
-func (b *bench) counted(j job, samples []sample) sample {
-	s, through := median(samples), b.measure(j, true)
-	s.requests = through.requests
-	s.writes = through.writes
-	return s
+func (b *bench) measure(j job) sample {
+	b.settle()
+	return b.execute(j)
 }
 
-func (b *bench) repeat(j job, proxied bool) (samples []sample) {
-	for range b.rounds {
-		samples = append(samples, b.measure(j, proxied))
+// measureRead times one of Keelson's jobs that change nothing. Its requests are counted in
+// one more run, so that the proxy's own work is not timed.
+func (b *bench) measureRead(j job) sample {
+	if j.cache == warm {
+		b.execute(j)
 	}
-	return samples
+	s := b.measure(j)
+	if !s.counted {
+		counts := b.execute(j.through(counted))
+		s.counted = true
+		s.requests = counts.requests
+		s.writes = counts.writes
+	}
+	return s
 }
 
 func median(samples []sample) sample {
-	sorted := slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return int(a.wall - b.wall) })
+	sorted := slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
 	return sorted[len(sorted)/2]
 }
 
@@ -90,18 +151,4 @@ func medianRatio(theirs, ours []sample) float64 {
 	}
 	slices.Sort(ratios)
 	return ratios[len(ratios)/2]
-}
-
-func (b *bench) header() {
-	if b.err == nil {
-		fmt.Println("\n| Work | Time | Times faster | CPU | Memory | API requests | Writes | Charts and indexes fetched |\n" +
-			"|---|---|---|---|---|---|---|---|")
-	}
-}
-
-func (b *bench) row(name string, s sample, ratio string) {
-	if b.err == nil {
-		fmt.Printf("| %s | %.2f s | %s | %.1f s | %d MB | %d | %d | %d and %d |\n",
-			name, s.wall.Seconds(), ratio, s.cpu.Seconds(), s.memory/1e6, s.requests, s.writes, s.downloads, s.indexes)
-	}
 }
