@@ -108,21 +108,27 @@ func TestAHandEditComesWithTheValueThatKeepsIt(t *testing.T) {
 		{"number", "Deployment/web", "spec: {replicas: 3}", "set replicaCount: 3 in app.yaml:1"},
 		{"fallback", "Deployment/web", container("main", "image: 'web:1.10'"), `set image.tag: "1.10" in app.yaml`},
 		{"part", "Deployment/web", container("main", "image: 'mirror/web:1.0'"), `set image.repository: "mirror/web" in app.yaml`},
-		{"ours", "Deployment/web", container("main", "resources: {limits: {memory: 1Gi}}"), `set resources.limits.memory: "1Gi" in app.yaml:3`},
-		{"twin", "Deployment/web", container("proxy", "resources: {limits: {memory: 1Gi}}"), `set proxy.resources.limits.memory: "1Gi" in app.yaml`},
+		{"ours", "Deployment/web", container("main", "resources: {limits: {memory: 1Gi}}"),
+			`set resources.limits.memory: "1Gi" in app.yaml:3`},
+		{"twin", "Deployment/web", container("proxy", "resources: {limits: {memory: 1Gi}}"),
+			`set proxy.resources.limits.memory: "1Gi" in app.yaml`},
 		{"added", "Deployment/web", container("main", "resources: {limits: {cpu: 2}}"), `set resources.limits.cpu: "2" in app.yaml`},
-		{"annotation", "Deployment/web", "spec: {template: {metadata: {annotations: {team: a}}}}", `set podAnnotations.team: "a" in app.yaml`},
+		{"annotation", "Deployment/web", "spec: {template: {metadata: {annotations: {team: a}}}}",
+			`set podAnnotations.team: "a" in app.yaml`},
 		{"item", "Deployment/web", container("main", "env: [{name: REGION, value: us}]"), `set extraEnv[0].value: "us" in app.yaml:5`},
-		{"new item", "Deployment/web", container("main", "env: [{name: A, value: b}]"), `set extraEnv[1]: {"name":"A","value":"b"} in app.yaml:4`},
+		{"new item", "Deployment/web", container("main", "env: [{name: A, value: b}]"),
+			`set extraEnv[1]: {"name":"A","value":"b"} in app.yaml:4`},
 		{"lost item", "Deployment/web", container("main", "env: [{name: REGION, $patch: delete}]"), "remove extraEnv[0] from app.yaml:5"},
 		{"argument", "Deployment/web", container("main", "args: [--serve, --debug]"), `set extraArgs: ["--debug"] in app.yaml`},
-		{"their list", "Deployment/web", pod("tolerations: [{key: b, operator: Exists}]"), `set tolerations: [{"key":"b","operator":"Exists"}] in`},
+		{"their list", "Deployment/web", pod("tolerations: [{key: b, operator: Exists}]"),
+			`set tolerations: [{"key":"b","operator":"Exists"}] in`},
 		{"removed", "Deployment/web", container("main", "livenessProbe: null"), "set livenessProbe.enabled: false in app.yaml"},
 		{"line", "ConfigMap/settings", `data: {ini: "[log]\nlevel = debug\nfile = out\n"}`, `set log.level: "debug" in app.yaml`},
 		{"entry", "ConfigMap/free", "data: {body-size: 8m}", `set config.body-size: "8m" in app.yaml`},
 		{"image", "Deployment/web", container("proxy", "image: 'mirror.example.org/proxy:2'"),
 			`set proxy.image: {"registry":"mirror.example.org","tag":"2"} in app.yaml`},
-		{"sum", "Deployment/web", container("proxy", "readinessProbe: {timeoutSeconds: 30}"), "set proxy.readinessProbe.timeoutSeconds: 29 in"},
+		{"sum", "Deployment/web", container("proxy", "readinessProbe: {timeoutSeconds: 30}"),
+			"set proxy.readinessProbe.timeoutSeconds: 29 in"},
 		{"preset", "Deployment/web", container("proxy", "readinessProbe: {periodSeconds: 9}"),
 			`set proxy.customReadinessProbe: {"periodSeconds":9,"tcpSocket":{"port":80},"timeoutSeconds":6} in app.yaml`},
 		{"deleted", "ConfigMap/banner", "", "set banner.enabled: false in app.yaml"},
@@ -182,7 +188,10 @@ func TestAdviceOnAHandEditSaysWhatItCannotDo(t *testing.T) {
 	s.tunable()
 	k.edit("Deployment/web", "spec: {revisionHistoryLimit: 9}")
 	k.edit("ConfigMap/settings", "data: {copy: other}")
-	texts := []string{"no value of the chart was found that does this", `set log.file: "other" in app.yaml, which also changes 1 other field`}
+	texts := []string{
+		"no value of the chart was found that does this",
+		`set log.file: "other" in app.yaml, which also changes 1 other field`,
+	}
 	s.ok("diff", "--out", "plan.json").has(texts...)
 	s.ok("show", filepath.Join(s.dir, "plan.json")).has(texts...)
 

@@ -111,7 +111,8 @@ func (b *browser) value(expression string) string {
 func (b *browser) is(expression, want string) *browser {
 	b.s.t.Helper()
 	want = b.s.expand(want)
-	b.s.eventually(func() bool { return b.value(expression) == want }, fmt.Sprintf("%s to be %q, and not %q", expression, want, b.value(expression)))
+	b.s.eventually(func() bool { return b.value(expression) == want },
+		fmt.Sprintf("%s to be %q, and not %q", expression, want, b.value(expression)))
 	return b
 }
 

@@ -14,7 +14,8 @@ import (
 func reportStory(t *testing.T) *story {
 	s := newStory(t)
 	s.chart("db", configMap("db", "size: small"), claim("data"))
-	s.chart("web", deployment("web", 1, `image: "web:{{ .Values.tag }}"`), configMap("place", "name: {{ .Values.place }}-{{ .Values.tag }}"),
+	s.chart("web", deployment("web", 1, `image: "web:{{ .Values.tag }}"`),
+		configMap("place", "name: {{ .Values.place }}-{{ .Values.tag }}"),
 		secret("login", "password: {{ .Values.password }}"), configMap("url", "url: db://{{ .Values.password | upper }}"))
 	s.write("web.yaml.gotmpl", "{tag: one, place: {{ .Cluster.Name }} }")
 	s.encrypt("web.sops.yaml", "password: first-password\n")
@@ -68,7 +69,8 @@ func TestTheReportOfAPlanPutsRefusalsFirstAndShowsAChangeOnce(t *testing.T) {
 	b.is(sideBySide, "false").click("#_layout input").is(sideBySide, "true").prefer("dark").photograph("side-by-side")
 
 	b.open(report, "#beta/$NS/web/ConfigMap/$NS/place").is(`document.activeElement.innerText.includes("ConfigMap $NS/place")`, "true")
-	s.equal(b.value(`[...document.querySelectorAll("a[href]")].filter(a => !document.getElementById(a.getAttribute("href").slice(1))).map(a => a.href)`), "")
+	const links = `[...document.querySelectorAll("a[href]")].map(a => a.getAttribute("href").slice(1))`
+	s.equal(b.value(links+".filter(id => !document.getElementById(id))"), "")
 }
 
 func TestTheReportCanBeSearchedWithTheKeyboardAndReadAnywhere(t *testing.T) {
@@ -132,9 +134,11 @@ func TestTheReportOfARolloutShowsWhatEachReleaseWaitedFor(t *testing.T) {
 	b.seen(".grid tbody tr").has("$NS-eu/web ✓ installed 1.0.0 Healthy", "$NS-us/web ✕ failed 1.0.0 Degraded")
 	b.seen(".phase").has("production after test Wave 1 ✓ eu a soak of 3s Wave 2 ✕ us")
 	b.do(chromedp.ScrollIntoView(chromedp.CSS("#_timeline"))).is(`document.querySelector(".timeline").innerText.includes("wave 1")`, "true")
-	b.seen(".timeline li").has("waited for $NS-test/db, which it needs", "waited for environment test, where the last was $NS-test/web on test",
+	b.seen(".timeline li").has("waited for $NS-test/db, which it needs",
+		"waited for environment test, where the last was $NS-test/web on test",
 		"waited for wave 1, where the last was $NS-eu/web on eu")
-	const inOrder = `[...document.querySelectorAll(".bar")].map(e => e.getBoundingClientRect().left).every((x, i, all) => !i || x >= all[i - 1])`
+	const inOrder = `[...document.querySelectorAll(".bar")].map(e => e.getBoundingClientRect().left)` +
+		`.every((x, i, all) => !i || x >= all[i - 1])`
 	b.is(inOrder, "true")
 }
 

@@ -50,7 +50,8 @@ releases:
 	s.ok("validate", "--strict").has("is valid")
 	s.clean().lacks("does not read")
 
-	s.replace("keelson.yaml", "    acknowledge: {unusedValues: [legacy, ", "    inherit: [{template: old}]\n    acknowledge: {unusedValues: [")
+	s.replace("keelson.yaml", "    acknowledge: {unusedValues: [legacy, ",
+		"    inherit: [{template: old}]\n    acknowledge: {unusedValues: [")
 	s.write("keelson.yaml", s.read("keelson.yaml")+"templates: {old: {acknowledge: {unusedValues: [legacy]}}}\n")
 	s.ok("validate", "--strict")
 
@@ -103,7 +104,8 @@ func TestANewChartVersionIsComparedWithTheValues(t *testing.T) {
 			version := func(number, sizeKey, defaults string) {
 				s.chart("app", configMap("settings", `size: "{{ .Values.`+sizeKey+`.size }}", level: "{{ .Values.level }}", `+
 					`port: "{{ .Values.port }}", metrics: "{{ if .Values.metrics.enabled }}{{ .Values.metrics.path }}{{ end }}"`))
-				s.write("charts/app/Chart.yaml", "{apiVersion: v2, name: app, version: "+number+", dependencies: [{name: db, version: 1.0.0}]}")
+				s.write("charts/app/Chart.yaml",
+					"{apiVersion: v2, name: app, version: "+number+", dependencies: [{name: db, version: 1.0.0}]}")
 				s.write("charts/app/values.yaml", defaults)
 			}
 			database := func(key string, connections string) {

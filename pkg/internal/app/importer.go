@@ -92,7 +92,8 @@ func (im *importer) run(ctx context.Context) (releases []starter.Release, err er
 			continue
 		}
 		if uses := refs.Uses(record.Values); len(uses) > 0 {
-			im.Warn(fmt.Sprintf("%s is left out, since its value %s looks like a ref+ reference, which Helm took as text and Keelson would fetch; "+
+			im.Warn(fmt.Sprintf("%s is left out, since its value %s looks like a ref+ reference, "+
+				"which Helm took as text and Keelson would fetch; "+
 				"check where that comes from, and declare the release by hand", one.id, refs.Display(uses[0].Path.String())))
 			continue
 		}

@@ -108,7 +108,8 @@ func (w *workspace) warnOfIdleAcknowledgements(targets []*model.Target, results 
 	}
 	for _, e := range entries {
 		if !needed[e] {
-			w.Warn(fmt.Sprintf("%s: acknowledge.unusedValues lists %q, but no unused value is there or beneath it; remove the entry", e.at, e.key))
+			w.Warn(fmt.Sprintf("%s: acknowledge.unusedValues lists %q, but no unused value is there or beneath it; remove the entry", e.at,
+				e.key))
 		}
 	}
 }

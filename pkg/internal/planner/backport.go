@@ -160,7 +160,13 @@ func (p objectPresenter) backport(edit, masked diff.Edit) *plan.Backport {
 	}
 	secret := !found.Remove && !isPublic(found.Value, source, maskedSource)
 	written := p.backporter.chart.Locate(found.Key, secret)
-	advice := &plan.Backport{Key: p.filter.Text(written.Key), Value: found.Value, Remove: found.Remove, At: written.At, OtherFields: found.otherFields}
+	advice := &plan.Backport{
+		Key:         p.filter.Text(written.Key),
+		Value:       found.Value,
+		Remove:      found.Remove,
+		At:          written.At,
+		OtherFields: found.otherFields,
+	}
 	if (secret || written.Secret) && found.Value != nil {
 		advice.Value = redact.Mask
 	}

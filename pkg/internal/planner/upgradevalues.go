@@ -24,7 +24,8 @@ func (p planned) noteUpgradeOfValues() {
 	}
 	upgrade, readable := p.planner.options.Engine.UpgradeFrom(p.previous, p.render)
 	if !readable {
-		p.findings.note("the values were not compared with version %s, since its chart cannot be read from the record", p.previous.ChartVersion)
+		p.findings.note("the values were not compared with version %s, since its chart cannot be read from the record",
+			p.previous.ChartVersion)
 		return
 	}
 	for _, path := range chart.Unused() {
@@ -32,7 +33,8 @@ func (p planned) noteUpgradeOfValues() {
 			continue
 		}
 		written := chart.Locate(path, false)
-		warning := fmt.Sprintf("%s: version %s no longer reads %s, which %s did", written.At, chart.Version, written.Key, p.previous.ChartVersion)
+		warning := fmt.Sprintf("%s: version %s no longer reads %s, which %s did", written.At, chart.Version, written.Key,
+			p.previous.ChartVersion)
 		if successor := upgrade.Successor(path); successor != nil && written.Key == path.String() {
 			warning += fmt.Sprintf("; its new name may be %s", successor)
 		}

@@ -29,7 +29,12 @@ func (h HTML) Print(out io.Writer, run plan.Run) error {
 		b.cell = appliedCell
 		p = page.Page{Title: "Rollout of " + run.State, Headline: page.Label{Text: resultTotals(run)}}
 	}
-	p.Facts = facts("Planned", spellTime(run.Created), "Commit", fmt.Sprintf("%.12s", run.Commit), "Plan", run.ID, "Selection", spellSelection(run.Selection))
+	p.Facts = facts(
+		"Planned", spellTime(run.Created),
+		"Commit", fmt.Sprintf("%.12s", run.Commit),
+		"Plan", run.ID,
+		"Selection", spellSelection(run.Selection),
+	)
 	b.fill(&p)
 	p.Rollout = b.rollout()
 	p.Timeline = b.timeline()
@@ -51,7 +56,8 @@ func (h HTML) Status(out io.Writer, run plan.Run, now time.Time) error {
 	masked.Applied = false
 	b := h.newBuilder(masked, func(s *plan.Outcome) page.Cell { return statusCell(s, now) })
 	b.isStatus = true
-	p := page.Page{Title: "Status of " + masked.State, Headline: page.Label{Text: statusTotals(masked)}, Facts: facts("Seen", spellTime(now))}
+	p := page.Page{Title: "Status of " + masked.State, Headline: page.Label{Text: statusTotals(masked)}}
+	p.Facts = facts("Seen", spellTime(now))
 	b.fill(&p)
 	return writePage(out, p)
 }

@@ -145,7 +145,8 @@ func statusCell(s *plan.Outcome, now time.Time) page.Cell {
 	}
 	if s.From != "" && sync != syncUnknown {
 		judged := s.Health.Status != ""
-		cell.Badges = append(cell.Badges, healthLabel(cmp.Or(s.Health.Status, "not gated"), judged && !s.Broken(), judged && !s.Health.Passes))
+		health := healthLabel(cmp.Or(s.Health.Status, "not gated"), judged && !s.Broken(), judged && !s.Health.Passes)
+		cell.Badges = append(cell.Badges, health)
 	}
 	return cell
 }

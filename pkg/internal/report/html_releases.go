@@ -148,12 +148,13 @@ func (b *pageBuilder) object(s *plan.Outcome, o plan.Object) page.Object {
 	if hunks, folded, _ := withoutVersionLabels(o); folded && !o.LabelsOnly && !b.full {
 		o.Hunks, o.Note = hunks, joinParts("; ", o.Note, "its chart and version labels change too")
 	}
+	isShortChange := o.Change != plan.Create && !o.LabelsOnly && len(o.Hunks) > 0 && countLines(o.Hunks) <= maxLines
 	object := page.Object{
 		Link:   page.Link{Text: o.Ref.String(), To: o.Hook},
 		Detail: o.Note,
 		Hunks:  convert(o.Hunks, hunkForPage),
 		Drift:  convert(o.Drift, func(d plan.Drift) page.Drift { return driftForPage(s, d) }),
-		Open:   b.full || len(o.Drift) > 0 || o.Change != plan.Create && !o.LabelsOnly && len(o.Hunks) > 0 && countLines(o.Hunks) <= maxLines,
+		Open:   b.full || len(o.Drift) > 0 || isShortChange,
 	}
 	switch {
 	case o.Hook != "":

@@ -123,7 +123,8 @@ func (b *pageBuilder) needs(w waits) page.Graph {
 	var boxes []page.Box
 	for _, steps := range releases {
 		if name := steps[0].Target.ID.Release(); linked[name] {
-			boxes = append(boxes, page.Box{Link: page.Link{Text: name, To: b.anchor(name)}, Tone: b.mostUrgent(steps).Tone, Needs: needs[name]})
+			link := page.Link{Text: name, To: b.anchor(name)}
+			boxes = append(boxes, page.Box{Link: link, Tone: b.mostUrgent(steps).Tone, Needs: needs[name]})
 		}
 	}
 	return page.Draw(boxes)

@@ -95,7 +95,7 @@ func writeReleases(b *strings.Builder, releases []Release, root string, untried 
 			return id.Release() == entry.ID.Release() && slices.Contains(placed[entry], id.Cluster)
 		}
 		if slices.ContainsFunc(untried, isEntry) {
-			b.WriteString("    acknowledge: {skipsEnvironments: true} # no earlier environment has it, so its changes are tried nowhere first\n")
+			b.WriteString("    acknowledge: {skipsEnvironments: true} # no earlier environment has it\n")
 		}
 	}
 }

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// A run may take maxSteps, and make maxKeys. Public charts need up to 150,000 and 40,000. One that needs more counts as reading everything.
+	// A run may take maxSteps, and make maxKeys. Public charts need up to 150,000 and 40,000.
+	// One that needs more counts as reading everything.
 	maxSteps = 1_000_000
 	maxKeys  = 100_000
 	// maxRecursion is how often a define is followed into itself.

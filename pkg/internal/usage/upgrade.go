@@ -58,7 +58,8 @@ func (u Upgrade) wasRead(path values.Path) bool {
 
 // Dropped reports whether the old version read a value that the new one does not.
 func (u Upgrade) Dropped(unread values.Path) bool {
-	return u.wasRead(unread) && !(slices.Contains(u.subcharts, unread[0]) && u.to.Declares(unread))
+	isStillDeclared := slices.Contains(u.subcharts, unread[0]) && u.to.Declares(unread)
+	return u.wasRead(unread) && !isStillDeclared
 }
 
 // Successor returns the new key that has most likely taken the place of a dropped one, or nil.

@@ -43,10 +43,12 @@ func TestUnread(t *testing.T) {
 		{name: "the whole dot", template: `{{ toJson . }}`},
 		{name: "a method", template: `{{ .Values.AsMap.b }}{{ .Values.a.YAML }}`},
 		{name: "with and $", template: `{{ with .Values.a }}{{ .x }}{{ $.Values.b }}{{ end }}`, want: "a.z"},
-		{name: "a variable that is assigned", template: `{{ $v := dict }}{{ if .Values.b }}{{ $v = .Values.a }}{{ end }}{{ $v.x }}`, want: "a.z"},
+		{name: "a variable that is assigned", template: `{{ $v := dict }}{{ if .Values.b }}{{ $v = .Values.a }}{{ end }}{{ $v.x }}`,
+			want: "a.z"},
 		{name: "a variable that is hidden", template: `{{ $v := .Values.a }}{{ if 1 }}{{ $v := dict }}{{ end }}{{ $v.x }}`, want: "a.z b"},
 		{name: "a loop over a map", template: `{{ range $k, $v := .Values.a }}{{ $k }}{{ end }}`, want: "b"},
-		{name: "a loop over a list", template: `{{ range .Values.l }}{{ .host }}{{ end }}`, given: "l: [{host: a}, {hots: b}]", want: "l[1].hots"},
+		{name: "a loop over a list", template: `{{ range .Values.l }}{{ .host }}{{ end }}`, given: "l: [{host: a}, {hots: b}]",
+			want: "l[1].hots"},
 		{name: "a loop over names", template: `{{ range list "x" "w" }}{{ index $.Values.a . }}{{ end }}`, want: "a.z b"},
 		{name: "a name from a value", template: `{{ index .Values.a .Values.b }}`},
 		{name: "a name that is built", template: `{{ get .Values (printf "%s%s" "" "b") }}`, want: "a"},
@@ -58,7 +60,8 @@ func TestUnread(t *testing.T) {
 		{name: "a merge", template: `{{ (mergeOverwrite (deepCopy .Values.c) .Values.a).x }}`, want: "a.z b"},
 		{name: "a copy through YAML", template: `{{ (toYaml .Values | fromYaml).a.x }}`, want: "a.z b"},
 		{name: "a merge into the values", template: `{{ .Values.c.z }}{{ $_ := merge .Values.c .Values.a }}`, want: "b"},
-		{name: "a table with two names", template: `{{ $d := dict }}{{ $e := $d }}{{ $_ := set $e "k" .Values.a }}{{ $d.k.x }}`, want: "a.z b"},
+		{name: "a table with two names", template: `{{ $d := dict }}{{ $e := $d }}{{ $_ := set $e "k" .Values.a }}{{ $d.k.x }}`,
+			want: "a.z b"},
 		{name: "a table that holds itself", template: `{{ $d := dict "k" .Values.b }}{{ $_ := set $d "d" $d }}{{ toYaml $d }}`, want: "a"},
 		{
 			name: "a dict for a define", want: "a.z",
@@ -71,7 +74,8 @@ func TestUnread(t *testing.T) {
 		{name: "a define that nothing calls", template: `{{ define "d" }}{{ .Values.a }}{{ end }}{{ .Values.b }}`, want: "a"},
 		{
 			name: "a define with a computed name", want: "b",
-			template: `{{ define "m.a" }}{{ .Values.a }}{{ end }}{{ define "n" }}{{ .Values.b }}{{ end }}{{ include (print "m." .Values.c) . }}`,
+			template: `{{ define "m.a" }}{{ .Values.a }}{{ end }}{{ define "n" }}{{ .Values.b }}{{ end }}` +
+				`{{ include (print "m." .Values.c) . }}`,
 		},
 		{
 			name: "a define that gives a name", want: "a",
@@ -79,7 +83,8 @@ func TestUnread(t *testing.T) {
 		},
 		{
 			name: "recursion", given: "{a: {p: {p: {p: {p: {x: 1}}}}}, b: 1}", want: "b",
-			template: `{{ define "d" }}{{ .v.x }}{{ include "d" (dict "v" .v.p "root" .root) }}{{ end }}{{ include "d" (dict "v" .Values.a "root" $) }}`,
+			template: `{{ define "d" }}{{ .v.x }}{{ include "d" (dict "v" .v.p "root" .root) }}{{ end }}` +
+				`{{ include "d" (dict "v" .Values.a "root" $) }}`,
 		},
 		{
 			name: "a loop that descends", given: "{a: {p: {m: {k: {x: 1}}}}, b: 1}", want: "b",
@@ -88,11 +93,14 @@ func TestUnread(t *testing.T) {
 		{name: "tpl of a given text", template: `{{ tpl .Values.t . }}`, given: "{t: '{{ .Values.a }}', a: 1, b: 2}", want: "b"},
 		{name: "tpl of a default", template: `{{ tpl .Values.t $ }}`, defaults: "t: ['{{ .Values.a.x }}']", want: "a.z b"},
 		{name: "tpl of pieces", template: `{{ tpl (join "" .Values.t) $ }}`, defaults: "t: ['{{ if .Values.b }}', '{{ end }}']", want: "a"},
-		{name: "tpl of what a define prints", want: "a.z b", template: `{{ define "d" }}{{ "{{" }} .Values.a.x }}{{ end }}{{ tpl (include "d" .) . }}`},
+		{name: "tpl of what a define prints", want: "a.z b",
+			template: `{{ define "d" }}{{ "{{" }} .Values.a.x }}{{ end }}{{ tpl (include "d" .) . }}`},
 		{name: "tpl of a text that is built", template: `{{ tpl (print "{{" " .Values.a.x " "}}") . }}`, want: "a.z b"},
 		{name: "tpl of a text that is decoded", template: `{{ tpl (b64dec .Values.b) . }}`},
-		{name: "too many alternatives", template: `{{ $v := .Values.a }}` + strings.Repeat(`{{ $v = default $v.l $v.r }}`, 40) + "{{ $v.x }}", want: "a.z b"},
-		{name: "too many steps", template: `{{ $v := . }}` + strings.Repeat(`{{ range $.Values.l }}{{ $v = 1 }}`, 40) + strings.Repeat("{{ end }}", 40)},
+		{name: "too many alternatives",
+			template: `{{ $v := .Values.a }}` + strings.Repeat(`{{ $v = default $v.l $v.r }}`, 40) + "{{ $v.x }}", want: "a.z b"},
+		{name: "too many steps", template: `{{ $v := . }}` + strings.Repeat(`{{ range $.Values.l }}{{ $v = 1 }}`,
+			40) + strings.Repeat("{{ end }}", 40)},
 		{name: "a text that no tpl gets", template: `{{ .Values.t }}`, given: "{t: '{{ .Values.a }}', a: 1}", want: "a"},
 		{name: "a key that switches its map on", template: `{{ if .Values.m }}{{ .Values.m.port }}{{ end }}`, given: "m: {enabled: true}"},
 		{
@@ -113,14 +121,16 @@ func TestUnread(t *testing.T) {
 
 func TestSubchartsAndFiles(t *testing.T) {
 	app := chartOf(t, "app", "", `{{ include "db.name" .Subcharts.main }}{{ tpl (.Files.Get "conf") . }}{{ include "shared" . }}`)
-	app.Files = []*chart.File{{Name: "conf", Data: []byte("{{ .Values.inFile }}")}, {Name: "README.md", Data: []byte("{{ .Values.inDocs }}")}}
+	app.Files = []*chart.File{{Name: "conf", Data: []byte("{{ .Values.inFile }}")},
+		{Name: "README.md", Data: []byte("{{ .Values.inDocs }}")}}
 	app.Metadata.Dependencies = []*chart.Dependency{
 		{Name: "db", Alias: "main", Condition: "main.enabled, withDB", Tags: []string{"storage"}},
 		{Name: "lib"},
 	}
 	library := chartOf(t, "lib", "", "{{ .Values.neverRendered }}")
 	library.Metadata.Type = "library"
-	library.Templates = append(library.Templates, &chart.File{Name: "templates/_a.tpl", Data: []byte(`{{ define "shared" }}{{ .Values.own }}{{ end }}`)})
+	library.Templates = append(library.Templates,
+		&chart.File{Name: "templates/_a.tpl", Data: []byte(`{{ define "shared" }}{{ .Values.own }}{{ end }}`)})
 	app.AddDependency(chartOf(t, "db", "", `{{ define "db.name" }}{{ .Values.name }}{{ end }}{{ .Values.size }}`), library)
 
 	given := tree(t, `{main: {enabled: false, name: a, size: 1, sise: 2, global: {a: 1}}, db: {size: 1}, withDB: true, own: 1,
@@ -135,7 +145,8 @@ func TestSubchartsAndFiles(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	c := Of(chartOf(t, "app", "{ingress: {enabled: false}, replicaCount: 1, server: {resources: {}, storage: {size: 1}}}",
-		`{{ .Values.ingress.enabled }}{{ .Values.replicaCount }}{{ toYaml .Values.server.resources }}{{ .Values.server.storage.size }}`), Cache{})
+		`{{ .Values.ingress.enabled }}{{ .Values.replicaCount }}{{ toYaml .Values.server.resources }}{{ .Values.server.storage.size }}`),
+		Cache{})
 	for given, want := range map[string]string{
 		"ingres: {enabled: true}":          "ingress",
 		"ingress: {Enabled: true}":         "ingress.enabled",
@@ -161,7 +172,8 @@ func TestAnUpgradeNamesOnlyTheDefaultsThatAreReliedOn(t *testing.T) {
 			"'off': {enabled: false, size: %[1]d, image: %[1]d}", n)
 	}
 	before := chartOf(t, "app", "{"+defaults(1)+", resources: {}, blank: ''}", template)
-	after := chartOf(t, "app", "{"+defaults(2)+", resources: {limits: {cpu: 1}}, blank: null, feature: 1}", template+"{{ .Values.feature }}")
+	after := chartOf(t, "app", "{"+defaults(2)+", resources: {limits: {cpu: 1}}, blank: null, feature: 1}",
+		template+"{{ .Values.feature }}")
 	given := tree(t, "ours: 5")
 	changes := Of(after, Cache{}).UpgradeFrom(before, after.Values, given).ChangedDefaults(values.Merge(after.Values, given))
 	if got, want := fmt.Sprint(changes), "[{a 1 2} {resources.limits.cpu <nil> 1} {used 1 2}]"; got != want {
