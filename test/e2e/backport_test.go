@@ -47,7 +47,8 @@ spec:
 // tunable installs a chart with the usual keys.
 func (s *story) tunable() {
 	s.chart("app", tunableDeployment,
-		configMap("settings", `ini: "[log]\nlevel = {{ .Values.log.level }}\nfile = {{ .Values.log.file }}\n", copy: "{{ .Values.log.file }}"`),
+		configMap("settings", `ini: "[log]\nlevel = {{ .Values.log.level }}\nfile = {{ .Values.log.file }}\n", `+
+			`copy: "{{ .Values.log.file }}"`),
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: free}\ndata: {{ toJson .Values.config }}",
 		"{{ if .Values.banner.enabled }}\n"+configMap("banner", "a: b")+"\n{{ end }}")
 	s.write("charts/app/values.yaml", `
