@@ -158,8 +158,8 @@ spec:
 	s.ok("apply")
 	s.replace("charts/app/Chart.yaml", "1.0.0", "1.1.0")
 	for _, format := range []string{"text", "markdown"} {
-		s.ok("diff", "--output", format).lacks("app-1.1.0", "v1.1.0").
-			has("image: web:1.1.0", "chart: data-1.1.0", "1 of the above: chart and version labels change too, which restarts the pods of 1")
+		s.ok("diff", "--output", format).lacks("app-1.1.0", "v1.1.0").has("image: web:1.1.0", "chart: data-1.1.0",
+			"1 of the above: chart and version labels change too, which restarts the pods of 1")
 	}
 	s.ok("diff", "--full").has("app-1.1.0", "v1.1.0")
 	s.ok("diff", "--output", "json").has("app-1.1.0", "v1.1.0")

@@ -249,7 +249,8 @@ func statusTotals(run plan.Run) string {
 	for _, sync := range []string{inSync, syncDrifted, syncPending, revisionFailed, revisionUnfinished, notInstalled, syncUnknown} {
 		t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return syncWord(s) == sync }), sync)
 	}
-	t.add(count(run.Outcomes, func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown && !s.Unsettled() }), "not healthy")
+	isUnhealthy := func(s *plan.Outcome) bool { return s.Broken() && syncOf(s) != syncUnknown && !s.Unsettled() }
+	t.add(count(run.Outcomes, isUnhealthy), "not healthy")
 	releases := model.Count(len(run.Outcomes), "release")
 	clusters := model.Count(len(byCluster(run.Outcomes)), "cluster")
 	return fmt.Sprintf("%s on %s: %s.", releases, clusters, cmp.Or(t.String(), "nothing to show"))
