@@ -142,7 +142,8 @@ func (m Markdown) obstacles(run plan.Run) (items []string) {
 // clip keeps one long error from taking the room of all else, or from not fitting at all.
 func (m Markdown) clip(text string) string {
 	const limit = 2000
-	if text = m.Mask(text); m.Full || len(text) <= limit {
+	text = m.Mask(text)
+	if m.Full || len(text) <= limit {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + " ..."
