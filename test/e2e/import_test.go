@@ -155,6 +155,7 @@ func TestImportDoesNotMakeAReferenceOfAText(t *testing.T) {
 	s := newStory(t)
 	s.installWithHelm("")
 	s.helm("helm3", "install", "sly", "main/app", "--set-string", "note=ref+file://keelson.yaml")
-	s.ok(importing("new", "--age", s.key.Recipient().String())...).has("$NS/sly is left out, since its value note looks like a ref+ reference")
+	s.ok(importing("new", "--age", s.key.Recipient().String())...).
+		has("$NS/sly is left out, since its value note looks like a ref+ reference")
 	s.file("new/keelson.yaml").has("name: bare").lacks("sly")
 }
