@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func newHistory(env *environment) *cobra.Command {
 		case output.value == formatJSON:
 			err = cmp.Or(report.HistoryJSON(env.rawStdout, revisions, env.redactor.Text), err)
 		case output.value == formatHTML:
-			err = cmp.Or(report.HTML{Mask: env.redactor.Text}.History(env.rawStdout, revisions, err), err)
+			err = cmp.Or(report.HTML{Mask: env.redactor.Text}.History(env.rawStdout, revisions, err, time.Now()), err)
 		default:
 			env.text(false).History(env.stdout, revisions)
 		}

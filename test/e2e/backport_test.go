@@ -215,7 +215,8 @@ func TestAdviceOnAnEditedSecretNamesItsKeyAndHidesItsValue(t *testing.T) {
 
 	leaks := []string{"first-password", "second-password", "rotated-token", "c2Vjb25k", "Zmlyc3Q"}
 	s.ok("diff").lacks(leaks...).
-		has(`set password: "(hidden)" in app.sops.yaml:1`, `set token: "(hidden)" in app.sops.yaml`, `set level: "debug" in keelson.yaml:5`)
+		has(`set password: "(hidden)" in app.sops.yaml:1`, `set token: "(hidden)" in app.sops.yaml`,
+			`set level: "debug" in the values of the release at keelson.yaml:5`)
 	s.ok("diff", "--output", "json").lacks(leaks...).has(`"after": "(hidden)"`)
 	s.ok("diff", "--out", "plan.json")
 	for _, leak := range leaks {

@@ -151,9 +151,10 @@ func TestTheReportsOfStatusAndHistoryShowHealthDriftHoldsAndSkew(t *testing.T) {
 	s.ok("hold", "--env", "production", "-l", "name=web", "--reason", "the sale is on")
 
 	b := s.browser().open(s.fails("status", "--output", "html")).photograph("status")
+	b.seen("h1").has("Status of $NS")
 	b.seen("#_alerts").has("not healthy $NS/web alpha")
 	b.seen(".grid tbody tr:first-child").has("version skew: 1.1.0, 1.0.0", "= in sync", "Healthy", "drift")
-	b.seen(".grid tbody tr:last-child").has("✕", "revision failed", "held")
+	b.seen(".grid tbody tr:last-child").has("✕ failed", "held")
 	b.seen("#_releases").has("the sale is on", "size")
 	s.run("status", "--output", "html", "--watch").exits(3).has("does not go with --watch")
 

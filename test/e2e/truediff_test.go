@@ -165,9 +165,9 @@ func TestAManifestChangeThatChangesNoObjectIsNoUpgrade(t *testing.T) {
 
 	k.edit("Deployment/web", "spec: {replicas: 2}")
 	s.app(deployment("web", 2, "image: web, resources: {requests: {cpu: 1m}}"))
-	s.ok("apply").has("no object of the manifest changes; the new revision records the manifest's change to Deployment web spec.replicas")
+	s.ok("apply").has("no object changes; the new revision only records the state's new value for Deployment web spec.replicas")
 	s.app(deployment("web", 2, "image: web, resources: {requests: {cpu: 1m}}"), hook(job("farewell", "farewell"), "pre-delete"))
-	s.ok("apply").has("the new revision records the manifest's change to Job farewell")
+	s.ok("apply").has("the new revision only records the state's new value for Job farewell")
 	s.clean()
 }
 

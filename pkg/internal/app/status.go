@@ -57,7 +57,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 	if err != nil {
 		return plan.Run{}, err
 	}
-	header := plan.Header{ID: newPlanID()}
+	header := plan.Header{ID: newPlanID(), State: w.state.Name}
 	planned, err := w.planFleet(ctx, fleet{header: header, connections: connections, requests: requests, share: share})
 	if err != nil {
 		return plan.Run{}, err

@@ -40,7 +40,8 @@ func covers(acknowledged strictyaml.Text, path values.Path) bool {
 func (w *workspace) locator(ctx context.Context, target *model.Target, final *state.Values) func(values.Path, bool) planner.Written {
 	masker := sync.OnceValue(func() valueMasker { return w.newValueMasker(ctx, target, final, nil) })
 	return func(key values.Path, secret bool) planner.Written {
-		written := planner.Written{Key: masker().path(key).String(), At: target.Position}
+		written := planner.Written{Key: masker().path(key).String()}
+		written.At.File = "the values of the release at " + target.Position.String()
 		if file := final.LastFile(secret); file != "" {
 			written.At = model.Position{File: file}
 		} else if secret {

@@ -133,6 +133,6 @@ func (c ClaimInputs) decideDefault(claim *model.Claim, now time.Time) Decision {
 	case c.Unmoved(claim):
 		return Decision{Note: fmt.Sprintf("left to %s, which has claimed it until %s", claim.Holder(), claim.Until())}
 	default:
-		return takeBack(c.DefaultBranch + " has changed it")
+		return takeBack(c.DefaultBranch + " has changed it, by a merge or by another commit")
 	}
 }

@@ -158,7 +158,7 @@ func (p planned) noteDecision() {
 	upgradesDeployed := p.decision.Action == plan.Upgrade && p.history.Last().Status == helm.Deployed
 	written := slices.Concat(p.contents.CRDs, p.contents.Manifest, p.contents.Deletes)
 	if upgradesDeployed && p.render != nil && !chart.Force && !p.findings.failed() && !slices.ContainsFunc(written, (*Object).changes) {
-		p.findings.note("no object of the manifest changes; the new revision records %s", strings.Join(p.recordedChanges(), ", and "))
+		p.findings.note("no object changes; the new revision only records %s", strings.Join(p.recordedChanges(), ", and "))
 	}
 }
 
@@ -181,7 +181,7 @@ func (p planned) recordedChanges() (changes []string) {
 		}
 	}
 	if len(fields) > 0 {
-		changes = append(changes, "the manifest's change to "+nameUnstable(fields))
+		changes = append(changes, "the state's new value for "+nameUnstable(fields))
 	}
 	if len(changes) == 0 {
 		return []string{"the manifest as it is spelt now"}

@@ -24,14 +24,14 @@ type HTML struct {
 func (h HTML) Print(out io.Writer, run plan.Run) error {
 	run = masker(h.Mask).document(run).run()
 	b := h.newBuilder(run, plannedCell)
-	p := page.Page{Title: "Plan for " + run.State, Headline: page.Label{Text: planTotals(run)}}
+	p := page.Page{Title: joinParts(" for ", "Plan", run.State), Headline: page.Label{Text: planTotals(run)}}
 	if run.Applied {
 		b.cell = appliedCell
-		p = page.Page{Title: "Rollout of " + run.State, Headline: page.Label{Text: resultTotals(run)}}
+		p = page.Page{Title: joinParts(" of ", nameOfRun(run), run.State), Headline: page.Label{Text: resultTotals(run)}}
 	}
 	p.Facts = facts(
 		"Planned", spellTime(run.Created),
-		"Commit", fmt.Sprintf("%.12s", run.Commit),
+		"From a checkout of", fmt.Sprintf("%.12s", run.Commit),
 		"Plan", run.ID,
 		"Selection", spellSelection(run.Selection),
 	)
@@ -39,6 +39,18 @@ func (h HTML) Print(out io.Writer, run plan.Run) error {
 	p.Rollout = b.rollout()
 	p.Timeline = b.timeline()
 	return writePage(out, p)
+}
+
+// nameOfRun goes by what all its writes have in common.
+func nameOfRun(run plan.Run) string {
+	switch writes := count(run.Outcomes, (*plan.Outcome).Writes); {
+	case writes == 0:
+	case writes == count(run.Outcomes, func(s *plan.Outcome) bool { return s.RollbackTo > 0 }):
+		return "Rollback"
+	case writes == count(run.Outcomes, func(s *plan.Outcome) bool { return s.Action == plan.Uninstall }):
+		return "Removal from the clusters"
+	}
+	return "Rollout"
 }
 
 // Status prints the fleet as it is.
@@ -56,7 +68,7 @@ func (h HTML) Status(out io.Writer, run plan.Run, now time.Time) error {
 	masked.Applied = false
 	b := h.newBuilder(masked, func(s *plan.Outcome) page.Cell { return statusCell(s, now) })
 	b.isStatus = true
-	p := page.Page{Title: "Status of " + masked.State, Headline: page.Label{Text: statusTotals(masked)}}
+	p := page.Page{Title: joinParts(" of ", "Status", masked.State), Headline: page.Label{Text: statusTotals(masked)}}
 	p.Facts = facts("Seen", spellTime(now))
 	b.fill(&p)
 	return writePage(out, p)

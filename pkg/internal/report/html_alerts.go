@@ -65,7 +65,12 @@ func refusalsOf(s *plan.Outcome) []page.Alert {
 func (b *pageBuilder) errorsOf(s *plan.Outcome) []page.Alert {
 	switch {
 	case s.Result == plan.Failed && b.Applied:
-		return []page.Alert{alert("failed", page.Bad, s.Error)}
+		failure := alert("failed", page.Bad, s.Error)
+		if id := s.Target.ID; s.Action == plan.Upgrade && s.RollbackTo == 0 {
+			failure.Remedy = "if the failed revision is still running, this goes back to the last good one: " + model.ShellCommand(
+				"keelson", "rollback", "--env", s.Target.Environment, "-l", "namespace="+id.Namespace+",name="+id.Name)
+		}
+		return []page.Alert{failure}
 	case s.Result == plan.Failed:
 		return []page.Alert{alert("error", page.Bad, s.Error)}
 	case s.Result == plan.Undone:

@@ -126,7 +126,7 @@ func appliedCell(s *plan.Outcome) page.Cell {
 }
 
 func statusCell(s *plan.Outcome, now time.Time) page.Cell {
-	sync := syncOf(s)
+	sync := syncWord(s)
 	label := page.Label{Text: "~ " + sync, Tone: page.Changed}
 	switch {
 	case s.Broken():
@@ -139,10 +139,10 @@ func statusCell(s *plan.Outcome, now time.Time) page.Cell {
 		label = page.Label{Text: "! " + sync, Tone: page.Drifted}
 	}
 	cell := newCell(s, label)
-	cell.Version += origin(s, now)
-	if s.Unsettled() {
-		cell.Badges = append(cell.Badges, page.Label{Text: "revision " + s.RevisionStatus, Tone: page.Bad})
+	if s.From == "" && s.To != "" { // the place of the running version must not show another
+		cell.Version = "wants " + s.To
 	}
+	cell.Version += origin(s, now)
 	if s.From != "" && sync != syncUnknown {
 		judged := s.Health.Status != ""
 		health := healthLabel(cmp.Or(s.Health.Status, "not gated"), judged && !s.Broken(), judged && !s.Health.Passes)

@@ -12,8 +12,9 @@ import (
 )
 
 // History prints the timeline, beneath a grid of each release's newest revision. Incomplete says what could not be read, if anything.
-func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete error) error {
+func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete error, now time.Time) error {
 	p := page.Page{Title: "History", Headline: page.Label{Text: "No selected release is installed."}}
+	p.Facts = facts("Seen", spellTime(now))
 	ids, newest, ofRelease := newAnchors(), map[model.ID]bool{}, map[string]string{}
 	var targets []gridTarget
 	oldest := map[string]int{}
@@ -42,7 +43,7 @@ func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete erro
 	}
 	if incomplete != nil {
 		p.Alerts = []page.Alert{alert("incomplete", page.Bad, h.Mask(incomplete.Error()))}
-		p.Headline.Tone = page.Bad
+		p.Headline = page.Label{Text: p.Headline.Text + " Some clusters or releases could not be read.", Tone: page.Bad}
 	}
 	return writePage(out, p)
 }

@@ -115,7 +115,7 @@ func (b *pageBuilder) draft(s *plan.Outcome) *draft {
 	objects := slices.Clone(s.Objects)
 	slices.SortStableFunc(objects, func(x, y plan.Object) int { return cmp.Compare(urgencyOfObject(x), urgencyOfObject(y)) })
 	reason := s.Reason
-	if reason == "not installed" {
+	if reason == "not installed" || b.Applied && s.Result == plan.Done && s.RollbackTo == 0 { // it tells how things were before
 		reason = ""
 	}
 	counts := objectsOf(s)
@@ -196,7 +196,10 @@ func hunkForPage(hunk model.Hunk) page.Hunk {
 
 func driftForPage(s *plan.Outcome, d plan.Drift) page.Drift {
 	what, fate := describeDrift(&s.Step, d)
-	drift := page.Drift{Text: what + "; " + fate, Hunk: hunkForPage(model.Hunk{Lines: d.Lines})}
+	drift := page.Drift{Text: what + "; " + fate}
+	if len(d.Lines) > 0 {
+		drift.Hunk = hunkForPage(model.Hunk{Path: "- as it was applied, + as it is in the cluster", Lines: d.Lines})
+	}
 	if d.Backport != nil {
 		drift.Advice = describeBackport(*d.Backport)
 	}

@@ -71,7 +71,7 @@ func (b *pageBuilder) phase(steps []*plan.Outcome, after []string) page.Phase {
 	var rollout plan.Rollout
 	if i := slices.IndexFunc(b.Rollouts, func(r plan.Rollout) bool { return r.Environment == name }); i >= 0 {
 		rollout = b.Rollouts[i]
-		phase.Policy = "The rollout " + describeRollout(rollout) + "."
+		phase.Policy = strings.Replace(describeRollout(rollout), "of "+name+": it", "The rollout", 1) + "."
 	}
 	waves := groupBy(steps, func(s *plan.Outcome) string { return fmt.Sprint(s.Wave) })
 	slices.SortFunc(waves, func(x, y []*plan.Outcome) int { return cmp.Compare(x[0].Wave, y[0].Wave) })
