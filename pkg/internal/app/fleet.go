@@ -24,16 +24,31 @@ type fleet struct {
 	share       *branch.Share
 	options     PlanOptions
 	notes       []string
+	// conclude, if set, is given each cluster's part as soon as that is planned. It is for a run that writes nothing:
+	// only the steps are kept afterwards, so that the run's memory follows the clusters in flight, and not the fleet.
+	conclude func(clusterPlan)
 }
 
-// planFleet plans all clusters at once, and makes one plan of their parts.
+// planFleet plans the clusters side by side, and makes one plan of their parts.
 func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 	seeksOrphans, mayBeEmpty := w.seeksOrphans(f.options), w.selected.narrowed || f.share.Narrowed
 	if len(f.requests) == 0 && !seeksOrphans && !mayBeEmpty {
 		return nil, w.state.NothingSelected(w.Selection)
 	}
+	flight := w.newFlight(f.conclude != nil)
 	parts, errs := inParallel(f.connections, func(conn *connection) (clusterPlan, error) {
-		return w.planCluster(ctx, conn, f, seeksOrphans)
+		_ = conn.wait() // a cluster that does not answer must not keep another's place; planCluster has the error
+		inFlight, land := flight.enter()
+		defer land()
+		part, err := inFlight.planCluster(ctx, conn, f, seeksOrphans)
+		if f.conclude != nil && part.Planner != nil {
+			f.conclude(part)
+			part.clusterPlanner = w.newPlanner(conn.client, f.options, f.header.ID)
+			for i, release := range part.releases {
+				part.releases[i] = release.WithoutObjects()
+			}
+		}
+		return part, err
 	})
 	if err := cmp.Or(context.Cause(ctx), errlist.Join(errs...)); err != nil {
 		return nil, err

@@ -85,14 +85,18 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 	if err != nil {
 		return nil, err
 	}
-	return w.planFleet(ctx, fleet{
+	f := fleet{
 		header:      header(),
 		connections: connections,
 		requests:    requests,
 		share:       share,
 		options:     options,
 		notes:       slices.Concat(access.Notes(options.Writing), w.promotionNotes(options), share.Notes),
-	})
+	}
+	if !options.Writing {
+		f.conclude = func(clusterPlan) {} // a diff needs nothing but the steps
+	}
+	return w.planFleet(ctx, f)
 }
 
 // withRequestErrors adds what is wrong with the charts and values to the problems that stop a run.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/branch"
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/planner"
 	"github.com/keelson/keelson/pkg/internal/rollout"
@@ -58,22 +59,30 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 		return plan.Run{}, err
 	}
 	header := plan.Header{ID: newPlanID(), State: w.state.Name}
-	planned, err := w.planFleet(ctx, fleet{header: header, connections: connections, requests: requests, share: share})
-	if err != nil {
-		return plan.Run{}, err
-	}
-
-	run := planned.Unapplied()
-	var group errgroup.Group
-	group.SetLimit(cmp.Or(w.Concurrency, loaders))
-	for _, outcome := range run.Outcomes {
-		id := outcome.Target.ID
-		if release := planned.releases[id]; release.History.Exists() {
+	var mu sync.Mutex
+	healths := map[model.ID]model.Health{}
+	judge := func(part clusterPlan) {
+		installed := filter(part.releases, func(release *planner.Release) bool { return release.History.Exists() })
+		var group errgroup.Group
+		group.SetLimit(cmp.Or(w.Concurrency, loaders))
+		for _, release := range installed {
 			group.Go(func() error {
-				outcome.Health = rollout.Judge(ctx, planned.clusters[id.Cluster].Client, release)
+				health := rollout.Judge(ctx, part.Client, release)
+				mu.Lock()
+				defer mu.Unlock()
+				healths[release.Target.ID] = health
 				return nil
 			})
 		}
+		_ = group.Wait() // no work returns an error
 	}
-	return run, cmp.Or(group.Wait(), context.Cause(ctx))
+	planned, err := w.planFleet(ctx, fleet{header: header, connections: connections, requests: requests, share: share, conclude: judge})
+	if err != nil {
+		return plan.Run{}, err
+	}
+	run := planned.Unapplied()
+	for _, outcome := range run.Outcomes {
+		outcome.Health = healths[outcome.Target.ID]
+	}
+	return run, context.Cause(ctx)
 }

@@ -38,15 +38,20 @@ type Engine struct {
 	manifests memo.Map[string, string]
 	// instrumented has each template of a chart with the calls of its meter.
 	instrumented *meter.Texts
-	usages       memo.Map[string, *usage.Chart]
+	usages       *memo.Map[string, *usage.Chart]
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
 func NewEngine(limit int, kept *stash.Stash) *Engine {
 	return &Engine{
 		cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(), stash: kept,
-		instrumented: &meter.Texts{Source: probeSource},
+		instrumented: &meter.Texts{Source: probeSource}, usages: &memo.Map[string, *usage.Chart]{},
 	}
+}
+
+// WithEmptyCaches returns an Engine that shares this one's cores and what it knows of charts, and none of its renders and records.
+func (e *Engine) WithEmptyCaches() *Engine {
+	return &Engine{cores: e.cores, libraries: e.libraries, stash: e.stash, instrumented: e.instrumented, usages: e.usages}
 }
 
 // Capabilities describe the cluster to a chart.

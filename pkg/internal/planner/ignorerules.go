@@ -19,7 +19,7 @@ type RulePart struct {
 // RuleEffects says whether each part can act on one of the release's objects. It is nil if those are not known.
 func (r *Release) RuleEffects() map[RulePart]bool {
 	if r.Error != "" || len(r.Manifest) == 0 {
-		return nil
+		return r.ruleEffects
 	}
 	effects := map[RulePart]bool{}
 	for i, rule := range r.Target.Options.IgnoreDifferences {

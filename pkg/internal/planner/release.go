@@ -40,6 +40,13 @@ type Release struct {
 	mask func() func(string) string
 	// chartNotes is nil if there are none to print.
 	chartNotes func(context.Context) string
+	// ruleEffects is set once the objects are gone.
+	ruleEffects map[RulePart]bool
+}
+
+// WithoutObjects returns what is needed of a release that will not be written: its step, and the effects of its rules.
+func (r *Release) WithoutObjects() *Release {
+	return &Release{Step: r.Step, Request: r.Request, ruleEffects: r.RuleEffects()}
 }
 
 // Contents are the objects of a release.
