@@ -24,7 +24,7 @@ sandbox: $(SANDBOX) ## five local clusters, left running; then `. .sandbox/env`
 sandbox-down: $(SANDBOX)
 	$(SANDBOX) down --dir .sandbox
 
-demo: build sandbox ## diff, apply and diff again on the reference estate, then a gate that fails
+demo: build sandbox ## an install, a promotion, a failure that a gate catches, a rollback and a report
 	scripts/demo
 
 # The end-to-end tests start a sandbox of their own, so they run after the others. Stories spend much of their

@@ -193,3 +193,22 @@ func TestFewReleasesWriteAtOnceAndAnyNumberWait(t *testing.T) {
 	sync.signal(os.Interrupt).wait().exits(130)
 	s.equal(leases(), releases)
 }
+
+func TestMoreClustersThanAreInFlightAreAllPlanned(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "a: one"))
+	state := "clusters:\n"
+	for i := range 27 {
+		state += fmt.Sprintf("  c%d: {context: alpha}\n", i)
+	}
+	s.write("keelson.yaml", state+`releases:
+  - name: app
+    namespace: '$NS-{{ .Cluster.Name }}'
+    chart: ./charts/app
+    ignoreDifferences: [{kind: ConfigMap, jsonPointers: [/date/a]}]
+`)
+	s.ok("apply").has("27 installed")
+	s.alpha().in("$NS-c26").edit("ConfigMap/settings", "data: {a: two}")
+	s.ok("diff").has("! $NS-c26/app: drift", "1 drifted, 26 unchanged", "/date/a} matches no field")
+	s.ok("status").has("27 releases on 27 clusters: 26 in sync, 1 drifted")
+}

@@ -59,6 +59,21 @@ releases:
 	s.fails("validate", "--strict").has(`keelson.yaml:10: acknowledge.unusedValues lists "forgotten", but no unused value is there`)
 }
 
+func TestARevisionRemembersThatAllItsValuesAreRead(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "a: {{ .Values.a }}"))
+	s.state("app, values: [{a: one}]")
+	s.ok("apply")
+	s.alpha().is("Secret/sh.helm.release.v1.app.v1", "metadata labels keelson.dev/values-read", "v1-1")
+	s.clean().lacks("does not read")
+
+	s.state("app, values: [{a: one, b: two}]") // it changes nothing, and so makes no revision
+	s.clean().has("does not read the value b")
+	s.state("app, values: [{a: three, b: two}]")
+	s.ok("apply")
+	s.clean().has("does not read the value b")
+}
+
 func TestAnUnusedKeyThatIsMadeOfASecretIsHidden(t *testing.T) {
 	s := newStory(t)
 	s.chart("app", configMap("settings", "a: b"))

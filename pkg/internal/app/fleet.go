@@ -69,7 +69,7 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 		w.warnOfIdleRules(planned)
 	}
 	if f.options.Display.Advice {
-		planned.Warnings = append(planned.Warnings, w.unusedInRequests(f.requests)...)
+		planned.Warnings = append(planned.Warnings, planned.unusedWarnings(f.requests)...)
 	}
 	return planned, nil
 }

@@ -60,8 +60,13 @@ func (w *workspace) locator(ctx context.Context, target *model.Target, final *st
 	}
 }
 
-// unusedInRequests gives each warning once, with the targets that it concerns.
-func (w *workspace) unusedInRequests(requests []planner.Request) []string {
+// unusedWarnings gives each warning once, with the targets that it concerns.
+func (p *Planned) unusedWarnings(requests []planner.Request) []string {
+	w := p.workspace
+	requests = filter(requests, func(request planner.Request) bool {
+		release := p.releases[request.Target.ID]
+		return release == nil || !release.Marks.ValuesRead
+	})
 	targets := make([]*model.Target, len(requests))
 	for i, request := range requests {
 		targets[i] = request.Target

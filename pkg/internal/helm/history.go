@@ -30,12 +30,17 @@ const (
 	writtenLabel          = "keelson.dev/written"
 	jobsPassedLabel       = "keelson.dev/jobs-passed"
 	repeatsLabel          = "keelson.dev/repeats"
+	valuesReadLabel       = "keelson.dev/values-read"
 	clusterAnnotation     = "keelson.dev/cluster"
 	secretPathsAnnotation = "keelson.dev/secret-paths"
 	hiddenAnnotation      = "keelson.dev/hidden"
 	planAnnotation        = "keelson.dev/plan"
 	hookChangesAnnotation = "keelson.dev/hook-changes"
 )
+
+// valuesReadMark is the value of its label. It names the revision, since an earlier Keelson copies the label to the next.
+// Raise its version when package usage learns to find more unread values.
+func valuesReadMark(revision int) string { return fmt.Sprintf("v1-%d", revision) }
 
 // Status is a revision's status in Helm's words.
 type Status = release.Status
@@ -61,6 +66,8 @@ type Marks struct {
 	ChartDigest string
 	// Repeats is set on a revision that has an earlier one's manifest: see Record.Repeated.
 	Repeats string
+	// ValuesRead is set if the revision's chart was found to read all of its values, so that no later run need look again.
+	ValuesRead bool
 	// SecretPaths are the values that held secrets, so that a later run can hide them even
 	// when they have left the SOPS files.
 	SecretPaths []values.Path
@@ -121,6 +128,7 @@ func revisionOf(meta metav1.ObjectMeta) Revision {
 		r.JobsPassed = meta.Labels[jobsPassedLabel] == "true"
 		r.ChartDigest = meta.Labels[chartLabel]
 		r.Repeats = meta.Labels[repeatsLabel]
+		r.ValuesRead = meta.Labels[valuesReadLabel] == valuesReadMark(r.Number)
 		r.Plan = meta.Annotations[planAnnotation]
 		r.Hidden = decodeHidden(meta.Annotations[hiddenAnnotation])
 	}

@@ -86,6 +86,10 @@ func (m Marks) metadata(revision int) (labels, annotations map[string]*string) {
 		repeatsLabel:  optional(m.Repeats),
 		revisionLabel: optional(strconv.Itoa(revision)),
 	}
+	labels[valuesReadLabel] = nil
+	if m.ValuesRead {
+		labels[valuesReadLabel] = new(valuesReadMark(revision))
+	}
 	annotations = map[string]*string{
 		clusterAnnotation:     optional(m.Cluster),
 		secretPathsAnnotation: optional(encodePaths(m.SecretPaths)),

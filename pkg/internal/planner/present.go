@@ -45,6 +45,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		rendering: p.rendering,
 		masking:   p.masking,
 	}
+	release.Marks.ValuesRead = p.readsAllValues()
 	release.Marks.Stamp = p.newStamp()
 	release.Marks.Hold = release.Hold
 	release.Confirmation = p.confirmation()

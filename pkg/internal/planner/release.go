@@ -44,9 +44,9 @@ type Release struct {
 	ruleEffects map[RulePart]bool
 }
 
-// WithoutObjects returns what is needed of a release that will not be written: its step, and the effects of its rules.
+// WithoutObjects returns what is needed of a release that will not be written: its step, its marks, and the effects of its rules.
 func (r *Release) WithoutObjects() *Release {
-	return &Release{Step: r.Step, Request: r.Request, ruleEffects: r.RuleEffects()}
+	return &Release{Step: r.Step, Request: r.Request, Marks: r.Marks, ruleEffects: r.RuleEffects()}
 }
 
 // Contents are the objects of a release.

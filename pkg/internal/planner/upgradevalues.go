@@ -79,3 +79,18 @@ func spellDefaults(change usage.Change) (before, after string) {
 	}
 	return cut(a), cut(b)
 }
+
+// readsAllValues reports whether the chart reads all values of the revision that the release is to have.
+func (p planned) readsAllValues() bool {
+	chart, _ := p.Chart()
+	switch {
+	case p.render == nil || !p.planner.options.Display.Advice:
+		return false
+	case !p.decision.KeepsStored:
+	case p.stored == nil || !p.stored.MadeFrom(p.render):
+		return false
+	case p.stored.ValuesRead:
+		return true
+	}
+	return len(p.planner.options.Engine.Usage(chart.Chart, p.options.HelmVersion).Unread(chart.Values)) == 0
+}

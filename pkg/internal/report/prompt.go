@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -35,7 +36,8 @@ func (t Text) BeforeAsking(out io.Writer, run plan.Run) {
 		if i := slices.IndexFunc(run.Clusters, func(c plan.Cluster) bool { return c.Name == target.ID.Cluster }); i >= 0 {
 			server = run.Clusters[i].Server
 		}
-		rows = append(rows, cells(plain, target.ID.Cluster, target.Environment, actionTally(steps).String(), server))
+		rows = append(rows, cells(plain, target.ID.Cluster, target.Environment,
+			cmp.Or(actionTally(steps).String(), "only a claim or a hold"), server))
 	}
 	p.line(plain, "")
 	p.table(rows)
