@@ -100,7 +100,8 @@ func (a Access) Notes(writing bool) []string {
 	case 1:
 		pronoun = "it"
 	}
-	return []string{fmt.Sprintf("branch %s may not write to %s, so apply leaves %s out until the change is merged", a.Branch, strings.Join(closed, ", "), pronoun)}
+	const note = "branch %s may not write to %s, so apply leaves %s out until the change is merged"
+	return []string{fmt.Sprintf(note, a.Branch, strings.Join(closed, ", "), pronoun)}
 }
 
 // governs reports whether the rules of sharing decide what the run does in an environment.

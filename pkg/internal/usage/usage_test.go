@@ -32,9 +32,22 @@ func chartOf(t *testing.T, name, defaults, template string) *chart.Chart {
 
 func spelt(paths []values.Path) string { return strings.Trim(fmt.Sprint(paths), "[]") }
 
-func TestUnread(t *testing.T) {
-	const usual = "{a: {x: 1, z: 2}, b: 3}"
-	for _, c := range []struct{ name, template, defaults, given, want string }{
+// unreadCase has the keys that a template leaves unread. With no given values, they are {a: {x: 1, z: 2}, b: 3}.
+type unreadCase struct{ name, template, defaults, given, want string }
+
+func checkUnread(t *testing.T, cases []unreadCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			got := Of(chartOf(t, "app", c.defaults, c.template), Cache{}).Unread(tree(t, cmp.Or(c.given, "{a: {x: 1, z: 2}, b: 3}")))
+			if spelt(got) != c.want {
+				t.Errorf("got %q, want %q", spelt(got), c.want)
+			}
+		})
+	}
+}
+
+func TestValuesAreFollowedThroughExpressions(t *testing.T) {
+	checkUnread(t, []unreadCase{
 		{name: "a field", template: `{{ .Values.a.x }}`, want: "a.z b"},
 		{name: "nothing", template: `text`, want: "a b"},
 		{name: "a branch that is off", template: `{{ if false }}{{ .Values.a.x }}{{ else }}{{ .Values.b }}{{ end }}`, want: "a.z"},
@@ -63,6 +76,11 @@ func TestUnread(t *testing.T) {
 		{name: "a table with two names", template: `{{ $d := dict }}{{ $e := $d }}{{ $_ := set $e "k" .Values.a }}{{ $d.k.x }}`,
 			want: "a.z b"},
 		{name: "a table that holds itself", template: `{{ $d := dict "k" .Values.b }}{{ $_ := set $d "d" $d }}{{ toYaml $d }}`, want: "a"},
+	})
+}
+
+func TestValuesAreFollowedThroughDefinesAndTexts(t *testing.T) {
+	checkUnread(t, []unreadCase{
 		{
 			name: "a dict for a define", want: "a.z",
 			template: `{{ define "d" }}{{ .v.x }}{{ .root.Values.b }}{{ end }}{{ include "d" (dict "v" .Values.a "root" $) }}`,
@@ -109,14 +127,7 @@ func TestUnread(t *testing.T) {
 		},
 		{name: "globals", template: `{{ .Values.global.x }}`, given: "global: {other: 1}"},
 		{name: "a template that does not parse", template: `{{ if }}`},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			got := Of(chartOf(t, "app", c.defaults, c.template), Cache{}).Unread(tree(t, cmp.Or(c.given, usual)))
-			if spelt(got) != c.want {
-				t.Errorf("got %q, want %q", spelt(got), c.want)
-			}
-		})
-	}
+	})
 }
 
 func TestSubchartsAndFiles(t *testing.T) {
