@@ -28,7 +28,7 @@ func newDiff(env *environment) *cobra.Command {
 				Message: "a saved plan holds no secret, so --out does not go with --show-secrets; run diff once for each",
 			}
 		}
-		if slices.Contains([]string{"-", formatText, formatJSON, formatMarkdown, formatHTML}, string(out)) {
+		if slices.Contains([]string{"-", formatText, formatJSON, formatMarkdown}, string(out)) {
 			return &app.UsageError{Message: "--out names a file, such as plan.json; to print the plan in a format, use --output"}
 		}
 		options := f.planOptions()

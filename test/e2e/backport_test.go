@@ -208,7 +208,8 @@ func TestAdviceOnAnEditedSecretNamesItsKeyAndHidesItsValue(t *testing.T) {
 		configMap("settings", `ini: "url = db://app:{{ .Values.password }}@db\nlevel = {{ .Values.level }}\n"`))
 	s.write("charts/app/values.yaml", "{token: public-default, level: info}")
 	s.encrypt("app.sops.yaml", "password: first-password\n")
-	s.state("app, secrets: [app.sops.yaml]")
+	s.write("plain.yaml", "token: change-me\n")
+	s.state("app, values: [plain.yaml], secrets: [app.sops.yaml]")
 	s.ok("apply")
 	k.edit("Secret/login", "stringData: {password: second-password, token: rotated-token}")
 	k.edit("ConfigMap/settings", `data: {ini: "url = db://app:first-password@db\nlevel = debug\n"}`)
@@ -216,7 +217,7 @@ func TestAdviceOnAnEditedSecretNamesItsKeyAndHidesItsValue(t *testing.T) {
 	leaks := []string{"first-password", "second-password", "rotated-token", "c2Vjb25k", "Zmlyc3Q"}
 	s.ok("diff").lacks(leaks...).
 		has(`set password: "(hidden)" in app.sops.yaml:1`, `set token: "(hidden)" in app.sops.yaml`,
-			`set level: "debug" in the values of the release at keelson.yaml:5`)
+			`set level: "debug" in plain.yaml`)
 	s.ok("diff", "--output", "json").lacks(leaks...).has(`"after": "(hidden)"`)
 	s.ok("diff", "--out", "plan.json")
 	for _, leak := range leaks {

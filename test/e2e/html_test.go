@@ -142,6 +142,15 @@ func TestTheReportOfARolloutShowsWhatEachReleaseWaitedFor(t *testing.T) {
 	b.is(inOrder, "true")
 }
 
+func TestTheReportOfAPlanSaysWhatIsHeldBack(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	f.ok("hold", "--env", "test", "-l", "name=web", "--reason", "testing")
+	f.change("web", "two")
+	b := f.browser().open(f.ok("diff", "--output", "html"))
+	b.seen("#_alerts").has("refused $NS-eu/web eu")
+	b.seen(".grid").has("✕ upgrade refused")
+}
+
 func TestTheReportsOfStatusAndHistoryShowHealthDriftHoldsAndSkew(t *testing.T) {
 	s := reportStory(t)
 	s.replace("charts/db/Chart.yaml", "1.0.0", "1.1.0")

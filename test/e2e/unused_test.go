@@ -150,3 +150,16 @@ func TestANewChartVersionIsComparedWithTheValues(t *testing.T) {
 		})
 	}
 }
+
+func TestValuesThatHelmHasReusedAreNotShownAsDefaults(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", secret("login", `password: "x{{ .Values.password }}{{ .Values.token }}"`),
+		configMap("settings", "level: {{ .Values.level }}"))
+	s.write("charts/app/values.yaml", `{password: "", token: "", level: info}`)
+	s.helm("helm3", "install", "app", "charts/app", "--create-namespace", "--set", "password=former-password,token=former-token")
+	s.helm("helm3", "upgrade", "app", "charts/app", "--reuse-values", "--set", "token=null")
+	s.replace("charts/app/Chart.yaml", "1.0.0", "2.0.0")
+	s.replace("charts/app/values.yaml", "info", "warn")
+	s.state("app")
+	s.ok("diff").has(`it relies on the default of level, which changes to "warn"`).lacks("former-", "default of password")
+}

@@ -49,10 +49,13 @@ func (w *workspace) locator(ctx context.Context, target *model.Target, final *st
 		}
 		if origins := final.Origins(key.WholeList(final.Final)); len(origins) > 0 {
 			origin := origins[0]
-			written.At = origin.Position
 			written.Secret = origin.Encrypted || origin.Reference != ""
-			if origin.Rendered {
+			switch {
+			case secret && !written.Secret: // it must not go into the plain file that has the key now
+			case origin.Rendered:
 				written.At = model.Position{File: origin.String()}
+			default:
+				written.At = origin.Position
 			}
 		}
 		written.At.File = w.Redactor.Text(written.At.File) // a secret may choose the file

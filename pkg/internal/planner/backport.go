@@ -158,7 +158,10 @@ func (p objectPresenter) backport(edit, masked diff.Edit) *plan.Backport {
 		source = found.From.Get(edit.Path.Set(p.backporter.baseline()[p.Ref.Key()], edit.Live))
 		_, maskedSource = p.masker.At(p.Live, found.From, source)
 	}
-	secret := !found.Remove && !isPublic(found.Value, source, maskedSource)
+	// What is known of the secrets covers the stored manifest then, and the render may have more.
+	isUnknown := len(found.From) < len(edit.Path) && p.backporter.chart.Secrets.present() && !p.backporter.facts.SameAsLast &&
+		p.backporter.decision.KeepsStored
+	secret := !found.Remove && (isUnknown || !isPublic(found.Value, source, maskedSource))
 	written := p.backporter.chart.Locate(found.Key, secret)
 	advice := &plan.Backport{
 		Key:         p.filter.Text(written.Key),

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -40,13 +41,30 @@ func (p planned) noteUpgradeOfValues() {
 		}
 		p.findings.warn("%s", warning)
 	}
+	p.noteDefaults(upgrade.ChangedDefaults(p.render.FinalValues()))
+}
+
+// noteDefaults is careful with the old ones: `helm upgrade --reuse-values` records a release's values, secrets and all,
+// as its chart's defaults.
+func (p planned) noteDefaults(changes []usage.Change) {
+	_, wasInstall := p.previous.RenderedAs()
+	areTheCharts := wasInstall || p.previous.Stamp != nil && p.previous.Repeats == ""
+	if !areTheCharts {
+		changes = slices.DeleteFunc(changes, func(change usage.Change) bool {
+			_, wasGiven := change.Path.Get(p.previous.Values)
+			return wasGiven
+		})
+	}
 	var further []string
-	for i, change := range upgrade.ChangedDefaults(p.render.FinalValues()) {
-		if i < maxDefaults {
-			before, after := spellDefaults(change)
-			p.findings.note("it relies on the default of %s, which changes from %s to %s", change.Path, before, after)
-		} else {
+	for i, change := range changes {
+		switch before, after := spellDefaults(change); {
+		case i >= maxDefaults:
 			further = append(further, change.Path.String())
+		case areTheCharts:
+			p.findings.note("it relies on the default of %s, which changes from %s to %s", change.Path, before, after)
+		default:
+			_, after = spellDefaults(usage.Change{After: change.After})
+			p.findings.note("it relies on the default of %s, which changes to %s", change.Path, after)
 		}
 	}
 	if len(further) > 0 {

@@ -55,7 +55,7 @@ func (m *mergedAlerts) add(found page.Alert, id model.ID, where page.Link) {
 }
 
 func refusalsOf(s *plan.Outcome) []page.Alert {
-	return convert(s.Refusals, func(r plan.Refusal) page.Alert {
+	return convert(allRefusals(s), func(r plan.Refusal) page.Alert {
 		refusal := alert("refused", page.Bad, joinParts(": ", r.Object, r.Reason))
 		refusal.Remedy = r.Remedy
 		return refusal

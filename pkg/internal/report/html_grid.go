@@ -93,9 +93,9 @@ func plannedCell(s *plan.Outcome) page.Cell {
 	switch {
 	case s.Result == plan.Failed:
 		return newCell(s, page.Label{Text: "✕ error", Tone: page.Bad})
-	case len(s.Refusals) > 0 && s.Writes():
+	case len(allRefusals(s)) > 0 && s.Writes():
 		return newCell(s, page.Label{Text: "✕ " + actionOf(s) + " refused", Tone: page.Bad})
-	case len(s.Refusals) > 0:
+	case len(allRefusals(s)) > 0:
 		return newCell(s, page.Label{Text: "✕ refused", Tone: page.Bad})
 	default:
 		return newCell(s, actionLabel(s))
@@ -184,7 +184,7 @@ func (b *pageBuilder) isInTrouble(s *plan.Outcome) bool {
 	if b.isStatus {
 		return s.Broken()
 	}
-	return s.Result == plan.Failed || len(s.Refusals) > 0
+	return s.Result == plan.Failed || len(allRefusals(s)) > 0
 }
 
 func deletes(s *plan.Outcome) bool {

@@ -145,8 +145,9 @@ func urgencyOfObject(o plan.Object) int {
 
 // object leaves in To only what tells a hook from an object of the same name.
 func (b *pageBuilder) object(s *plan.Outcome, o plan.Object) page.Object {
-	if hunks, folded, _ := withoutVersionLabels(o); folded && !o.LabelsOnly && !b.full {
+	if hunks, folded, restarts := withoutVersionLabels(o); folded && !o.LabelsOnly && !b.full {
 		o.Hunks, o.Note = hunks, joinParts("; ", o.Note, "its chart and version labels change too")
+		o.Restarts = restarts
 	}
 	isShortChange := o.Change != plan.Create && !o.LabelsOnly && len(o.Hunks) > 0 && countLines(o.Hunks) <= maxLines
 	object := page.Object{
@@ -172,7 +173,7 @@ func (b *pageBuilder) object(s *plan.Outcome, o plan.Object) page.Object {
 	default:
 		object.Label = page.Label{Text: "~ update", Tone: page.Changed}
 	}
-	if o.LabelsOnly && o.Restarts {
+	if o.Restarts {
 		object.Detail = joinParts("; ", object.Detail, "its pods restart")
 	}
 	if slices.ContainsFunc(o.Drift, func(d plan.Drift) bool { return !d.Overwritten }) {

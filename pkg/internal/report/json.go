@@ -90,6 +90,7 @@ type (
 		Chart           jsonChart           `json:"chart"`
 		Revision        int                 `json:"revision"`
 		Refusals        []jsonRefusal       `json:"refusals"`
+		HeldBack        *jsonRefusal        `json:"heldBack,omitempty"`
 		Notes           []string            `json:"notes"`
 		Warnings        []string            `json:"warnings"`
 		Result          plan.Result         `json:"result"`

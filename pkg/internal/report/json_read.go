@@ -158,6 +158,7 @@ func (t jsonTarget) outcome() *plan.Outcome {
 		step.Claiming = plan.Claiming{Claim: t.Claim.claim(), StealsClaim: t.StealsClaim}
 	}
 	step.SkippedForClaim = t.SkippedForClaim
+	step.PromotionBlock = (*plan.Refusal)(t.HeldBack)
 	return &plan.Outcome{
 		Step:       step,
 		Result:     t.Result,

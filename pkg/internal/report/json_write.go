@@ -102,9 +102,7 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		CreateNamespace: o.CreateNamespace,
 		Chart:           jsonChart{o.Chart, o.To, o.From},
 		Revision:        o.Revision,
-		Refusals: convert(o.Refusals, func(r plan.Refusal) jsonRefusal {
-			return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
-		}),
+		Refusals:        convert(o.Refusals, mask.refusal),
 		Notes:           mask.texts(o.Notes),
 		Warnings:        mask.texts(o.Warnings),
 		Result:          o.Result,
@@ -124,6 +122,9 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		HoldChange:      o.HoldChange,
 		Objects:         convert(o.Objects, mask.object),
 	}
+	if o.PromotionBlock != nil {
+		target.HeldBack = new(mask.refusal(*o.PromotionBlock))
+	}
 	if fingerprints {
 		target.Fingerprint = encodeFingerprint(o.Fingerprint)
 		for i, object := range o.Objects {
@@ -131,6 +132,10 @@ func (mask masker) target(o *plan.Outcome, fingerprints bool) jsonTarget {
 		}
 	}
 	return target
+}
+
+func (mask masker) refusal(r plan.Refusal) jsonRefusal {
+	return jsonRefusal{mask(r.Object), mask(r.Reason), mask(r.Remedy), r.Flag}
 }
 
 func (mask masker) object(o plan.Object) jsonObject {

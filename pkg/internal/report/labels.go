@@ -10,6 +10,9 @@ import (
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
+// ownLabelIndent is that of the labels of the object itself.
+const ownLabelIndent = 4
+
 // inMetadata matches the path of a hunk that starts in an object's metadata, or in that of one of its templates.
 var inMetadata = regexp.MustCompile(`^(spec\.([\w\[\]-]+\.)*)?metadata\b`)
 
@@ -61,6 +64,10 @@ func versionLabels(hunk model.Hunk) map[int]bool {
 	for i, line := range hunk.Lines {
 		key, _, _ := strings.Cut(strings.TrimLeft(line.Text, " "), ": ")
 		if line.Op == ' ' || !diff.IsVersionLabel(key) {
+			continue
+		}
+		// A hunk that starts in the object's own metadata may reach into a pod template, where a label restarts pods.
+		if strings.HasPrefix(hunk.Path, "metadata") && len(indentOf(line.Text)) > ownLabelIndent {
 			continue
 		}
 		parent := parentOf(hunk.Lines, i)

@@ -22,6 +22,10 @@ func TestWithoutVersionLabels(t *testing.T) {
 			name: "after another change", path: "metadata.annotations", lines: "+    sum: b\n   labels:\n" + bump + "\n     team: a",
 			want: "+    sum: b\n   labels:",
 		},
+		{
+			name: "reaching into a template", path: "metadata.labels", want: same,
+			lines: "+    team: a\n       labels:\n-        chart: a-1\n+        chart: a-2",
+		},
 		{name: "a new label", path: "metadata.labels", lines: "   labels:\n+    chart: a-2", want: same},
 		{name: "a label that goes", path: "metadata.labels", lines: "   labels:\n-    chart: a-1", want: same},
 		{name: "an annotation", path: "metadata.annotations", lines: bump, want: same},

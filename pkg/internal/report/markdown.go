@@ -150,12 +150,18 @@ func (m Markdown) clip(text string) string {
 }
 
 func (m Markdown) deletions(run plan.Run) []string {
-	label, steps := "Deletes", run.Outcomes
-	if run.Applied {
-		label = "Deleted"
-		steps = slices.DeleteFunc(slices.Clone(steps), func(s *plan.Outcome) bool { return s.Result != plan.Done })
+	list := func(label string, keep func(*plan.Outcome) bool) []string {
+		steps := slices.DeleteFunc(slices.Clone(run.Outcomes), func(s *plan.Outcome) bool { return !keep(s) })
+		return convert(onClusters(steps, describeLosses),
+			func(text string) string { return "- **" + label + "** " + m.inline(text) + "\n" })
 	}
-	return convert(onClusters(steps, describeLosses), func(text string) string { return "- **" + label + "** " + m.inline(text) + "\n" })
+	if !run.Applied {
+		return list("Deletes", func(*plan.Outcome) bool { return true })
+	}
+	return slices.Concat(
+		list("Deleted", func(s *plan.Outcome) bool { return s.Result == plan.Done }),
+		list("May have deleted", func(s *plan.Outcome) bool { return s.Result == plan.Failed || s.Result == plan.Undone }),
+	)
 }
 
 func (m Markdown) remarks(run plan.Run) (items []string) {
