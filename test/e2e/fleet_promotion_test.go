@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 const unvouched = "comes first, and does not vouch for this change"
@@ -167,13 +168,14 @@ func TestASoakCountsFromTheRevisionsTime(t *testing.T) {
 	f.kill(f.start("apply").awaitText(soaking))
 	f.runs("web", "two two one")
 
-	f.replace("keelson.yaml", "soak: 1h", "soak: 1ms")
+	f.replace("keelson.yaml", "soak: 1h", "soak: 1s")
 	f.commit()
+	time.Sleep(2 * time.Second) // the soak, and the second to which a revision's time is rounded up
 	f.ok("apply").lacks(soaking)
 	f.runs("web", "two two two")
 	f.equal(f.at("eu").revisions("web"), "superseded deployed")
 
-	f.replace("keelson.yaml", "soak: 1ms", "soak: 1h")
+	f.replace("keelson.yaml", "soak: 1s", "soak: 1h")
 	f.change("web", "three")
 	f.ok("apply", "--skip-soak").has("--skip-soak: each change moves on as soon as it is healthy").lacks(soaking)
 }

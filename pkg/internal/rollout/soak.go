@@ -104,12 +104,13 @@ func (c *checkpoint) countDown(ctx context.Context, spans map[plan.Phase]time.Du
 		names = append(names, phase.String())
 	}
 	slices.Sort(names)
-	for end := time.Now().Add(slices.Max(slices.Collect(maps.Values(spans)))); time.Now().Before(end); {
+	longest := slices.Max(slices.Collect(maps.Values(spans)))
+	for end := time.Now().Add(longest); time.Now().Before(end); {
 		left, step := time.Until(end), 5*time.Second
 		if left > 2*time.Minute {
 			step = time.Minute
 		}
-		roundedUp := (left + step - 1).Truncate(step)
+		roundedUp := min((left + step - 1).Truncate(step), (longest + time.Second - 1).Truncate(time.Second))
 		c.progress(fmt.Sprintf("waiting for the soak of %s: %s left", strings.Join(names, " and "), model.Span(roundedUp)))
 		select {
 		case <-time.After(min(left, time.Second)):

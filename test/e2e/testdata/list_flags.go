@@ -18,7 +18,7 @@ func init() {
 		Name, Shorthand, Type string
 		NeedsValue            bool
 	}
-	manual, err := os.ReadFile("docs/reference/commands.md")
+	manual, err := os.ReadFile("docs/commands.md")
 	if err != nil {
 		panic(err)
 	}
