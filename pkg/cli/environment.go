@@ -38,6 +38,7 @@ type environment struct {
 	noColor, noExec, debug      bool
 	concurrency                 natural
 	quiet, forceColor, skipDeps bool
+	noCache                     bool
 	logLevel                    *choice
 	overrides                   overrideFlags
 
@@ -82,6 +83,11 @@ func (e *environment) addFlags(root *cobra.Command) {
 		}
 		return pflag.NormalizedName(name)
 	})
+}
+
+// addNoCache is for the commands that can take the short way.
+func (e *environment) addNoCache(command *cobra.Command) {
+	command.Flags().BoolVar(&e.noCache, "no-cache", false, "render and compare every release in full, whatever its record proves")
 }
 
 // run turns a use of the app into a command's RunE.
@@ -140,6 +146,7 @@ func (e *environment) app(ctx context.Context) (*app.App, error) {
 		Selection:    e.selection,
 		NoExec:       e.noExec,
 		SkipDeps:     e.skipDeps,
+		NoCache:      e.noCache,
 		Concurrency:  int(e.concurrency),
 		CacheDir:     cache,
 		Mirror:       os.Getenv("KEELSON_CHART_MIRROR"),

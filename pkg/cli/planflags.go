@@ -42,6 +42,7 @@ func addPlanFlags(command *cobra.Command, env *environment, options app.PlanOpti
 	if options.Rollback != nil {
 		return f
 	}
+	env.addNoCache(command)
 	addConsent(command, &consent.Prune, "prune", "uninstall releases that this state installed and no longer declares")
 	addConsent(command, &consent.AllowOlderCommit, "allow-older-commit", "consent to undoing what a later commit has written")
 	flags.BoolVar(&f.options.RequirePromotion, "require-promotion", false,

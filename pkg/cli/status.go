@@ -39,6 +39,7 @@ func newStatus(env *environment) *cobra.Command {
 	view := &statusView{env: env, output: addOutput(command, formatText, formatJSON, formatMarkdown, formatHTML)}
 	command.Flags().BoolVarP(&view.watch, "watch", "w", false, "keep looking, and print again after each change")
 	detailed := command.Flags().Bool("detailed-exitcode", false, "exit 2 when all is healthy, but there are changes or drift")
+	env.addNoCache(command)
 	command.MarkFlagsMutuallyExclusive("watch", "detailed-exitcode")
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
 		if view.watch && view.output.value == formatHTML {

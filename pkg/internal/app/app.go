@@ -28,6 +28,8 @@ type App struct {
 	// ShowSecrets leaves in errors what may depend on a secret.
 	ShowSecrets bool
 	SkipDeps    bool
+	// NoCache plans every target in full, whatever its record proves.
+	NoCache bool
 	// Concurrency bounds the targets that are loaded, rendered or written at once; 0 leaves that to Keelson.
 	Concurrency int
 	CacheDir    string

@@ -37,6 +37,7 @@ func (p *Planned) Apply(ctx context.Context, options ApplyOptions) plan.Run {
 			options.Emit(model.Event{Subject: stored.Claim.Target.String(), Kind: model.EventNotice, Text: err.Error()})
 		}
 	}
+	p.leaveProofs(ctx, run.Outcomes)
 	return run
 }
 

@@ -33,6 +33,8 @@ func (w *workspace) newPlanner(client *cluster.Client, options PlanOptions, plan
 		NeedsWriteAccess: options.Writing,
 		Display:          options.Display,
 		Keys:             keys,
+		Build:            w.UserAgent,
+		NoProofs:         w.NoCache,
 		Engine:           w.engine,
 		Redactor:         w.Redactor,
 		Declared:         w.declared,
@@ -68,7 +70,7 @@ func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, 
 	if err := conn.usable(); err != nil && isUnplaced && removes {
 		return clusterPlan{}, fmt.Errorf("cluster %s: %w", name, err)
 	} else if err != nil {
-		return unusableCluster(conn, requests), nil
+		return unusableCluster(ctx, conn, requests), nil
 	}
 
 	part := clusterPlan{clusterPlanner: w.newPlanner(conn.client, f.options, f.header.ID)}
@@ -108,7 +110,7 @@ func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, 
 }
 
 // unusableCluster gives each request the reason why its cluster cannot be planned.
-func unusableCluster(conn *connection, requests []planner.Request) (part clusterPlan) {
+func unusableCluster(ctx context.Context, conn *connection, requests []planner.Request) (part clusterPlan) {
 	var problem, stepError string
 	var refusals []plan.Refusal
 	if err := conn.wait(); err != nil {
@@ -120,7 +122,8 @@ func unusableCluster(conn *connection, requests []planner.Request) (part cluster
 		part.wrongCluster = conn.client
 	}
 	for _, request := range requests {
-		release := &planner.Release{Step: *request.Unplanned(), Request: request}
+		request, err := request.Loaded(ctx)
+		release := &planner.Release{Step: *request.Unplanned(), Request: request, LoadErr: err}
 		release.Error = stepError
 		release.Refusals = slices.Clone(refusals)
 		part.releases = append(part.releases, release)

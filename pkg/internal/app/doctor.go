@@ -32,7 +32,9 @@ type DoctorOptions struct {
 // Doctor examines the selection. What is wrong with a cluster, a chart or a key is in the
 // report; an error means that the state itself cannot be read.
 func (a *App) Doctor(ctx context.Context, options DoctorOptions) (*diagnosis.Report, error) {
-	w, locked, err := a.openWithoutKeys(ctx)
+	settings := *a
+	settings.NoCache = true // the rules look at whole records and CRDs
+	w, locked, err := settings.openWithoutKeys(ctx)
 	if err != nil {
 		return nil, err
 	}

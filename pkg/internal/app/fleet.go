@@ -50,7 +50,7 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 		}
 		return part, err
 	})
-	if err := cmp.Or(context.Cause(ctx), errlist.Join(errs...)); err != nil {
+	if err := cmp.Or(context.Cause(ctx), w.loadErrors(parts), errlist.Join(errs...)); err != nil {
 		return nil, err
 	}
 
@@ -72,6 +72,21 @@ func (w *workspace) planFleet(ctx context.Context, f fleet) (*Planned, error) {
 		planned.Warnings = append(planned.Warnings, planned.unusedWarnings(f.requests)...)
 	}
 	return planned, nil
+}
+
+// loadErrors returns why charts could not be loaded. Like any other mistake in the input, that stops the whole run.
+func (w *workspace) loadErrors(parts []clusterPlan) error {
+	failed := map[model.ID]error{}
+	for _, part := range parts {
+		for _, release := range part.releases {
+			failed[release.Target.ID] = release.LoadErr
+		}
+	}
+	errs := make([]error, len(w.selected.Targets))
+	for i, target := range w.selected.Targets {
+		errs[i] = failed[target.ID]
+	}
+	return attribute(w.selected.Targets, errs)
 }
 
 // order gives the steps their places, and holds back those that are known not to be promoted.

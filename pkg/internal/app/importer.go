@@ -109,7 +109,7 @@ func (im *importer) run(ctx context.Context) (releases []starter.Release, err er
 
 // readClusters fails if any cluster does, since half a state looks like a whole one.
 func (im *importer) readClusters(ctx context.Context) ([]importedRelease, error) {
-	engine := helm.NewEngine(im.Concurrency, nil)
+	engine := helm.NewEngine(im.Concurrency)
 	found := make([][]importedRelease, len(im.clusters))
 	errs := make([]error, len(im.clusters))
 	identities := make([]string, len(im.clusters))

@@ -152,7 +152,7 @@ func (w *workspace) prepareRequests(
 	if err := w.prepare(ctx, share.Targets, options.command()); err != nil {
 		return nil, err
 	}
-	requests, problems := w.requests(ctx, share.Targets, options)
+	requests, problems := w.requestsToPlan(ctx, share.Targets, options)
 	for _, target := range share.Withdrawn {
 		request, err := w.removal(ctx, target, "the branch that added it no longer declares it")
 		requests = append(requests, options.applyTo(request))

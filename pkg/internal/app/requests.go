@@ -60,7 +60,44 @@ type valuesReader func(context.Context, *model.Target) (*state.Values, error)
 
 // loadChart returns a target's chart with its final values, and reports the mistakes in both.
 func (w *workspace) loadChart(ctx context.Context, target *model.Target, read valuesReader) (planner.Chart, error) {
-	final, valuesErr := read(ctx, target)
+	final, err := read(ctx, target)
+	return w.addChart(ctx, target, final, err)
+}
+
+// outlineChart is loadChart for a plan, which fetches the chart only if no proof says what it renders.
+func (w *workspace) outlineChart(ctx context.Context, target *model.Target, read valuesReader) (planner.Chart, error) {
+	final, err := read(ctx, target)
+	outline := w.outline(ctx, target)
+	if err != nil || outline == nil {
+		return w.addChart(ctx, target, final, err)
+	}
+	load := func(ctx context.Context) (planner.Chart, error) { return w.addChart(ctx, target, final, nil) }
+	source := planner.Chart{Chart: outline, Values: final.Final, Shape: final.Shape, KeyDigests: final.KeyDigests, Load: load}
+	if final.Secrets != nil {
+		source.Secrets.Secrets = *final.Secrets
+		source.Secrets.Twin = func(ctx context.Context, variant twin.Variant) (map[string]any, model.Shape, error) {
+			loaded, err := load(ctx)
+			if err != nil {
+				return nil, model.Shape{}, err
+			}
+			return loaded.Secrets.Twin(ctx, variant)
+		}
+	}
+	return source, nil
+}
+
+// outline returns nil where the values or the digest depend on the chart's content.
+func (w *workspace) outline(ctx context.Context, target *model.Target) *charts.Chart {
+	ref, _, refErr := w.state.Chart(target)
+	dependencies, err := w.state.Dependencies(target)
+	if refErr != nil || err != nil || len(dependencies) > 0 || target.Options.ArgoCD != nil {
+		return nil
+	}
+	return w.storeOf(target).Outline(ctx, ref)
+}
+
+// addChart loads the chart for values that have been read, with or without success.
+func (w *workspace) addChart(ctx context.Context, target *model.Target, final *state.Values, valuesErr error) (planner.Chart, error) {
 	chart, chartErr := w.chart(ctx, target)
 	if valuesErr == nil && chartErr == nil {
 		valuesErr = w.compileArgoCD(ctx, target, chart.Defaults(target.Options.HelmVersion), final)
@@ -98,11 +135,18 @@ func (w *workspace) chartSecrets(target *model.Target, chart *charts.Chart, fina
 
 // request asks for a target as the state declares it.
 func (w *workspace) request(ctx context.Context, target *model.Target, read valuesReader) (planner.Request, error) {
+	return w.requestWith(ctx, target, read, w.loadChart)
+}
+
+// chartLoader is loadChart or outlineChart.
+type chartLoader func(context.Context, *model.Target, valuesReader) (planner.Chart, error)
+
+func (w *workspace) requestWith(ctx context.Context, target *model.Target, read valuesReader, load chartLoader) (planner.Request, error) {
 	request, healthErr := w.removal(ctx, target, "installed: false")
 	if !target.Installed {
 		return request, healthErr
 	}
-	chart, err := w.loadChart(ctx, target, read)
+	chart, err := load(ctx, target, read)
 	if command := chart.Shape.PostRenderer; command != nil && w.NoExec {
 		const forbidden = "--no-exec forbids the postRenderer %s, and the render would be wrong without it"
 		err = errlist.Join(err, target.Position.Errorf(forbidden, command.Name))
@@ -124,13 +168,31 @@ func (w *workspace) removal(ctx context.Context, target *model.Target, why strin
 
 // requests loads the charts and values of the targets, and of no others.
 func (w *workspace) requests(ctx context.Context, targets []*model.Target, options PlanOptions) ([]planner.Request, error) {
+	return w.requestsWith(ctx, targets, options, w.loadChart)
+}
+
+// requestsToPlan is requests for planFleet, which loads the charts that it needs.
+func (w *workspace) requestsToPlan(ctx context.Context, targets []*model.Target, options PlanOptions) ([]planner.Request, error) {
+	if w.NoCache || options.Force {
+		return w.requests(ctx, targets, options)
+	}
+	requests, err := w.requestsWith(ctx, targets, options, w.outlineChart)
+	if err != nil { // so that the user sees all mistakes at once
+		return w.requests(ctx, targets, options)
+	}
+	return requests, nil
+}
+
+func (w *workspace) requestsWith(
+	ctx context.Context, targets []*model.Target, options PlanOptions, load chartLoader,
+) ([]planner.Request, error) {
 	needs := w.state.Order(targets)
 	return mapTargets(w.App, targets, func(target *model.Target) (request planner.Request, err error) {
 		if options.Destroy {
 			request, err = w.removal(ctx, target, "")
 			request.Source = planner.Nothing{Reason: "destroy", Destroy: true}
 		} else {
-			request, err = w.request(ctx, target, w.state.Values)
+			request, err = w.requestWith(ctx, target, w.state.Values, load)
 		}
 		request.Needs = needs[target.ID]
 		return options.applyTo(request), err

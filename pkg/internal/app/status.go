@@ -29,7 +29,9 @@ func (a *App) Status(ctx context.Context, watch bool, show func(plan.Run) error)
 	if err != nil {
 		return err
 	}
-	requests := sync.OnceValues(func() ([]planner.Request, error) { return opened.requests(ctx, opened.selected.Targets, PlanOptions{}) })
+	requests := sync.OnceValues(func() ([]planner.Request, error) {
+		return opened.requestsToPlan(ctx, opened.selected.Targets, PlanOptions{})
+	})
 	for w := *opened; ; w.clusterCaches = a.newClusterCaches() { // or the caches would grow with every look
 		started := time.Now()
 		run, err := w.look(ctx, requests)

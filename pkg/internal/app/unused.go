@@ -66,10 +66,11 @@ func (w *workspace) locator(ctx context.Context, target *model.Target, final *st
 // unusedWarnings gives each warning once, with the targets that it concerns.
 func (p *Planned) unusedWarnings(requests []planner.Request) []string {
 	w := p.workspace
-	requests = filter(requests, func(request planner.Request) bool {
-		release := p.releases[request.Target.ID]
-		return release == nil || !release.Marks.ValuesRead
-	})
+	// The planner has loaded the chart wherever a value may be unread.
+	requests = filter(requests, func(request planner.Request) bool { return !p.releases[request.Target.ID].Marks.ValuesRead })
+	for i, request := range requests {
+		requests[i] = p.releases[request.Target.ID].Request
+	}
 	targets := make([]*model.Target, len(requests))
 	for i, request := range requests {
 		targets[i] = request.Target

@@ -108,7 +108,7 @@ func (w *workspace) planWitnesses(
 	}
 	options = PlanOptions{Timeout: options.Timeout, SkipCRDs: options.SkipCRDs, SkipSchema: options.SkipSchema, witnessing: true}
 	connections, connectErr := other.connect(ctx, other.selected.Targets, nil)
-	requests, err := other.requests(ctx, other.selected.Targets, options)
+	requests, err := other.requestsToPlan(ctx, other.selected.Targets, options)
 	if err := errlist.Join(connectErr, err); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/stash"
 	"github.com/keelson/keelson/pkg/internal/state"
 )
 
@@ -43,10 +42,9 @@ type clusterCaches struct {
 }
 
 func (a *App) newClusterCaches() clusterCaches {
-	kept := stash.New(a.CacheDir)
 	return clusterCaches{
-		engine:      helm.NewEngine(a.Concurrency, kept),
-		kubeconfigs: &cluster.Kubeconfigs{Stash: kept},
+		engine:      helm.NewEngine(a.Concurrency),
+		kubeconfigs: &cluster.Kubeconfigs{},
 		uids:        &memo.Map[*model.Cluster, string]{},
 	}
 }

@@ -27,7 +27,7 @@ type Chart struct {
 	RenderDigest string
 	Kind         Kind
 
-	// loaded must not be changed, and so must not be rendered.
+	// loaded must not be changed, and so must not be rendered. It is nil in an outline.
 	loaded        *chart.Chart
 	loadedByHelm4 func() (*chart.Chart, error)
 	unreadByHelm3 func() []string

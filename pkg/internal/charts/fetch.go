@@ -76,11 +76,24 @@ func (s *Store) cached(req request) *Chart {
 	if req.fresh {
 		return nil
 	}
-	digest := req.digest
-	if digest == "" && req.pin() != "" {
-		digest = s.cache.pinned(req.origin, req.pin())
+	return s.cachedArchive(req, req.version(), s.pinnedDigest(req))
+}
+
+// pinnedDigest returns the digest that the lock demands or that the cache has seen, or "".
+func (s *Store) pinnedDigest(req request) string {
+	if req.digest == "" && req.pin() != "" {
+		return s.cache.pinned(req.origin, req.pin())
 	}
-	return s.cachedArchive(req, req.version(), digest)
+	return req.digest
+}
+
+// pin notes in the cache which archive a version stands for.
+func (s *Store) pin(req request, version, digest string) {
+	if req.manifest != "" {
+		s.cacheFailed(s.cache.pin(req.origin, req.pin(), digest))
+	} else if isExact(version) {
+		s.cacheFailed(s.cache.pin(req.origin, pinName(req.name, version), digest))
+	}
 }
 
 // cachedArchive checks a signature on every use, since the keyring may have changed. An archive that
@@ -128,11 +141,7 @@ func (s *Store) ask(ctx context.Context, req request) (*Chart, string, error) {
 	if req.digest != "" && c.Digest != req.digest {
 		return nil, "", lockMismatch(req, c.Digest)
 	}
-	if req.manifest != "" {
-		s.cacheFailed(s.cache.pin(req.origin, req.pin(), c.Digest))
-	} else if isExact(found.version) {
-		s.cacheFailed(s.cache.pin(req.origin, pinName(req.name, found.version), c.Digest))
-	}
+	s.pin(req, found.version, c.Digest)
 	return c, found.version, nil
 }
 

@@ -49,6 +49,7 @@ type Store struct {
 	warned map[string]bool
 
 	charts       memo.Map[model.ChartRef, *Chart]
+	outlines     memo.Map[model.ChartRef, *Chart]
 	folders      memo.Map[folder, *Chart]
 	archives     memo.Map[string, *Chart] // by digest
 	downloads    memo.Map[item, *Chart]
@@ -99,22 +100,28 @@ func (s *Store) get(ctx context.Context, ref model.ChartRef) (*Chart, error) {
 	if ref.Source == model.ChartGit {
 		return s.fromGit(ctx, ref)
 	}
-	req, err := newRequest(ref, s.options.Repositories)
+	req, err := s.lockedRequest(ref)
 	if err != nil {
 		return nil, err
+	}
+	c, _, err := s.fetch(ctx, req)
+	return c, err
+}
+
+// lockedRequest returns the request for a remote chart, with its keyring and what the lock demands.
+func (s *Store) lockedRequest(ref model.ChartRef) (request, error) {
+	req, err := newRequest(ref, s.options.Repositories)
+	if err != nil {
+		return req, err
 	}
 	req.keyring, err = s.keyringFor(ref.Verification, s.repositoryOf(ref))
 	if err != nil {
-		return nil, err
+		return req, err
 	}
 	entry, err := s.options.Lock.find(ref, req)
-	if err != nil {
-		return nil, err
-	}
 	req.locked = entry.Version
 	req.digest = entry.Digest
-	c, _, err := s.fetch(ctx, req)
-	return c, err
+	return req, err
 }
 
 // repositoryOf returns the repository that a chart is named in or whose address it lies under, or the zero value.

@@ -105,9 +105,11 @@ func (c *Client) discover(ctx context.Context) (*APIs, error) {
 }
 
 // ValidatesFields reports whether a strict dry run rejects unknown fields, as it does from Kubernetes 1.25.
-func (a *APIs) ValidatesFields() bool {
+func (a *APIs) ValidatesFields() bool { return a.isAtLeast(25) }
+
+func (a *APIs) isAtLeast(minor uint) bool {
 	served, err := utilversion.ParseGeneric(a.Version)
-	return err != nil || served.AtLeast(utilversion.MajorMinor(1, 25))
+	return err != nil || served.AtLeast(utilversion.MajorMinor(1, minor))
 }
 
 // Names lists the group versions and their kinds, as Helm shows them to a chart.

@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/stash"
 )
 
 // FieldManager is Helm's own, so that Helm 4 can take our fields over without conflicts.
@@ -43,7 +42,6 @@ type Client struct {
 
 	rest      *rest.RESTClient
 	specs     *specs
-	stash     *stash.Stash
 	dynamic   dynamic.Interface
 	discovery *discovery.DiscoveryClient
 
@@ -78,7 +76,7 @@ func (k *Kubeconfigs) Open(cluster *model.Cluster, userAgent string, log *slog.L
 		return nil, fmt.Errorf("context %q: %w", cluster.Context, err)
 	}
 	httpClient.Transport = retrier{next: httpClient.Transport, kubeContext: cluster.Context}
-	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs, stash: k.Stash}
+	c := &Client{Cluster: cluster, Host: config.Host, specs: &k.specs}
 	if config.ExecProvider != nil {
 		c.login = k.newLogin(config.ExecProvider.Command, address.String(), httpClient)
 	}

@@ -19,16 +19,12 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/stash"
 	"github.com/keelson/keelson/pkg/internal/suggest"
 	"github.com/keelson/keelson/pkg/internal/textfile"
 )
 
 // Kubeconfigs reads each kubeconfig once. The zero value is ready for use.
 type Kubeconfigs struct {
-	// Stash is where the clients keep large CRDs.
-	Stash *stash.Stash
-
 	loaded memo.Map[string, *api.Config]
 	specs  specs
 	logins logins

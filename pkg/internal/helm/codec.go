@@ -19,7 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// A record is a Secret whose one key holds base64 of gzip of the release as JSON. Helm's own
+// A record is a Secret whose key "release" holds base64 of gzip of the release as JSON. Helm's own
 // storage driver is not used to read it: that one cannot be cancelled, decodes every revision
 // to find the newest, drops the fields that Helm 4 adds, and writes with no resource version.
 const (

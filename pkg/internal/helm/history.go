@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -186,12 +185,11 @@ func (h History) Applied() (revisions History, deployed bool) {
 type Store struct {
 	client *cluster.Client
 	engine *Engine
-	seed   maphash.Seed
 }
 
 // NewStore returns the store of a cluster.
 func NewStore(client *cluster.Client, engine *Engine) *Store {
-	return &Store{client, engine, maphash.MakeSeed()}
+	return &Store{client, engine}
 }
 
 // History lists a release's revisions. A refusal is an error, never "not installed".

@@ -21,7 +21,8 @@ const (
 )
 
 // execute runs a chart's templates within the limits.
-func (e *Engine) execute(ctx context.Context, c *chart.Chart, input Input) (map[string]string, error) {
+func (e *Engine) execute(ctx context.Context, out *Rendered) (map[string]string, error) {
+	c, input := out.chart, out.Input
 	library := e.libraries[input.HelmVersion]
 	return meter.Run(ctx, meter.Default(), c.Name(), func(m *meter.Meter) (map[string]string, error) {
 		input := withProbe(input, m, e.instrumented)
@@ -33,6 +34,7 @@ func (e *Engine) execute(ctx context.Context, c *chart.Chart, input Input) (map[
 		for name, output := range files {
 			err = cmp.Or(err, m.CheckOutput(name, output))
 		}
+		out.ReadsClock = m.ReadsClock()
 		return files, err
 	})
 }

@@ -41,7 +41,7 @@ func (e *Engine) checkLimits(ctx context.Context, input Input) error {
 	if err == nil {
 		replaceCalls(c, map[string]string{"required": "default", "fail": "print"}) // the linter goes on after these
 		input.SkipSchema = true
-		_, err = e.execute(ctx, c, input)
+		_, err = e.execute(ctx, &Rendered{Input: input, chart: c})
 	}
 	if errors.Is(err, meter.ErrExceeded) {
 		return err

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -46,19 +45,10 @@ func (e *Engine) parseManifest(text string, hooks []*release.Hook) (*Manifest, e
 }
 
 func (e *Engine) parseDocuments(text, source string) ([]Object, error) {
-	return e.parseEach(parseKey{document: document{text, source}, end: "\n"})
-}
-
-// parseCRDs parses a file under crds/.
-func (e *Engine) parseCRDs(text, source string) ([]Object, error) {
-	return e.parseEach(parseKey{document: document{text, source}, end: "\n", static: true})
-}
-
-func (e *Engine) parseEach(key parseKey) ([]Object, error) {
 	var all []Object
-	for _, text := range splitDocuments(key.text) {
-		key.document = document{text, cmp.Or(sourceOf(text), key.source)}
-		objects, err := e.parse(key)
+	for _, text := range splitDocuments(text) {
+		source = cmp.Or(sourceOf(text), source)
+		objects, err := e.parseDocument(text, source)
 		if err != nil {
 			return nil, err
 		}
@@ -69,58 +59,29 @@ func (e *Engine) parseEach(key parseKey) ([]Object, error) {
 
 type document struct{ text, source string }
 
-type parseKey struct {
-	document
-	// end is the line end, kept apart so that the key needs no copy of the text.
-	end string
-	// static is set for a text that no value has gone into, which may be kept on disk.
-	static bool
-}
-
+// parseDocument takes a document without its last line end. It parses each distinct one once: most are the same on
+// every cluster, and the same in the record as in the render.
 func (e *Engine) parseDocument(text, source string) ([]Object, error) {
-	return e.parse(parseKey{document: document{text, source}, end: "\n"})
-}
-
-// stashSize is from where reading a document's JSON from the disk beats parsing its YAML.
-const stashSize = 16 << 10
-
-func (e *Engine) toJSON(key parseKey) ([]byte, error) {
-	text := []byte(key.text + key.end)
-	if !key.static || len(text) < stashSize {
-		return yaml.YAMLToJSON(text)
-	}
-	digest := sha256.Sum256(text)
-	name := fmt.Sprintf("JSON of %x", digest)
-	if asJSON := e.stash.Get(name, digest[:]); asJSON != nil {
-		return asJSON, nil
-	}
-	asJSON, err := yaml.YAMLToJSON(text)
-	if err == nil {
-		e.stash.Put(name, digest[:], asJSON)
-	}
-	return asJSON, err
-}
-
-// parse parses each distinct document once: most are the same on every cluster, and the same
-// in the record as in the render.
-func (e *Engine) parse(key parseKey) ([]Object, error) {
-	source := key.source
-	return e.documents.Do(key, func() ([]Object, error) {
-		asJSON, err := e.toJSON(key)
+	return e.documents.Do(document{text, source}, func() ([]Object, error) {
+		asJSON, err := yaml.YAMLToJSON([]byte(text + "\n"))
 		if err != nil {
 			return nil, yamlfile.Explain(err, nil, model.Position{File: source + " (as rendered)"})
 		}
-		tree, err := jsontree.Decode(asJSON)
-		body, isMap := tree.(map[string]any)
-		if err != nil || !isMap && tree != nil {
-			return nil, fmt.Errorf("%s renders something that is not an object", source)
-		}
-		objects, err := flatten(body, source)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
-		return objects, nil
+		return parseJSON(asJSON, source)
 	})
+}
+
+func parseJSON(text []byte, source string) ([]Object, error) {
+	tree, err := jsontree.Decode(text)
+	body, isMap := tree.(map[string]any)
+	if err != nil || !isMap && tree != nil {
+		return nil, fmt.Errorf("%s renders something that is not an object", source)
+	}
+	objects, err := flatten(body, source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return objects, nil
 }
 
 func flatten(body map[string]any, source string) ([]Object, error) {

@@ -36,8 +36,8 @@ type Record struct {
 
 	info release.Info
 	body body
-	// stored is a checksum of the body as it was last read or written.
-	stored uint64
+	// stored is the digest of the body as it was last read or written.
+	stored string
 }
 
 // Description is the last column of `helm history`.
@@ -55,26 +55,51 @@ func (r *Record) Chart() string { return r.ChartName + "-" + r.ChartVersion }
 // Deleted is when Helm began to uninstall the revision, if it has.
 func (r *Record) Deleted() time.Time { return r.info.Deleted.Time }
 
-// Read fetches a revision's body.
-func (s *Store) Read(ctx context.Context, revision Revision) (*Record, error) {
+// Fetched is a record's Secret, not yet decoded. The zero value is that of no revision.
+type Fetched struct {
+	secret *corev1.Secret
+	engine *Engine
+}
+
+// Fetch gets a revision's Secret.
+func (s *Store) Fetch(ctx context.Context, revision Revision) (Fetched, error) {
 	secret, err := s.client.Core.Secrets(revision.meta.Namespace).Get(ctx, revision.meta.Name, metav1.GetOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("read revision %d: %w", revision.Number, err)
+		return Fetched{}, fmt.Errorf("read revision %d: %w", revision.Number, err)
 	}
-	record, err := s.decode(secret)
+	return Fetched{secret, s.engine}, nil
+}
+
+// Is reports whether the Secret is that of the revision.
+func (f Fetched) Is(revision Revision) bool {
+	return f.secret != nil && f.secret.UID == revision.meta.UID
+}
+
+// Read fetches a revision's body.
+func (s *Store) Read(ctx context.Context, revision Revision) (*Record, error) {
+	fetched, err := s.Fetch(ctx, revision)
 	if err != nil {
-		return nil, fmt.Errorf("read revision %d from the Secret %s/%s: %w; restore it, or delete it to fall back on the revision before",
-			revision.Number, secret.Namespace, secret.Name, err)
+		return nil, err
+	}
+	return fetched.Record()
+}
+
+// Record decodes the body.
+func (f Fetched) Record() (*Record, error) {
+	record, err := f.engine.decode(f.secret)
+	if err != nil {
+		return nil, fmt.Errorf("read revision %s from the Secret %s/%s: %w; restore it, or delete it to fall back on the revision before",
+			f.secret.Labels["version"], f.secret.Namespace, f.secret.Name, err)
 	}
 	return record, nil
 }
 
-func (s *Store) decode(secret *corev1.Secret) (*Record, error) {
-	b, err := s.engine.decodeBody(secret.Data[recordKey])
+func (e *Engine) decode(secret *corev1.Secret) (*Record, error) {
+	b, err := e.decodeBody(secret.Data[recordKey])
 	if err != nil {
 		return nil, err
 	}
-	r := &Record{Revision: revisionOf(secret.ObjectMeta), body: b, stored: s.checksum(secret)}
+	r := &Record{Revision: revisionOf(secret.ObjectMeta), body: b, stored: digestOfRecord(secret)}
 	var method string
 	var hooks []*release.Hook
 	if errors.Join(b.get("info", &r.info), b.get("config", &r.Values), b.get("hooks", &hooks), b.get("apply_method", &method)) != nil {
@@ -85,19 +110,24 @@ func (s *Store) decode(secret *corev1.Secret) (*Record, error) {
 	if method != "" {
 		r.HelmVersion = model.Helm4
 	}
-	text, _ := s.engine.manifests.Do(b["manifest"], func() (string, error) { return gjson.Parse(b["manifest"]).Str, nil }) // it cannot fail
-	r.Manifest, err = s.engine.parseManifest(text, hooks)
+	text, _ := e.manifests.Do(b["manifest"], func() (string, error) { return gjson.Parse(b["manifest"]).Str, nil }) // it cannot fail
+	r.Manifest, err = e.parseManifest(text, hooks)
 	return r, err
+}
+
+// HasValues reports whether these are the record's values.
+func (r *Record) HasValues(given map[string]any) bool {
+	var values map[string]any
+	text, err := json.Marshal(given)
+	if err != nil || json.Unmarshal(text, &values) != nil {
+		return false
+	}
+	return len(values)+len(r.Values) == 0 || reflect.DeepEqual(values, r.Values)
 }
 
 // MadeFrom reports whether the record's chart and values are those of the render.
 func (r *Record) MadeFrom(rendered *Rendered) bool {
-	var values map[string]any
-	text, err := json.Marshal(rendered.Input.Values)
-	if err != nil || json.Unmarshal(text, &values) != nil {
-		return false
-	}
-	if len(values)+len(r.Values) > 0 && !reflect.DeepEqual(values, r.Values) {
+	if !r.HasValues(rendered.Input.Values) {
 		return false
 	}
 	if r.ChartDigest == ShortDigest(rendered.Input.Chart.Digest) {
@@ -138,7 +168,7 @@ func (s *Store) StoredCRDs(r *Record) []Object {
 	}
 	var all []Object
 	for _, crd := range stored.CRDObjects() {
-		objects, _ := s.engine.parseCRDs(string(crd.File.Data), crd.Filename) // a broken one was never applied
+		objects, _ := s.engine.parseDocuments(string(crd.File.Data), crd.Filename) // a broken one was never applied
 		all = append(all, objects...)
 	}
 	return all

@@ -5,7 +5,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"path"
 	"runtime"
 	"slices"
@@ -18,7 +17,6 @@ import (
 	"github.com/keelson/keelson/pkg/internal/memo"
 	"github.com/keelson/keelson/pkg/internal/meter"
 	"github.com/keelson/keelson/pkg/internal/model"
-	"github.com/keelson/keelson/pkg/internal/stash"
 	"github.com/keelson/keelson/pkg/internal/usage"
 )
 
@@ -30,28 +28,29 @@ const OfflineKubeVersion = "v1.37.0"
 type Engine struct {
 	cores     chan struct{}
 	libraries libraries
-	stash     *stash.Stash
-	documents memo.Map[parseKey, []Object]
-	renders   memo.Map[[sha256.Size]byte, *renderCache]
+	documents memo.Map[document, []Object]
+	renders   memo.Map[string, *renderCache]
 	// texts has one copy of each large part of the records, which are alike on every cluster.
 	texts     texts
 	manifests memo.Map[string, string]
+	// outlines has each object of the proofs, by its JSON.
+	outlines memo.Map[document, []Object]
 	// instrumented has each template of a chart with the calls of its meter.
 	instrumented *meter.Texts
 	usages       *memo.Map[string, *usage.Chart]
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
-func NewEngine(limit int, kept *stash.Stash) *Engine {
+func NewEngine(limit int) *Engine {
 	return &Engine{
-		cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(), stash: kept,
+		cores: make(chan struct{}, cmp.Or(limit, runtime.GOMAXPROCS(0)+1)), libraries: newLibraries(),
 		instrumented: &meter.Texts{Source: probeSource}, usages: &memo.Map[string, *usage.Chart]{},
 	}
 }
 
 // WithEmptyCaches returns an Engine that shares this one's cores and what it knows of charts, and none of its renders and records.
 func (e *Engine) WithEmptyCaches() *Engine {
-	return &Engine{cores: e.cores, libraries: e.libraries, stash: e.stash, instrumented: e.instrumented, usages: e.usages}
+	return &Engine{cores: e.cores, libraries: e.libraries, instrumented: e.instrumented, usages: e.usages}
 }
 
 // Capabilities describe the cluster to a chart.
@@ -99,6 +98,8 @@ type Rendered struct {
 	Input Input
 	// Pinned is set if Input.PinChance found something to fix.
 	Pinned bool
+	// ReadsClock is set if a template asked for the time, or for the time zone.
+	ReadsClock bool
 	// Undeployable is set if Input.ForPrinting let a document pass. The render then lacks objects.
 	Undeployable bool
 
@@ -131,7 +132,7 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 	if input.ShiftClock {
 		shiftClock(out.chart)
 	}
-	files, err := e.execute(ctx, out.chart, input)
+	files, err := e.execute(ctx, out)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,7 @@ func (e *Engine) loadCRDs(out *Rendered) (err error) {
 	}
 	for _, crd := range out.chart.CRDObjects() {
 		text := e.texts.intern(string(crd.File.Data))
-		objects, err := e.parseCRDs(text, crd.Filename)
+		objects, err := e.parseDocuments(text, crd.Filename)
 		if err != nil && (out.Input.Shape.Patched() || !out.excuses(err)) {
 			return err
 		}

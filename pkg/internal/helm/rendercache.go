@@ -2,8 +2,6 @@ package helm
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,15 +37,10 @@ func newRenderCache() (*renderCache, error) {
 // Render is the one render path: what diff shows and apply writes both come from here. Targets
 // whose inputs are equal share the work.
 func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
-	key, err := json.Marshal([]any{
-		input.ID.Namespace, input.ID.Name, input.Chart.Digest, input.Chart.Kind, input.Values, input.Shape, input.Shape.DeclaredNamespace,
-		input.Capabilities, input.Revision, input.Install, input.SkipSchema, input.Lookup == nil, input.PinChance, input.HelmVersion,
-		input.ForPrinting,
-	})
-	if err != nil || input.ShiftClock || input.Shape.PostRenderer != nil {
+	if input.ShiftClock || input.Shape.PostRenderer != nil {
 		return e.render(ctx, input)
 	}
-	cache, _ := e.renders.Do(sha256.Sum256(key), newRenderCache) // it cannot fail
+	cache, _ := e.renders.Do(input.Digest(), newRenderCache) // it cannot fail
 	turn := cache.asked.Add(1) - 1
 	if turn >= rendersToCompare {
 		if cache.agreed() {

@@ -64,7 +64,7 @@ func TestFilesAreSortedAsHelmSortsThem(t *testing.T) {
 		"\n---\n{kind: List, apiVersion: v1, items: [{apiVersion: v1, kind: Namespace, metadata: {name: a}}]}\n",
 	}
 	log.SetOutput(io.Discard) // Helm logs each unknown hook
-	random, engine := rand.New(rand.NewPCG(3, 4)), NewEngine(0, nil)
+	random, engine := rand.New(rand.NewPCG(3, 4)), NewEngine(0)
 	for range 1000 {
 		files := map[string]string{
 			"a.yaml": randomText(random, pieces),

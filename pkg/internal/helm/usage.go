@@ -11,13 +11,12 @@ import (
 
 // Usage tells which values a chart reads. Targets with the same chart share the work.
 func (e *Engine) Usage(c *charts.Chart, version model.HelmVersion) *usage.Chart {
-	digest := c.Digest + " " + version.String()
-	found, _ := e.usages.Do(digest, func() (*usage.Chart, error) { // it cannot fail
+	found, _ := e.usages.Do(c.Digest+" "+version.String(), func() (*usage.Chart, error) { // it cannot fail
 		loaded, err := c.CloneFor(version)
 		if err != nil {
 			loaded = c.Clone() // the render reports the error
 		}
-		return usage.Of(loaded, usage.Cache{Stash: e.stash, Digest: digest}), nil
+		return usage.Of(loaded), nil
 	})
 	return found
 }

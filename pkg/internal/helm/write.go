@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"strconv"
 	"time"
@@ -132,7 +131,7 @@ const maxTouches = 5
 func (s *Store) catchUp(ctx context.Context, r *Record) bool {
 	ctx = cluster.WithPatience(context.WithoutCancel(ctx), recordTimeout)
 	secret, err := s.client.Core.Secrets(r.meta.Namespace).Get(ctx, r.meta.Name, metav1.GetOptions{})
-	if err != nil || secret.UID != r.meta.UID || s.checksum(secret) != r.stored {
+	if err != nil || secret.UID != r.meta.UID || digestOfRecord(secret) != r.stored {
 		return false
 	}
 	labels := maps.Collect(maps.All(secret.Labels))
@@ -148,10 +147,6 @@ func (s *Store) catchUp(ctx context.Context, r *Record) bool {
 	r.meta.Labels = labels
 	r.meta.Annotations = annotations
 	return true
-}
-
-func (s *Store) checksum(secret *corev1.Secret) uint64 {
-	return maphash.Bytes(s.seed, secret.Data[recordKey])
 }
 
 // MarkWritten says, with the record's next write, whether all of its objects are in the
@@ -202,7 +197,7 @@ func (s *Store) write(ctx context.Context, r *Record, status Status, description
 		return err == nil && bytes.Equal(secret.Data[recordKey], encoded), err
 	})
 	if err == nil {
-		r.Revision, r.stored = revisionOf(secret.ObjectMeta), s.checksum(secret)
+		r.Revision, r.stored = revisionOf(secret.ObjectMeta), digestOfRecord(secret)
 	}
 	return err
 }

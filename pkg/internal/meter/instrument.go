@@ -21,6 +21,8 @@ type instrumenter struct {
 	tpl func(line int, command *parse.CommandNode)
 	// note is set once the line of the current action must be noted before it runs.
 	note bool
+	// clock is set once the current action is known to depend on the clock.
+	clock bool
 }
 
 // tree leaves an empty template empty, since only such a one gives way to another of its name.
@@ -81,7 +83,11 @@ func (in *instrumenter) list(list *parse.ListNode, line int, repeated bool) {
 		pipe, branch := partsOf(node)
 		measured := isMeasured(node, repeated)
 		in.note = false
+		in.clock = false
 		in.pipe(pipe)
+		if in.clock {
+			nodes = append(nodes, action(probe("Clock")))
+		}
 		if in.note {
 			nodes = append(nodes, action(probe("At", number(pipe.Line))))
 		}
@@ -166,6 +172,9 @@ func (in *instrumenter) pipe(pipe *parse.PipeNode) {
 			if inner, ok := arg.(*parse.PipeNode); ok {
 				in.pipe(inner)
 			}
+			if function, ok := arg.(*parse.IdentifierNode); ok && usesClock(function.Ident) {
+				in.clock = true
+			}
 		}
 		name := functionOf(command)
 		if name == "tpl" && len(command.Args) > 1 {
@@ -185,6 +194,16 @@ func functionOf(command *parse.CommandNode) string {
 		return function.Ident
 	}
 	return ""
+}
+
+// usesClock reports whether a function may read the time or the time zone. Those for dates take the present for a missing one.
+func usesClock(name string) bool {
+	switch name {
+	case "now", "ago", "durationRound", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "toDate", "mustToDate":
+		return true
+	default:
+		return false
+	}
 }
 
 // isModest spares the commonest call in charts, such as `nindent 4`, a check.

@@ -53,6 +53,7 @@ type Meter struct {
 	steps int
 	// lastOutput is the size of the output of a template that has just ended.
 	lastOutput int
+	readsClock bool
 
 	waiting atomic.Bool
 	stopped atomic.Pointer[error]

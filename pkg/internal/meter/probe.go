@@ -57,6 +57,15 @@ func (p *Probe) At(line int) string {
 	return ""
 }
 
+// Clock comes before an action that depends on the clock.
+func (p *Probe) Clock() string {
+	p.m.readsClock = true
+	return ""
+}
+
+// ReadsClock reports whether such an action has run.
+func (m *Meter) ReadsClock() bool { return m.readsClock }
+
 // Step counts a round of a loop.
 func (p *Probe) Step(line int) string {
 	m := p.m

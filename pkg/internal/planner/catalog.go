@@ -26,6 +26,8 @@ type catalog struct {
 	namespaces map[string]model.ID
 	// firstChange has each environment's changing target of the earliest stage.
 	firstChange map[string]*model.Target
+	// sharing has the targets that declare an object which another declares too.
+	sharing map[model.ID]bool
 }
 
 // entry is one target of a catalog.
@@ -57,7 +59,27 @@ func newCatalog(crds []map[string]any) *catalog {
 		changingKinds: map[schema.GroupKind]bool{},
 		namespaces:    map[string]model.ID{},
 		firstChange:   map[string]*model.Target{},
+		sharing:       map[model.ID]bool{},
 	}
+}
+
+// catalogOf returns the catalog of a cluster's selected targets.
+func catalogOf(comparisons []recordsCompared, crds []map[string]any, apis *cluster.APIs) *catalog {
+	c := newCatalog(crds)
+	for _, compared := range comparisons {
+		c.add(compared.rendered, compared.forecast(), apis)
+		c.addStored(compared, apis)
+	}
+	c.findChangingNeeds()
+	return c
+}
+
+func (c *catalog) declare(key model.Key, d declaration) {
+	if others := c.objects[key]; len(others) > 0 && others[0].target.ID != d.target.ID {
+		c.sharing[others[0].target.ID] = true
+		c.sharing[d.target.ID] = true
+	}
+	c.objects[key] = append(c.objects[key], d)
 }
 
 func (c *catalog) add(r rendered, forecast decision, apis *cluster.APIs) {
@@ -76,7 +98,7 @@ func (c *catalog) add(r rendered, forecast decision, apis *cluster.APIs) {
 	declare := func(objects []helm.Object, inCRDs bool) {
 		for _, object := range objects {
 			key := place(apis, r.id.Namespace, object.Ref).Key()
-			c.objects[key] = append(c.objects[key], declaration{object, r.Target, inCRDs})
+			c.declare(key, declaration{object, r.Target, inCRDs})
 		}
 	}
 	declare(r.render.Objects, false)
@@ -103,7 +125,7 @@ func (c *catalog) addStored(r recordsCompared, apis *cluster.APIs) {
 	}
 	for _, object := range r.stored.Objects {
 		key := place(apis, r.id.Namespace, object.Ref).Key()
-		c.objects[key] = append(c.objects[key], declaration{Object: object, target: r.Target})
+		c.declare(key, declaration{Object: object, target: r.Target})
 	}
 }
 

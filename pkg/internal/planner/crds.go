@@ -25,6 +25,9 @@ func (w *writePlanner) planCRDs(ctx context.Context) (crds []*Object) {
 		}
 	}
 	w.planCRDsFirst(crds, func(o *Object) error {
+		if o.Live = w.provenDefinition(o); o.Live != nil {
+			return nil
+		}
 		if err := w.locate(ctx, o); err != nil {
 			return err
 		}
@@ -59,9 +62,11 @@ func (w *writePlanner) planExistingCRD(ctx context.Context, o *Object) error {
 		return err
 	}
 	if w.winningCopy(o, w.rivals(o.Ref)) != nil {
+		o.yields = true
 		return nil
 	}
 	if owner, owned := w.ownerOf(o.Live); owned && owner != w.id && !w.planner.declares(owner) {
+		o.yields = true
 		if !o.liveHasSpec() {
 			w.findings.warn("%s differs from the chart's crds/, and is left to the release %s, which owns it", o.Ref, owner.Release())
 		}

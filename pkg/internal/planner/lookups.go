@@ -2,9 +2,11 @@ package planner
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +35,45 @@ type foreseen struct {
 	kindsMayCome bool
 	// ownCRDs returns the chart's crds/, which Helm installs before it renders.
 	ownCRDs func() []helm.Object
+}
+
+func (s *scope) lookupIn(ctx context.Context, ahead foreseen) helm.Lookup {
+	return func(ref model.Ref) (map[string]any, error) { return s.lookup(ctx, ref, ahead) }
+}
+
+// sightings notes the state in which a render has found each object and list.
+type sightings struct {
+	mu   sync.Mutex
+	seen []helm.Sighting
+}
+
+func (s *sightings) watch(lookup helm.Lookup) helm.Lookup {
+	return func(ref model.Ref) (map[string]any, error) {
+		found, err := lookup(ref)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if sighting := sightingOf(ref, found); !slices.Contains(s.seen, sighting) {
+			s.seen = append(s.seen, sighting)
+		}
+		return found, err
+	}
+}
+
+func (s *sightings) all() []helm.Sighting {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.seen)
+}
+
+func sightingOf(ref model.Ref, found map[string]any) helm.Sighting {
+	if found == nil {
+		return helm.Sighting{Ref: ref}
+	}
+	hash := sha256.New()
+	for _, object := range objectsIn(ref, found) {
+		fmt.Fprintln(hash, cluster.VersionOf(object))
+	}
+	return helm.Sighting{Ref: ref, Version: fmt.Sprintf("%x", hash.Sum(nil))}
 }
 
 // lookup reads an object or a list for a chart. What a Secret holds is a secret of the release from then on.

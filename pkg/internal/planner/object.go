@@ -54,6 +54,8 @@ type Object struct {
 	adopted []diff.Path
 	// unheeded is set when the server would ignore part of the change.
 	unheeded bool
+	// yields is set for a CRD of crds/ that differs from the live one, and leaves that to another release.
+	yields bool
 	// runsAgain is set for a Job that is gone without having passed.
 	runsAgain bool
 	// leftBecause says why the way back leaves the object as it is.

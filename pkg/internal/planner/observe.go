@@ -25,25 +25,31 @@ type observed struct {
 	noWayBack string
 }
 
-func observe(ctx context.Context, s *scope) observed {
-	o := readHistory(ctx, s)
-	if !s.findings.failed() {
-		s.findings.fail(o.settleSource(ctx))
+func observe(ctx context.Context, s *scope) observed { return listHistory(ctx, s).withRecords(ctx) }
+
+// listHistory reads the metadata of the revisions.
+func listHistory(ctx context.Context, s *scope) observed {
+	history, err := s.planner.store.History(ctx, s.id)
+	s.findings.fail(err)
+	return observed{scope: s, history: history}
+}
+
+// withRecords reads all that the full way needs besides: the chart, and the revisions that may have been applied.
+func (o observed) withRecords(ctx context.Context) observed {
+	o.load(ctx)
+	if !o.findings.failed() {
+		o = o.withApplied(ctx)
+	}
+	if !o.findings.failed() {
+		o.findings.fail(o.settleSource(ctx))
 	}
 	return o
 }
 
-func readHistory(ctx context.Context, s *scope) observed {
-	o := observed{scope: s}
-	if s.findings.failed() {
-		return o
-	}
+func (o observed) withApplied(ctx context.Context) observed {
 	var err error
-	o.history, err = s.planner.store.History(ctx, s.id)
-	if err == nil {
-		o.applied, o.deployed, err = s.readApplied(ctx, o.history)
-	}
-	s.findings.fail(err)
+	o.applied, o.deployed, err = o.readApplied(ctx, o.history)
+	o.findings.fail(err)
 	if len(o.applied) == 0 {
 		return o
 	}
@@ -58,7 +64,7 @@ func readHistory(ctx context.Context, s *scope) observed {
 	}
 	if !o.deployed && last.Status != helm.Uninstalling && !o.Removes() {
 		o.resumes, err = o.hasWrittenObjects(ctx)
-		s.findings.fail(err)
+		o.findings.fail(err)
 	}
 	// A revision that was fully written has replaced all before it.
 	for i, record := range slices.Backward(o.applied) {
@@ -86,8 +92,13 @@ func (s *scope) readApplied(ctx context.Context, history helm.History) (records 
 }
 
 // readRecord reads a revision, and learns the secrets in its values.
-func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history helm.History) (*helm.Record, error) {
-	record, err := s.planner.store.Read(ctx, revision)
+func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history helm.History) (record *helm.Record, err error) {
+	if s.fetched.Is(revision) {
+		record, err = s.fetched.Record()
+		s.fetched = helm.Fetched{}
+	} else {
+		record, err = s.planner.store.Read(ctx, revision)
+	}
 	if err == nil {
 		chart, _ := s.Chart()
 		s.masking.learnStored(record, history, chart.Values)

@@ -32,10 +32,10 @@ type Outlook struct {
 
 // Foresee renders planned releases again, together, for a cluster that serves other APIs.
 func (p *Planner) Foresee(ctx context.Context, releases []*Release, apis *cluster.APIs) []Outlook {
-	observations := inParallel(releases, func(release *Release) observed {
+	observations := inParallel(releases, func(release *Release) rendered {
 		s := p.newScope(release.Request)
 		s.masking = release.masking
-		return observe(ctx, s)
+		return rendered{observed: observe(ctx, s)}
 	})
 	renders, crds := renderTogether(ctx, observations, apis)
 	outlooks := inParallel(renders, func(then rendered) Outlook {
@@ -49,7 +49,7 @@ func (p *Planner) Foresee(ctx context.Context, releases []*Release, apis *cluste
 		return outlook
 	})
 	for i, release := range releases {
-		outlooks[i].Now = rendered{observations[i], release.rendering}.yield(ctx)
+		outlooks[i].Now = rendered{observations[i].observed, release.rendering}.yield(ctx)
 	}
 	return outlooks
 }

@@ -11,10 +11,13 @@
 //	planWrites      plans each write, and tries it in a dry run
 //	guard.Check     finds the refusals
 //	present         makes the masked step
+//
+// For a release whose record proves that nothing has changed, recall takes the place of the first three.
 package planner
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
@@ -34,6 +37,9 @@ type Options struct {
 	NeedsWriteAccess bool
 	Display          Display
 	Keys             Keys
+	// Build names this Keelson, which trusts no other's proofs. With NoProofs it trusts none, and plans every target in full.
+	Build    string
+	NoProofs bool
 
 	Engine   *helm.Engine
 	Redactor *redact.Redactor
@@ -58,6 +64,7 @@ type Planner struct {
 	selected   *catalog
 	unselected func() (*catalog, error)
 
+	definitions   definitions
 	dryRuns       dryRunCache
 	namespaceUIDs memo.Map[string, string]
 }
@@ -65,11 +72,12 @@ type Planner struct {
 // New returns a planner for a connected client.
 func New(client *cluster.Client, store *helm.Store, options Options) *Planner {
 	return &Planner{
-		client:     client,
-		store:      store,
-		options:    options,
-		selected:   newCatalog(nil),
-		unselected: func() (*catalog, error) { return newCatalog(nil), nil },
+		client:      client,
+		store:       store,
+		options:     options,
+		definitions: definitions{client: client},
+		selected:    newCatalog(nil),
+		unselected:  func() (*catalog, error) { return newCatalog(nil), nil },
 	}
 }
 
@@ -79,29 +87,39 @@ func (p *Planner) ReadOnly() bool { return p.dryRuns.denied.Load() }
 // Plan plans the requests together, since each may use the CRDs, namespaces or objects of another.
 // A target that cannot be planned has its Error set.
 func (p *Planner) Plan(ctx context.Context, requests []Request) []*Release {
-	observations := inParallel(requests, func(request Request) observed {
-		return observe(ctx, p.newScope(request))
-	})
-	renders, crds := renderTogether(ctx, observations, p.client.APIs())
-	comparisons := inParallel(renders, func(r rendered) recordsCompared {
-		return compareRecords(ctx, r)
-	})
+	comparisons, around := p.compareTogether(ctx, requests)
+	return inParallel(comparisons, func(c recordsCompared) *Release { return finish(ctx, c, around(c)) })
+}
 
-	apis := p.client.APIs().With(crds)
-	p.selected = newCatalog(crds)
-	for _, c := range comparisons {
-		p.selected.add(c.rendered, c.forecast(), apis)
-		p.selected.addStored(c, apis)
+// compareTogether runs the stages up to compareRecords, and returns how each target will find the cluster.
+func (p *Planner) compareTogether(ctx context.Context, requests []Request) ([]recordsCompared, func(recordsCompared) surroundings) {
+	served := p.client.APIs()
+	p.definitions.lookAgain(ctx)
+	renders := inParallel(requests, func(request Request) rendered { return begin(ctx, p.newScope(request), served) })
+	renders, crds := renderTogether(ctx, renders, served)
+	comparisons := inParallel(renders, func(r rendered) recordsCompared { return compareRecords(ctx, r) })
+
+	apis := served.With(crds)
+	p.selected = catalogOf(comparisons, crds, apis)
+	// Two copies of an object must be compared whole, and a proof has only outlines of CRDs.
+	isShared := func(c recordsCompared) bool { return c.proof != nil && p.selected.sharing[c.id] }
+	if slices.ContainsFunc(comparisons, isShared) {
+		comparisons = inParallel(comparisons, func(c recordsCompared) recordsCompared {
+			if isShared(c) {
+				return c.compareInFull(ctx, apis)
+			}
+			return c
+		})
+		p.selected = catalogOf(comparisons, crds, apis)
 	}
-	p.selected.findChangingNeeds()
 	if p.options.Unselected != nil {
 		p.unselected = sync.OnceValues(func() (*catalog, error) { return p.catalogUnselected(ctx) })
 	}
 
-	prefetch := newPrefetcher(p.client, apis, observations)
-	return inParallel(comparisons, func(c recordsCompared) *Release {
-		return finish(ctx, c, surroundings{apis: apis, get: prefetch.get, upcoming: p.selected.upcomingFor(c.Request)})
-	})
+	prefetch := newPrefetcher(p, apis, comparisons)
+	return comparisons, func(c recordsCompared) surroundings {
+		return surroundings{apis: apis, get: prefetch.get, upcoming: p.selected.upcomingFor(c.Request)}
+	}
 }
 
 // Replan plans a release again when its turn has come. By then everything that it needs is there.
@@ -139,22 +157,30 @@ func (p *Planner) planAsItIs(ctx context.Context, request Request) *Release {
 
 // asItIs returns the cluster as it is, with nothing more to come.
 func (p *Planner) asItIs(apis *cluster.APIs) surroundings {
-	return surroundings{apis: apis, get: p.client.Get, upcoming: upcoming{targets: newCatalog(nil)}}
+	return surroundings{apis: apis, get: p.definitions.get, upcoming: upcoming{targets: newCatalog(nil)}}
 }
 
 // finish runs the stages that need the other targets' renders.
 func finish(ctx context.Context, records recordsCompared, around surroundings) *Release {
-	ctx = cluster.WithWarnings(ctx, func(text string) { records.findings.warn("the API server warns: %s", text) })
-	ctx = cluster.WithWriteTimeout(ctx, records.Target.Options.Timeout)
 	s := &site{records, around}
+	ctx = s.listening(ctx)
 	s.hideNames(ctx)
 	compared := compareCluster(ctx, s)
+	if s.proof != nil && !compared.isQuiet() {
+		return finish(ctx, records.compareInFull(ctx, around.apis), around)
+	}
 	planned := planWrites(ctx, compared, classify(compared.facts))
 	refusals := guard.Check(planned.forGuards())
 	if s.Undoes != nil {
 		refusals = planned.leaveRefused(refusals)
 	}
 	return present(ctx, planned, refusals)
+}
+
+// listening returns the context for the target's requests, whose warnings become its own.
+func (s *scope) listening(ctx context.Context) context.Context {
+	ctx = cluster.WithWarnings(ctx, func(text string) { s.findings.warn("the API server warns: %s", text) })
+	return cluster.WithWriteTimeout(ctx, s.options.Timeout)
 }
 
 // inParallel calls f for all items at once, and returns the results in the items' order.

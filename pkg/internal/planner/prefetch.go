@@ -15,14 +15,15 @@ const minPrefetch = 3
 // want of the label, of room or of permission, is read by name, so the answer is the same.
 type prefetcher struct {
 	client *cluster.Client
+	byName func(context.Context, model.Ref) (map[string]any, error)
 	// expected and lists are keyed by a reference with no name.
 	expected map[model.Ref]int
 	lists    memo.Map[model.Ref, map[string]map[string]any]
 }
 
-func newPrefetcher(client *cluster.Client, apis *cluster.APIs, observations []observed) *prefetcher {
-	p := &prefetcher{client: client, expected: map[model.Ref]int{}}
-	for _, o := range observations {
+func newPrefetcher(planner *Planner, apis *cluster.APIs, targets []recordsCompared) *prefetcher {
+	p := &prefetcher{client: planner.client, byName: planner.definitions.get, expected: map[model.Ref]int{}}
+	for _, o := range targets {
 		if o.previous == nil {
 			continue
 		}
@@ -42,13 +43,13 @@ func (p *prefetcher) get(ctx context.Context, ref model.Ref) (map[string]any, er
 	kind := ref
 	kind.Name = ""
 	if p.expected[kind] < minPrefetch {
-		return p.client.Get(ctx, ref)
+		return p.byName(ctx, ref)
 	}
 	objects, err := p.lists.Do(kind, func() (map[string]map[string]any, error) {
 		return p.client.ListUpTo(ctx, kind, managedByLabel+"=Helm", 2*p.expected[kind])
 	})
 	if err != nil || objects[ref.Name] == nil {
-		return p.client.Get(ctx, ref)
+		return p.byName(ctx, ref)
 	}
 	return objects[ref.Name], nil
 }

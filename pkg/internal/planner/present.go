@@ -35,6 +35,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 	release := &Release{
 		Step:      p.summary(),
 		Request:   p.Request,
+		LoadErr:   p.loadErr,
 		History:   p.history,
 		Previous:  p.previous,
 		Abandoned: p.abandoned,
@@ -45,7 +46,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		rendering: p.rendering,
 		masking:   p.masking,
 	}
-	release.Marks.ValuesRead = p.readsAllValues()
+	release.Marks.ValuesRead = p.readsAllValues(p.decision)
 	release.Marks.Stamp = p.newStamp()
 	release.Marks.Hold = release.Hold
 	release.Confirmation = p.confirmation()

@@ -18,7 +18,7 @@ func (p *Planner) renderAlone(ctx context.Context, request Request) (rendered, e
 	if o.findings.failed() {
 		return rendered{}, errors.New(o.findings.errors[0])
 	}
-	renders, _ := renderTogether(ctx, []observed{o}, p.client.APIs())
+	renders, _ := renderTogether(ctx, []rendered{{observed: o}}, p.client.APIs())
 	return renders[0], renders[0].renderErr
 }
 

@@ -35,6 +35,8 @@ func compareRecords(ctx context.Context, r rendered) recordsCompared {
 	}
 	if revision, ok := r.Source.(Revision); ok {
 		r.findings.fail(c.readSource(ctx, revision))
+	} else if r.proof != nil {
+		c.facts.SameAsLast = true
 	} else if r.render != nil && r.history.Exists() {
 		r.findings.fail(c.compareRender(ctx))
 	}

@@ -16,6 +16,8 @@ import (
 type Release struct {
 	plan.Step
 	Request Request
+	// LoadErr is set if the request's chart could not be loaded.
+	LoadErr error
 
 	History helm.History
 	// Previous is the last deployed revision, else the last. It is nil if there is none.
@@ -46,7 +48,7 @@ type Release struct {
 
 // WithoutObjects returns what is needed of a release that will not be written: its step, its marks, and the effects of its rules.
 func (r *Release) WithoutObjects() *Release {
-	return &Release{Step: r.Step, Request: r.Request, Marks: r.Marks, ruleEffects: r.RuleEffects()}
+	return &Release{Step: r.Step, Request: r.Request, LoadErr: r.LoadErr, Marks: r.Marks, ruleEffects: r.RuleEffects()}
 }
 
 // Contents are the objects of a release.

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/helm"
@@ -33,6 +32,10 @@ type rendering struct {
 	apiNames []string
 	// readsCluster is set if the chart called lookup.
 	readsCluster bool
+	// sightings are what those calls found.
+	sightings []helm.Sighting
+	// proof is set if the render was recalled from it. The render then has no chart, and only outlines of CRDs.
+	proof *helm.Proof
 }
 
 // maxRenderRounds bounds CRDs that are rendered only once other CRDs are known.
@@ -40,10 +43,7 @@ const maxRenderRounds = 4
 
 // renderTogether renders each chart for the cluster as it will be after this run, or else the next
 // diff would differ. It also returns the CRDs that the charts bring.
-func renderTogether(ctx context.Context, observations []observed, served *cluster.APIs) (renders []rendered, crds []map[string]any) {
-	for _, o := range observations {
-		renders = append(renders, rendered{observed: o})
-	}
+func renderTogether(ctx context.Context, renders []rendered, served *cluster.APIs) (_ []rendered, crds []map[string]any) {
 	for range maxRenderRounds {
 		apis := served.With(crds)
 		names := apis.Names()
@@ -52,8 +52,7 @@ func renderTogether(ctx context.Context, observations []observed, served *cluste
 			if r.render != nil && slices.Equal(r.apiNames, names) {
 				return r
 			}
-			kindsMayCome := len(r.Needs) > 0 || r.Target.Stage > 1
-			return render(ctx, r.observed, apis, kindsMayCome)
+			return render(ctx, r.inFull(ctx), apis, r.kindsMayCome())
 		})
 		brought := sync.OnceValue(func() *cluster.APIs {
 			var now []map[string]any
@@ -77,11 +76,14 @@ func renderTogether(ctx context.Context, observations []observed, served *cluste
 	return renders, crds
 }
 
+// kindsMayCome reports whether releases go first that may bring any CRD.
+func (r Request) kindsMayCome() bool { return len(r.Needs) > 0 || r.Target.Stage > 1 }
+
 // renderAgain keeps the render that was shown, random values and all, unless something that it
 // depends on has moved.
 func renderAgain(ctx context.Context, o observed, apis *cluster.APIs) rendered {
 	shown := o.earlier.rendering
-	sameRevision := shown.render != nil &&
+	sameRevision := shown.render != nil && shown.proof == nil &&
 		o.earlier.History.Last().Number == o.history.Last().Number &&
 		o.earlier.FirstInstall == o.installs()
 	// Only what this run has written may change the render, and not an API that came meanwhile.
@@ -113,29 +115,16 @@ func (r rendered) needsToDefine(apis *cluster.APIs) bool {
 // nothing instead of failing, since a release that goes first may bring its CRD.
 func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bool) rendered {
 	r := rendered{observed: o}
-	chart, ok := o.Chart()
-	if !ok || o.findings.failed() {
+	if _, ok := o.Chart(); !ok || o.findings.failed() {
 		return r
 	}
-	var readsCluster atomic.Bool
-	input := helm.Input{
-		ID:           o.id,
-		Chart:        chart.Chart,
-		Values:       chart.Values,
-		Shape:        chart.Shape,
-		HelmVersion:  o.options.HelmVersion,
-		SkipSchema:   o.options.SkipSchemaValidation,
-		Capabilities: capabilities(apis),
-	}
-	input.Revision, input.Install = o.renderAs()
+	input := o.renderInput(apis)
 	ownCRDs := sync.OnceValue(func() []helm.Object {
 		crds, _ := o.planner.options.Engine.CRDs(input) // the render reports the error
 		return crds
 	})
-	input.Lookup = func(ref model.Ref) (map[string]any, error) {
-		readsCluster.Store(true)
-		return o.lookup(ctx, ref, foreseen{apis, kindsMayCome, ownCRDs})
-	}
+	var seen sightings
+	input.Lookup = seen.watch(o.lookupIn(ctx, foreseen{apis, kindsMayCome, ownCRDs}))
 	r.apiNames = input.Capabilities.APIVersions
 	engine := o.planner.options.Engine
 	r.render, r.renderErr = engine.Render(ctx, input)
@@ -146,7 +135,8 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 			r.render, r.renderErr = render, nil
 		}
 	}
-	r.readsCluster = readsCluster.Load()
+	r.sightings = seen.all()
+	r.readsCluster = len(r.sightings) > 0
 	if r.renderErr == nil {
 		r.chartCRDs = r.render.CRDs
 		return r
@@ -157,6 +147,22 @@ func render(ctx context.Context, o observed, apis *cluster.APIs, kindsMayCome bo
 	}
 	r.renderErr = engine.BlameVersion(ctx, input, r.renderErr)
 	return r
+}
+
+// renderInput returns the input of the next revision's render, but for its Lookup.
+func (o observed) renderInput(apis *cluster.APIs) helm.Input {
+	chart, _ := o.Chart()
+	input := helm.Input{
+		ID:           o.id,
+		Chart:        chart.Chart,
+		Values:       chart.Values,
+		Shape:        chart.Shape,
+		HelmVersion:  o.options.HelmVersion,
+		SkipSchema:   o.options.SkipSchemaValidation,
+		Capabilities: capabilities(apis),
+	}
+	input.Revision, input.Install = o.renderAs()
+	return input
 }
 
 func capabilities(apis *cluster.APIs) helm.Capabilities {

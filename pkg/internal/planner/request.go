@@ -1,9 +1,12 @@
 package planner
 
 import (
+	"context"
+
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/guard"
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 	"github.com/keelson/keelson/pkg/internal/values"
@@ -50,6 +53,8 @@ type Chart struct {
 	Locate func(key values.Path, secret bool) Written
 	// Force asks for a new revision even if nothing has changed.
 	Force bool
+	// Load is set while the chart is only an outline, and returns the whole of it.
+	Load func(context.Context) (Chart, error)
 }
 
 // Written is a key of the values as it may be shown, with its place in the user's files.
@@ -96,6 +101,19 @@ func (r Request) Chart() (chart Chart, ok bool) {
 	return chart, ok
 }
 
+// Loaded returns the request with its whole chart.
+func (r Request) Loaded(ctx context.Context) (Request, error) {
+	chart, _ := r.Chart()
+	if chart.Load == nil {
+		return r, nil
+	}
+	loaded, err := chart.Load(ctx)
+	if err == nil {
+		r.Source = loaded
+	}
+	return r, err
+}
+
 // Removes reports whether the release is not to exist.
 func (r Request) Removes() bool {
 	_, nothing := r.Source.(Nothing)
@@ -131,6 +149,10 @@ type scope struct {
 	masking  *masking
 	// earlier is the plan that this run has already made of the target, or nil.
 	earlier *Release
+	// fetched is the last revision, from when it is searched for a proof until it is read.
+	fetched helm.Fetched
+	// loadErr says why the chart could not be loaded.
+	loadErr error
 }
 
 func (p *Planner) newScope(request Request) *scope {
@@ -147,6 +169,12 @@ func (p *Planner) newScope(request Request) *scope {
 		s.masking = newMasking(request, p.options.Redactor)
 	}
 	return s
+}
+
+// load fetches the request's chart, unless that has been done.
+func (s *scope) load(ctx context.Context) {
+	s.Request, s.loadErr = s.Loaded(ctx)
+	s.findings.fail(s.loadErr)
 }
 
 // protects reports whether a health bundle protects the object's kind from deletion.

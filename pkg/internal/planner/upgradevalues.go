@@ -99,16 +99,18 @@ func spellDefaults(change usage.Change) (before, after string) {
 }
 
 // readsAllValues reports whether the chart reads all values of the revision that the release is to have.
-func (p planned) readsAllValues() bool {
-	chart, _ := p.Chart()
+func (c recordsCompared) readsAllValues(d decision) bool {
+	chart, _ := c.Chart()
 	switch {
-	case p.render == nil || !p.planner.options.Display.Advice:
+	case c.render == nil || !c.planner.options.Display.Advice:
 		return false
-	case !p.decision.KeepsStored:
-	case p.stored == nil || !p.stored.MadeFrom(p.render):
+	case c.proof != nil:
+		return c.proof.ValuesRead
+	case !d.KeepsStored:
+	case c.stored == nil || !c.stored.MadeFrom(c.render):
 		return false
-	case p.stored.ValuesRead:
+	case c.stored.ValuesRead:
 		return true
 	}
-	return len(p.planner.options.Engine.Usage(chart.Chart, p.options.HelmVersion).Unread(chart.Values)) == 0
+	return len(c.planner.options.Engine.Usage(chart.Chart, c.options.HelmVersion).Unread(chart.Values)) == 0
 }

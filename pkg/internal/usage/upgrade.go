@@ -39,7 +39,7 @@ func (c *Chart) UpgradeFrom(recorded *chart.Chart, settled, given map[string]any
 	for _, sub := range c.loaded.Dependencies() {
 		completed.AddDependency(new(*sub)) // a copy, since it is given a parent
 	}
-	u.from = Of(&completed, Cache{})
+	u.from = Of(&completed)
 	return u
 }
 

@@ -26,12 +26,11 @@ type Chart struct {
 }
 
 // Of returns the usage of a chart, which it does not change.
-func Of(loaded *chart.Chart, cache Cache) *Chart {
-	findOwn := func() *key { return parseChart(loaded).follow(question{}) }
+func Of(loaded *chart.Chart) *Chart {
 	return &Chart{
 		loaded:   loaded,
 		parsed:   sync.OnceValue(func() *program { return parseChart(loaded) }),
-		own:      sync.OnceValue(func() *key { return cache.keys(findOwn) }),
+		own:      sync.OnceValue(func() *key { return parseChart(loaded).follow(question{}) }),
 		defaults: sync.OnceValue(func() map[string]any { return defaultsOf(loaded) }),
 	}
 }

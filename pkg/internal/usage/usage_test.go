@@ -9,7 +9,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
 
-	"github.com/keelson/keelson/pkg/internal/stash"
 	"github.com/keelson/keelson/pkg/internal/values"
 )
 
@@ -38,7 +37,7 @@ type unreadCase struct{ name, template, defaults, given, want string }
 func checkUnread(t *testing.T, cases []unreadCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			got := Of(chartOf(t, "app", c.defaults, c.template), Cache{}).Unread(tree(t, cmp.Or(c.given, "{a: {x: 1, z: 2}, b: 3}")))
+			got := Of(chartOf(t, "app", c.defaults, c.template)).Unread(tree(t, cmp.Or(c.given, "{a: {x: 1, z: 2}, b: 3}")))
 			if spelt(got) != c.want {
 				t.Errorf("got %q, want %q", spelt(got), c.want)
 			}
@@ -146,18 +145,14 @@ func TestSubchartsAndFiles(t *testing.T) {
 
 	given := tree(t, `{main: {enabled: false, name: a, size: 1, sise: 2, global: {a: 1}}, db: {size: 1}, withDB: true, own: 1,
   tags: {storage: true, other: true}, inFile: 1, inDocs: 1, lib: {neverRendered: 1}}`)
-	kept := Cache{Stash: stash.New(t.TempDir()), Digest: "sha256:1"}
-	for _, c := range []*Chart{Of(app, kept), Of(&chart.Chart{Metadata: &chart.Metadata{}}, kept)} { // the second has only what was kept
-		if got, want := spelt(c.Unread(given)), "db inDocs lib.neverRendered main.sise tags.other"; got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
+	if got, want := spelt(Of(app).Unread(given)), "db inDocs lib.neverRendered main.sise tags.other"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestNearest(t *testing.T) {
 	c := Of(chartOf(t, "app", "{ingress: {enabled: false}, replicaCount: 1, server: {resources: {}, storage: {size: 1}}}",
-		`{{ .Values.ingress.enabled }}{{ .Values.replicaCount }}{{ toYaml .Values.server.resources }}{{ .Values.server.storage.size }}`),
-		Cache{})
+		`{{ .Values.ingress.enabled }}{{ .Values.replicaCount }}{{ toYaml .Values.server.resources }}{{ .Values.server.storage.size }}`))
 	for given, want := range map[string]string{
 		"ingres: {enabled: true}":          "ingress",
 		"ingress: {Enabled: true}":         "ingress.enabled",
@@ -186,7 +181,7 @@ func TestAnUpgradeNamesOnlyTheDefaultsThatAreReliedOn(t *testing.T) {
 	after := chartOf(t, "app", "{"+defaults(2)+", resources: {limits: {cpu: 1}}, blank: null, feature: 1}",
 		template+"{{ .Values.feature }}")
 	given := tree(t, "ours: 5")
-	changes := Of(after, Cache{}).UpgradeFrom(before, after.Values, given).ChangedDefaults(values.Merge(after.Values, given))
+	changes := Of(after).UpgradeFrom(before, after.Values, given).ChangedDefaults(values.Merge(after.Values, given))
 	if got, want := fmt.Sprint(changes), "[{a 1 2} {resources.limits.cpu <nil> 1} {used 1 2}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

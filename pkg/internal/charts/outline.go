@@ -1,0 +1,62 @@
+package charts
+
+import (
+	"context"
+
+	"github.com/keelson/keelson/pkg/internal/model"
+)
+
+// Outline returns a chart that has only its digests, without fetching the archive. It returns nil where only Get can
+// tell, or where Get has an error to report.
+func (s *Store) Outline(ctx context.Context, ref model.ChartRef) *Chart {
+	if ref.Source == model.ChartLocal || ref.Source == model.ChartGit {
+		return nil
+	}
+	outline, _ := s.outlines.Do(ref, func() (*Chart, error) { // it has no error of its own
+		digest := s.findDigest(ctx, ref)
+		if !digestFormat.MatchString(digest) {
+			return nil, nil
+		}
+		return &Chart{Digest: digest, RenderDigest: digest}, nil
+	})
+	return outline
+}
+
+// findDigest asks the lock, then the cache, and then the origin, as Get does.
+func (s *Store) findDigest(ctx context.Context, ref model.ChartRef) string {
+	req, err := s.lockedRequest(ref)
+	if err == nil {
+		req, err = s.throughMirror(req)
+	}
+	// A signature, and a version that is given beside a digest, are checked against the archive.
+	if err != nil || req.keyring != nil || req.manifest != "" && isExact(req.constraint) {
+		return ""
+	}
+	if digest := s.pinnedDigest(req); digest != "" {
+		return digest
+	}
+	found, err := s.resolve(ctx, req)
+	if err != nil || found.digest == "" {
+		return ""
+	}
+	s.pin(req, found.version, found.digest)
+	return found.digest
+}
+
+// Named gives an outline its name and version. A loaded chart keeps its own.
+func (c *Chart) Named(name, version string) *Chart {
+	if c.loaded != nil {
+		return c
+	}
+	return &Chart{Name: name, Version: version, Digest: c.Digest, RenderDigest: c.RenderDigest}
+}
+
+// HasWarnings reports whether loading the chart gives a warning.
+func (c *Chart) HasWarnings() bool {
+	for sub := range descendants(c.loaded) {
+		if missingDependencies(sub) != "" {
+			return true
+		}
+	}
+	return len(c.UnreadByHelm3()) > 0
+}
