@@ -77,12 +77,12 @@ func (c *comparison) run() {
 func (c *comparison) current() edition { return edition{replicas: c.replicas} }
 
 // write measures an apply through a proxy, since it cannot be run again to be counted.
-func (c *comparison) write(e *estate, wanted edition, helmfileArgs string, via route) sample {
+func (c *comparison) write(e *estate, wanted edition, helmfileArgs, keelsonArgs string, via route) sample {
 	c.commit(e, wanted)
 	fetch := c.command(e, "template", "template")
 	fetch.commands = fetch.commands[:1]
 	c.execute(fetch)
-	s := c.measure(c.command(e, helmfileArgs, "apply").through(via))
+	s := c.measure(c.command(e, helmfileArgs, keelsonArgs).through(via))
 	e.deployed = &wanted
 	if s.writes == 0 {
 		c.check(errors.New("an apply wrote nothing; the last release's chart must use the value replicas, " +
@@ -97,7 +97,7 @@ func (c *comparison) install(e *estate) sample {
 	if c.canDiff {
 		args = "apply --skip-diff-on-install"
 	}
-	return c.write(e, edition{previous: len(c.catalog.previous) > 0}, args, counted)
+	return c.write(e, edition{previous: len(c.catalog.previous) > 0}, args, "apply", counted)
 }
 
 func (c *comparison) upgrade(name string, via route) {
@@ -105,10 +105,17 @@ func (c *comparison) upgrade(name string, via route) {
 		c.note("%s has no charts in previous/, so %q is left out.", c.charts, name)
 		return
 	}
-	c.both(name, true, func(e *estate) sample {
+	run := func(e *estate, keelsonArgs string) sample {
 		c.deploy(e, edition{previous: true, replicas: c.replicas})
-		return c.write(e, c.current(), "apply", via)
-	})
+		return c.write(e, c.current(), "apply", keelsonArgs, via)
+	}
+	// Helm never upgrades a chart's crds/, so only this is the same work as Helmfile's.
+	withoutCRDs := entry{name + ", `--skip-crds`", func() sample {
+		defer func() { c.ours.deployed = nil }()
+		return run(c.ours, "apply --skip-crds")
+	}}
+	theirs := c.rival(name, true, func() sample { return run(c.theirs, "") })
+	c.inTurns(theirs, withoutCRDs, entry{name, func() sample { return run(c.ours, "apply") }})
 }
 
 // changeOneValue raises the value in each round, so that none needs a way back.
@@ -116,7 +123,7 @@ func (c *comparison) changeOneValue() {
 	c.both("apply of one value", true, func(e *estate) sample {
 		c.deploy(e, c.current())
 		next := edition{replicas: max(1, c.replicas) + 1}
-		s := c.write(e, next, "apply", counted)
+		s := c.write(e, next, "apply", "apply", counted)
 		if e == c.ours { // its turn is the last of a round
 			c.replicas = next.replicas
 		}

@@ -44,11 +44,13 @@ type APIs struct {
 func (c *Client) APIs() *APIs { return c.apis.Load() }
 
 // Refresh asks the cluster again, after CRDs have changed.
-func (c *Client) Refresh(ctx context.Context) (*APIs, error) {
-	asked := time.Now()
+func (c *Client) Refresh(ctx context.Context) (*APIs, error) { return c.APIsSince(ctx, time.Now()) }
+
+// APIsSince returns what the cluster has served at that time or later. Callers share an answer that is recent enough for them.
+func (c *Client) APIsSince(ctx context.Context, since time.Time) (*APIs, error) {
 	c.refreshing.Lock()
 	defer c.refreshing.Unlock()
-	if c.refreshBegan.After(asked) { // callers that have queued share one answer
+	if c.refreshBegan.After(since) {
 		return c.APIs(), nil
 	}
 	began := time.Now()

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,6 +73,26 @@ func (c *Client) ListMetadata(ctx context.Context, ref model.Ref, options metav1
 		return nil, err
 	}
 	return list.Items, nil
+}
+
+// Names returns those of all objects that List would return. It fails if there are more than limit.
+func (c *Client) Names(ctx context.Context, ref model.Ref, limit int64) (map[string]bool, error) {
+	resource, err := c.APIs().require(ref)
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.Metadata.Resource(resource.GroupVersionResource).Namespace(ref.Namespace).List(ctx, metav1.ListOptions{Limit: limit})
+	if err != nil {
+		return nil, err
+	}
+	if list.Continue != "" {
+		return nil, fmt.Errorf("there are more than %d", limit)
+	}
+	names := make(map[string]bool, len(list.Items))
+	for _, item := range list.Items {
+		names[item.Name] = true
+	}
+	return names, nil
 }
 
 // Each calls see with every object that List would return. It reads them a page at a time.

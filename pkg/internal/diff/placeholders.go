@@ -10,6 +10,23 @@ func (s shape) isPlaceholder(value any) bool {
 	return value != nil && isEmpty(value) || value == "" || isUnsetNumber
 }
 
+// holdsPlaceholder is a fast check that spares most of an object the search. It errs towards true.
+func holdsPlaceholder(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, field := range value {
+			if holdsPlaceholder(field) {
+				return true
+			}
+		}
+	case []any:
+		if slices.ContainsFunc(value, holdsPlaceholder) {
+			return true
+		}
+	}
+	return isEmpty(value) || value == "" || value == int64(0)
+}
+
 // filledPlaceholder is one that has a value in the live object.
 type filledPlaceholder struct {
 	path  Path
@@ -25,6 +42,9 @@ func (m *merger) filledPlaceholders(path Path, s shape, applied, live any) (foun
 			return nil
 		}
 		return []filledPlaceholder{{path, s}}
+	}
+	if !holdsPlaceholder(applied) {
+		return nil
 	}
 	var steps []Segment
 	items, _ := applied.([]any)

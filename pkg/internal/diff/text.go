@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -20,7 +21,8 @@ func Hunks(before, after any, context int) []model.Hunk {
 	old, changed := write(before), write(after)
 	if len(old.paths) == 0 && len(changed.paths) > 0 {
 		hunk := model.Hunk{Path: changed.pathAt(0), Lines: make([]model.Line, 0, len(changed.paths))}
-		for line := range strings.Lines(changed.text.String()) {
+		text := unique.Make(changed.text.String()).Value() // a fleet gets the same large CRDs on every cluster
+		for line := range strings.Lines(text) {
 			hunk.Lines = append(hunk.Lines, model.Line{Op: '+', Text: redact.Untag(strings.TrimSuffix(line, "\n"))})
 		}
 		return []model.Hunk{hunk}
@@ -202,9 +204,13 @@ var needsQuotes = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // isWord is a fast check that spares most texts the regular expression. A word starts with a letter,
-// is longer than any of YAML's keywords, and has no character that could end it early.
+// is none of YAML's keywords, and has no character that could end it early.
 func isWord(text string) bool {
-	return len(text) > len("false") && text[0]|0x20 >= 'a' && text[0]|0x20 <= 'z' && text[len(text)-1] != ' ' &&
+	if text == "" || text[0]|0x20 < 'a' || text[0]|0x20 > 'z' || text[len(text)-1] == ' ' {
+		return false
+	}
+	isKeyword := func(keyword string) bool { return strings.EqualFold(text, keyword) }
+	return !slices.ContainsFunc([]string{"true", "false", "null", "yes", "no", "on", "off"}, isKeyword) &&
 		!strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c == 0x7f || c == ':' || c == '#' })
 }
 

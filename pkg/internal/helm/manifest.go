@@ -30,6 +30,16 @@ type Manifest struct {
 	Hooks   []Hook
 }
 
+// withOwnHooks returns a copy for one target, since the hooks' outcomes are noted in them.
+func (m *Manifest) withOwnHooks() *Manifest {
+	manifest := *m
+	manifest.Hooks = slices.Clone(m.Hooks)
+	for i, hook := range manifest.Hooks {
+		manifest.Hooks[i].hook = new(*hook.hook)
+	}
+	return &manifest
+}
+
 // HookObjects returns the objects of all hooks.
 func (m *Manifest) HookObjects() (objects []Object) {
 	for _, hook := range m.Hooks {

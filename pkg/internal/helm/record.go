@@ -212,6 +212,14 @@ const BeingUninstalled = "Keelson is uninstalling this release"
 // NewRecord makes a render into a revision that is not stored yet. It fails if the record
 // would be too large, which is why it is called while planning.
 func NewRecord(rendered *Rendered) (*Record, error) {
+	shared, err := rendered.record()
+	r := shared.Clone()
+	r.Manifest = rendered.Manifest
+	r.Values = rendered.Input.Values
+	return r, err
+}
+
+func newRecord(rendered *Rendered) (*Record, error) {
 	r := &Record{
 		Manifest:     rendered.Manifest,
 		Values:       rendered.Input.Values,
@@ -230,6 +238,19 @@ func NewRecord(rendered *Rendered) (*Record, error) {
 		_, err = r.body.encode(recordHeadroom)
 	}
 	return r, err
+}
+
+// IsCurrent reports whether the record is the whole revision as that is stored now. It takes a nil.
+func (r *Record) IsCurrent(revision Revision) bool {
+	return r != nil && r.body != nil && r.meta.UID == revision.meta.UID && r.meta.ResourceVersion == revision.meta.ResourceVersion
+}
+
+// Clone returns a copy that can be written without changing the original.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.body = maps.Clone(r.body)
+	clone.Manifest = r.withOwnHooks()
+	return &clone
 }
 
 // Repeat returns a copy of the revision to be stored as a new one, as a rollback does.

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -37,7 +38,9 @@ type Engine struct {
 	outlines memo.Map[document, []Object]
 	// instrumented has each template of a chart with the calls of its meter.
 	instrumented *meter.Texts
-	usages       *memo.Map[string, *usage.Chart]
+	// upgrades has what a new version of a chart means for some values.
+	upgrades memo.Map[[2]string, Advice]
+	usages   *memo.Map[string, *usage.Chart]
 }
 
 // NewEngine returns an Engine for one run. A limit of 0 lets it render on every core.
@@ -106,6 +109,8 @@ type Rendered struct {
 	chart    *chart.Chart
 	crdFiles []document
 	notes    string
+	// record is made once for all targets that share the render.
+	record func() (*Record, error)
 }
 
 func (e *Engine) render(ctx context.Context, input Input) (*Rendered, error) {
@@ -125,6 +130,7 @@ func (e *Engine) renderChart(ctx context.Context, input Input, c *chart.Chart) (
 		return nil, context.Cause(ctx)
 	}
 	out := &Rendered{Input: input, chart: c}
+	out.record = sync.OnceValues(func() (*Record, error) { return newRecord(out) })
 	if err := e.loadCRDs(out); err != nil {
 		return nil, err
 	}

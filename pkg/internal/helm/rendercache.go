@@ -66,12 +66,9 @@ func (e *Engine) Render(ctx context.Context, input Input) (*Rendered, error) {
 	return rendered.copyFor(input), nil
 }
 
-// copyFor gives a target hooks of its own, since their outcomes are noted in them.
 func (r *Rendered) copyFor(input Input) *Rendered {
-	out, manifest := *r, *r.Manifest
-	out.Input, out.Manifest, manifest.Hooks = input, &manifest, slices.Clone(r.Hooks)
-	for i, hook := range manifest.Hooks {
-		manifest.Hooks[i].hook = new(*hook.hook)
-	}
+	out := *r
+	out.Input = input
+	out.Manifest = r.withOwnHooks()
 	return &out
 }

@@ -21,14 +21,25 @@ func (e *Engine) Usage(c *charts.Chart, version model.HelmVersion) *usage.Chart 
 	return found
 }
 
-// UpgradeFrom compares the chart of a render with the one that a revision has recorded.
-func (e *Engine) UpgradeFrom(record *Record, rendered *Rendered) (upgrade usage.Upgrade, readable bool) {
-	var recorded chart.Chart
-	if record.body.get("chart", &recorded) != nil || recorded.Metadata == nil {
-		return upgrade, false
-	}
+// Advice is what a new version of a chart means for a release's values.
+type Advice struct {
+	usage.Upgrade
+	// Defaults are the changed ones that the release relies on. They are shared: never change them.
+	Defaults []usage.Change
+}
+
+// UpgradeFrom compares the chart of a render with the one that a revision has recorded. Targets with the same two share the work.
+func (e *Engine) UpgradeFrom(record *Record, rendered *Rendered) (advice Advice, readable bool) {
 	input := rendered.Input
-	return e.Usage(input.Chart, input.HelmVersion).UpgradeFrom(&recorded, rendered.chart.Values, input.Values), true
+	advice, err := e.upgrades.Do([2]string{record.body["chart"], input.Digest()}, func() (Advice, error) {
+		var recorded chart.Chart
+		if record.body.get("chart", &recorded) != nil || recorded.Metadata == nil {
+			return Advice{}, errUndecodable
+		}
+		upgrade := e.Usage(input.Chart, input.HelmVersion).UpgradeFrom(&recorded, rendered.chart.Values, input.Values)
+		return Advice{upgrade, upgrade.ChangedDefaults(rendered.FinalValues())}, nil
+	})
+	return advice, err == nil
 }
 
 // FinalValues returns the values as the templates saw them, with the defaults.

@@ -8,23 +8,23 @@ import (
 	"github.com/keelson/keelson/pkg/internal/model"
 )
 
-// definitions reads a cluster's CRDs. A run plans a release up to three times, and fetches the schemas again only if they
-// have changed.
+// definitions reads a cluster's CRDs for one plan. A run plans a release up to three times, and fetches a schema again
+// only if it has changed.
 type definitions struct {
 	client *cluster.Client
-	// all lists the versions of all CRDs once for the targets that are planned together.
+	// all lists the versions of all CRDs, once.
 	all func() (map[string]string, error)
-	// known has each CRD as it was last read, by its reference.
-	known sync.Map
+	// known has each CRD as the run last read it, by its reference.
+	known *sync.Map
 }
 
-// lookAgain starts a plan of several targets.
-func (d *definitions) lookAgain(ctx context.Context) {
-	d.all = sync.OnceValues(func() (map[string]string, error) { return d.client.DefinitionVersions(ctx, "") })
+func (p *Planner) newDefinitions(ctx context.Context) definitions {
+	all := sync.OnceValues(func() (map[string]string, error) { return p.client.DefinitionVersions(ctx, "") })
+	return definitions{client: p.client, all: all, known: &p.knownCRDs}
 }
 
 // version returns the cluster.VersionOf a CRD, for a caller that will ask for so many.
-func (d *definitions) version(ctx context.Context, name string, among int) (string, error) {
+func (d definitions) version(ctx context.Context, name string, among int) (string, error) {
 	list := func() (map[string]string, error) { return d.client.DefinitionVersions(ctx, name) }
 	if d.client.APIs().ListsAllDefinitions(among) {
 		list = d.all
@@ -33,17 +33,20 @@ func (d *definitions) version(ctx context.Context, name string, among int) (stri
 	return versions[name], err
 }
 
-// get reads any object, or returns nil if it does not exist.
-func (d *definitions) get(ctx context.Context, ref model.Ref) (map[string]any, error) {
-	if known, ok := d.known.Load(ref); ok {
-		crd := known.(map[string]any)
-		if version, err := d.version(ctx, ref.Name, 1); err == nil && version == cluster.VersionOf(crd) {
-			return crd, nil
+// get returns nil for a CRD that does not exist.
+func (d definitions) get(ctx context.Context, ref model.Ref, among int) (map[string]any, error) {
+	loaded, _ := d.known.Load(ref)
+	known, _ := loaded.(map[string]any)
+	if known != nil || d.client.APIs().ListsAllDefinitions(among) {
+		switch version, err := d.version(ctx, ref.Name, among); {
+		case err != nil:
+		case version == "":
+			return nil, nil
+		case version == cluster.VersionOf(known):
+			return known, nil
 		}
 	}
-	object, err := d.client.Get(ctx, ref)
-	if ref.IsCRD() && object != nil {
-		d.known.Store(ref, object)
-	}
-	return object, err
+	crd, err := d.client.Get(ctx, ref)
+	d.known.Store(ref, crd)
+	return crd, err
 }

@@ -93,10 +93,13 @@ func (s *scope) readApplied(ctx context.Context, history helm.History) (records 
 
 // readRecord reads a revision, and learns the secrets in its values.
 func (s *scope) readRecord(ctx context.Context, revision helm.Revision, history helm.History) (record *helm.Record, err error) {
-	if s.fetched.Is(revision) {
+	switch {
+	case s.fetched.Is(revision):
 		record, err = s.fetched.Record()
 		s.fetched = helm.Fetched{}
-	} else {
+	case s.earlier != nil && s.earlier.Previous.IsCurrent(revision):
+		record = s.earlier.Previous.Clone()
+	default:
 		record, err = s.planner.store.Read(ctx, revision)
 	}
 	if err == nil {

@@ -64,7 +64,7 @@ type Planner struct {
 	selected   *catalog
 	unselected func() (*catalog, error)
 
-	definitions   definitions
+	knownCRDs     sync.Map
 	dryRuns       dryRunCache
 	namespaceUIDs memo.Map[string, string]
 }
@@ -72,12 +72,11 @@ type Planner struct {
 // New returns a planner for a connected client.
 func New(client *cluster.Client, store *helm.Store, options Options) *Planner {
 	return &Planner{
-		client:      client,
-		store:       store,
-		options:     options,
-		definitions: definitions{client: client},
-		selected:    newCatalog(nil),
-		unselected:  func() (*catalog, error) { return newCatalog(nil), nil },
+		client:     client,
+		store:      store,
+		options:    options,
+		selected:   newCatalog(nil),
+		unselected: func() (*catalog, error) { return newCatalog(nil), nil },
 	}
 }
 
@@ -94,8 +93,8 @@ func (p *Planner) Plan(ctx context.Context, requests []Request) []*Release {
 // compareTogether runs the stages up to compareRecords, and returns how each target will find the cluster.
 func (p *Planner) compareTogether(ctx context.Context, requests []Request) ([]recordsCompared, func(recordsCompared) surroundings) {
 	served := p.client.APIs()
-	p.definitions.lookAgain(ctx)
-	renders := inParallel(requests, func(request Request) rendered { return begin(ctx, p.newScope(request), served) })
+	definitions := p.newDefinitions(ctx)
+	renders := inParallel(requests, func(request Request) rendered { return begin(ctx, p.newScope(request), served, definitions) })
 	renders, crds := renderTogether(ctx, renders, served)
 	comparisons := inParallel(renders, func(r rendered) recordsCompared { return compareRecords(ctx, r) })
 
@@ -116,7 +115,7 @@ func (p *Planner) compareTogether(ctx context.Context, requests []Request) ([]re
 		p.unselected = sync.OnceValues(func() (*catalog, error) { return p.catalogUnselected(ctx) })
 	}
 
-	prefetch := newPrefetcher(p, apis, comparisons)
+	prefetch := newPrefetcher(definitions, apis, renders...)
 	return comparisons, func(c recordsCompared) surroundings {
 		return surroundings{apis: apis, get: prefetch.get, upcoming: p.selected.upcomingFor(c.Request)}
 	}
@@ -133,7 +132,9 @@ func (p *Planner) Replan(ctx context.Context, earlier *Release) *Release {
 	}
 	apis := p.client.APIs().With(p.selected.crds)
 	r := renderAgain(ctx, observe(ctx, s), apis)
-	release := finish(ctx, compareRecords(ctx, r), p.asItIs(apis))
+	around := p.asItIs(apis)
+	around.get = newPrefetcher(p.newDefinitions(ctx), apis, r).get
+	release := finish(ctx, compareRecords(ctx, r), around)
 	release.Provisional = earlier.Provisional
 	release.Dependencies = earlier.Dependencies
 	release.Claiming = earlier.Claiming
@@ -157,7 +158,7 @@ func (p *Planner) planAsItIs(ctx context.Context, request Request) *Release {
 
 // asItIs returns the cluster as it is, with nothing more to come.
 func (p *Planner) asItIs(apis *cluster.APIs) surroundings {
-	return surroundings{apis: apis, get: p.definitions.get, upcoming: upcoming{targets: newCatalog(nil)}}
+	return surroundings{apis: apis, get: p.client.Get, upcoming: upcoming{targets: newCatalog(nil)}}
 }
 
 // finish runs the stages that need the other targets' renders.

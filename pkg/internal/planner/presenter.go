@@ -20,8 +20,8 @@ type presenter struct {
 	namespace string
 	evidence  evidence
 	filter    *redact.Redactor
-	// created has the objects that an earlier plan of the release showed as new, by their content.
-	created map[string]plan.Object
+	// shown has the objects that an earlier plan of the release showed, by their content.
+	shown map[string]plan.Object
 	// backporter is nil if no values are to be sought for hand edits.
 	backporter *backporter
 }
@@ -32,14 +32,14 @@ func newPresenter(s *scope, known evidence) presenter {
 		namespace: s.id.Namespace,
 		evidence:  known,
 		filter:    s.masking.filter,
-		created:   map[string]plan.Object{},
+		shown:     map[string]plan.Object{},
 	}
 	if s.earlier == nil {
 		return p
 	}
 	for _, object := range s.earlier.Objects {
-		if object.Change == plan.Create && object.Hook == "" && object.Fingerprint.Content != "" {
-			p.created[object.Fingerprint.Content] = object
+		if object.Hook == "" && object.Fingerprint.Content != "" {
+			p.shown[object.Fingerprint.Content] = object
 		}
 	}
 	return p
@@ -63,13 +63,23 @@ func (p presenter) object(o *Object, fingerprint plan.ObjectFingerprint) plan.Ob
 		Fingerprint: fingerprint,
 	}
 	view.addDrift(&object)
-	switch o.Change {
-	case plan.Create:
+	switch earlier := p.shown[fingerprint.Content]; {
+	case isSameWrite(earlier, object): // spelling a large CRD takes a while, so it is not done again at the release's turn
+		object.Hunks, object.Fields, object.After = earlier.Hunks, earlier.Fields, earlier.After
+		object.LabelsOnly, object.Restarts = earlier.LabelsOnly, earlier.Restarts
+	case o.Change == plan.Create:
 		view.addCreation(&object)
-	case plan.Update, plan.Replace:
+	case o.Change == plan.Update || o.Change == plan.Replace:
 		view.addUpdate(&object)
 	}
 	return object
+}
+
+// isSameWrite is for two objects with the same content. An update counts only for a CRD, since it shows what the server's
+// dry run has made of the object, and a webhook may make something else of others by now.
+func isSameWrite(earlier, now plan.Object) bool {
+	return earlier.Ref == now.Ref && earlier.Change == now.Change && now.Hook == "" &&
+		(now.Change == plan.Create || now.Ref.IsCRD() && slices.Equal(earlier.Fingerprint.Fields, now.Fingerprint.Fields))
 }
 
 // ref hides what a secret has put into the object's name or namespace.
@@ -104,12 +114,6 @@ func (p objectPresenter) forLines(plain, masked map[string]any) map[string]any {
 func forFile(masked any) any { return plan.MapTexts(masked, redact.Untag) }
 
 func (p objectPresenter) addCreation(object *plan.Object) {
-	// Spelling a large CRD takes a while, so it is not done again at the release's turn.
-	if earlier, ok := p.created[object.Fingerprint.Content]; ok && earlier.Ref == object.Ref && p.hook == "" {
-		object.Hunks = earlier.Hunks
-		object.After = earlier.After
-		return
-	}
 	if !reflect.DeepEqual(p.previousHook, p.normalized) {
 		before, after := p.previousHook, diff.WithoutServerFields(p.normalized)
 		if before == nil {

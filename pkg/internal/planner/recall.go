@@ -15,7 +15,7 @@ import (
 // to do: in any other case, the target is planned again in full.
 
 // begin reads a request's history, and recalls its render if a proof allows that.
-func begin(ctx context.Context, s *scope, apis *cluster.APIs) rendered {
+func begin(ctx context.Context, s *scope, apis *cluster.APIs, crds definitions) rendered {
 	o := listHistory(ctx, s)
 	chart, fromChart := s.Chart()
 	if !fromChart || chart.Force || !chart.mayHaveProof() || s.planner.options.NoProofs || !o.isSettled() {
@@ -25,7 +25,7 @@ func begin(ctx context.Context, s *scope, apis *cluster.APIs) rendered {
 	s.fetched, err = s.planner.store.Fetch(ctx, o.history.Last())
 	s.findings.fail(err)
 	if err == nil {
-		if r, recalled := recall(ctx, o, apis); recalled {
+		if r, recalled := recall(ctx, o, apis, crds); recalled {
 			return r
 		}
 	}
@@ -38,12 +38,12 @@ func (o observed) isSettled() bool {
 	return !o.findings.failed() && last.Status == helm.Deployed && last.Ours && last.Covers(o.baseMarks()) && o.history.Hold() == nil
 }
 
-func recall(ctx context.Context, o observed, apis *cluster.APIs) (_ rendered, recalled bool) {
+func recall(ctx context.Context, o observed, apis *cluster.APIs, crds definitions) (_ rendered, recalled bool) {
 	o.deployed = true
 	input := o.renderInput(apis)
 	input.Lookup = o.lookupIn(ctx, foreseen{apis, o.kindsMayCome(), func() []helm.Object { return nil }})
 	proof := o.fetched.Proof(o.digestOf(input))
-	if proof == nil || !o.definitionsStand(ctx, proof) || !sightingsStand(proof.Lookups, input.Lookup) {
+	if proof == nil || !o.definitionsStand(ctx, proof, crds) || !sightingsStand(proof.Lookups, input.Lookup) {
 		return rendered{}, false
 	}
 	if o.planner.options.Display.Advice && !proof.ValuesRead { // the warnings about the values are worded from the chart
@@ -70,9 +70,9 @@ func recall(ctx context.Context, o observed, apis *cluster.APIs) (_ rendered, re
 }
 
 // definitionsStand reports whether the release's CRDs are as the proof saw them, and whether their outlines will do.
-func (s *scope) definitionsStand(ctx context.Context, proof *helm.Proof) bool {
+func (s *scope) definitionsStand(ctx context.Context, proof *helm.Proof, crds definitions) bool {
 	return !slices.ContainsFunc(proof.Live, func(crd helm.Object) bool {
-		version, err := s.planner.definitions.version(ctx, crd.Ref.Name, len(proof.Live))
+		version, err := crds.version(ctx, crd.Ref.Name, len(proof.Live))
 		return err != nil || version != cluster.VersionOf(crd.Body) || s.Health.Check(ctx, crd.Body).By == health.ByScript
 	})
 }

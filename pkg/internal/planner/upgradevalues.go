@@ -41,7 +41,7 @@ func (p planned) noteUpgradeOfValues() {
 		}
 		p.findings.warn("%s", warning)
 	}
-	p.noteDefaults(upgrade.ChangedDefaults(p.render.FinalValues()))
+	p.noteDefaults(slices.Clone(upgrade.Defaults))
 }
 
 // noteDefaults is careful with the old ones: `helm upgrade --reuse-values` records a release's values, secrets and all,

@@ -151,6 +151,15 @@ func (w *writePlanner) planCRDsFirst(objects []*Object, planObject func(*Object)
 	w.findings.checkEach(others, planObject)
 }
 
+// read makes no request for an object whose namespace has just been found missing.
+func (w *writePlanner) read(ctx context.Context, o *Object) error {
+	if w.preflight.createsNamespace && o.Ref.Namespace == w.id.Namespace {
+		_, _, err := w.apis.Reachable(o.Ref)
+		return err
+	}
+	return w.site.read(ctx, o)
+}
+
 // locate checks an object's kind, reads it, and notes who else in the run may write it first.
 func (w *writePlanner) locate(ctx context.Context, o *Object) error {
 	if err := w.preflight.checkKind(o); err != nil {

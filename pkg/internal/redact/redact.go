@@ -117,7 +117,12 @@ func IsTag(text string) bool {
 }
 
 // Untag turns tagged masks into plain ones.
-func Untag(text string) string { return tagged.ReplaceAllLiteralString(text, Mask) }
+func Untag(text string) string {
+	if !strings.Contains(text, "(hidden~") { // the regular expression would make a copy
+		return text
+	}
+	return tagged.ReplaceAllLiteralString(text, Mask)
+}
 
 type span struct {
 	from, to int

@@ -71,7 +71,7 @@ var errNotServed = errors.New("the API server has stored the CRDs, but does not 
 func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersionKind]string) (err error) {
 	apis := w.Client.APIs()
 	fewest, lastProgress, asked := len(wanted), time.Now(), time.Now()
-	for pause := crdLagCheck; ; pause = min(pause*3/2, crdLag/20) {
+	for pause := crdLagCheck; ; pause = min(pause*3/2, crdLag/10) {
 		switch left := countPending(apis, wanted); {
 		case left == 0:
 			return nil
@@ -80,13 +80,13 @@ func (w *writer) awaitServed(ctx context.Context, wanted map[schema.GroupVersion
 		case asked.Sub(lastProgress) > crdLag: // a slow answer tells how things stood when it was asked for
 			return errNotServed
 		}
+		asked = time.Now()
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(pause):
 		}
-		asked = time.Now()
-		apis, err = w.Client.Refresh(ctx)
+		apis, err = w.Client.APIsSince(ctx, asked)
 		if err != nil {
 			return err
 		}
