@@ -106,49 +106,57 @@ func TestABusyServerIsWaitedForAndNotFlooded(t *testing.T) {
 	}
 }
 
-func TestALargeCRDIsFetchedOnlyWhenItHasChanged(t *testing.T) {
-	s := newStory(t)
-	k := s.alpha()
-	const name = "CustomResourceDefinition/widgets.$GROUP"
-	definition := func(word string) string { return crd("Widget", "description: "+strings.Repeat(word+" ", 5000)) }
-	s.app(configMap("settings", "a: one"))
-	s.write("charts/app/crds/widget.yaml", definition("first"))
-	s.ok("apply")
-	requests := k.record()
-	fetches := func() (whole int) {
-		for _, request := range requests.take() {
-			if request.Method == http.MethodGet && strings.Contains(request.URL.Path, "/customresourcedefinitions") &&
-				!strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata") {
-				whole++
-			}
+// TestRequestsOfWrites has a cluster to itself, since other stories' CRDs would end its proofs.
+func TestRequestsOfWrites(t *testing.T) {
+	t.Parallel()
+	p := newProvenStory(t, ownSandbox(t, "--clusters", "alpha"))
+	p.chart("app", append(manyConfigMaps(30), configMap("changing", "a: '{{ .Values.a }}'"))...)
+	for _, kind := range []string{"Widget", "Gadget", "Gizmo"} {
+		p.write("charts/app/crds/"+kind+".yaml", crd(kind, ""))
+	}
+	p.publish("1.0.0")
+	counted := func(args ...string) map[string]int {
+		p.ok(args...)
+		return countRequests(p.requests.take())
+	}
+	// Each new object has a dry run in the namespace default, and one at its turn. A last plan then makes the proof.
+	p.equal(counted("apply"), map[string]int{
+		"GET configmaps": 1, "GET configmaps, metadata": 1, "POST configmaps, dry run": 63, "POST configmaps": 31,
+		"GET customresourcedefinitions": 3, "GET customresourcedefinitions, metadata": 3,
+		"POST customresourcedefinitions, dry run": 3, "POST customresourcedefinitions": 3,
+		"GET secrets": 1, "GET secrets, metadata": 4, "POST secrets": 1, "PUT secrets": 1, "PATCH secrets": 1,
+		"POST leases": 1, "DELETE leases": 1,
+	})
+	p.equal(counted("diff"), map[string]int{
+		"GET configmaps": 1, "GET customresourcedefinitions, metadata": 1, "GET secrets": 1, "GET secrets, metadata": 2,
+	})
+	p.write("values.yaml", "a: two")
+	p.equal(counted("apply"), map[string]int{
+		"GET configmaps": 3, "PATCH configmaps, dry run": 1, "PATCH configmaps": 1,
+		"GET customresourcedefinitions": 3, "GET customresourcedefinitions, metadata": 3,
+		"GET secrets": 2, "GET secrets, metadata": 4, "POST secrets": 1, "PUT secrets": 2, "PATCH secrets": 1,
+		"POST leases": 1, "DELETE leases": 1,
+	})
+	p.equal(p.archives.Load(), int64(1))
+}
+
+// countRequests counts by method and resource. It leaves out what depends on time: discovery, and the renewals of Leases.
+func countRequests(requests []*http.Request) map[string]int {
+	counts := map[string]int{}
+	resource := regexp.MustCompile(`/(configmaps|secrets|customresourcedefinitions|leases)\b`)
+	for _, request := range requests {
+		name := request.Method + " " + strings.TrimPrefix(resource.FindString(request.URL.Path), "/")
+		switch {
+		case !resource.MatchString(request.URL.Path) || name == "PUT leases":
+		case request.URL.Query().Has("dryRun"):
+			counts[name+", dry run"]++
+		case request.Method == http.MethodGet && strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata"):
+			counts[name+", metadata"]++
+		default:
+			counts[name]++
 		}
-		return whole
 	}
-	s.clean()
-	requests.take()
-	s.clean()
-	s.equal(fetches(), 0)
-
-	cache := filepath.Join(s.getenv("KEELSON_CACHE_HOME"), "stash")
-	entries, err := os.ReadDir(cache)
-	s.check(err)
-	s.equal(len(entries), 2) // the live object, and the chart's file
-	for _, entry := range entries {
-		s.check(os.Truncate(filepath.Join(cache, entry.Name()), 100))
-	}
-	s.clean()
-	s.equal(fetches(), 1)
-
-	k.edit(name, "{spec: {names: {listKind: Edited}, "+
-		"versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}")
-	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{s.expand("drift " + name)})
-	s.write("charts/app/crds/widget.yaml", definition("second"))
-	s.ok("apply", "--overwrite-drift")
-	s.equal(strings.Count(k.field(name, "spec versions 0 schema"), "second"), 5000)
-	s.clean()
-	k.delete(name)
-	s.eventually(func() bool { return k.get(name) == nil }, "the CRD's end")
-	s.equal(s.ok("diff", "--output", "json").target("app").changes(), []string{s.expand("create " + name)})
+	return counts
 }
 
 func (s *story) getenv(name string) (value string) {

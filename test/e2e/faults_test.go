@@ -269,6 +269,7 @@ func TestASilentServerIsGivenUpOnAndTheOthersFinish(t *testing.T) {
 func TestAStallIsNotSilence(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", "a: one"))
+	s.alpha().create() // in a missing namespace, nothing is read until the Lease's renewals break the silence
 	var stalled atomic.Bool
 	probed := make(chan struct{}, 100)
 	s.alpha().record().setIntercept(func(_ http.ResponseWriter, r *http.Request) bool {

@@ -49,15 +49,21 @@ func (k *kube) record() *recorder {
 	return r
 }
 
-// annotate notes in headers what only the body tells: that a delete is a dry run, and the
-// name of what is created.
+// annotate notes in headers what only the body tells: that a delete is a dry run, the
+// name of what is created, and that a patch stores a proof.
 func annotate(request *http.Request) {
 	var body struct {
 		DryRun   []string
 		Metadata struct{ Name string }
+		Data     struct {
+			Proof string `json:"keelson-proof"`
+		}
 	}
 	_ = json.Unmarshal(peek(request), &body) // most requests have no body
 	request.Header.Set("X-Dry-Run", strings.Join(body.DryRun, ""))
+	if request.Method == http.MethodPatch && body.Data.Proof != "" {
+		request.Header.Set("X-Proof", "true")
+	}
 	if request.Method == http.MethodPost {
 		request.Header.Set("X-Name", body.Metadata.Name)
 	}
