@@ -61,7 +61,9 @@ func (p *provenStory) onNewMachine(args ...string) (_ *result, short bool) {
 	short = p.archives.Load() == 0
 	for _, request := range p.requests.take() {
 		isWhole := !strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata")
-		short = short && !(isWhole && strings.Contains(request.URL.Path, "/customresourcedefinitions"))
+		if isWhole && strings.Contains(request.URL.Path, "/customresourcedefinitions") {
+			short = false
+		}
 	}
 	return r, short
 }
@@ -101,6 +103,10 @@ func TestTheShortWay(t *testing.T) {
 		"is not taken by an impure render":        shortWayIsNotTakenByAnImpureRender,
 		"lets nobody test a guess":                shortWayLetsNobodyTestAGuess,
 		"passes over a proof that does not fit":   shortWayPassesOverABadProof,
+		"sees a version that is published again":  shortWaySeesARepublishedVersion,
+		"sees every file of a local chart":        shortWaySeesEveryFile,
+		"hides a value that becomes a secret":     shortWayHidesANewSecret,
+		"stores no name that comes from a Secret": shortWayStoresNoNameFromASecret,
 		"serves a release that Helm made":         shortWayServesAnAdoptedRelease,
 		"is renewed only by a run that writes":    shortWayIsRenewedOnlyByAWrite,
 		"leaves a missing chart an error of all":  shortWayLeavesAMissingChartAnError,
@@ -170,7 +176,7 @@ func shortWayLetsNobodyTestAGuess(p *provenStory) {
 	p.install(secret("login", "password: '{{ .Values.password }}'"), "{{ if eq .Values.unused `on` }}# on{{ end }}")
 	p.takesShortWay(true)
 	const record = "Secret/sh.helm.release.v1.app.v1"
-	digest := regexp.MustCompile(`"inputs":"(\w+)"`).FindStringSubmatch(p.proof(record))[1]
+	digest := regexp.MustCompile(`"inputs":"(\w+)"`).FindStringSubmatch(p.firstProof())[1]
 	if metadata := fmt.Sprint(p.get(record).Object["metadata"]); strings.Contains(metadata, digest[:16]) {
 		p.t.Errorf("the digest is in the record's metadata: %s", metadata)
 	}
@@ -179,14 +185,14 @@ func shortWayLetsNobodyTestAGuess(p *provenStory) {
 	p.encrypt("secrets.yaml", "password: first-guessable\nunused: only-in-git")
 	p.chart("other", configMap("other", "a: one"))
 	p.declare("version: 1.0.0, secrets: [secrets.yaml]", "  - {name: other, namespace: $NS, chart: ./charts/other}")
-	before := p.proof(record)
+	before := p.firstProof()
 	p.ok("apply").has("1 installed, 1 unchanged")
-	p.equal(p.proof(record), before)
+	p.equal(p.firstProof(), before)
 	p.takesShortWay(false).exits(0)
 }
 
-func (p *provenStory) proof(record string) string {
-	reader, err := gzip.NewReader(strings.NewReader(p.secret(strings.TrimPrefix(record, "Secret/"), "keelson-proof")))
+func (p *provenStory) firstProof() string {
+	reader, err := gzip.NewReader(strings.NewReader(p.secret("sh.helm.release.v1.app.v1", "keelson-proof")))
 	p.check(err)
 	text, err := io.ReadAll(reader)
 	p.check(err)
@@ -196,11 +202,12 @@ func (p *provenStory) proof(record string) string {
 func shortWayPassesOverABadProof(p *provenStory) {
 	p.install()
 	const record = "Secret/sh.helm.release.v1.app.v1"
-	good := p.proof(record)
+	good := p.firstProof()
 	store := func(key string, data []byte) {
 		p.edit(record, fmt.Sprintf("data: {%s: %s}", key, base64.StdEncoding.EncodeToString(data)))
 	}
-	for text, fits := range map[string]bool{good: true, good[:len(good)/2]: false, strings.Replace(good, `"version":1`, `"version":2`, 1): false} {
+	cutShort, ofLaterVersion := good[:len(good)/2], strings.Replace(good, `"version":1`, `"version":2`, 1)
+	for text, fits := range map[string]bool{good: true, cutShort: false, ofLaterVersion: false} {
 		var zipped bytes.Buffer
 		writer := gzip.NewWriter(&zipped)
 		_, err := io.WriteString(writer, text)
@@ -213,6 +220,43 @@ func shortWayPassesOverABadProof(p *provenStory) {
 	p.takesShortWay(true)
 	p.edit("Secret/sh.helm.release.v1.app.v2", "data: {release: YnJva2Vu}")
 	p.takesShortWay(false).exits(1).has("it is not a Helm release record, or it is damaged")
+}
+
+func shortWaySeesARepublishedVersion(p *provenStory) {
+	p.install()
+	p.onNewMachine("diff")
+	p.replace("charts/app/templates/all.yaml", "a: one", "a: two")
+	p.publish("1.0.0")
+	p.run("diff", "--detailed-exitcode").exits(2)
+}
+
+func shortWaySeesEveryFile(p *provenStory) {
+	p.app(configMap("settings", `a: '{{ .Files.Get "charts/sub.prov" }}'`))
+	p.write("charts/app/charts/sub.prov", "one")
+	p.ok("apply")
+	p.clean()
+	p.write("charts/app/charts/sub.prov", "two")
+	p.run("diff", "--detailed-exitcode").exits(2)
+}
+
+func shortWayHidesANewSecret(p *provenStory) {
+	p.declare("version: 1.0.0, wait: false, forceNamespace: '{{ .Values.place }}'")
+	releases := p.read("keelson.yaml")
+	p.write("place.yaml", "place: $NS")
+	p.removeFile("keelson.yaml")
+	p.write("keelson.yaml.gotmpl", "environments: {default: {clusters: [alpha], values: [place.yaml]}}\n---\n"+releases)
+	p.install(deployment("web", 1, "image: never-ready"))
+	p.takesShortWay(true)
+	p.encrypt("place.yaml", "place: $NS")
+	p.replace("keelson.yaml.gotmpl", "values: [place.yaml]", "secrets: [place.yaml]")
+	p.run("status").exits(1).has("Progressing")
+}
+
+func shortWayStoresNoNameFromASecret(p *provenStory) {
+	p.create(secret("pointer", "name: known-to-few"))
+	p.install(`{{ $name := (lookup "v1" "Secret" .Release.Namespace "pointer").data.name | b64dec }}` +
+		`{{ if lookup "v1" "ConfigMap" .Release.Namespace $name }}# found{{ end }}`)
+	p.takesShortWay(false).exits(0)
 }
 
 func shortWayServesAnAdoptedRelease(p *provenStory) {

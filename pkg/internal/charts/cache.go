@@ -33,6 +33,14 @@ func (c cache) archivePath(from origin, digest string) string {
 
 func (c cache) pinPath(from origin, pin string) string { return c.path(from, shortHash(pin)+".pin") }
 
+func (c cache) has(from origin, digest string) bool {
+	if c.root == "" || !digestFormat.MatchString(digest) {
+		return false
+	}
+	_, err := os.Stat(c.archivePath(from, digest))
+	return err == nil
+}
+
 // read returns nil unless the archive is there and intact.
 func (c cache) read(from origin, digest string) []byte {
 	if c.root == "" || !digestFormat.MatchString(digest) {

@@ -31,6 +31,8 @@ type Chart struct {
 	loaded        *chart.Chart
 	loadedByHelm4 func() (*chart.Chart, error)
 	unreadByHelm3 func() []string
+	// packed is set if Digest is that of an archive.
+	packed bool
 }
 
 func newChart(loaded *chart.Chart, digest string) *Chart {
@@ -92,7 +94,9 @@ func (s *Store) load(data []byte) (*Chart, error) {
 			return nil, fmt.Errorf("not a valid chart archive, as `helm package` makes: %w", err)
 		}
 		sortSubcharts(loaded)
-		return newChart(loaded, digest), nil
+		c := newChart(loaded, digest)
+		c.packed = true
+		return c, nil
 	})
 }
 

@@ -87,15 +87,6 @@ func (s *Store) pinnedDigest(req request) string {
 	return req.digest
 }
 
-// pin notes in the cache which archive a version stands for.
-func (s *Store) pin(req request, version, digest string) {
-	if req.manifest != "" {
-		s.cacheFailed(s.cache.pin(req.origin, req.pin(), digest))
-	} else if isExact(version) {
-		s.cacheFailed(s.cache.pin(req.origin, pinName(req.name, version), digest))
-	}
-}
-
 // cachedArchive checks a signature on every use, since the keyring may have changed. An archive that
 // does not pass counts as absent, so that the origin decides, as it would with an empty cache.
 func (s *Store) cachedArchive(req request, version, digest string) *Chart {
@@ -141,7 +132,11 @@ func (s *Store) ask(ctx context.Context, req request) (*Chart, string, error) {
 	if req.digest != "" && c.Digest != req.digest {
 		return nil, "", lockMismatch(req, c.Digest)
 	}
-	s.pin(req, found.version, c.Digest)
+	if req.manifest != "" {
+		s.cacheFailed(s.cache.pin(req.origin, req.pin(), c.Digest))
+	} else if isExact(found.version) {
+		s.cacheFailed(s.cache.pin(req.origin, pinName(req.name, found.version), c.Digest))
+	}
 	return c, found.version, nil
 }
 

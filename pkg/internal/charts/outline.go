@@ -2,6 +2,10 @@ package charts
 
 import (
 	"context"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/keelson/keelson/pkg/internal/model"
 )
@@ -32,14 +36,13 @@ func (s *Store) findDigest(ctx context.Context, ref model.ChartRef) string {
 	if err != nil || req.keyring != nil || req.manifest != "" && isExact(req.constraint) {
 		return ""
 	}
-	if digest := s.pinnedDigest(req); digest != "" {
+	if digest := s.pinnedDigest(req); req.digest != "" || s.cache.has(req.origin, digest) {
 		return digest
 	}
 	found, err := s.resolve(ctx, req)
-	if err != nil || found.digest == "" {
+	if err != nil {
 		return ""
 	}
-	s.pin(req, found.version, found.digest)
 	return found.digest
 }
 
@@ -49,6 +52,22 @@ func (c *Chart) Named(name, version string) *Chart {
 		return c
 	}
 	return &Chart{Name: name, Version: version, Digest: c.Digest, RenderDigest: c.RenderDigest}
+}
+
+// BeyondDigest stands for the files that templates can read, and that a folder's digest leaves out: the
+// signatures under charts/.
+func (c *Chart) BeyondDigest() (digests []string) {
+	if c.loaded == nil || c.packed {
+		return nil
+	}
+	for _, part := range slices.AppendSeq([]*chart.Chart{c.loaded}, descendants(c.loaded)) {
+		for _, file := range part.Files {
+			if strings.HasPrefix(file.Name, "charts/") {
+				digests = append(digests, file.Name+" "+digestOf(file.Data))
+			}
+		}
+	}
+	return digests
 }
 
 // HasWarnings reports whether loading the chart gives a warning.

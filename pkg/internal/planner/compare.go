@@ -142,7 +142,8 @@ func (c compared) findDrift(ctx context.Context, forecast decision) (objects []*
 		objects = append(objects, c.storedObject(object, c.id))
 	}
 	c.findings.checkEach(objects, func(o *Object) error {
-		if o.Live = c.provenDefinition(o); o.Live != nil {
+		o.Live = c.provenDefinition(o)
+		if o.Live != nil {
 			return nil
 		}
 		if err := c.read(ctx, o); err != nil {

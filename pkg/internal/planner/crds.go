@@ -25,7 +25,8 @@ func (w *writePlanner) planCRDs(ctx context.Context) (crds []*Object) {
 		}
 	}
 	w.planCRDsFirst(crds, func(o *Object) error {
-		if o.Live = w.provenDefinition(o); o.Live != nil {
+		o.Live = w.provenDefinition(o)
+		if o.Live != nil {
 			return nil
 		}
 		if err := w.locate(ctx, o); err != nil {

@@ -72,6 +72,9 @@ func sightingOf(ref model.Ref, found map[string]any) helm.Sighting {
 	hash := sha256.New()
 	for _, object := range objectsIn(ref, found) {
 		fmt.Fprintln(hash, cluster.VersionOf(object))
+		if diff.Meta(object, "resourceVersion") == "" { // as in metrics, which are made for each request
+			fmt.Fprintln(hash, object)
+		}
 	}
 	return helm.Sighting{Ref: ref, Version: fmt.Sprintf("%x", hash.Sum(nil))}
 }

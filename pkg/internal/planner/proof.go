@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -34,7 +35,8 @@ func (r *Release) WantsProof(apis *cluster.APIs) bool {
 // mayHaveProof is false for a post-renderer, which may depend on anything. It is false too where a secret may be in a
 // patch, since the record does not have those, and a digest of one would let the record's reader test a guess.
 func (c Chart) mayHaveProof() bool {
-	return c.Shape.PostRenderer == nil && !(c.Secrets.present() && (c.Shape.Patched() || len(c.Shape.Manifests) > 0))
+	mayHideSecret := c.Secrets.present() && (c.Shape.Patched() || len(c.Shape.Manifests) > 0)
+	return c.Shape.PostRenderer == nil && !mayHideSecret
 }
 
 // Proofs plans the requests against the cluster as it is now, and returns a proof for each that lacks one and can have one.
@@ -61,7 +63,17 @@ func (c recordsCompared) rendersStored() bool {
 	if !c.isSettled() || !c.facts.SameAsLast || c.facts.Unstable || c.render.ReadsClock || chart.HasWarnings() {
 		return false
 	}
-	return !c.hasHadSecrets() || c.previous.HasValues(chart.Values) // a proof must tell of no secret that the record lacks
+	// A proof must tell of no secret that the record lacks.
+	return !c.hasHadSecrets() || c.previous.HasValues(chart.Values) && !c.mayLookUpBySecret()
+}
+
+// mayLookUpBySecret reports whether the name in a lookup may come from a Secret that an earlier one has read, and is not in the record.
+func (c recordsCompared) mayLookUpBySecret() bool {
+	if !c.masking.lookups.sawSecret() || len(c.sightings) == 0 {
+		return false
+	}
+	isNew := func(name string) bool { return name != c.id.Namespace && !strings.Contains(c.previous.Text, name) }
+	return slices.ContainsFunc(c.sightings[1:], func(seen helm.Sighting) bool { return isNew(seen.Ref.Namespace) || isNew(seen.Ref.Name) })
 }
 
 // newProof returns nil unless the plan has nothing to say, for reasons that a proof can hold.
@@ -98,10 +110,11 @@ func (c compared) newProof(ctx context.Context) *helm.Proof {
 
 // digestOf stands for all that decides a render, and how its CRDs compare with the cluster's.
 func (s *scope) digestOf(input helm.Input) string {
+	chart, _ := s.Chart()
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{ // these have only texts
 		s.planner.options.Build, runtime.Version(), helm.Version(model.Helm3), helm.Version(model.Helm4),
-		input.Digest(), s.options.CRDs, s.options.IgnoreDifferences, s.Ignore,
+		input.Digest(), s.options.CRDs, s.options.IgnoreDifferences, s.Ignore, chart.Secrets.present(), s.masking.paths,
 	})
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }

@@ -46,6 +46,9 @@ func recall(ctx context.Context, o observed, apis *cluster.APIs, crds definition
 	if proof == nil || !o.definitionsStand(ctx, proof, crds) || !sightingsStand(proof.Lookups, input.Lookup) {
 		return rendered{}, false
 	}
+	if o.hasHadSecrets() && !proof.Record.Hidden.Known() { // finding the places of the secrets takes the chart
+		return rendered{}, false
+	}
 	if o.planner.options.Display.Advice && !proof.ValuesRead { // the warnings about the values are worded from the chart
 		o.load(ctx)
 	}
