@@ -37,7 +37,8 @@ func Hunks(before, after any, context int) []model.Hunk {
 		var hunk model.Hunk
 		from, to, located := h.FromLine-1, h.ToLine-1, false
 		for _, l := range h.Lines {
-			line := model.Line{Op: ' ', Text: redact.Untag(strings.TrimSuffix(l.Content, "\n"))}
+			// A copy, or the line would keep the whole object's text in memory.
+			line := model.Line{Op: ' ', Text: strings.Clone(redact.Untag(strings.TrimSuffix(l.Content, "\n")))}
 			switch l.Kind {
 			case udiff.Delete:
 				line.Op = '-'
