@@ -118,14 +118,15 @@ func (w *wandering) events() map[string]func() {
 		"an ignore rule":       w.addIgnoreRule,
 		"a patch":              setting("strategicMergePatches", "[{"+settingsHeader+", data: {patched: 'yes'}}]"),
 		"a secret":             w.changeSecret,
-		"a rival":              w.addRival,
+		"a shared CRD":         w.addRival(crd("Gadget", "description: first")),
+		"a rival":              w.addRival(crd("Widget", "description: other"), configMap("settings", "a: b")),
 		"a hand edit":          w.editByHand("ConfigMap/settings", "data: {text: mine}", "metadata: {labels: {by: me}}"),
-		"a hand edit to a CRD": w.editByHand(gadgetCRD, "metadata: {labels: {by: me}}", "spec: {names: {listKind: Edited}}"),
-		"a hand edit to crds/": w.editByHand(widgetCRD, "metadata: {annotations: {team: mine}}", "spec: {names: {listKind: Edited}}"),
+		"a hand edit to a CRD": w.editByHand(gadgetCRD, "metadata: {labels: {by: me}}", "spec: {names: {listKind: Gadgetry}}"),
+		"a hand edit to crds/": w.editByHand(widgetCRD, "metadata: {annotations: {team: mine}}", "spec: {names: {listKind: Widgetry}}"),
 		"a deletion":           func() { w.remove(w.pick("ConfigMap/settings", widgetCRD, gadgetCRD)) },
 		"a looked-up object":   func() { w.toggle("ConfigMap/outside", configMap("outside", "a: two")) },
 		"a looked-up list": func() {
-			w.toggle("ServiceAccount/extra", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: extra}}")
+			w.toggle("ServiceAccount/extra", extraAccount)
 		},
 		"an API": func() { w.toggle("CustomResourceDefinition/foreigns.$GROUP", crd("Foreign", "")) },
 		"a revision of Helm's": func() {
@@ -136,7 +137,10 @@ func (w *wandering) events() map[string]func() {
 	}
 }
 
-const settingsHeader = "apiVersion: v1, kind: ConfigMap, metadata: {name: settings}"
+const (
+	settingsHeader = "apiVersion: v1, kind: ConfigMap, metadata: {name: settings}"
+	extraAccount   = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: extra}}"
+)
 
 func (w *wandering) addIgnoreRule() {
 	w.settings["ignoreDifferences"] = w.pick(
@@ -151,9 +155,11 @@ func (w *wandering) changeSecret() {
 }
 
 // addRival declares a release that has one of the same objects, with the same content or another.
-func (w *wandering) addRival() {
-	w.chart("rival", w.pick(crd("Gadget", "description: first"), crd("Widget", "description: other"), configMap("settings", "a: b")))
-	w.others = []string{"  - {name: rival, namespace: $NS, chart: ./charts/rival}"}
+func (w *wandering) addRival(choices ...string) func() {
+	return func() {
+		w.chart("rival", w.pick(choices...))
+		w.others = []string{"  - {name: rival, namespace: $NS, chart: ./charts/rival}"}
+	}
 }
 
 func (w *wandering) renameCluster() {

@@ -17,7 +17,8 @@ func (in Input) Digest() string {
 	out := bufio.NewWriter(hash)
 	_ = json.NewEncoder(out).Encode([]any{ // these have only texts, whole numbers and booleans
 		in.ID.Namespace, in.ID.Name, in.Chart.Digest, in.Chart.BeyondDigest(), in.Chart.Kind, in.Shape, in.Shape.DeclaredNamespace,
-		in.HelmVersion, in.Capabilities, in.Revision, in.Install, in.Lookup == nil, in.SkipSchema, in.ShiftClock, in.PinChance, in.ForPrinting,
+		in.HelmVersion, in.Capabilities, in.Revision, in.Install, in.Lookup == nil,
+		in.SkipSchema, in.ShiftClock, in.PinChance, in.ForPrinting,
 	})
 	writeTyped(out, in.Values)
 	_ = out.Flush() // a hash takes every write
