@@ -125,9 +125,9 @@ func (p *provenStory) install(documents ...string) {
 }
 
 func shortWaySeesEveryHandEdit(p *provenStory) {
-	p.install(deployment("web", 1, "image: web"))
+	p.install(deployment("web", 1, "image: web"), configMap("counter", "round: '{{ .Values.round }}'"))
 	const anySchema = "spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}"
-	for _, edit := range [][2]string{
+	for i, edit := range [][2]string{
 		{"ConfigMap/settings", "data: {a: mine}"},
 		{"ConfigMap/settings", "metadata: {labels: {by: me}}"},
 		{"Deployment/web", "metadata: {annotations: {by: me}}"},
@@ -139,7 +139,12 @@ func shortWaySeesEveryHandEdit(p *provenStory) {
 	} {
 		p.takesShortWay(true).exits(0)
 		p.edit(edit[0], edit[1])
-		p.equal(p.takesShortWay(false).exits(2).target("app").changes(), []string{p.expand("drift " + edit[0])})
+		drift := []string{p.expand("drift " + edit[0])}
+		p.equal(p.takesShortWay(false).exits(2).target("app").changes(), drift)
+		// An upgrade keeps the edit, and so must leave no proof.
+		p.write("values.yaml", fmt.Sprint("round: ", i))
+		p.ok("apply").has("1 upgraded")
+		p.equal(p.takesShortWay(false).exits(2).target("app").changes(), drift)
 		p.ok("apply", "--overwrite-drift")
 	}
 	_, short := p.onNewMachine("diff", "--out", "plan.json")

@@ -95,6 +95,8 @@ func (o *Object) StaysDeleted() bool { return o.deletedByHand && o.Change == "" 
 
 func (o *Object) changes() bool { return o.Change != "" }
 
+func (o *Object) isShown() bool { return o.changes() || o.Drifted() }
+
 // overwrites reports whether writing the object undoes the edit.
 func (o *Object) overwrites(edit diff.Edit) bool {
 	return o.changes() && (edit.Conflict || o.merge.Overwrite || o.Change != plan.Update)

@@ -58,7 +58,7 @@ func present(ctx context.Context, p planned, refusals []plan.Refusal) *Release {
 		return func(text string) string { return held.Text(p.masking.filter.Field(text)) }
 	})
 	p.noteUpgradeOfValues()
-	shown := slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.changes() && !o.Drifted() })
+	shown := slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.isShown() })
 	shown = append(shown, p.shownTests()...)
 	var known evidence
 	if len(shown) > 0 || len(refusals) > 0 || len(p.findings.notes) > 0 || p.decision.Action != plan.None || p.decision.Adopt {

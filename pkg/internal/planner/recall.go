@@ -103,8 +103,10 @@ func (r rendering) provenDefinition(o *Object) map[string]any {
 // isQuiet reports whether the plan leaves the release alone, and has no object to show.
 func (c compared) isQuiet() bool {
 	d := classify(c.facts)
-	return d.Action == plan.None && !d.Adopt && !c.facts.Drifted && !c.findings.failed() && len(c.findings.notes) == 0 &&
-		len(c.findDuplicates()) == 0
+	if d.Action != plan.None || d.Adopt || c.findings.failed() || len(c.findings.notes) > 0 || len(c.findDuplicates()) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(c.crds, c.standing), (*Object).isShown)
 }
 
 // inFull starts again with a target whose render was recalled. It leaves any other as it is.
