@@ -38,6 +38,11 @@ func newDiff(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if planned.HasInput(string(out)) {
+			return &app.UsageError{
+				Message: "--out would overwrite " + string(out) + ", which the state reads; name another file, such as plan.json",
+			}
+		}
 		run := planned.Unapplied()
 		if out != "" {
 			// What is printed is read back from what is saved, so that show prints the same.

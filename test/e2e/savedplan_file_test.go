@@ -265,6 +265,22 @@ func TestMistakesInTheFlagsOfSavedPlans(t *testing.T) {
 	s.fails("diff", "--out", "folder").has("save the plan", "folder")
 }
 
+func TestAPlanIsNotSavedOverItsInputs(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "a: one"))
+	s.write("values.yaml", "a: one")
+	s.encrypt("secrets.yaml", "password: "+newPassword)
+	s.state("app, values: [values.yaml], secrets: [secrets.yaml]")
+	s.check(os.Symlink("keelson.yaml", filepath.Join(s.dir, "link.json")))
+	for _, input := range []string{"keelson.yaml", "./values.yaml", "secrets.yaml", "link.json"} {
+		before := s.read(input)
+		s.run("diff", "--out", input).exits(3).has("would overwrite " + input)
+		s.equal(s.read(input), before)
+	}
+	s.savePlan()
+	s.savePlan()
+}
+
 func TestAPlanIsBoundToItsStateAndItsClusters(t *testing.T) {
 	s := newStory(t)
 	s.app(configMap("settings", "a: one"))

@@ -38,6 +38,9 @@ func (a *App) Plan(ctx context.Context, options PlanOptions) (*Planned, error) {
 	return w.planRun(ctx, options)
 }
 
+// HasInput reports whether the plan was made from a file.
+func (p *Planned) HasInput(path string) bool { return p.workspace.state.HasRead(path) }
+
 // openForPlan keeps a write that names no environment to those that its branch may write to.
 func (a *App) openForPlan(ctx context.Context, options PlanOptions) (*workspace, error) {
 	if options.Rollback != nil {

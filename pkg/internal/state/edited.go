@@ -44,6 +44,22 @@ func (s *State) OwnFiles(ctx context.Context) (files []*textfile.Verbatim, err e
 	return files, nil
 }
 
+// HasRead reports whether a file is, under any name, one of the state, values, secrets or lock files of this run.
+func (s *State) HasRead(path string) bool {
+	file, err := os.Stat(path)
+	if err != nil || !file.Mode().IsRegular() {
+		return false
+	}
+	paths := s.LockFiles(false)
+	for _, r := range []*reader{s.reader, s.keyless} {
+		paths = slices.Concat(paths, r.files.Keys(), r.secretFiles.Keys())
+	}
+	return slices.ContainsFunc(paths, func(read string) bool {
+		other, err := os.Stat(read)
+		return err == nil && os.SameFile(file, other)
+	})
+}
+
 // reload also returns the paths that it has read.
 func (s *State) reload(ctx context.Context, edits []textfile.Edit) (*State, []string, error) {
 	options := s.options
