@@ -3,10 +3,12 @@ package state
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
+	"github.com/keelson/keelson/pkg/internal/helmfile"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/secrets"
 	"github.com/keelson/keelson/pkg/internal/statefile"
@@ -60,7 +62,7 @@ func (s *State) Fingerprint(ctx context.Context, target *model.Target) (Fingerpr
 	for _, rendering := range src.doc.renderings {
 		templates = append(templates, rendering.templates...)
 	}
-	templates = slices.Concat(templates, r.fieldTemplates(src.spec), own.templates)
+	templates = slices.Concat(templates, r.fieldTemplates(src.spec), own.templates, r.secretArguments(src, encrypted))
 	// An error is not returned here, since a template that fails on a placeholder may work with the real value.
 	dependsOnAll := valuesErr != nil || state.tainted || len(outerTemplates) > 0 || storeDecides
 	for _, template := range templates {
@@ -155,6 +157,23 @@ func (r *reader) fieldTemplates(spec *statefile.ReleaseSpec) (templates []analys
 	}
 	if condition := analyseCondition(spec); condition.readsValues() {
 		templates = append(templates, condition)
+	}
+	return templates
+}
+
+// secretArguments returns the post-renderer's arguments and the labels that may read a secret. Both can change what is
+// deployed, since a values file may print a label. What the others write is in the fingerprint already.
+func (r *reader) secretArguments(src *source, encrypted map[string]any) (templates []analysis) {
+	fields := slices.Clone(src.settings.PostRendererArgs)
+	labels := helmfile.Labels(&src.doc.spec, src.spec)
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		fields = append(fields, labels[key])
+	}
+	mayReadSecret := func(template analysis) bool { return template.mayReadSecret(encrypted) }
+	for _, field := range fields {
+		if called := r.withHelpers(r.analyse(field.Value), field.Dir); slices.ContainsFunc(called, mayReadSecret) {
+			templates = append(templates, called...)
+		}
 	}
 	return templates
 }

@@ -27,6 +27,21 @@ func TestFingerprintsListWhatATargetDependsOn(t *testing.T) {
 			template:    "a: {{ .Values.second }}\nb: {{ .Values.first | quote }}",
 			ciphertexts: []any{stored.Second, stored.First},
 		},
+		"arguments and labels that read no secret": {
+			template: "a: 1",
+			keys:     `, postRenderer: p, postRendererArgs: ['{{ .Values.app.enabled }}'], labels: {l: '{{ .Release.Name }}'}`,
+		},
+		"a post-renderer's argument": {
+			template: "a: 1", keys: `, postRenderer: p, postRendererArgs: ['{{ .Values.first }}']`,
+			ciphertexts: []any{stored.First},
+		},
+		"a label": {
+			template: "a: {{ .Release.Labels.l }}", keys: `, labels: {l: '{{ .Values.second }}'}`,
+			ciphertexts: []any{stored.Second},
+		},
+		"a hook's argument, which changes nothing that is deployed": {
+			template: "a: 1", keys: `, hooks: [{events: [presync], command: c, args: ['{{ .Values.first }}']}]`,
+		},
 		"a branch on a secret": {
 			template:    "{{ if .Values.first }}a: 1{{ end }}",
 			ciphertexts: []any{stored.First, all}, dependsOnAll: true,
