@@ -76,3 +76,16 @@ func TestTheDebugLogHasNoSelectorThatIsMadeFromASecret(t *testing.T) {
 	s.fails("apply", "--debug").has("/pods?watch=true").hidesLogin()
 	s.run("doctor", "--debug").has("/pods").hidesLogin()
 }
+
+func TestTheDebugLogHasNoLookupThatIsMadeFromASecret(t *testing.T) {
+	lookUp := func(name string) string {
+		return `{{ if lookup "v1" "ConfigMap" "$NS" (` + name + ` | trunc 6 | lower) }}# found{{ end }}`
+	}
+	s := newLoginStory(t, configMap("settings", "a: b"), lookUp(".Values.pw"))
+	s.diffHidesLogin(0).has("path=(hidden)")
+	s.ok("apply", "--debug").hidesLogin()
+
+	s.alpha().create(secret("login", "password: Bittern5Sedge"))
+	s.app(configMap("settings", "a: b"), lookUp(`(lookup "v1" "Secret" "$NS" "login").data.password | b64dec`))
+	s.ok("diff", "--debug").has("/secrets/login", "path=(hidden)").lacks("bitter")
+}

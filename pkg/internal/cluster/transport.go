@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/keelson/keelson/pkg/internal/redact"
 )
 
 const (
@@ -110,18 +112,28 @@ func (t *transport) send(request *http.Request) (response *http.Response, err er
 		t.answered()
 	}
 	took := time.Since(start).Round(time.Millisecond)
-	t.log.Debug("request", "method", request.Method, "path", loggedPath(request.URL), "status", status, "took", took)
+	t.log.Debug("request", "method", request.Method, "path", loggedPath(request), "status", status, "took", took)
 	if err != nil {
 		return nil, err
 	}
 	return response, nil
 }
 
+type secretPathKey struct{}
+
+// WithSecretPaths keeps out of the log the path of each request that is made with the context.
+func WithSecretPaths(ctx context.Context) context.Context {
+	return context.WithValue(ctx, secretPathKey{}, true)
+}
+
 // loggedPath leaves out of the query what is taken from objects, such as a pod selector, since a chart may make that from a secret.
-func loggedPath(address *url.URL) string {
-	query := address.Query()
+func loggedPath(request *http.Request) string {
+	if request.Context().Value(secretPathKey{}) != nil {
+		return redact.Mask
+	}
+	query := request.URL.Query()
 	maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "watch" && name != "dryRun" })
-	return (&url.URL{Path: address.Path, RawQuery: query.Encode()}).RequestURI()
+	return (&url.URL{Path: request.URL.Path, RawQuery: query.Encode()}).RequestURI()
 }
 
 // buffered is a body that has arrived whole.
