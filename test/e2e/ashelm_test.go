@@ -97,4 +97,11 @@ func TestACRDWhoseNameIsTakenFailsWithTheReason(t *testing.T) {
 	s.alpha().create(crd("Widget", ""))
 	s.app(strings.ReplaceAll(crd("Widget", ""), "widgets", "gadgets"))
 	s.fails("apply").has("is already in use")
+
+	// The server has filled in the list's kind and the singular, and those stay until the chart names others.
+	s.app(crd("Gadget", ""))
+	s.fails("apply").has(`"WidgetList" is already in use`)
+	s.app(strings.Replace(crd("Gadget", ""), "kind: Gadget", "kind: Gadget, listKind: GadgetList, singular: gadget", 1))
+	s.ok("apply")
+	s.clean()
 }

@@ -60,14 +60,32 @@ func (g *Gate) Hook(ctx context.Context, o Object) error {
 	return errors.Join(err, outcome)
 }
 
+// namingLag is how long an API server may take to judge a CRD's names again.
+const namingLag = 5 * time.Second
+
+// nameClash returns the reason if a CRD's status says that its names are taken.
+func nameClash(live map[string]any) error {
+	names := diff.Path{{Name: "status"}, {Name: "conditions"}, {By: "type", Name: "NamesAccepted"}}.Get(live)
+	if diff.Fields("status").Text(names) != "False" {
+		return nil
+	}
+	return errors.New(reasonOf(names))
+}
+
 // Established waits until the server serves a CRD's kinds.
 func (g *Gate) Established(ctx context.Context, o Object) error {
+	// The answer to a write still has the verdict on the former names, and nothing says which generation a verdict is for.
+	if nameClash(o.Live) != nil {
+		waiting, cancel := context.WithTimeout(ctx, namingLag)
+		defer cancel()
+		_ = g.Client.Follow(waiting, o.Ref, o.Live, func(live map[string]any) bool { // the wait below meets any error again
+			o.Live = live
+			return nameClash(live) == nil
+		})
+	}
 	var outcome error
 	err := g.await(ctx, o.Ref, o.Live, func(live map[string]any) bool {
-		names := diff.Path{{Name: "status"}, {Name: "conditions"}, {By: "type", Name: "NamesAccepted"}}.Get(live)
-		if diff.Fields("status").Text(names) == "False" {
-			outcome = errors.New(reasonOf(names))
-		}
+		outcome = nameClash(live)
 		return outcome != nil || trueCondition(live, "Established") != nil
 	})
 	if errors.Is(err, errOutOfTime) {
