@@ -119,6 +119,8 @@ func (b *browser) is(expression, want string) *browser {
 // seen returns the text that a reader sees in the elements, with single spaces, and a bar between two elements.
 func (b *browser) seen(selector string) *result {
 	b.s.t.Helper()
+	// The page lays out its long parts a frame after they have been scrolled to, and they have no text until then.
+	b.value(`document.querySelectorAll(".release, .timeline li").forEach(e => e.style.contentVisibility = "visible")`)
 	text := b.value(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility())`, selector) +
 		`.map(e => (e.innerText ?? e.textContent).trim().replace(/\s+/g, " ")).join(" | ")`)
 	return &result{s: b.s, args: []string{"browser", selector}, stdout: text}
