@@ -27,17 +27,17 @@ sandbox-down: $(SANDBOX)
 demo: build sandbox ## an install, a promotion, a failure that a gate catches, a rollback and a report
 	scripts/demo
 
-# The end-to-end tests start a sandbox of their own, so they run after the others. Stories spend much of their
+# The end-to-end tests start a sandbox of their own, so they do not run beside the others. Stories spend much of their
 # time waiting, so more run at once than there are cores. The race detector makes each command several times
-# slower, so it watches only the stories in which the most happens at once.
+# slower, so it watches only the stories in which the most happens at once. Vetting is left to lint.
 E2E := -count=1 -parallel 4 -timeout 70m ./test/e2e
 CONCURRENT := AtOnce|Lease|Signal|Random|Cluster|Needs|Twin
 
 test: chromium
-	CGO_ENABLED=1 go test -race -count=1 $$(go list ./... | grep -v /test/e2e)
-	CGO_ENABLED=1 go test -race -run '$(CONCURRENT)' $(E2E)
-	go test -skip '$(CONCURRENT)' $(E2E)
-	go test -C test/sandbox -p 1 -timeout 20m ./...
+	go test -vet=off -skip '$(CONCURRENT)' $(E2E)
+	go test -C test/sandbox -vet=off -p 1 -timeout 20m ./...
+	CGO_ENABLED=1 go test -vet=off -race -count=1 $$(go list ./... | grep -v /test/e2e)
+	CGO_ENABLED=1 go test -vet=off -race -run '$(CONCURRENT)' $(E2E)
 
 test-race: chromium ## every end-to-end test, under the race detector
 	CGO_ENABLED=1 go test -race $(E2E)

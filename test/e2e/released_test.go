@@ -44,7 +44,8 @@ func buildReleased() (releasedBuild, error) {
 		return build, err
 	}
 	return build, createOnce(build.binary, func(path string) error {
-		_, err := runGo(build.source, "build", "-buildvcs=false", "-o", path, "./cmd/keelson")
+		// This takes minutes, in which the stories that are running must not miss their deadlines.
+		_, err := runIn(build.source, "nice", "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-o", path, "./cmd/keelson")
 		return err
 	})
 }
