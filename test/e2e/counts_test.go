@@ -150,7 +150,7 @@ func countRequests(requests []*http.Request) map[string]int {
 		case !resource.MatchString(request.URL.Path) || name == "PUT leases":
 		case request.URL.Query().Has("dryRun"):
 			counts[name+", dry run"]++
-		case request.Method == http.MethodGet && strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata"):
+		case request.Method == http.MethodGet && asksForMetadata(request):
 			counts[name+", metadata"]++
 		default:
 			counts[name]++

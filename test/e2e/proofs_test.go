@@ -60,8 +60,7 @@ func (p *provenStory) onNewMachine(args ...string) (_ *result, short bool) {
 	r := p.run(args...)
 	short = p.archives.Load() == 0
 	for _, request := range p.requests.take() {
-		isWhole := !strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata")
-		if isWhole && strings.Contains(request.URL.Path, "/customresourcedefinitions") {
+		if !asksForMetadata(request) && strings.Contains(request.URL.Path, "/customresourcedefinitions") {
 			short = false
 		}
 	}

@@ -115,3 +115,7 @@ func (r *recorder) writes() (writes []string) {
 	}
 	return writes
 }
+
+func asksForMetadata(request *http.Request) bool {
+	return strings.Contains(request.Header.Get("Accept"), "PartialObjectMetadata")
+}

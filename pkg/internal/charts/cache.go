@@ -33,8 +33,11 @@ func (c cache) archivePath(from origin, digest string) string {
 
 func (c cache) pinPath(from origin, pin string) string { return c.path(from, shortHash(pin)+".pin") }
 
+// couldHold is false if there is no cache, or if the digest is not fit to be part of a path.
+func (c cache) couldHold(digest string) bool { return c.root != "" && digestFormat.MatchString(digest) }
+
 func (c cache) has(from origin, digest string) bool {
-	if c.root == "" || !digestFormat.MatchString(digest) {
+	if !c.couldHold(digest) {
 		return false
 	}
 	_, err := os.Stat(c.archivePath(from, digest))
@@ -43,7 +46,7 @@ func (c cache) has(from origin, digest string) bool {
 
 // read returns nil unless the archive is there and intact.
 func (c cache) read(from origin, digest string) []byte {
-	if c.root == "" || !digestFormat.MatchString(digest) {
+	if !c.couldHold(digest) {
 		return nil
 	}
 	data, err := os.ReadFile(c.archivePath(from, digest))

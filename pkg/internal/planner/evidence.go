@@ -169,10 +169,15 @@ func (p planned) changingKinds(refs []model.Ref) (kinds []string) {
 	return slices.Compact(kinds)
 }
 
+// hasSecrets reports whether the release has secrets of its own, or its chart has read a Secret so far.
+func (s *scope) hasSecrets() bool {
+	chart, _ := s.Chart()
+	return chart.Secrets.present() || s.masking.lookups.sawSecret()
+}
+
 func (o observed) hasHadSecrets() bool {
-	chart, _ := o.Chart()
 	hadSecrets := func(r helm.Revision) bool { return r.Hidden != nil || len(r.SecretPaths) > 0 || o.masking.isBlindTo(r) }
-	return chart.Secrets.present() || o.masking.lookups.sawSecret() || slices.ContainsFunc(o.history, hadSecrets)
+	return o.hasSecrets() || slices.ContainsFunc(o.history, hadSecrets)
 }
 
 // recordsNewestFirst returns the revisions whose objects the plan may show. The one that it keeps comes first.

@@ -82,7 +82,7 @@ func sightingOf(ref model.Ref, found map[string]any) helm.Sighting {
 // lookup reads an object or a list for a chart. What a Secret holds is a secret of the release from then on.
 func (s *scope) lookup(ctx context.Context, ref model.Ref, ahead foreseen) (map[string]any, error) {
 	// The chart may have made the name from a secret, and no twin can tell that yet.
-	if chart, _ := s.Chart(); chart.Secrets.present() || s.masking.lookups.sawSecret() {
+	if s.hasSecrets() {
 		ctx = cluster.WithSecretPaths(ctx)
 	}
 	found, err := s.fetchForChart(ctx, ref, ahead)
