@@ -151,6 +151,7 @@ func (e *environment) app(ctx context.Context) (*app.App, error) {
 		CacheDir:     cache,
 		Mirror:       os.Getenv("KEELSON_CHART_MIRROR"),
 		UserAgent:    "keelson/" + version(),
+		Program:      buildOf(version()),
 		Redactor:     e.redactor,
 		Warn:         e.warn,
 		Say:          func(line string) { fmt.Fprintln(e.stderr, report.Safe(line)) },

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +32,20 @@ func moduleVersion(path string) string {
 var stampedVersion string
 
 func version() string { return cmp.Or(stampedVersion, moduleVersion(modulePath)) }
+
+// buildOf tells this program from any whose code may differ. A version does that, unless it has uncommitted edits or is missing.
+// Then the program's file does.
+func buildOf(name string) string {
+	if name != "dev" && !strings.HasSuffix(name, "dirty") {
+		return name
+	}
+	path, _ := os.Executable() // Stat fails on an empty path
+	file, err := os.Stat(path)
+	if err != nil {
+		return rand.Text()
+	}
+	return fmt.Sprint(name, " ", file.Size(), " ", file.ModTime().UnixNano())
+}
 
 func newVersion(env *environment) *cobra.Command {
 	command := &cobra.Command{

@@ -50,7 +50,7 @@ func setUp() (err error) {
 	world.releasedFlags = sync.OnceValues(listReleasedFlags)
 	world.keelson = filepath.Join(world.work, "keelson")
 	race := fmt.Sprint("-race=", hasRaceDetector()) // as the tests were built, so the libraries are compiled already
-	if _, err := runIn(world.root, "go", "build", race, "-o", world.keelson, "./cmd/keelson"); err != nil {
+	if _, err := runIn(world.root, "go", "build", race, "-buildvcs=false", "-o", world.keelson, "./cmd/keelson"); err != nil {
 		return err
 	}
 	sandboxModule := filepath.Join(world.root, "test/sandbox")

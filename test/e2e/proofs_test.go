@@ -108,6 +108,7 @@ func TestTheShortWay(t *testing.T) {
 		"stores no name that comes from a Secret": shortWayStoresNoNameFromASecret,
 		"serves a release that Helm made":         shortWayServesAnAdoptedRelease,
 		"is renewed only by a run that writes":    shortWayIsRenewedOnlyByAWrite,
+		"is not shared by builds with no version": shortWayIsNotSharedByBuildsWithNoVersion,
 		"leaves a missing chart an error of all":  shortWayLeavesAMissingChartAnError,
 		"needs no proof for the apply to succeed": shortWayNeedsNoProofToSucceed,
 	} {
@@ -293,6 +294,16 @@ func shortWayIsRenewedOnlyByAWrite(p *provenStory) {
 	p.ok("apply").has("1 installed, 1 unchanged")
 	p.takesShortWay(true).exits(0)
 	p.equal(p.revisions("app"), "deployed")
+}
+
+func shortWayIsNotSharedByBuildsWithNoVersion(p *provenStory) {
+	p.ok("version").has("keelson dev ")
+	p.install()
+	p.takesShortWay(true)
+	other := filepath.Join(p.t.TempDir(), "keelson")
+	p.startProgram("cp", p.binary, other).wait().exits(0)
+	p.binary = other
+	p.takesShortWay(false).exits(0)
 }
 
 func shortWayLeavesAMissingChartAnError(p *provenStory) {

@@ -35,6 +35,8 @@ type App struct {
 	CacheDir    string
 	Mirror      string
 	UserAgent   string
+	// Program names this build of Keelson, which trusts no other's proofs.
+	Program string
 
 	Redactor *redact.Redactor
 	// Warn is called from many goroutines, and may be given the same text again.

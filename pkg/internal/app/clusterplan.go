@@ -33,7 +33,7 @@ func (w *workspace) newPlanner(client *cluster.Client, options PlanOptions, plan
 		NeedsWriteAccess: options.Writing,
 		Display:          options.Display,
 		Keys:             keys,
-		Build:            w.UserAgent,
+		Build:            w.Program,
 		NoProofs:         w.NoCache,
 		Engine:           w.engine,
 		Redactor:         w.Redactor,
