@@ -39,10 +39,16 @@ func fateOf(s *plan.Step, d plan.Drift) string {
 		return "it stays deleted while the release is held"
 	case deleted:
 		return "it stays deleted unless you pass " + guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
+	case hasNoEditor(d) && !s.Held:
+		return "the cluster names no editor, as when an ignore rule has been removed; it stays unless you pass " +
+			guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
 	default:
 		return "the edit is kept"
 	}
 }
+
+// hasNoEditor reports whether a field has a value that is not the last revision's, though only Helm or Keelson is known to have set it.
+func hasNoEditor(d plan.Drift) bool { return d.Path != "" && !d.Removed && d.Manager == "" }
 
 // describeDrift says what someone did, and what the step does about it.
 func describeDrift(s *plan.Step, d plan.Drift) (what, fate string) {
@@ -55,6 +61,8 @@ func describeDrift(s *plan.Step, d plan.Drift) (what, fate string) {
 		what = d.Path + " was removed"
 	case d.Added:
 		what = d.Path + " was added"
+	case hasNoEditor(d):
+		what = d.Path + " differs"
 	}
 	if d.Manager != "" {
 		what += " by " + d.Manager
