@@ -21,15 +21,15 @@ func newHistory(env *environment) *cobra.Command {
 	}
 	output := addOutput(command, formatText, formatJSON, formatHTML)
 	command.RunE = env.run(func(command *cobra.Command, a *app.App, _ []string) error {
-		revisions, err := a.History(command.Context())
+		timeline, err := a.History(command.Context())
 		switch {
-		case err != nil && len(revisions) == 0:
+		case err != nil && len(timeline.Revisions) == 0:
 		case output.value == formatJSON:
-			err = cmp.Or(report.HistoryJSON(env.rawStdout, revisions, env.redactor.Text), err)
+			err = cmp.Or(report.HistoryJSON(env.rawStdout, timeline.Revisions, env.redactor.Text), err)
 		case output.value == formatHTML:
-			err = cmp.Or(report.HTML{Mask: env.redactor.Text}.History(env.rawStdout, revisions, err, time.Now()), err)
+			err = cmp.Or(report.HTML{Mask: env.redactor.Text}.History(env.rawStdout, timeline, err, time.Now()), err)
 		default:
-			env.text(false).History(env.stdout, revisions)
+			env.text(false).History(env.stdout, timeline.Revisions)
 		}
 		return err
 	})

@@ -167,7 +167,7 @@ func TestTheReportsOfStatusAndHistoryShowHealthDriftHoldsAndSkew(t *testing.T) {
 	b.seen("#_releases").has("the sale is on", "size")
 	s.run("status", "--output", "html", "--watch").exits(3).has("does not go with --watch")
 
-	b.open(s.ok("history", "--output", "html")).photograph("history")
+	b.open(s.ok("history", "--output", "html").has("History of $NS")).photograph("history")
 	b.seen(".grid tbody tr").has("version skew", "failed, revision 2 web-1.0.0", "held")
 	b.search(kb.Tab, "p").is(`document.getElementById("_count").value`, "1 of 6 shown")
 	b.seen(".list tbody tr").has("alpha $NS/web 2 failed")

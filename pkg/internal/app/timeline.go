@@ -11,8 +11,11 @@ import (
 )
 
 // History returns the stored revisions of the selection, newest first. With an error, it returns those that could be read.
-func (a *App) History(ctx context.Context) ([]model.Revision, error) {
-	_, records, problems := a.openRecords(ctx)
+func (a *App) History(ctx context.Context) (model.Timeline, error) {
+	w, records, problems := a.openRecords(ctx)
+	if w == nil {
+		return model.Timeline{}, problems
+	}
 	timelines, err := mapRecords(a, records, func(r recorded) (revisions []model.Revision, err error) {
 		for _, revision := range r.history {
 			entry, readErr := r.describe(ctx, revision)
@@ -26,7 +29,7 @@ func (a *App) History(ctx context.Context) ([]model.Revision, error) {
 	slices.SortStableFunc(revisions, func(a, b model.Revision) int {
 		return cmp.Or(b.Time.Compare(a.Time), b.Begun.Compare(a.Begun), cmp.Compare(b.Number, a.Number))
 	})
-	return revisions, errlist.Join(problems, err)
+	return model.Timeline{State: w.state.Name, Revisions: revisions}, errlist.Join(problems, err)
 }
 
 // describe reads the body of a revision only if it has no stamp.

@@ -114,3 +114,10 @@ type Revision struct {
 	// Hold is set on the newest revision of a release that is held.
 	Hold *Hold
 }
+
+// Timeline is the history of a state's releases, newest first.
+type Timeline struct {
+	// State is the state's name, if it has one.
+	State     string
+	Revisions []Revision
+}

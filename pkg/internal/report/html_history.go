@@ -12,8 +12,10 @@ import (
 )
 
 // History prints the timeline, beneath a grid of each release's newest revision. Incomplete says what could not be read, if anything.
-func (h HTML) History(out io.Writer, revisions []model.Revision, incomplete error, now time.Time) error {
-	p := page.Page{Title: "History", Headline: page.Label{Text: "No selected release is installed."}}
+func (h HTML) History(out io.Writer, timeline model.Timeline, incomplete error, now time.Time) error {
+	revisions := timeline.Revisions
+	p := page.Page{Title: joinParts(" of ", "History", h.Mask(timeline.State))}
+	p.Headline.Text = "No selected release is installed."
 	p.Facts = facts("Seen", spellTime(now))
 	ids, newest, ofRelease := newAnchors(), map[model.ID]bool{}, map[string]string{}
 	var targets []gridTarget
