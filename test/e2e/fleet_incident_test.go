@@ -41,7 +41,7 @@ func TestAnIncidentOnFiveClusters(t *testing.T) {
 	f.git("checkout", "main")
 	f.git("revert", "--no-edit", bad)
 	revert := f.git("rev-parse", "HEAD")
-	f.ok("apply").has("so this ends the hold by Developer Two").lacks("waiting for the soak")
+	f.ok("apply").has("so applying it ends the hold by Developer Two").lacks("waiting for the soak")
 	f.runs("web", "one one one one one")
 	f.held("")
 	f.clean()

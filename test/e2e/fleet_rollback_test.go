@@ -32,12 +32,11 @@ func TestARollbackHoldsUntilTheStateAgrees(t *testing.T) {
 	s.ok(rollbackApp("--reason", "it is slow")...).has("app: rollback (app 1.0.0; Rollback to 1)", "-   v: two", "1 rolled back")
 	k.is("ConfigMap/settings", "data v", "one")
 	s.helm("helm3", "history", "app").has("Rollback to 1")
-	s.ok(rollbackApp()...).has("is a rollback already")
+	s.ok(rollbackApp()...).has("is a rollback already", "it keeps its hold")
 	s.equal(k.revisions("app"), "superseded superseded superseded deployed")
 
-	s.ok("hold", "-l", "name=app", "--reason", "it is slow")
 	s.app(configMap("settings", "v: two"))
-	s.ok("apply").has("held by", "(it is slow)", "1 held")
+	s.ok("apply").has("held by", "(it is slow)", "1 held", "revert that", "`keelson unhold --cluster alpha -l namespace=$NS,name=app`")
 	s.ok("sync").has("1 held")
 	s.run("diff", "--detailed-exitcode").exits(2)
 	s.fails("destroy", "--yes").has("lift the hold with `keelson unhold` first")
@@ -292,6 +291,45 @@ func TestARollbackToACommitLeavesWhatThatCommitRan(t *testing.T) {
 	f.runs("web", "two one one")
 }
 
+func TestARollbackToTheBadCommitSaysThatNothingGoesBack(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	bad := f.change("web", "bad")
+	f.ok("apply", "--wait=false")
+	f.ok("rollback", "--env", "production", "--to", bad).
+		has("warning: nothing goes back", "name the commit or the revision before it", "2 held").
+		lacks("rolled back")
+	f.runs("web", "bad bad")
+	f.ok("rollback", "--env", "production", "--to", bad+"~1").has("1 rolled back, 1 held").lacks("nothing goes back")
+	f.runs("web", "bad one")
+}
+
+func TestStatusShowsAHoldThatAnApplyWouldEnd(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	f.change("web", "bad")
+	f.ok("apply", "--wait=false")
+	f.ok("rollback", "--env", "production", "--to", "HEAD~1", "--reason", "it is slow")
+	status := []string{"status", "--env", "production", "-l", "name=db"}
+	f.ok(status...).has("in sync, Healthy, held", "(it is slow); an apply of this commit would end the hold")
+	f.ok(append(status, "--output", "json")...).has(`"reason": "it is slow"`)
+
+	f.set("web", "one")
+	f.ok("apply", "--env", "production").has("its edits must be committed to end the hold")
+	f.ok(status...).lacks("held")
+	f.held("eu/web")
+}
+
+func TestARollbackOfAnEnvironmentKeepsSomeonesFreeze(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	f.change("web", "bad")
+	f.ok("apply", "--wait=false")
+	f.ok("hold", "--env", "production", "-l", "name=db", "--reason", "migrating by hand")
+	f.ok("rollback", "--env", "production", "--to", "HEAD~1", "--reason", "it is slow")
+	f.change("web", "one")
+	f.ok("apply", "--env", "production")
+	f.held("eu/db")
+	f.ok("hold").has("migrating by hand")
+}
+
 func TestARollbackToARevertDoesNotBringBackWhatItReverted(t *testing.T) {
 	f := newFleet(t, "", "eu").installed()
 	apply := []string{"apply", "--env", "test", "--wait=false"}
@@ -360,7 +398,9 @@ func TestABranchCannotRollBackOrReleaseProduction(t *testing.T) {
 	team.ok("apply")
 	team.branch("feature")
 	team.ok("hold", "--env", "production", "--reason", "an incident")
-	team.fails("rollback", "--env", "production", "-l", "name=web").has("branch feature may not write to environment production")
+	team.fails("rollback", "--env", "production", "-l", "name=web").
+		has("branch feature may not write to environment production", "run the rollback again").
+		lacks("merge")
 	team.fails("unhold", "--env", "production").has("branch feature may not write to environment production")
 	team.held("beta/web")
 }

@@ -99,7 +99,7 @@ func (p *Planned) order(ctx context.Context, share *branch.Share) error {
 	})
 	blockHeldRenames(p.Plan)
 	if rollback := p.options.Rollback; rollback != nil {
-		p.Warnings = append(p.Warnings, warnOfMixedRollback(p.Steps, *rollback)...)
+		p.Warnings = slices.Concat(p.Warnings, warnOfMixedRollback(p.Steps, *rollback), warnOfIdleRollback(p.Steps, *rollback))
 	} else {
 		// A rollback that an earlier run began may lack that run's consent, and must not stop the other releases.
 		for _, step := range filter(p.Steps, func(s *plan.Step) bool { return s.Back }) {

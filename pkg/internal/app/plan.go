@@ -72,6 +72,9 @@ func (w *workspace) planRun(ctx context.Context, options PlanOptions) (*Planned,
 	header := w.startHeader(ctx, options)
 	// A branch that is refused should have neither a cluster's credentials nor a key, so this needs none.
 	if refusal := access.Refusal(); refusal != nil && options.Writing && len(w.selected.Targets) > 0 {
+		if options.Rollback != nil {
+			refusal.Remedy = "switch to such a branch, and run the rollback again; no flag lifts this"
+		}
 		return &Planned{Plan: refuseAll(header(), w.selected.Targets, *refusal), workspace: w, options: options}, nil
 	}
 

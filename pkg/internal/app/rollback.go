@@ -48,8 +48,7 @@ func (w *workspace) rollbackRequests(
 	ctx context.Context, connections []*connection, targets []*model.Target, options PlanOptions,
 ) ([]planner.Request, error) {
 	asked := options.Rollback
-	reason := cmp.Or(asked.Reason, "rolled back")
-	source := planner.Revision{Hold: new(w.newHold(reason))}
+	source := planner.Revision{Hold: new(w.newHold(asked.Reason))}
 	source.Hold.Diverged = true
 	var err error
 	if revisionNumber.MatchString(asked.To) {
@@ -124,6 +123,16 @@ func warnOfMixedRollback(steps []*plan.Step, options RollbackOptions) (warnings 
 	}
 	slices.Sort(warnings)
 	return slices.Compact(warnings)
+}
+
+// warnOfIdleRollback is for someone who has given --to the bad commit or revision, and not the last good one.
+func warnOfIdleRollback(steps []*plan.Step, options RollbackOptions) []string {
+	isBusy := func(step *plan.Step) bool { return step.Writes() || step.HoldChange != plan.HoldBegins }
+	if options.To == "" || len(steps) == 0 || slices.ContainsFunc(steps, isBusy) {
+		return nil
+	}
+	return []string{fmt.Sprintf("nothing goes back, since the selected releases already run what --to %s names; "+
+		"to undo a change, name the commit or the revision before it", options.To)}
 }
 
 // rollbackHints name the command that undoes each change that has failed.

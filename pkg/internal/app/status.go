@@ -49,7 +49,7 @@ func (a *App) Status(ctx context.Context, watch bool, show func(plan.Run) error)
 	}
 }
 
-// look plans, and gives each installed release its health, whether or not the state waits for it.
+// look plans, and gives each installed release its hold and its health, whether or not the state waits for it.
 func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Request, error)) (plan.Run, error) {
 	connections, connectErr := w.connect(ctx, w.selected.Targets, w.searchedClusters(w.seeksOrphans(PlanOptions{})))
 	requests, err := loadRequests()
@@ -63,6 +63,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 	header := plan.Header{ID: newPlanID(), State: w.state.Name}
 	var mu sync.Mutex
 	healths := map[model.ID]model.Health{}
+	holds := map[model.ID]*model.Hold{}
 	judge := func(part clusterPlan) {
 		installed := filter(part.releases, func(release *planner.Release) bool { return release.History.Exists() })
 		var group errgroup.Group
@@ -73,6 +74,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 				mu.Lock()
 				defer mu.Unlock()
 				healths[release.Target.ID] = health
+				holds[release.Target.ID] = release.History.Hold()
 				return nil
 			})
 		}
@@ -85,6 +87,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 	run := planned.Unapplied()
 	for _, outcome := range run.Outcomes {
 		outcome.Health = healths[outcome.Target.ID]
+		outcome.Hold = holds[outcome.Target.ID] // the plan leaves out one that an apply would end
 	}
 	return run, context.Cause(ctx)
 }

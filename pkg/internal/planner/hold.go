@@ -30,13 +30,15 @@ func (c *compared) reviewHold(ctx context.Context) {
 		c.facts.HoldChange = plan.HoldDiverges
 	case !agrees || !hold.Diverged && !tookOver:
 	// Otherwise an old pipeline that is run again would end the hold, and the next commit would bring the fault back.
-	case !c.leads(hold) || c.uncommitted():
+	case !c.leads(hold):
 		c.findings.note("the state describes what is running, but only the newest commit of the default branch ends a hold")
+	case c.uncommitted():
+		c.findings.note("the state describes what is running, but its edits must be committed to end the hold")
 	default:
 		c.facts.Held = false
 		c.facts.HoldChange = plan.HoldEnds
 		c.standing = nil
-		c.findings.note("the state describes what is running again, so this ends the hold %s", hold)
+		c.findings.note("the state describes what is running again, so applying it ends the hold %s", hold)
 	}
 }
 

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -67,15 +68,30 @@ func (o *observed) settleSource(ctx context.Context) (err error) {
 		o.noWayBack = "it is not installed"
 	default:
 		source.Number, o.noWayBack, err = o.chooseRevision(ctx, source)
-		source.Hold = new(*source.Hold)
-		source.Hold.RollbackFrom = o.history.Last().Number
-		if !o.runs(source.Number) {
-			source.Hold.RollbackTo = source.Number
-		}
+		source.Hold = o.holdFor(source.Number, *source.Hold)
 		o.Source = source
-		o.noteOrigin(source.Hold.RollbackTo)
 	}
 	return err
+}
+
+// holdFor completes the hold of a rollback to a revision. A release that runs it already keeps the hold that it has. Otherwise a
+// rollback of a whole environment would replace someone's freeze with a hold that the next apply ends.
+func (o observed) holdFor(number int, hold model.Hold) *model.Hold {
+	hold.RollbackFrom = o.history.Last().Number
+	switch earlier := o.history.Hold(); {
+	case !o.runs(number):
+		hold.Reason = cmp.Or(hold.Reason, "rolled back")
+		hold.RollbackTo = number
+		o.noteOrigin(number)
+	case earlier != nil && !earlier.Unreadable && o.history.UnfinishedRollback() == 0:
+		seen := hold.Seen
+		hold = *earlier
+		hold.Seen = seen
+		o.findings.note("it keeps its hold %s", earlier)
+	default:
+		hold.Reason = cmp.Or(hold.Reason, "a rollback left it as it was")
+	}
+	return &hold
 }
 
 func (o observed) noteOrigin(number int) {

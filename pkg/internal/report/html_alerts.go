@@ -119,7 +119,7 @@ func (b *pageBuilder) remarks() (remarks []page.Alert) {
 		remarks = append(remarks, alert("warning", page.Changed, warning))
 	}
 	for _, id := range b.Orphans {
-		remarks = append(remarks, alert("orphan", page.Changed, id.String()+" is no longer declared; apply --prune removes it"))
+		remarks = append(remarks, alert("orphan", page.Changed, describeOrphan(id)))
 	}
 	for _, claim := range b.Claims {
 		remarks = append(remarks, alert("claim", page.Quiet, describeClaim(claim)))

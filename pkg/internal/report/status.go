@@ -202,7 +202,7 @@ func statusRemarks(run plan.Run) (remarks []remark) {
 		}
 		for _, s := range steps {
 			if s.Hold != nil {
-				remarks = append(remarks, remark{changed, "hold", fmt.Sprintf("%s is held %s", s.Target.ID, s.Hold)})
+				remarks = append(remarks, remark{changed, "hold", describeHold(s)})
 			}
 			if why := whyBroken(s); s.Broken() {
 				if syncWord(s) == revisionUnfinished {
@@ -225,12 +225,24 @@ func statusRemarks(run plan.Run) (remarks []remark) {
 		remarks = append(remarks, remark{faint, "note", note})
 	}
 	for _, id := range run.Orphans {
-		remarks = append(remarks, remark{changed, "orphan", id.String() + " is no longer declared; apply --prune removes it"})
+		remarks = append(remarks, remark{changed, "orphan", describeOrphan(id)})
 	}
 	for _, warning := range run.Warnings {
 		remarks = append(remarks, remark{changed, "warning", warning})
 	}
 	return remarks
+}
+
+func describeHold(s *plan.Outcome) string {
+	text := fmt.Sprintf("%s is held %s", s.Target.ID, s.Hold)
+	if s.HoldChange == plan.HoldEnds {
+		text += "; an apply of this commit would end the hold"
+	}
+	return text
+}
+
+func describeOrphan(id model.ID) string {
+	return id.String() + " is no longer declared; apply --env ENV --prune removes it"
 }
 
 func whyBroken(s *plan.Outcome) string {

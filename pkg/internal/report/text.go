@@ -130,7 +130,7 @@ func (p *textPrinter) step(s *plan.Outcome) {
 	if s.Held {
 		p.paragraph(changed, "  held ", s.Hold.String())
 	} else if s.HoldChange == plan.HoldBegins {
-		p.paragraph(faint, "  note: ", "places a hold, which lasts until the state describes what is running, or until `keelson unhold`")
+		p.paragraph(faint, "  note: ", "its hold lasts until the state describes what is running, or until `keelson unhold`")
 	}
 	for _, note := range s.Notes {
 		p.paragraph(faint, "  note: ", note)
@@ -165,7 +165,7 @@ func notesOf(run plan.Run) []string {
 
 func (p *textPrinter) remarks(run plan.Run) {
 	if len(run.Orphans) > 0 {
-		p.line(changed, "Orphans (this state installed them and no longer declares them; apply --prune removes them):")
+		p.line(changed, "Orphans (this state installed them and no longer declares them; apply --env ENV --prune removes them):")
 		for _, id := range run.Orphans {
 			p.line(plain, "  %s", id)
 		}
