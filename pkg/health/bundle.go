@@ -169,7 +169,7 @@ func (b *Bundle) addCheck(file string) error {
 	badGroup := group != "" && !groupGlob.MatchString(group)
 	if badGroup || !kindGlob.MatchString(kind) || group == "" && unicode.IsLower(rune(kind[0])) {
 		return b.fileError(file, errors.New("a script belongs in a folder GROUP/Kind of its bundle, or Kind for the core group; "+
-			"move it, or name the folder that holds GROUP as the bundle"))
+			"name the folder that holds GROUP as the bundle, or move the script"))
 	}
 	source, err := b.read(file)
 	b.Checks = append(b.Checks, Check{Group: group, Kind: kind, Path: file, Source: string(source)})

@@ -114,6 +114,8 @@ func TestAClusterThatLeavesItsEnvironmentCanBeCleared(t *testing.T) {
 	team.runs("beta", "db= web=one")
 	team.ok("destroy", "--env", "infra-test", "--cluster", "beta", "--yes").has("cluster beta (in no environment)")
 	team.runs("beta", "db= web=")
+	team.run("destroy", "--cluster", "beta", "--yes").exits(3).has("cluster beta is in no environment, and has no release of this state")
+	team.run("destroy", "--cluster", "bet", "--yes").exits(3).has(`did you mean "beta"?`)
 	team.runs("alpha", "db=one web=one")
 	team.clean().lacks("orphan")
 }

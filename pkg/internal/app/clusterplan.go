@@ -94,8 +94,8 @@ func (w *workspace) planCluster(ctx context.Context, conn *connection, f fleet, 
 		}
 		part.orphans = found.kept
 		if isUnplaced && len(found.kept) > 0 && !removes {
-			part.warnings = append(part.warnings, fmt.Sprintf("cluster %s is in no environment, so only a run that names it "+
-				"removes its orphans: `keelson destroy --cluster %[1]s`", name))
+			part.warnings = append(part.warnings, fmt.Sprintf("cluster %s is in no environment, so no prune of an environment "+
+				"reaches it; remove its orphans with `keelson destroy --cluster %[1]s`", name))
 		}
 		maps.Copy(part.removalClaims, found.claims)
 		requests = append(requests, found.pruned...)

@@ -47,7 +47,7 @@ func (t *turn) gate() *gate.Gate { return newGate(t.Client, t.release, t.progres
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
-	return line
+	return strings.TrimSuffix(line, ":")
 }
 
 // run returns an outcome that tells what was done, which is the plan as it was made at this turn.

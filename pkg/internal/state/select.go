@@ -192,7 +192,11 @@ func (s *State) selectClusters(selection Selection) (clusters, unplaced []*model
 			return nil, nil, &NoMatchError{Message: fmt.Sprintf("cluster %s is not in environment %s, which has %s",
 				entry, strings.Join(s.Environments, ", "), strings.Join(names, ", "))}
 		}
-		matched, err := selector.Clusters(entry, names, s.labelsOf)
+		candidates := names
+		if selection.Unplaced && !strings.Contains(entry, "=") { // a name may be meant for one of those, but labels never are
+			candidates = slices.Concat(names, s.unplacedNames())
+		}
+		matched, err := selector.Clusters(entry, candidates, s.labelsOf)
 		if err != nil {
 			return nil, nil, &NoMatchError{Message: "--cluster: " + err.Error()}
 		}
@@ -202,10 +206,21 @@ func (s *State) selectClusters(selection Selection) (clusters, unplaced []*model
 	return slices.DeleteFunc(slices.Clone(s.Clusters), notPicked), slices.DeleteFunc(slices.Clone(s.Unplaced), notPicked), nil
 }
 
+func (s *State) unplacedNames() (names []string) {
+	for _, cluster := range s.Unplaced {
+		names = append(names, cluster.Name)
+	}
+	return names
+}
+
 func (s *State) labelsOf(cluster string) map[string]string { return s.clusters[cluster].Labels }
 
 // NothingSelected explains a selection that picked no target.
 func (s *State) NothingSelected(selection Selection) error {
+	if len(selection.Clusters) == 1 && len(selection.Selectors) == 0 && slices.Contains(s.unplacedNames(), selection.Clusters[0]) {
+		return &NoMatchError{Empty: true, Message: fmt.Sprintf("cluster %s is in no environment, and has no release of this state; "+
+			"add it to an environment, or remove it from clusters", selection.Clusters[0])}
+	}
 	where := "environment " + strings.Join(s.Environments, ", ")
 	if len(selection.Clusters) > 0 {
 		where += " on " + strings.Join(selection.Clusters, ", ")

@@ -84,6 +84,8 @@ func Explain(err error, text []byte, start model.Position) error {
 		message += "; the document ends before this text, so remove a ... above it, or indent the first key as the others are"
 	case looksLikeTemplate && !strings.Contains(start.File, ".gotmpl"):
 		message += "; quote a value that holds {{, or end the file's name with .gotmpl to render it"
+	case message == "did not find expected key" || message == "did not find expected '-' indicator":
+		message += "; look for a wrong indentation or a stray quote, here or further down"
 	}
 	return position.Errorf("invalid YAML: %s", message)
 }
