@@ -98,19 +98,21 @@ func TestTheShortWay(t *testing.T) {
 	t.Parallel()
 	sandbox := ownSandbox(t, "--clusters", "alpha")
 	for name, story := range map[string]func(*provenStory){
-		"sees every hand edit":                    shortWaySeesEveryHandEdit,
-		"is not taken by an impure render":        shortWayIsNotTakenByAnImpureRender,
-		"lets nobody test a guess":                shortWayLetsNobodyTestAGuess,
-		"passes over a proof that does not fit":   shortWayPassesOverABadProof,
-		"sees a version that is published again":  shortWaySeesARepublishedVersion,
-		"sees every file of a local chart":        shortWaySeesEveryFile,
-		"hides a value that becomes a secret":     shortWayHidesANewSecret,
-		"stores no name that comes from a Secret": shortWayStoresNoNameFromASecret,
-		"serves a release that Helm made":         shortWayServesAnAdoptedRelease,
-		"is renewed only by a run that writes":    shortWayIsRenewedOnlyByAWrite,
-		"is not shared by builds with no version": shortWayIsNotSharedByBuildsWithNoVersion,
-		"leaves a missing chart an error of all":  shortWayLeavesAMissingChartAnError,
-		"needs no proof for the apply to succeed": shortWayNeedsNoProofToSucceed,
+		"sees every hand edit":                      shortWaySeesEveryHandEdit,
+		"is not taken by an impure render":          shortWayIsNotTakenByAnImpureRender,
+		"lets nobody test a guess":                  shortWayLetsNobodyTestAGuess,
+		"passes over a proof that does not fit":     shortWayPassesOverABadProof,
+		"sees a version that is published again":    shortWaySeesARepublishedVersion,
+		"sees a version that is edited in the lock": shortWaySeesAnEditedLock,
+		"sees a new default in what is looked up":   shortWaySeesANewDefault,
+		"sees every file of a local chart":          shortWaySeesEveryFile,
+		"hides a value that becomes a secret":       shortWayHidesANewSecret,
+		"stores no name that comes from a Secret":   shortWayStoresNoNameFromASecret,
+		"serves a release that Helm made":           shortWayServesAnAdoptedRelease,
+		"is renewed only by a run that writes":      shortWayIsRenewedOnlyByAWrite,
+		"is not shared by builds with no version":   shortWayIsNotSharedByBuildsWithNoVersion,
+		"leaves a missing chart an error of all":    shortWayLeavesAMissingChartAnError,
+		"needs no proof for the apply to succeed":   shortWayNeedsNoProofToSucceed,
 	} {
 		t.Run(name, func(t *testing.T) { story(newProvenStory(t, sandbox)) })
 	}
@@ -225,6 +227,32 @@ func shortWayPassesOverABadProof(p *provenStory) {
 	p.takesShortWay(true)
 	p.edit("Secret/sh.helm.release.v1.app.v2", "data: {release: YnJva2Vu}")
 	p.takesShortWay(false).exits(1).has("it is not a Helm release record, or it is damaged")
+}
+
+func shortWaySeesAnEditedLock(p *provenStory) {
+	p.install()
+	p.publish("1.1.0")
+	p.ok("deps")
+	p.takesShortWay(true).exits(0)
+	p.declare("version: 1.1.0")
+	p.replace("keelson.lock", "1.0.0", "1.1.0")
+	const mismatch = "or the lock file was edited"
+	p.fails("diff").has(mismatch) // the cache has the archive of 1.0.0
+	r, _ := p.onNewMachine("diff")
+	r.exits(1).has(mismatch)
+}
+
+func shortWaySeesANewDefault(p *provenStory) {
+	const fields = "properties: {size: {type: integer%s}}"
+	p.create(crd("Pool", fmt.Sprintf(fields, "")))
+	p.install(configMap("pool", `size: '{{ dig "spec" "size" "none" (lookup "$GROUP/v1" "Pool" "$NS" "main") }}'`))
+	p.create("apiVersion: $GROUP/v1\nkind: Pool\nmetadata: {name: main}\nspec: {}")
+	p.ok("sync")
+	p.takesShortWay(true).exits(0)
+	p.edit("CustomResourceDefinition/pools.$GROUP", "spec: {versions: [{name: v1, served: true, storage: true, schema: "+
+		"{openAPIV3Schema: {type: object, properties: {spec: {type: object, "+fmt.Sprintf(fields, ", default: 3")+"}}}}}]}")
+	p.eventually(func() bool { return p.field("Pool/main", "spec size") == "3" }, "the default")
+	p.takesShortWay(false).exits(2)
 }
 
 func shortWaySeesARepublishedVersion(p *provenStory) {

@@ -36,14 +36,6 @@ func (c cache) pinPath(from origin, pin string) string { return c.path(from, sho
 // couldHold is false if there is no cache, or if the digest is not fit to be part of a path.
 func (c cache) couldHold(digest string) bool { return c.root != "" && digestFormat.MatchString(digest) }
 
-func (c cache) has(from origin, digest string) bool {
-	if !c.couldHold(digest) {
-		return false
-	}
-	_, err := os.Stat(c.archivePath(from, digest))
-	return err == nil
-}
-
 // read returns nil unless the archive is there and intact.
 func (c cache) read(from origin, digest string) []byte {
 	if !c.couldHold(digest) {

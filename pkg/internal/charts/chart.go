@@ -33,6 +33,8 @@ type Chart struct {
 	unreadByHelm3 func() []string
 	// packed is set if Digest is that of an archive.
 	packed bool
+	// lockedVersion is set in the outline of a chart that has an entry in the lock file.
+	lockedVersion string
 }
 
 func newChart(loaded *chart.Chart, digest string) *Chart {

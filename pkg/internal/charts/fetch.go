@@ -76,7 +76,14 @@ func (s *Store) cached(req request) *Chart {
 	if req.fresh {
 		return nil
 	}
-	return s.cachedArchive(req, req.version(), s.pinnedDigest(req))
+	c := s.cachedArchive(req, req.version(), s.pinnedDigest(req))
+	// A lock whose version was edited by hand still has the old archive's digest. An origin may also list an archive under
+	// another version than its own, so only the origin's word settles it.
+	isInDoubt := c != nil && req.digest != "" && !sameVersion(c.Version, req.locked)
+	if isInDoubt && s.cache.pinned(req.origin, req.pin()) != req.digest {
+		return nil
+	}
+	return c
 }
 
 // pinnedDigest returns the digest that the lock demands or that the cache has seen, or "".
@@ -191,7 +198,7 @@ func (s *Store) cacheFailed(err error) {
 }
 
 func lockMismatch(req request, got string) error {
-	remedy := "the chart was replaced after it was locked; if you trust the new one, run `keelson deps`"
+	remedy := "the chart was replaced after it was locked, or the lock file was edited; if you trust the new one, run `keelson deps`"
 	if req.origin.mirror {
 		remedy = "put the locked archive in the mirror, or run `keelson deps` to lock the mirror's"
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"helm.sh/helm/v3/pkg/repo"
 
 	"github.com/keelson/keelson/pkg/internal/errlist"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -128,6 +129,16 @@ func TestReplacedChartIsRefusedUntilLockedAgain(t *testing.T) {
 		m.wantWarning("has changed since it was locked")
 		wantText(t, m.want(ref, "1.0.0").Digest, digestOf(archive("app", "1.0.0", changed)))
 	}
+}
+
+func TestLockedChartThatIsListedUnderAnotherVersionComesFromTheCache(t *testing.T) {
+	m, r := newMachine(t), newRepository(t, "1.0.0")
+	r.edit(t, func(listed *repo.ChartVersion) { listed.Version = "1.0.1" })
+	all := refs{r.ref("^1")}
+	wantText(t, m.deps(lockPath(t), all, all), ">1.0.1")
+	r.seen()
+	m.want(all[0], "1.0.0")
+	r.wantRequests(t)
 }
 
 func TestLockAndMirror(t *testing.T) {

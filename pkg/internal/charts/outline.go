@@ -17,39 +17,42 @@ func (s *Store) Outline(ctx context.Context, ref model.ChartRef) *Chart {
 		return nil
 	}
 	outline, _ := s.outlines.Do(ref, func() (*Chart, error) { // it has no error of its own
-		digest := s.findDigest(ctx, ref)
+		digest, locked := s.findDigest(ctx, ref)
 		if !digestFormat.MatchString(digest) {
 			return nil, nil
 		}
-		return &Chart{Digest: digest, RenderDigest: digest}, nil
+		return &Chart{Digest: digest, RenderDigest: digest, lockedVersion: locked}, nil
 	})
 	return outline
 }
 
-// findDigest asks the lock, then the cache, and then the origin, as Get does.
-func (s *Store) findDigest(ctx context.Context, ref model.ChartRef) string {
+// findDigest asks the lock, then the cache, and then the origin, as Get does. It also returns the version in the lock, if any.
+func (s *Store) findDigest(ctx context.Context, ref model.ChartRef) (digest, locked string) {
 	req, err := s.lockedRequest(ref)
 	if err == nil {
 		req, err = s.throughMirror(req)
 	}
 	// A signature, and a version that is given beside a digest, are checked against the archive.
 	if err != nil || req.keyring != nil || req.manifest != "" && isExact(req.constraint) {
-		return ""
+		return "", ""
 	}
-	if digest := s.pinnedDigest(req); req.digest != "" || s.cache.has(req.origin, digest) {
-		return digest
+	if digest := s.pinnedDigest(req); req.digest != "" || s.cache.read(req.origin, digest) != nil {
+		return digest, req.locked
 	}
 	found, err := s.resolve(ctx, req)
 	if err != nil {
-		return ""
+		return "", ""
 	}
-	return found.digest
+	return found.digest, req.locked
 }
 
-// Named gives an outline its name and version. A loaded chart keeps its own.
+// Named gives an outline its name and version. A loaded chart keeps its own, and so does an outline whose lock names another version.
 func (c *Chart) Named(name, version string) *Chart {
 	if c.loaded != nil {
 		return c
+	}
+	if c.lockedVersion != "" && !sameVersion(c.lockedVersion, version) {
+		version = c.lockedVersion
 	}
 	return &Chart{Name: name, Version: version, Digest: c.Digest, RenderDigest: c.RenderDigest}
 }

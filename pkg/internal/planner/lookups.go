@@ -72,7 +72,8 @@ func sightingOf(ref model.Ref, found map[string]any) helm.Sighting {
 	hash := sha256.New()
 	for _, object := range objectsIn(ref, found) {
 		fmt.Fprintln(hash, cluster.VersionOf(object))
-		if diff.Meta(object, "resourceVersion") == "" { // as in metrics, which are made for each request
+		// An object can change under one version, as when its CRD gains a default. A Secret cannot, and its data must stay out.
+		if !ref.Is("", "Secret") {
 			fmt.Fprintln(hash, object)
 		}
 	}
