@@ -252,6 +252,30 @@ func TestUpdateDragsNoReleaseAlong(t *testing.T) {
 	}
 }
 
+func TestUpdateLeavesAVersionThatOtherThingsDependOn(t *testing.T) {
+	s, _, head := newShop(t, "web 1.0.0 1.1.0", "db 2.0.0")
+	head += "environments: {test: {clusters: [alpha]}, live: {clusters: [beta]}}\n"
+	const (
+		web = "web, chart: main/web, clusters: [alpha], version: &v 1.0.0"
+		db  = "db, chart: main/db, clusters: [beta], version: 2.0.0"
+	)
+	s.write("1.0.0.yaml", "a: b\n")
+	s.write("random.yaml.gotmpl", "a: {{ randAlpha 20 }}\n")
+	for objection, releases := range map[string][]string{
+		"change the values of beta/$NS/db in live, which is not selected": {web, db + ", values: [{tag: *v}]"},
+		"decides more than a chart's version":                             {web, db + ", dependencies: [{chart: main/web, version: *v}]"},
+		"the values of alpha/$NS/web could no longer be read":             {web + ", values: ['{{ .Release.ChartVersion }}.yaml']"},
+	} {
+		s.write("keelson.yaml", head+shopReleases(releases...))
+		before := s.read("keelson.yaml")
+		s.fails("outdated", "--update", "minor", "--env", "test").has(objection)
+		s.equal(s.read("keelson.yaml"), before)
+	}
+	s.write("keelson.yaml", head+shopReleases(web+", values: [{tag: *v}]", db+", values: [random.yaml.gotmpl]"))
+	s.ok("outdated", "--update", "minor", "--env", "test")
+	s.equal(s.versions("-l", "name=web"), "web=1.1.0")
+}
+
 func TestUpdateSaysWhatItCannotEdit(t *testing.T) {
 	s, _, head := newShop(t, "web 1.0.0 1.0.1 1.0.2 1.0.3 1.0.4 1.0.5 1.0.6-private.build.77 1.0.9", "short 1.9.0 1.10.0")
 	upstream := *s

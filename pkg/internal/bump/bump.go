@@ -221,16 +221,20 @@ func (p *planner) prove(ctx context.Context, moves []move) (proven []move, proof
 	if len(moves) == 0 {
 		return nil, proof
 	}
-	if t, ok := p.tryMoves(ctx, moves); ok {
+	if t, ok := p.tryMoves(ctx, moves); ok && p.objectToValues(ctx, t.state) == "" {
 		return moves, t
 	}
 	for _, m := range moves {
-		if t, ok := p.tryMoves(ctx, append(slices.Clip(proven), m)); ok {
-			proven, proof = append(proven, m), t
-			continue
-		}
+		t, ok := p.tryMoves(ctx, append(slices.Clip(proven), m))
 		remedy := "change it by hand"
-		if shortVersion.MatchString(m.text) {
+		if ok {
+			objection := p.objectToValues(ctx, t.state)
+			if objection == "" {
+				proven, proof = append(proven, m), t
+				continue
+			}
+			remedy = objection + "; " + remedy
+		} else if shortVersion.MatchString(m.text) {
 			remedy = "put the version in quotes, or YAML reads it as a number"
 		}
 		p.note(slices.Collect(maps.Keys(m.to)), true, "writing %s at %s would not give just that version; %s", m.text, m.place, remedy)

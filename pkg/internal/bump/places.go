@@ -70,6 +70,8 @@ func keyOf(target *model.Target) key { return key{target.Environment, target.ID}
 // declaration is a target's chart, and all else that a new version must leave as it is.
 type declaration struct {
 	address, constraint string
+	// dependencies are the versions of the charts that the release adds to its own.
+	dependencies        string
 	installed, disabled bool
 }
 
@@ -82,6 +84,10 @@ func declarations(s *state.State) (keys []key, all []declaration) {
 		d.address, d.constraint = wish.Address, wish.Constraint
 		if err != nil || wishErr != nil || d.address == "" {
 			d.address, d.constraint = ref.Text, ref.Version
+		}
+		dependencies, _ := s.Dependencies(target) // whoever loads the chart gets the error
+		for _, dependency := range dependencies {
+			d.dependencies += dependency.Chart.Text + " " + dependency.Chart.Version + "\n"
 		}
 		keys, all = append(keys, keyOf(target)), append(all, d)
 	}
