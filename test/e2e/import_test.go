@@ -65,13 +65,13 @@ func TestImportInsertsOnlyTheIncludedFilesName(t *testing.T) {
 	const head = "clusters: {alpha: {}} # include: [not, this]\n"
 	// What is between « and » is inserted.
 	for name, text := range map[string]string{
-		"none":     head + "«\ninclude: [imported.yaml]\n»",
-		"unended":  head + "releases: []«\n\ninclude: [imported.yaml]\n»",
+		"none":     head + "«include: [imported.yaml]\n»",
+		"unended":  head + "releases: []«\ninclude: [imported.yaml]\n»",
 		"flow":     "include: [«imported.yaml, »'a.yaml'] # ours\n" + head,
 		"empty":    head + "include: [«imported.yaml»]\n",
 		"block":    head + "include: # ours\n  # - [old.yaml]\n\n«    - imported.yaml\n»    - a.yaml\n",
 		"windows":  "\ufeffinclude:\r\n«- imported.yaml\r\n»- a.yaml\r\nclusters: {alpha: {}}\r\n",
-		"wide":     "clusters: {alpha: {}} # ü\r\n«\r\ninclude: [imported.yaml]\r\n»",
+		"wide":     "clusters: {alpha: {}} # ü\r\n«include: [imported.yaml]\r\n»",
 		"template": head + "---\n{{ $a := \"a\" }}\ninclude:\n«  - imported.yaml\n»  - {{ $a }}.yaml\n",
 	} {
 		start, rest, _ := strings.Cut(text, "«")

@@ -47,7 +47,8 @@ var includeKey = regexp.MustCompile(
 // the state to see that the edit does what it should.
 func Include(state *textfile.Verbatim, path string) textfile.Edit {
 	text, end := state.Text, state.LineEnd()
-	at, insert := len(text), end+"include: ["+scalar(path)+"]"+end
+	// A blank line before it would become part of a block scalar that keeps its line ends.
+	at, insert := len(text), "include: ["+scalar(path)+"]"+end
 	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		insert = end + insert
 	}
