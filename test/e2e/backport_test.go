@@ -201,6 +201,45 @@ func TestAdviceOnAHandEditSaysWhatItCannotDo(t *testing.T) {
 	s.equal([]any{drift[1].Before, drift[1].After, drift[1].Values.Found}, []any{4.0, 9.0, false})
 }
 
+func TestAdviceSaysWhenEditingOneLineWouldBeWrong(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha()
+	s.chart("app", secret("login", "password: {{ .Values.password }}, token: {{ .Values.token }}"),
+		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: free}\ndata: {{ toJson .Values.config }}",
+		configMap("settings", "low: {{ .Values.low.size }}, high: {{ .Values.high.size }}, mid: {{ .Values.mid.size }}, "+
+			"place: {{ .Values.place }}, plain: {{ .Values.plain }}"))
+	s.write("password.txt", "first-password")
+	s.setenv("TOKEN", "first-token")
+	s.write("base.yaml", "config: {twice: base, once: base}\n")
+	s.write("app.yaml.gotmpl", `
+low: &small
+  size: small
+high: *small
+mid:
+  <<: *small
+place: {{ .Cluster.Name }}
+plain: one
+config: {twice: over}
+password: ref+file://password.txt
+`)
+	s.state("app, values: [base.yaml, app.yaml.gotmpl], env: [{name: token, value: TOKEN}]")
+	s.ok("apply")
+	k.edit("ConfigMap/settings", "data: {high: large, mid: medium, place: elsewhere, plain: two}")
+	k.edit("ConfigMap/free", "data: {twice: null}")
+	k.edit("Secret/login", "stringData: {password: second-password, token: second-token}")
+	advice := []string{
+		`set high.size: "large" in app.yaml.gotmpl:2; other keys may share that line through a YAML anchor`,
+		`set mid.size: "medium" in app.yaml.gotmpl:2; other keys may share`,
+		`set place: "elsewhere" in app.yaml.gotmpl:6; a template computes that line`,
+		`set plain: "two" in app.yaml.gotmpl:7` + "\n",
+		"remove config.twice from app.yaml.gotmpl:8; also remove it from base.yaml:1",
+		`set password: "(hidden)" in the store that app.yaml.gotmpl:9 refers to; leave the reference as it is`,
+		`set token: "(hidden)" in a SOPS file under the release's secrets; also remove it from keelson.yaml:5`,
+	}
+	s.ok("diff", "--out", "plan.json").has(advice...).lacks("second-")
+	s.ok("show", "plan.json").has(advice...)
+}
+
 func TestAdviceOnAnEditedSecretNamesItsKeyAndHidesItsValue(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()

@@ -163,3 +163,15 @@ func TestValuesThatHelmHasReusedAreNotShownAsDefaults(t *testing.T) {
 	s.state("app")
 	s.ok("diff").has(`it relies on the default of level, which changes to "warn"`).lacks("former-", "default of password")
 }
+
+func TestAValueThatOnlyAPatchReadsIsUsed(t *testing.T) {
+	s := newStory(t)
+	s.chart("app", configMap("settings", "tag: '{{ .Values.image.tag }}'"))
+	s.write("charts/app/values.yaml", "image: {tag: one}\n")
+	s.write("patch.yaml.gotmpl", configMap("settings", "team: '{{ .Values.team.name }}'"))
+	s.write("app.yaml", "team: {name: red}\n")
+	s.state("app, values: [app.yaml], strategicMergePatches: [patch.yaml.gotmpl]")
+	s.ok("validate", "--strict")
+	s.write("app.yaml", "team: {name: red}\nimage.tag: two\n")
+	s.fails("validate", "--strict").has("has 1 warning", "did you mean image.tag? A dot within a key does not nest it")
+}

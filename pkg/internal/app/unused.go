@@ -1,10 +1,9 @@
 package app
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -22,7 +21,7 @@ func (w *workspace) unusedValues(target *model.Target, chart *charts.Chart, fina
 	acknowledged := w.state.Acknowledged(target).UnusedValues
 	return slices.DeleteFunc(w.engine.Usage(chart, target.Options.HelmVersion).Unread(final.Final), func(path values.Path) bool {
 		isAcknowledged := slices.ContainsFunc(acknowledged, func(key strictyaml.Text) bool { return covers(key, path) })
-		return isAcknowledged || final.HoldsAnchor(path) || mayBePlaceholder(final, path)
+		return isAcknowledged || final.HoldsAnchor(path) || final.PatchMayRead(path) || mayBePlaceholder(final, path)
 	})
 }
 
@@ -34,33 +33,6 @@ func mayBePlaceholder(final *state.Values, path values.Path) bool {
 
 func covers(acknowledged strictyaml.Text, path values.Path) bool {
 	return acknowledged.Value != "" && isBeneath(path, acknowledged.Value)
-}
-
-// locator returns a function that finds a key in the target's files, and hides what depends on a secret.
-func (w *workspace) locator(ctx context.Context, target *model.Target, final *state.Values) func(values.Path, bool) planner.Written {
-	masker := sync.OnceValue(func() valueMasker { return w.newValueMasker(ctx, target, final, nil) })
-	return func(key values.Path, secret bool) planner.Written {
-		written := planner.Written{Key: masker().path(key).String()}
-		written.At.File = "the values of the release at " + target.Position.String()
-		if file := final.LastFile(secret); file != "" {
-			written.At = model.Position{File: file}
-		} else if secret {
-			written.At = model.Position{File: "a SOPS file under the release's secrets"}
-		}
-		if origins := final.Origins(key.WholeList(final.Final)); len(origins) > 0 {
-			origin := origins[0]
-			written.Secret = origin.Encrypted || origin.Reference != ""
-			switch {
-			case secret && !written.Secret: // it must not go into the plain file that has the key now
-			case origin.Rendered:
-				written.At = model.Position{File: origin.String()}
-			default:
-				written.At = origin.Position
-			}
-		}
-		written.At.File = w.Redactor.Text(written.At.File) // a secret may choose the file
-		return written
-	}
 }
 
 // unusedWarnings gives each warning once, with the targets that it concerns.
@@ -93,6 +65,9 @@ func (w *workspace) unusedWarnings(request planner.Request) (warnings []string) 
 			warning += ", although its values.yaml has it"
 		} else if nearest := reads.Nearest(chart.Values, path); nearest != nil && written.Key == path.String() {
 			remedy = fmt.Sprintf("; did you mean %s?", nearest)
+			if strings.Contains(path[len(path)-1], ".") {
+				remedy += " A dot within a key does not nest it"
+			}
 		}
 		warnings = append(warnings, warning+remedy)
 	}

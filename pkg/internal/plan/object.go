@@ -76,6 +76,8 @@ type Backport struct {
 	At model.Position
 	// OtherFields counts the fields that the value changes besides the edited one.
 	OtherFields int
+	// Caution is what else the user must do or know, if anything.
+	Caution string
 }
 
 // MapTexts returns a copy of a JSON tree in which f has been applied to every key and text.

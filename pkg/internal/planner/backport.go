@@ -169,11 +169,31 @@ func (p objectPresenter) backport(edit, masked diff.Edit) *plan.Backport {
 		Remove:      found.Remove,
 		At:          written.At,
 		OtherFields: found.otherFields,
+		Caution:     written.caution(found.Remove),
+	}
+	if written.FromStore && !found.Remove {
+		advice.At = model.Position{File: "the store that " + written.At.String() + " refers to"}
 	}
 	if (secret || written.Secret) && found.Value != nil {
 		advice.Value = redact.Mask
 	}
 	return advice
+}
+
+// caution says why editing that one line would not have the effect that the render has shown.
+func (w Written) caution(removes bool) string {
+	switch {
+	case len(w.AlsoAt) > 0 && (removes || w.Moves):
+		return "also remove it from " + strings.Join(w.AlsoAt, ", ")
+	case w.FromStore && !removes:
+		return "leave the reference as it is"
+	case w.Anchored:
+		return "other keys may share that line through a YAML anchor, so give this key a value of its own"
+	case w.Computed:
+		return "a template computes that line, perhaps for other clusters too, so change what it reads"
+	default:
+		return ""
+	}
 }
 
 // isPublic reports whether the drift shows a value that was taken from the live one.

@@ -61,8 +61,13 @@ type Chart struct {
 type Written struct {
 	Key string
 	At  model.Position
-	// Secret is set if the key's present value comes from a SOPS file or a store.
-	Secret bool
+	// Secret is set if the key's present value comes from a SOPS file or a store, and FromStore if it is a store.
+	Secret, FromStore bool
+	// AlsoAt are the other places that set the key. Moves is set if a secret value must go from those to At.
+	AlsoAt []string
+	Moves  bool
+	// Computed and Anchored are those of values.Origin.
+	Computed, Anchored bool
 }
 
 // Revision is one of the release's stored revisions.

@@ -106,5 +106,5 @@ func describeBackport(b plan.Backport) string {
 	if b.OtherFields > 0 {
 		advice += fmt.Sprintf(", which also changes %s", model.Count(b.OtherFields, "other field"))
 	}
-	return "to have this in git, " + advice
+	return joinParts("; ", "to have this in git, "+advice, b.Caution)
 }

@@ -174,6 +174,7 @@ type (
 		File        string `json:"file,omitempty"`
 		Line        int    `json:"line,omitempty"`
 		OtherFields int    `json:"otherFields,omitempty"`
+		Caution     string `json:"caution,omitempty"`
 	}
 	jsonStepFingerprint struct {
 		KeyRevision  int            `json:"keyRevision,omitempty"`

@@ -181,6 +181,7 @@ func (mask masker) drift(d plan.Drift) jsonDrift {
 			File:        mask(b.At.File),
 			Line:        b.At.Line,
 			OtherFields: b.OtherFields,
+			Caution:     mask(b.Caution),
 		}
 	}
 	return drift

@@ -104,13 +104,26 @@ func (b *valuesBuilder) shapeText(ctx context.Context, entry strictyaml.PathOrMa
 	}
 	data := b.data
 	data.Values = values.Merge(data.Values, b.out.Final)
+	others := len(b.out.templates)
 	text, ok := b.shapeFile(ctx, entry.Text, path, data)
+	b.out.patchTemplates = append(b.out.patchTemplates, b.out.templates[others:]...)
 	if !ok {
 		return "", false
 	}
 	text, err := b.expandPatch(ctx, textfile.Display(path), text)
 	b.problems.Add(err)
 	return text, err == nil
+}
+
+// PatchMayRead reports whether the template of a patch or a transformer may read one of the release's values.
+func (v *Values) PatchMayRead(path values.Path) bool {
+	overlaps := func(ref reference) bool {
+		shared := min(len(ref.path), len(path))
+		return slices.Equal(ref.path[:shared], path[:shared])
+	}
+	return slices.ContainsFunc(v.patchTemplates, func(template analysis) bool {
+		return template.readsAny || slices.ContainsFunc(template.references, overlaps)
+	})
 }
 
 func (b *valuesBuilder) shapeFile(ctx context.Context, entry strictyaml.Text, path string, data templateData) (string, bool) {

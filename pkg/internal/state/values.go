@@ -36,6 +36,8 @@ type Values struct {
 	// secretFiles and templates are those that the release itself lists, which its fingerprint needs.
 	secretFiles []string
 	templates   []analysis
+	// patchTemplates are the patches and transformers that are templates. They can read the release's values.
+	patchTemplates []analysis
 	// fetched is all that may have reached the values from stores, and references are those of the release itself.
 	fetched    fetched
 	references []string

@@ -21,6 +21,8 @@ type Origin struct {
 	Value     any
 	// Reference is the text that was written, if references in it gave the value.
 	Reference string
+	// Computed is set when a template's action writes on the line, and Anchored when the value lies in a YAML anchor.
+	Computed, Anchored bool
 }
 
 func (o Origin) String() string {
@@ -56,6 +58,7 @@ func (l *Layer) Locate(path Path) Origin {
 	switch {
 	case l.inline != nil:
 		origin.Position.Line += lineOf(l.inline, path) - l.inline.Line
+		origin.Anchored = isAnchored(l.inline, path)
 	case l.file != nil:
 		text := l.file.Text
 		if l.file.Encrypted {
@@ -63,10 +66,13 @@ func (l *Layer) Locate(path Path) Origin {
 			text = l.file.Written // keys are not encrypted
 		}
 		if roots, err := yamlfile.Documents(text, l.Position); err == nil && len(roots) > 0 {
-			origin.Position.Line = lineOf(lastToSet(roots, path), path)
+			root := lastToSet(roots, path)
+			origin.Position.Line = lineOf(root, path)
+			origin.Anchored = isAnchored(root, path)
 		}
 		if origin.Position.Line > 0 && string(text) != string(l.file.Written) {
 			origin.Position.Line, origin.Rendered = templateLine(string(l.file.Written), string(text), origin.Position.Line)
+			origin.Computed = origin.Rendered || hasAction(l.file.Written, origin.Position.Line)
 		}
 	}
 	return origin
@@ -86,6 +92,25 @@ func lastToSet(roots []*yaml.Node, path Path) *yaml.Node {
 func lineOf(node *yaml.Node, path Path) int {
 	line, _ := descend(node, path)
 	return line
+}
+
+// hasAction reports whether a line of a template has a {{.
+func hasAction(template []byte, line int) bool {
+	lines := strings.Split(string(template), "\n")
+	return line <= len(lines) && strings.Contains(lines[line-1], "{{")
+}
+
+// isAnchored reports whether the way to a value leads through an anchor. A key that `<<` brings in lies above the map that has it.
+func isAnchored(root *yaml.Node, path Path) bool {
+	previous := 0
+	for i := range path {
+		line, node := descend(root, path[:i+1])
+		if node.Anchor != "" || line < previous {
+			return true
+		}
+		previous = line
+	}
+	return false
 }
 
 // descend follows a path as far as it goes, and returns the line and the node that it comes to.
