@@ -60,6 +60,7 @@ func TestInitAndSchemaRefuseBadUsage(t *testing.T) {
 		"init --kubeconfig k":                        "set KUBECONFIG",
 		"init -f other.yaml":                         "reads no state",
 		"init --context=":                            "--context is empty",
+		"init --context a --context a":               "given twice",
 		"init --age x":                               "not an age public key",
 		"init --ci jenkins":                          "github, gitlab, gitea",
 		"import --age x --show-secrets":              "choose one",

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -76,6 +77,11 @@ func (a *App) Init(ctx context.Context, options InitOptions) (result Initialized
 			result.Remaining = []string{advice}
 		}
 		options.Contexts = []string{current}
+	}
+	for i, name := range options.Contexts {
+		if slices.Contains(options.Contexts[:i], name) && !options.FromCluster { // that compares the clusters themselves
+			return result, usageErrorf("--context %s is given twice; name each cluster once", name)
+		}
 	}
 	result.Clusters = starter.Clusters(options.Contexts)
 	head := starter.Head{Name: options.Name, Clusters: result.Clusters}
