@@ -240,6 +240,23 @@ func TestOnFailureAlsoUndoesWhatAStoppedRunOfTheCommitWrote(t *testing.T) {
 	f.runs("web", "two one one")
 }
 
+func TestAReleaseThatBreaksWhileNoRunWatchesFailsItsSoak(t *testing.T) {
+	f := newFleet(t, "rollout: {waves: [1], soak: 1h, onFailure: rollback}", "eu", "us").installed()
+	f.change("web", "two")
+	f.start("apply").awaitText("waiting for the soak").signal(os.Interrupt).wait()
+	f.breaks("eu", "web", "two")
+	f.fails("apply").has("eu/$NS-eu/web: soak: ConfigMap $NS-eu/web has been Degraded", "rolled back to revision 1, and held")
+	f.runs("web", "two one one")
+	f.ok("history", "--cluster", "eu").has("failed its soak")
+
+	// No soak is under way where nothing waits for one.
+	f.change("db", "two")
+	f.ok("apply", "--skip-soak", "-l", "name=db")
+	f.breaks("us", "db", "two")
+	f.fails("apply").has("unchanged, but not healthy").lacks("undoing")
+	f.runs("db", "two two two")
+}
+
 func TestOnFailureLeavesWhatOthersHaveDoneMeanwhile(t *testing.T) {
 	f := newFleet(t, "rollout: {waves: [3], soak: 1h, onFailure: rollback}", "eu", "us", "asia", "africa").installed()
 	f.change("web", "two")

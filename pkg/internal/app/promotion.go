@@ -34,6 +34,9 @@ func (w *workspace) promotionNotes(options PlanOptions) (notes []string) {
 	if options.RequirePromotion && !follows {
 		w.Warn("--require-promotion has no effect, since no environment or wave comes before those of this run")
 	}
+	if options.RequirePromotion && follows && options.prunes() {
+		w.Warn("--require-promotion does not cover what --prune removes; to retire a release in order, set installed: false")
+	}
 	if options.SkipSoak && !soaks {
 		w.Warn("--skip-soak has no effect, since no environment of this run has a soak or follows one")
 	} else if options.SkipSoak {

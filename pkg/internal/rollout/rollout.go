@@ -191,7 +191,11 @@ func (r *runner) runStep(ctx context.Context, step *plan.Step, waited waits) *pl
 	release := *r.means.Releases[step.Target.ID]
 	release.Step = *step
 	t := &turn{means: r.means, Cluster: r.means.Clusters[step.Target.ID.Cluster], release: &release, busy: r.busy}
-	return t.run(ctx)
+	outcome := t.run(ctx)
+	if r.foundUnhealthyInSoak(outcome) {
+		t.failSoak(ctx, outcome)
+	}
+	return outcome
 }
 
 // obstacle returns the outcome of a step that must not start, or nil.

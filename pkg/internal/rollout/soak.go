@@ -97,6 +97,42 @@ func (c *checkpoint) recordSoak(ctx context.Context, changes []*plan.Outcome, pa
 	}
 }
 
+// foundUnhealthyInSoak reports whether a run has taken over a soak that an earlier one began, and has found its release unhealthy.
+// No checkpoint sees that, since the steps that wait for the soak are stopped before theirs.
+func (r *runner) foundUnhealthyInSoak(o *plan.Outcome) bool {
+	if !o.UnhealthyBeforeRun || o.Writes() || o.Witness || o.Hold != nil || o.SoakFailed || o.SoakLeft(time.Now()) == 0 {
+		return false
+	}
+	waits := func(other *plan.Outcome) bool {
+		return other.Result == plan.Planned && other.Spreads(&o.Step) && other.Phase() != o.Phase()
+	}
+	for _, ids := range r.board.environments {
+		if slices.ContainsFunc(r.board.get(ids...), waits) {
+			return true
+		}
+	}
+	return false
+}
+
+// failSoak makes the next run repeat the whole soak. If the trouble lasts, it counts as a failure of this run, as it would
+// have for the run that began the soak.
+func (t *turn) failSoak(ctx context.Context, o *plan.Outcome) {
+	o.SoakFailed = true
+	if err := t.Store.RecordSoak(context.WithoutCancel(ctx), o.Target.ID, o.Revision, false); err != nil {
+		t.notice("could not record how its soak ended: " + err.Error())
+	}
+	health, err := t.gate().Soak(ctx, standing(t.release), 0)
+	if err == nil || ctx.Err() != nil {
+		t.emit(model.EventFailed, "the next run starts its soak again")
+		return
+	}
+	o.SoakFailedNow = true
+	o.UnhealthyBeforeRun = false
+	o.Error = "soak: " + t.release.Mask(err.Error())
+	o.Health = maskHealth(t.release, health)
+	t.emit(model.EventFailed, firstLine("failed: "+o.Error))
+}
+
 // countDown shows the time that is left, in steps that keep a log short.
 func (c *checkpoint) countDown(ctx context.Context, spans map[plan.Phase]time.Duration) {
 	var names []string
