@@ -48,6 +48,27 @@ func TestARenameHandsOverWhatBothReleasesHave(t *testing.T) {
 	s.equal([]string{k.revisions("app"), k.revisions("shop")}, []string{"", "deployed"})
 }
 
+func TestAReleaseThatAwaitsItsRenameIsCheckedAndCanBeRolledBack(t *testing.T) {
+	f := newFleet(t, "", "eu")
+	f.replace("charts/app/templates/all.yaml", "{{ .Release.Name }}", `{{ .Release.Name | replace "site" "web" }}`)
+	f.commit()
+	f.installed().change("web", "two")
+	f.ok("apply", "--wait=false")
+	f.replace("keelson.yaml", "name: web,", "name: site, renamedFrom: web,")
+	f.change("db", "two")
+	f.ok("apply", "--env", "test")
+
+	f.breaks("eu", "web", "two")
+	f.fails("status", "--env", "production").has("two does not work")
+	f.ok("rollback", "--env", "production", "-l", "name=site").has("$NS-eu/web: rollback")
+	f.runs("web", "two one")
+	f.ok("hold", "--env", "production", "-l", "name=site", "--reason", "not yet").has("Placed 1 hold", "this replaces the hold by")
+
+	f.fails("apply").has("it is renamed from $NS-eu/web, which is held").lacks("rendered twice")
+	f.runs("db", "two two")
+	f.runs("web", "two one")
+}
+
 func TestARenameThatFailedIsUndoneBySwappingTheNames(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()

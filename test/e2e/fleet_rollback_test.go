@@ -39,7 +39,7 @@ func TestARollbackHoldsUntilTheStateAgrees(t *testing.T) {
 	s.ok("apply").has("held by", "(it is slow)", "1 held", "revert that", "`keelson unhold --cluster alpha -l namespace=$NS,name=app`")
 	s.ok("sync").has("1 held")
 	s.run("diff", "--detailed-exitcode").exits(2)
-	s.fails("destroy", "--yes").has("lift the hold with `keelson unhold` first")
+	s.fails("destroy", "--yes").has("first lift the hold with `keelson unhold --cluster alpha")
 	s.state("app, installed: false")
 	s.ok("apply")
 	k.is("ConfigMap/settings", "data v", "one")
@@ -224,6 +224,74 @@ func TestARollbackPassesOverABranchsExperiment(t *testing.T) {
 	}
 	team.ok("rollback", "--env", "infra-test", "-l", "name=web").has("revision 1 is from commit")
 	team.runs("alpha", "web=one")
+}
+
+func TestARollbackGoesToWhatAMergedBranchApplied(t *testing.T) {
+	for name, to := range map[string][]string{"the last good revision": nil, "a commit": {"--to", "HEAD~1"}} {
+		t.Run(name, func(t *testing.T) {
+			team := newTeam(t, "web")
+			team.ok("apply")
+			for _, branch := range []string{"feature", "main"} { // as in a squash merge
+				team.branch(branch)
+				team.set("web", "two")
+				team.write("notes.txt", branch)
+				team.push()
+				team.ok("apply")
+			}
+			team.set("web", "three")
+			team.push()
+			team.ok("apply")
+			team.ok(append([]string{"rollback", "--env", "infra-test", "-l", "name=web"}, to...)...)
+			team.runs("alpha", "web=two")
+		})
+	}
+}
+
+func TestValuesFromFlagsAreNoCommits(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	apply := []string{"apply", "--env", "test", "-l", "name=web", "--wait=false"}
+	f.ok(append(apply, "--set", "v=debug")...)
+	f.equal(f.history("--cluster", "test", "-l", "name=web")[0].Uncommitted, true)
+	f.change("web", "bad")
+	f.ok(apply...)
+	f.ok("rollback", "--env", "test", "-l", "name=web", "--to", "HEAD~1")
+	f.runs("web", "one one")
+	f.ok(append(apply, "--set", "v=one")...).has("values from the command line never end a hold")
+	f.held("test/web")
+
+	// Nor do they count as the difference after which a freeze ends.
+	f.ok("hold", "--env", "test", "-l", "name=db", "--reason", "frozen")
+	f.ok("apply", "--env", "test", "--set", "v=other")
+	f.ok("apply", "--env", "test")
+	f.held("test/web test/db")
+}
+
+func TestARollbackRefusesWhatSomeoneElseHasFrozen(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	f.change("web", "two")
+	f.ok("apply", "--wait=false")
+	f.ok("hold", "-l", "name=web", "--reason", "migrating by hand")
+	f.ok("rollback", "--env", "test", "-l", "name=web")
+	f.introduce("Developer Two")
+	rollback := []string{"rollback", "--env", "production", "-l", "name=web"}
+	f.fails(rollback...).has("it is held by Developer One", "migrating by hand", "`keelson unhold --cluster eu -l namespace=$NS-eu,name=web`")
+	f.runs("web", "one two")
+	f.ok("unhold", "--cluster", "eu", "-l", "namespace=$NS-eu,name=web")
+	f.ok(rollback...)
+	f.runs("web", "one one")
+}
+
+func TestARollbackWarnsOfWhatItMayGetWrong(t *testing.T) {
+	f := newFleet(t, "rollout: {}", "eu", "us").installed()
+	f.change("web", "two")
+	f.ok("apply", "--wait=false")
+	f.replace("keelson.yaml", "name: db,", "name: db, installed: false,")
+	f.change("web", "bad")
+	f.ok("apply", "--wait=false", "--cluster", "eu")
+	f.ok("rollback", "--env", "production", "--cluster", "eu", "--to", "HEAD~1").has("leaves out what has installed: false ($NS-eu/db)")
+	f.startProgram("sh", "-c", `echo n | "$0" rollback -i --env production -l name=web`, f.binary).wait().exits(1).
+		has("or has gone back on some already")
+	f.run("apply", "--env", "production", "--prune", "--require-promotion").has("--require-promotion does not cover what --prune removes")
 }
 
 func TestAnObjectThatMovedGoesBackWithItsReleases(t *testing.T) {

@@ -40,6 +40,7 @@ func (w *workspace) newPlanner(client *cluster.Client, options PlanOptions, plan
 		Declared:         w.declared,
 		Checkout:         w.compare,
 		Uncommitted:      w.uncommitted,
+		FromFlags:        w.Overrides.ChangeInputs(),
 	}
 	if options.Rollback == nil {
 		settings.Unselected = func(ctx context.Context, target *model.Target) (planner.Request, error) {

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,8 +34,12 @@ func (a *App) Hold(ctx context.Context, reason string) ([]model.Held, error) {
 		return nil, problems
 	}
 	placed := w.newHold(reason)
-	records = filter(records, func(r recorded) bool { return r.target.Installed || r.history.Exists() })
+	renamed := awaitingRename(records)
+	records = filter(records, func(r recorded) bool { return r.target.Installed && !renamed[r.target.ID] || r.history.Exists() })
 	return changeHolds(a, records, problems, func(r recorded) (hold *model.Hold, err error) {
+		if earlier := r.history.Hold(); earlier != nil {
+			a.Warn(fmt.Sprintf("%s: this replaces the hold %s", r.target.ID, earlier))
+		}
 		err = r.store.UpdateHold(ctx, r.target.ID, func(history helm.History) *model.Hold {
 			hold = renewHold(placed, history)
 			return hold

@@ -56,13 +56,28 @@ func withRenames(
 	return all
 }
 
-// blockHeldRenames keeps a new release from taking the objects of a former one that is held.
+// awaitingRename returns the releases that are not installed yet, and still run under their former name.
+func awaitingRename(records []recorded) map[model.ID]bool {
+	exists := map[model.ID]bool{}
+	for _, r := range records {
+		exists[r.target.ID] = r.history.Exists()
+	}
+	awaiting := map[model.ID]bool{}
+	for _, r := range records {
+		awaiting[r.target.ID] = !exists[r.target.ID] && exists[r.target.RenamedFrom]
+	}
+	return awaiting
+}
+
+// blockHeldRenames keeps a new release from taking the objects of a former one that is held. Neither is written then, so the
+// objects that both have must not stop the rest of their cluster.
 func blockHeldRenames(p *plan.Plan) {
 	steps := p.StepsByID()
 	for _, former := range p.Steps {
 		if successor := steps[former.Successor]; successor != nil && successor.Writes() {
 			if refusal := guard.FormerIsHeld(former); refusal != nil {
 				successor.Block(*refusal)
+				successor.Refusals = nil
 			}
 		}
 	}

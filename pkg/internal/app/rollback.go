@@ -59,10 +59,19 @@ func (w *workspace) rollbackRequests(
 	if err != nil {
 		return nil, err
 	}
+	w.warnOfUninstalled(targets, source)
 	targets = installed(targets)
 	needs := w.state.Order(targets)
+	var renamed map[model.ID]bool
+	if slices.ContainsFunc(targets, func(target *model.Target) bool { return formerSelf(target) != nil }) {
+		records, _ := w.readRecords(ctx, connections) // the plan reports a cluster that cannot be read
+		renamed = awaitingRename(records)
+	}
 	return mapTargets(w.App, targets, func(target *model.Target) (planner.Request, error) {
 		request, err := w.removal(ctx, target, "")
+		if renamed[target.ID] {
+			request.Target = formerSelf(target)
+		}
 		request.Source = source
 		request.Needs = needs[target.ID]
 		// The commit that is rolled back may have broken the values, and then nothing is known to be public.
@@ -73,6 +82,18 @@ func (w *workspace) rollbackRequests(
 		}
 		return options.applyTo(request), err
 	})
+}
+
+// warnOfUninstalled is for a rollback to a commit, which may have had releases that are gone now.
+func (w *workspace) warnOfUninstalled(targets []*model.Target, source planner.Revision) {
+	var names []string
+	for _, target := range filter(targets, func(t *model.Target) bool { return !t.Installed }) {
+		names = append(names, target.ID.Release())
+	}
+	if source.At != nil && len(names) > 0 {
+		w.Warn(fmt.Sprintf("a rollback leaves out what has installed: false (%s); to bring such a release back, revert the commit that "+
+			"removed it", strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")))
+	}
 }
 
 // findMoment looks for a commit in the clone, and then in the selection's stamps.
@@ -94,7 +115,8 @@ func (w *workspace) findMoment(ctx context.Context, connections []*connection, n
 		followsStamped := slices.ContainsFunc(history, func(r helm.Revision) bool { return r.Number < revision.Number && hasCommit(r) })
 		switch {
 		case hasCommit(revision):
-			return w.head().Includes(ctx, commit, revision.Stamp), nil
+			isConfirmed := revision.Confirmed != nil && w.head().Includes(ctx, commit, revision.Confirmed)
+			return isConfirmed || w.head().Includes(ctx, commit, revision.Stamp), nil
 		case revision.Created.Before(commit.CommitTime):
 			return true, nil
 		case followsStamped: // it was made by hand, and belongs to no commit
@@ -112,13 +134,18 @@ func warnOfMixedRollback(steps []*plan.Step, options RollbackOptions) (warnings 
 		return nil
 	}
 	first := map[string]*plan.Step{}
-	for _, step := range filter(steps, (*plan.Step).Writes) {
+	for _, step := range filter(steps, func(s *plan.Step) bool { return s.HoldChange == plan.HoldBegins }) {
 		name := step.Target.ID.Name
 		other := cmp.Or(first[name], step)
 		first[name] = other
-		if other.Stamp != nil && step.Stamp != nil && other.Stamp.Commit != step.Stamp.Commit {
-			warnings = append(warnings, fmt.Sprintf("%s is not at the same commit on every cluster, so they do not all go back "+
-				"to the same thing; to undo one change, name the commit before it with --to", name))
+		// A cluster that has been rolled back already stays where it is, and the others may be there too.
+		differs := other.Writes() != step.Writes()
+		if other.Stamp != nil && step.Stamp != nil && step.Writes() {
+			differs = differs || other.Stamp.Commit != step.Stamp.Commit
+		}
+		if differs {
+			warnings = append(warnings, fmt.Sprintf("%s is not at the same commit on every cluster, or has gone back on some already, "+
+				"so they may not all end at the same thing; to undo one change, name the commit before it with --to", name))
 		}
 	}
 	slices.Sort(warnings)

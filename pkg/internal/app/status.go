@@ -70,7 +70,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 		group.SetLimit(cmp.Or(w.Concurrency, loaders))
 		for _, release := range installed {
 			group.Go(func() error {
-				health := rollout.Judge(ctx, part.Client, release)
+				health := part.judge(ctx, release)
 				mu.Lock()
 				defer mu.Unlock()
 				healths[release.Target.ID] = health
@@ -90,4 +90,15 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 		outcome.Hold = holds[outcome.Target.ID] // the plan leaves out one that an apply would end
 	}
 	return run, context.Cause(ctx)
+}
+
+// judge reads a release again if it is about to be renamed, since its plan leaves out the objects that it hands over.
+func (p clusterPlanner) judge(ctx context.Context, release *planner.Release) model.Health {
+	if release.Successor != (model.ID{}) {
+		release = p.Look(ctx, release)
+		if release.Error != "" {
+			return model.Health{Status: "Unknown", Message: release.Error}
+		}
+	}
+	return rollout.Judge(ctx, p.Client, release)
 }

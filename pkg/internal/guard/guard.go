@@ -19,8 +19,10 @@ type Release struct {
 	Action  plan.Action
 	// Undoing is set when the plan takes back a failed revision of this very run.
 	Undoing bool
-	Record  Record
-	Objects []Object
+	// RolledBackBy is whoever has asked for the plan, if it is a rollback.
+	RolledBackBy string
+	Record       Record
+	Objects      []Object
 	// StoredObjects is how many objects the release has had so far.
 	StoredObjects int
 	// UnselectedErr is why it is not known what the cluster's other releases render.

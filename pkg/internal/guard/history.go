@@ -28,12 +28,23 @@ func checkWayBack(r Release) []plan.Refusal {
 	}}
 }
 
-// checkHeld is for destroy. Apply leaves a held release alone, so it has nothing to refuse.
+// checkHeld is for destroy and rollback. Apply leaves a held release alone, so it has nothing to refuse.
 func checkHeld(r Release) []plan.Refusal {
-	if r.Record.Hold == nil || r.Action != plan.Uninstall || r.Undoing {
+	hold := r.Record.Hold
+	if hold == nil || r.Action == plan.None || r.Undoing {
 		return nil
 	}
-	return []plan.Refusal{{Reason: "it is held " + r.Record.Hold.String(), Remedy: "lift the hold with `keelson unhold` first"}}
+	// Someone may have frozen the release in order to work on it. The hold of an earlier rollback says no such thing.
+	isOthersFreeze := r.RolledBackBy != "" && r.RolledBackBy != hold.By && hold.RollbackFrom == 0
+	if r.Action != plan.Uninstall && !isOthersFreeze {
+		return nil
+	}
+	return []plan.Refusal{{Reason: "it is held " + hold.String(), Remedy: "first lift the hold with " + Unhold(r.Consent.Target)}}
+}
+
+// Unhold spells the command that lifts one hold.
+func Unhold(id model.ID) string {
+	return "`" + model.ShellCommand("keelson", "unhold", "--cluster", id.Cluster, "-l", "namespace="+id.Namespace+",name="+id.Name) + "`"
 }
 
 // TakenOver keeps onFailure from undoing what others have done during the rollout. Left is the revision

@@ -29,7 +29,7 @@ func Unvouched(step *plan.Step, earlier *plan.Outcome) *plan.Refusal {
 	case earlier.ClaimedMeanwhile && earlier.Claim != nil:
 		return new(PromotionBlock(earlier.Claim, step.Target))
 	case earlier.Hold != nil:
-		return refuse("it is held "+earlier.Hold.String(), "revert the change, lift that hold with `keelson unhold`")
+		return refuse("it is held "+earlier.Hold.String(), "revert the change, lift that hold with "+Unhold(id))
 	case earlier.Overridden:
 		return refuse("it was "+earlier.Reason, overwrite)
 	case !earlier.Passed():
@@ -75,6 +75,6 @@ func FormerIsHeld(former *plan.Step) *plan.Refusal {
 	}
 	return &plan.Refusal{
 		Reason: fmt.Sprintf("it is renamed from %s, which is held %s", former.Target.ID.Release(), former.Hold),
-		Remedy: "lift that hold with `keelson unhold`",
+		Remedy: "lift that hold with " + Unhold(former.Target.ID),
 	}
 }

@@ -102,7 +102,7 @@ type Revision struct {
 	Written bool
 	// JobsPassed is set when its gate has seen its Jobs succeed.
 	JobsPassed bool
-	// Confirmed is the stamp of a commit that has adopted the revision or ended its hold. A revert makes no
+	// Confirmed is the stamp of a commit that has adopted the revision, merged its branch or ended its hold. A revert makes no
 	// revision, so without this the commit that it reverts would pass for the newest.
 	Confirmed *model.Stamp
 	Marks

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
@@ -22,6 +23,9 @@ func (o observed) checkout() Checkout {
 }
 
 func (o observed) uncommitted() bool { return o.planner.options.Uncommitted(o.id) }
+
+// isCommitted reports whether the commit has all of the release's inputs.
+func (o observed) isCommitted() bool { return !o.planner.options.FromFlags && !o.uncommitted() }
 
 // laterCommit returns the stamp of a later commit whose work the plan would undo, or nil.
 func (p planned) laterCommit() (later *model.Stamp, own string) {
@@ -57,16 +61,26 @@ func (p planned) newStamp() *model.Stamp {
 		}
 		return &restored
 	}
-	stamp.Uncommitted = p.yieldsToHold() && p.uncommitted()
-	if stamp.Uncommitted {
+	stamp.Uncommitted = p.yieldsToHold() && stamp.Commit != "" && !p.isCommitted()
+	if stamp.Uncommitted && p.uncommitted() {
 		p.findings.warn("its inputs have uncommitted edits, so the next apply of a commit undoes this change; commit and push them")
 	}
 	return &stamp
 }
 
-// confirmation returns the stamp for a revision that the run adopts, or whose hold it ends.
+// takesOverBranch reports whether another branch made the revision that the commit describes, as after that branch's merge.
+func (p planned) takesOverBranch() bool {
+	last := p.history.Last()
+	isUnchanged := p.decision.Action == plan.None && p.facts.SameAsLast && !p.facts.Held && last.Status == helm.Deployed
+	return isUnchanged && last.Confirmed == nil && p.planner.options.Checkout(nil).OfOtherBranch(last.Stamp) && p.isCommitted()
+}
+
+// confirmation returns the stamp for a revision that the run adopts or takes over from a branch, or whose hold it ends.
 func (p planned) confirmation() *model.Stamp {
-	if !p.planner.options.NeedsWriteAccess || !p.decision.Adopt && p.facts.HoldChange != plan.HoldEnds || len(p.history) == 0 {
+	if !p.planner.options.NeedsWriteAccess || p.planner.options.FromFlags || len(p.history) == 0 {
+		return nil
+	}
+	if !p.decision.Adopt && p.facts.HoldChange != plan.HoldEnds && (!p.yieldsToHold() || !p.takesOverBranch()) {
 		return nil
 	}
 	checkout := p.checkout()

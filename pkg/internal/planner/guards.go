@@ -5,6 +5,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
 // forGuards returns what was observed and planned, as the guards take it.
@@ -17,6 +18,9 @@ func (p planned) forGuards() guard.Release {
 		StoredObjects: len(p.past.order),
 		UnselectedErr: p.unselectedErr,
 		Duplicates:    p.findDuplicates(),
+	}
+	if source, ok := p.rollback(); ok {
+		release.RolledBackBy = source.Hold.By
 	}
 	if nothing, ok := p.Source.(Nothing); ok {
 		release.Prune = nothing.Prune
@@ -66,7 +70,9 @@ func (p planned) recordForGuards() guard.Record {
 	record := guard.Record{Number: last.Number, Status: string(last.Status), WouldRestore: p.decision.WouldRestore}
 	record.LaterCommit, record.Commit = p.laterCommit()
 	record.NoWayBack = p.noWayBack
-	record.Hold = p.holding().Hold
+	if p.facts.HoldChange != plan.HoldEnds {
+		record.Hold = p.history.Hold()
+	}
 	if ours := p.planner.options.State; p.history.Exists() && ours != "" && last.State != ours {
 		record.OtherState = last.State
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
@@ -26,12 +27,14 @@ func (c *compared) reviewHold(ctx context.Context) {
 	c.facts.Withheld = !agrees
 	switch {
 	case hold.Unreadable || c.findings.failed():
-	case !agrees && !hold.Diverged && c.leads(hold):
+	case !agrees && !hold.Diverged && c.leads(hold) && c.isCommitted():
 		c.facts.HoldChange = plan.HoldDiverges
 	case !agrees || !hold.Diverged && !tookOver:
 	// Otherwise an old pipeline that is run again would end the hold, and the next commit would bring the fault back.
 	case !c.leads(hold):
 		c.findings.note("the state describes what is running, but only the newest commit of the default branch ends a hold")
+	case c.planner.options.FromFlags:
+		c.findings.note("values from the command line never end a hold; put them into the state, or run %s", guard.Unhold(c.id))
 	case c.uncommitted():
 		c.findings.note("the state describes what is running, but its edits must be committed to end the hold")
 	default:

@@ -52,6 +52,8 @@ type Options struct {
 	// differ from that commit's. Both run git, so they are asked only where the answer matters.
 	Checkout    func(stamps []*model.Stamp) Checkout
 	Uncommitted func(model.ID) bool
+	// FromFlags is set if values or a chart come from the command line, so that no commit describes the inputs.
+	FromFlags bool
 }
 
 // Planner plans the targets of one cluster for one run.

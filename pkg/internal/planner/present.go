@@ -151,8 +151,7 @@ func (p planned) noteDecision() {
 		p.findings.note("%s", p.decision.Note)
 	}
 	if p.facts.Withheld {
-		unhold := model.ShellCommand("keelson", "unhold", "--cluster", p.id.Cluster, "-l", "namespace="+p.id.Namespace+",name="+p.id.Name)
-		p.findings.note("the state asks for something else; revert that, or if it is safe to write, run `%s`", unhold)
+		p.findings.note("the state asks for something else; revert that, or if it is safe to write, run %s", guard.Unhold(p.id))
 	}
 	if p.decision.Overridden {
 		p.findings.note("it stays until the state changes, or until %s", guard.FlagFor(model.OverwriteDriftFlag, p.id))

@@ -123,7 +123,7 @@ func (o observed) chooseRevision(ctx context.Context, source Revision) (number i
 	}
 	good, err := o.findGood(ctx, func(record *helm.Record) bool {
 		isCurrent := o.history.Last().Status == helm.Deployed && sameObjects(record.Objects, o.previous.Objects)
-		return !isCurrent && !o.checkout().OfOtherBranch(record.Stamp)
+		return !isCurrent && !o.checkout().OfOtherBranch(cmp.Or(record.Confirmed, record.Stamp))
 	})
 	if good == nil {
 		return 0, fmt.Sprintf("no revision before %d is both good and different", o.history.Last().Number), err

@@ -43,6 +43,11 @@ type Overrides struct {
 	NoHooks bool
 }
 
+// ChangeInputs reports whether the releases get values or a chart that no commit has.
+func (o Overrides) ChangeInputs() bool {
+	return len(o.StateFiles)+len(o.StateSet)+len(o.StateSetString)+len(o.Files)+len(o.Set) > 0 || o.Chart != ""
+}
+
 // WithFiles returns the overrides with each file's path replaced. A file is left out where f returns "".
 func (o Overrides) WithFiles(f func(path string) string) Overrides {
 	for _, list := range []*[]string{&o.StateFiles, &o.Files} {
