@@ -274,7 +274,8 @@ func TestARollbackRefusesWhatSomeoneElseHasFrozen(t *testing.T) {
 	f.ok("rollback", "--env", "test", "-l", "name=web")
 	f.introduce("Developer Two")
 	rollback := []string{"rollback", "--env", "production", "-l", "name=web"}
-	f.fails(rollback...).has("it is held by Developer One", "migrating by hand", "`keelson unhold --cluster eu -l namespace=$NS-eu,name=web`")
+	f.fails(rollback...).
+		has("it is held by Developer One", "migrating by hand", "`keelson unhold --cluster eu -l namespace=$NS-eu,name=web`")
 	f.runs("web", "one two")
 	f.ok("unhold", "--cluster", "eu", "-l", "namespace=$NS-eu,name=web")
 	f.ok(rollback...)

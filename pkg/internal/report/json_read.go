@@ -200,7 +200,14 @@ func (d jsonDrift) drift() plan.Drift {
 	}
 	if v := d.Values; v != nil {
 		at := model.Position{File: v.File, Line: v.Line}
-		drift.Backport = &plan.Backport{Key: v.Key, Value: v.Value, Remove: v.Remove, At: at, OtherFields: v.OtherFields, Caution: v.Caution}
+		drift.Backport = &plan.Backport{
+			Key:         v.Key,
+			Value:       v.Value,
+			Remove:      v.Remove,
+			At:          at,
+			OtherFields: v.OtherFields,
+			Caution:     v.Caution,
+		}
 	}
 	return drift
 }
