@@ -253,6 +253,9 @@ func TestAReleaseThatBreaksWhileNoRunWatchesFailsItsSoak(t *testing.T) {
 	f.change("db", "two")
 	f.ok("apply", "--skip-soak", "-l", "name=db")
 	f.breaks("us", "db", "two")
+	f.replace("keelson.yaml", "clusters:\n", "clusters:\n  lab: {context: beta}\n")
+	f.replace("keelson.yaml", "environments:\n", "environments:\n  lab: {clusters: [lab]}\n")
+	f.commit()
 	f.fails("apply").has("unchanged, but not healthy").lacks("undoing")
 	f.runs("db", "two two two")
 }

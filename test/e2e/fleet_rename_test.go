@@ -55,18 +55,25 @@ func TestAReleaseThatAwaitsItsRenameIsCheckedAndCanBeRolledBack(t *testing.T) {
 	f.installed().change("web", "two")
 	f.ok("apply", "--wait=false")
 	f.replace("keelson.yaml", "name: web,", "name: site, renamedFrom: web,")
+	f.replace("keelson.yaml", "name: db,", "name: db, needs: [site],")
 	f.change("db", "two")
 	f.ok("apply", "--env", "test")
 
 	f.breaks("eu", "web", "two")
 	f.fails("status", "--env", "production").has("two does not work")
-	f.ok("rollback", "--env", "production", "-l", "name=site").has("$NS-eu/web: rollback")
+	f.ok("rollback", "--env", "production", "--to", "HEAD~2").
+		has("$NS-eu/web: rollback").
+		inOrder("eu/$NS-eu/db  held", "eu/$NS-eu/web  starting")
+	f.ok("unhold", "--env", "production", "-l", "name=db")
 	f.runs("web", "two one")
 	f.ok("hold", "--env", "production", "-l", "name=site", "--reason", "not yet").has("Placed 1 hold", "this replaces the hold by")
 
+	f.replace("keelson.yaml", " needs: [site],", "")
+	f.commit()
 	f.fails("apply").has("it is renamed from $NS-eu/web, which is held").lacks("rendered twice")
 	f.runs("db", "two two")
 	f.runs("web", "two one")
+	f.ok("unhold", "--cluster", "eu", "-l", "namespace=$NS-eu,name=web").has("Lifted 1 hold")
 }
 
 func TestARenameThatFailedIsUndoneBySwappingTheNames(t *testing.T) {

@@ -236,6 +236,9 @@ func TestARollbackGoesToWhatAMergedBranchApplied(t *testing.T) {
 				team.set("web", "two")
 				team.write("notes.txt", branch)
 				team.push()
+				if branch == "main" && to != nil {
+					team.ok("claims", "release", "--branch", "feature")
+				}
 				team.ok("apply")
 			}
 			team.set("web", "three")
@@ -247,11 +250,27 @@ func TestARollbackGoesToWhatAMergedBranchApplied(t *testing.T) {
 	}
 }
 
+func TestARollbackGoesToAMergedBranchThatMainNeverApplied(t *testing.T) {
+	team := newTeam(t, "web")
+	team.ok("apply")
+	team.branch("feature")
+	team.set("web", "two")
+	team.push()
+	team.ok("apply")
+	team.branch("main")
+	team.git("merge", "--no-ff", "--message", "Merge", "feature")
+	team.set("web", "three")
+	team.push()
+	team.ok("apply")
+	team.ok("rollback", "--env", "infra-test", "-l", "name=web")
+	team.runs("alpha", "web=two")
+}
+
 func TestValuesFromFlagsAreNoCommits(t *testing.T) {
 	f := newFleet(t, "", "eu").installed()
 	apply := []string{"apply", "--env", "test", "-l", "name=web", "--wait=false"}
 	f.ok(append(apply, "--set", "v=debug")...)
-	f.equal(f.history("--cluster", "test", "-l", "name=web")[0].Uncommitted, true)
+	f.ok("history", "--cluster", "test").has("with values from flags")
 	f.change("web", "bad")
 	f.ok(apply...)
 	f.ok("rollback", "--env", "test", "-l", "name=web", "--to", "HEAD~1")
@@ -263,6 +282,32 @@ func TestValuesFromFlagsAreNoCommits(t *testing.T) {
 	f.ok("hold", "--env", "test", "-l", "name=db", "--reason", "frozen")
 	f.ok("apply", "--env", "test", "--set", "v=other")
 	f.ok("apply", "--env", "test")
+	f.held("test/web test/db")
+}
+
+func TestAPipelineThatAlwaysPassesAFlagCanRollBackToACommit(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	for _, v := range []string{"two", "bad"} {
+		f.change("web", v)
+		f.ok("apply", "--env", "test", "--wait=false", "--state-values-set", "runner=ci")
+	}
+	f.ok("rollback", "--env", "test", "--to", "HEAD~1").has("revision 2 also had values from the command line")
+	f.runs("web", "two one")
+}
+
+func TestAFreezeOverARollbacksHoldIsAFreeze(t *testing.T) {
+	f := newFleet(t, "", "eu").installed()
+	for _, v := range []string{"two", "bad"} {
+		f.change("web", v)
+		f.ok("apply", "--env", "test", "--wait=false")
+	}
+	f.ok("rollback", "--env", "test", "-l", "name=web")
+	f.ok("rollback", "--env", "test", "-l", "name=db", "--to", "HEAD")
+	f.introduce("Developer Two")
+	f.ok("hold", "--env", "test", "--reason", "migrating by hand")
+	f.introduce("Developer One")
+	f.fails("rollback", "--env", "test", "-l", "name=web", "--to", "1").has("it is held by Developer Two")
+	f.ok("apply", "--env", "test", "-l", "name=db")
 	f.held("test/web test/db")
 }
 

@@ -58,6 +58,7 @@ func (p *Planned) rollOut(ctx context.Context, options ApplyOptions) []*plan.Out
 		RollBack: func(ctx context.Context, undo []*plan.Outcome, why string) []*plan.Outcome {
 			return p.rollBack(ctx, undo, why, options)
 		},
+		Precedes:    p.workspace.state.Pipeline.Precedes,
 		Confirm:     options.Confirm,
 		UserHooks:   p.userHooks,
 		Emit:        options.Emit,

@@ -31,7 +31,8 @@ func (w *workspace) newCheckout(ctx context.Context) checkout {
 		head: head,
 		compare: func(stamps []*model.Stamp) planner.Checkout {
 			later, leads := head().Compare(ctx, stamps)
-			return planner.Checkout{Stamp: head().Stamp, Later: later, Leads: leads, OfOtherBranch: head().IsOtherBranch}
+			isOther := func(stamp *model.Stamp) bool { return head().IsOtherBranch(ctx, stamp) }
+			return planner.Checkout{Stamp: head().Stamp, Later: later, Leads: leads, OfOtherBranch: isOther}
 		},
 		uncommitted: func(id model.ID) bool { return edited()(id) },
 	}

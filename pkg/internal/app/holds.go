@@ -34,8 +34,9 @@ func (a *App) Hold(ctx context.Context, reason string) ([]model.Held, error) {
 		return nil, problems
 	}
 	placed := w.newHold(reason)
+	placed.Manual = true
 	renamed := awaitingRename(records)
-	records = filter(records, func(r recorded) bool { return r.target.Installed && !renamed[r.target.ID] || r.history.Exists() })
+	records = filter(records, func(r recorded) bool { return r.target.Installed && renamed[r.target.ID] == nil || r.history.Exists() })
 	return changeHolds(a, records, problems, func(r recorded) (hold *model.Hold, err error) {
 		if earlier := r.history.Hold(); earlier != nil {
 			a.Warn(fmt.Sprintf("%s: this replaces the hold %s", r.target.ID, earlier))
@@ -63,7 +64,8 @@ func (w *workspace) newHold(reason string) model.Hold {
 func renewHold(hold model.Hold, history helm.History) *model.Hold {
 	hold.Diverged = !history.Last().Ours && slices.ContainsFunc(history, func(r helm.Revision) bool { return r.Ours })
 	if earlier := history.Hold(); earlier != nil {
-		hold.Diverged = hold.Diverged || earlier.Diverged
+		// A rollback that took nothing back has only assumed that the state differs.
+		hold.Diverged = hold.Diverged || earlier.Diverged && (earlier.Manual || earlier.RollbackTo > 0)
 		hold.RollbackFrom = earlier.RollbackFrom
 		hold.RollbackTo = earlier.RollbackTo
 		hold.Automatic = earlier.Automatic

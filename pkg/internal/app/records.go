@@ -58,17 +58,18 @@ func (w *workspace) readRecords(ctx context.Context, connections []*connection) 
 	return slices.Concat(records...), errlist.Join(errs...)
 }
 
-// undeclared returns the former selves of a cluster's targets, and its orphans that the selection covers.
+// undeclared returns a cluster's orphans and former releases that the selection covers. It covers a former one by either name.
 func (w *workspace) undeclared(ctx context.Context, p clusterPlanner, targets []*model.Target) (found []*model.Target) {
-	for _, target := range targets {
-		if former := formerSelf(target); former != nil {
+	name := p.Client.Cluster.Name
+	for _, target := range w.state.Targets {
+		former := formerSelf(target)
+		if former != nil && former.ID.Cluster == name && (slices.Contains(targets, target) || w.selected.matchesOrphan(former.ID, "")) {
 			found = append(found, former)
 		}
 	}
 	if w.state.Name == "" {
 		return found
 	}
-	name := p.Client.Cluster.Name
 	owned, _, err := p.Owned(ctx, w.namespaces(name))
 	if err != nil {
 		w.Warn(fmt.Sprintf("cluster %s was not searched for orphans: %v", name, err))

@@ -56,15 +56,17 @@ func withRenames(
 	return all
 }
 
-// awaitingRename returns the releases that are not installed yet, and still run under their former name.
-func awaitingRename(records []recorded) map[model.ID]bool {
+// awaitingRename returns the releases that are not installed yet, each with the former self that still runs in its place.
+func awaitingRename(records []recorded) map[model.ID]*model.Target {
 	exists := map[model.ID]bool{}
 	for _, r := range records {
 		exists[r.target.ID] = r.history.Exists()
 	}
-	awaiting := map[model.ID]bool{}
+	awaiting := map[model.ID]*model.Target{}
 	for _, r := range records {
-		awaiting[r.target.ID] = !exists[r.target.ID] && exists[r.target.RenamedFrom]
+		if !exists[r.target.ID] && exists[r.target.RenamedFrom] {
+			awaiting[r.target.ID] = formerSelf(r.target)
+		}
 	}
 	return awaiting
 }

@@ -62,18 +62,21 @@ func (w *workspace) rollbackRequests(
 	w.warnOfUninstalled(targets, source)
 	targets = installed(targets)
 	needs := w.state.Order(targets)
-	var renamed map[model.ID]bool
+	var renamed map[model.ID]*model.Target
 	if slices.ContainsFunc(targets, func(target *model.Target) bool { return formerSelf(target) != nil }) {
 		records, _ := w.readRecords(ctx, connections) // the plan reports a cluster that cannot be read
 		renamed = awaitingRename(records)
 	}
 	return mapTargets(w.App, targets, func(target *model.Target) (planner.Request, error) {
 		request, err := w.removal(ctx, target, "")
-		if renamed[target.ID] {
-			request.Target = formerSelf(target)
-		}
+		request.Target = cmp.Or(renamed[target.ID], target)
 		request.Source = source
-		request.Needs = needs[target.ID]
+		for _, need := range needs[target.ID] {
+			if former := renamed[need]; former != nil {
+				need = former.ID
+			}
+			request.Needs = append(request.Needs, need)
+		}
 		// The commit that is rolled back may have broken the values, and then nothing is known to be public.
 		if final, valuesErr := w.state.KeylessValues(ctx, target); valuesErr != nil {
 			request.Keyless = map[string]any{}

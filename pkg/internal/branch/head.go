@@ -96,9 +96,18 @@ func (h *Head) isMain(branch string) bool {
 	return branch == "" || branch == h.pipeline.DefaultBranch || strings.HasPrefix(branch, model.TagPrefix)
 }
 
-// IsOtherBranch reports whether a stamp is neither the default branch's nor this one's, where branches play a part. It takes a nil.
-func (h *Head) IsOtherBranch(stamp *model.Stamp) bool {
-	return stamp != nil && h.pipeline.UsesBranches() && !h.isMain(stamp.Branch) && stamp.Branch != h.Stamp.Branch
+// IsOtherBranch reports whether a stamp is neither the default branch's nor this one's, where branches play a part. A commit that
+// has been merged into this one counts as its own. It takes a nil.
+func (h *Head) IsOtherBranch(ctx context.Context, stamp *model.Stamp) bool {
+	if stamp == nil || !h.pipeline.UsesBranches() || h.isMain(stamp.Branch) || stamp.Branch == h.Stamp.Branch {
+		return false
+	}
+	return stamp.Uncommitted || !h.precedes(ctx, stamp.Commit, h.Stamp.Commit)
+}
+
+func (h *Head) precedes(ctx context.Context, a, b string) bool {
+	answer, _ := h.ancestry.Do([2]string{a, b}, func() (bool, error) { return h.repository.Precedes(ctx, a, b), nil })
+	return answer
 }
 
 // sharesLine reports whether the order of commits decides between this run and a stamp's. It does on the default
@@ -132,14 +141,10 @@ func (h *Head) Compare(ctx context.Context, stamps []*model.Stamp) (later *model
 
 // isAtOrBefore asks the clone's history. Where that does not connect the two commits, their times decide, and a tie is a no.
 func (h *Head) isAtOrBefore(ctx context.Context, this, other *model.Stamp) bool {
-	precedes := func(a, b string) bool {
-		answer, _ := h.ancestry.Do([2]string{a, b}, func() (bool, error) { return h.repository.Precedes(ctx, a, b), nil })
-		return answer
-	}
 	switch {
-	case this.Commit == other.Commit || precedes(this.Commit, other.Commit):
+	case this.Commit == other.Commit || h.precedes(ctx, this.Commit, other.Commit):
 		return true
-	case precedes(other.Commit, this.Commit):
+	case h.precedes(ctx, other.Commit, this.Commit):
 		return false
 	default:
 		return this.CommitTime.Before(other.CommitTime)

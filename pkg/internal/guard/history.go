@@ -35,7 +35,7 @@ func checkHeld(r Release) []plan.Refusal {
 		return nil
 	}
 	// Someone may have frozen the release in order to work on it. The hold of an earlier rollback says no such thing.
-	isOthersFreeze := r.RolledBackBy != "" && r.RolledBackBy != hold.By && hold.RollbackFrom == 0
+	isOthersFreeze := r.RolledBackBy != "" && r.RolledBackBy != hold.By && (hold.Manual || hold.Unreadable)
 	if r.Action != plan.Uninstall && !isOthersFreeze {
 		return nil
 	}

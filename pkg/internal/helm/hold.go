@@ -31,6 +31,7 @@ type storedHold struct {
 	RollbackFrom int       `json:"rollbackFrom,omitempty"`
 	RollbackTo   int       `json:"rollbackTo,omitempty"`
 	Automatic    bool      `json:"automatic,omitempty"`
+	Manual       bool      `json:"manual,omitempty"`
 }
 
 func packHold(h *model.Hold, revision int) map[string]string {
@@ -49,6 +50,7 @@ func packHold(h *model.Hold, revision int) map[string]string {
 		RollbackFrom: h.RollbackFrom,
 		RollbackTo:   h.RollbackTo,
 		Automatic:    h.Automatic,
+		Manual:       h.Manual,
 	})
 }
 
@@ -76,6 +78,7 @@ func unpackHold(r Revision) *model.Hold {
 		RollbackFrom: h.RollbackFrom,
 		RollbackTo:   h.RollbackTo,
 		Automatic:    h.Automatic,
+		Manual:       h.Manual,
 	}
 }
 

@@ -24,6 +24,7 @@ type storedStamp struct {
 	Branch      string    `json:"branch,omitempty"`
 	Author      string    `json:"author,omitempty"`
 	Uncommitted bool      `json:"uncommitted,omitempty"`
+	FromFlags   bool      `json:"fromFlags,omitempty"`
 	By          string    `json:"by,omitempty"`
 	Run         string    `json:"run,omitempty"`
 	Plan        string    `json:"plan"`
@@ -41,6 +42,7 @@ func (p packed) packStamp(s *model.Stamp, revision int) map[string]string {
 		Branch:       s.Branch,
 		Author:       s.Author,
 		Uncommitted:  s.Uncommitted,
+		FromFlags:    s.FromFlags,
 		By:           s.By,
 		Run:          s.Run,
 		Plan:         s.Plan,
@@ -66,6 +68,7 @@ func (p packed) unpackStamp(labels map[string]string, revision int) *model.Stamp
 		Branch:      s.Branch,
 		Author:      s.Author,
 		Uncommitted: s.Uncommitted,
+		FromFlags:   s.FromFlags,
 		By:          s.By,
 		Run:         s.Run,
 		Plan:        s.Plan,

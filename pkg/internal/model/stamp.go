@@ -13,6 +13,8 @@ type Stamp struct {
 	Branch, Author string
 	// Uncommitted is set when the target's inputs differed from those of the commit.
 	Uncommitted bool
+	// FromFlags is set when the run took values or a chart from the command line.
+	FromFlags bool
 	// By is whoever ran Keelson, and Run is the address of the CI run.
 	By, Run string
 	Plan    string
@@ -76,6 +78,8 @@ type Hold struct {
 	RollbackFrom, RollbackTo int
 	// Automatic is set when onFailure asked for the rollback.
 	Automatic bool
+	// Manual is set when someone placed the hold with the command hold.
+	Manual bool
 }
 
 // SeenAt sets Seen.

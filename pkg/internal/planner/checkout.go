@@ -61,14 +61,15 @@ func (p planned) newStamp() *model.Stamp {
 		}
 		return &restored
 	}
-	stamp.Uncommitted = p.yieldsToHold() && stamp.Commit != "" && !p.isCommitted()
-	if stamp.Uncommitted && p.uncommitted() {
+	stamp.FromFlags = p.planner.options.FromFlags
+	stamp.Uncommitted = p.yieldsToHold() && p.uncommitted()
+	if stamp.Uncommitted {
 		p.findings.warn("its inputs have uncommitted edits, so the next apply of a commit undoes this change; commit and push them")
 	}
 	return &stamp
 }
 
-// takesOverBranch reports whether another branch made the revision that the commit describes, as after that branch's merge.
+// takesOverBranch reports whether another branch made the revision that the commit describes, as after a squash merge.
 func (p planned) takesOverBranch() bool {
 	last := p.history.Last()
 	isUnchanged := p.decision.Action == plan.None && p.facts.SameAsLast && !p.facts.Held && last.Status == helm.Deployed

@@ -99,6 +99,9 @@ func (o observed) noteOrigin(number int) {
 		if stamp := revision.Stamp; revision.Number == number && stamp.ShortCommit() != "" {
 			o.findings.note("revision %d is from commit %s (%s, %s)",
 				number, stamp.ShortCommit(), stamp.Author, model.Minute(stamp.CommitTime))
+			if stamp.FromFlags {
+				o.findings.warn("revision %d also had values from the command line, which may not be in git", number)
+			}
 		}
 	}
 }
@@ -192,7 +195,7 @@ func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNo
 			newestGood = to
 		}
 		// A rollback has the commit of the revision that it repeats, and stands in for it only once that is gone.
-		if !record.Succeeded() || to >= o.history[0].Number || isBad && !isNamed {
+		if !record.Succeeded() || to >= o.history[0].Number || isBad && !isNamed || o.variesItsCommit(revision) {
 			continue
 		}
 		switch included, err := at.Includes(o.history, revision); {
@@ -206,6 +209,14 @@ func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNo
 		}
 	}
 	return 0, fmt.Sprintf("none of its good revisions was deployed from commit %.8s or an earlier one", at.Commit), nil
+}
+
+// variesItsCommit reports whether a revision has values from flags, where an earlier one has the same commit without any.
+func (o observed) variesItsCommit(revision helm.Revision) bool {
+	return revision.Stamp != nil && revision.Stamp.FromFlags && slices.ContainsFunc(o.history, func(other helm.Revision) bool {
+		stamp := other.Stamp
+		return other.Number < revision.Number && stamp != nil && stamp.Commit == revision.Stamp.Commit && !stamp.FromFlags && !stamp.Uncommitted
+	})
 }
 
 // neverGoesBack reports whether a rollback leaves an object as it is. Others may be stored in a CRD's newer form,

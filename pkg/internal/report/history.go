@@ -30,6 +30,7 @@ type (
 		Plan       string    `json:"plan"`
 		RollbackTo int       `json:"rollbackTo"`
 		Reason     string    `json:"reason"`
+		FromFlags  bool      `json:"fromFlags"`
 		SoakFailed bool      `json:"soakFailed"`
 		Hold       *jsonHold `json:"hold"`
 		// ConfirmedBy is a commit.
@@ -77,6 +78,7 @@ func HistoryJSON(out io.Writer, revisions []model.Revision, mask func(string) st
 			Plan:        stamp.Plan,
 			RollbackTo:  r.RollbackTo,
 			Reason:      mask(stamp.Reason),
+			FromFlags:   stamp.FromFlags,
 			SoakFailed:  r.SoakFailed,
 			Hold:        m.hold(r.Hold),
 			ConfirmedBy: cmp.Or(r.Confirmed, &model.Stamp{}).Commit,
@@ -119,6 +121,9 @@ func remarksOn(r model.Revision) string {
 		remarks = append(remarks, fmt.Sprintf("rollback to %d", r.RollbackTo))
 	case r.Stamp != nil && r.Stamp.Uncommitted:
 		remarks = append(remarks, "with uncommitted edits, by "+r.Stamp.By)
+	}
+	if r.Stamp != nil && r.Stamp.FromFlags {
+		remarks = append(remarks, "with values from flags")
 	}
 	if r.SoakFailed {
 		remarks = append(remarks, "failed its soak")

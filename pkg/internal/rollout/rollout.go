@@ -34,6 +34,8 @@ type Means struct {
 	Look func(ctx context.Context, earlier *planner.Release) *planner.Release
 	// RollBack takes back what a rollout has done, and returns how that ended for each target.
 	RollBack func(ctx context.Context, undo []*plan.Outcome, why string) []*plan.Outcome
+	// Precedes reports whether a change must pass on one target before it reaches another.
+	Precedes func(earlier, later *model.Target) bool
 	// Confirm, if set, is asked before a later environment starts.
 	Confirm   func(ctx context.Context, environment string, clusters []string) error
 	UserHooks UserHooks
@@ -193,7 +195,7 @@ func (r *runner) runStep(ctx context.Context, step *plan.Step, waited waits) *pl
 	t := &turn{means: r.means, Cluster: r.means.Clusters[step.Target.ID.Cluster], release: &release, busy: r.busy}
 	outcome := t.run(ctx)
 	if r.foundUnhealthyInSoak(outcome) {
-		t.failSoak(ctx, outcome)
+		t.resumeSoak(ctx, outcome)
 	}
 	return outcome
 }

@@ -104,7 +104,7 @@ func (r *runner) foundUnhealthyInSoak(o *plan.Outcome) bool {
 		return false
 	}
 	waits := func(other *plan.Outcome) bool {
-		return other.Result == plan.Planned && other.Spreads(&o.Step) && other.Phase() != o.Phase()
+		return other.Result == plan.Planned && other.Spreads(&o.Step) && r.means.Precedes(o.Target, other.Target)
 	}
 	for _, ids := range r.board.environments {
 		if slices.ContainsFunc(r.board.get(ids...), waits) {
@@ -114,22 +114,22 @@ func (r *runner) foundUnhealthyInSoak(o *plan.Outcome) bool {
 	return false
 }
 
-// failSoak makes the next run repeat the whole soak. If the trouble lasts, it counts as a failure of this run, as it would
-// have for the run that began the soak.
-func (t *turn) failSoak(ctx context.Context, o *plan.Outcome) {
-	o.SoakFailed = true
-	if err := t.Store.RecordSoak(context.WithoutCancel(ctx), o.Target.ID, o.Revision, false); err != nil {
-		t.notice("could not record how its soak ended: " + err.Error())
-	}
+// resumeSoak fails the soak if the trouble lasts. That is then a failure of this run, as it would have been of the run that
+// began the soak.
+func (t *turn) resumeSoak(ctx context.Context, o *plan.Outcome) {
 	health, err := t.gate().Soak(ctx, standing(t.release), 0)
 	if err == nil || ctx.Err() != nil {
-		t.emit(model.EventFailed, "the next run starts its soak again")
+		t.emit(model.EventFailed, "its change waits for the next run")
 		return
 	}
+	o.SoakFailed = true
 	o.SoakFailedNow = true
 	o.UnhealthyBeforeRun = false
 	o.Error = "soak: " + t.release.Mask(err.Error())
 	o.Health = maskHealth(t.release, health)
+	if err := t.Store.RecordSoak(context.WithoutCancel(ctx), o.Target.ID, o.Revision, false); err != nil {
+		t.notice("could not record how its soak ended: " + err.Error())
+	}
 	t.emit(model.EventFailed, firstLine("failed: "+o.Error))
 }
 

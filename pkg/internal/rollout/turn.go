@@ -133,6 +133,10 @@ func (t *turn) take(ctx context.Context) error {
 		if err := t.withUserHooks(ctx, t.writeUnderLease); err != nil || t.release.SkippedForClaim {
 			return err
 		}
+	} else if confirmation := t.release.Confirmation; confirmation != nil { // one label on an unchanged revision needs no Lease
+		if err := t.Store.Confirm(ctx, t.release.History.Last(), *confirmation); err != nil {
+			t.notice("could not note that this commit describes the revision: " + err.Error())
+		}
 	}
 	if err := t.checkDeletedByHand(ctx); err != nil || t.release.Writes() {
 		return err
