@@ -218,3 +218,45 @@ func TestOldPodsDoNotVouchForANewImage(t *testing.T) {
 	release("fail-pull", "fail-pull")
 	s.fails("apply").has("Pod $NS/bare")
 }
+
+func TestAWorkloadThatSomeoneHasParkedDoesNotPassANewImage(t *testing.T) {
+	t.Parallel()
+	uncounted := func(image string) string {
+		return strings.Replace(deployment("web", 1, "image: "+image), "  replicas: 1\n", "", 1)
+	}
+	for object, c := range map[string]struct {
+		chart func(image string) string
+		edit  string
+	}{
+		"Deployment/web": {func(image string) string { return uncounted(image) + "\n---\n" + autoscalerOf("web", 1) }, ""},
+		"DaemonSet/web": {
+			func(image string) string { return strings.Replace(uncounted(image), "Deployment", "DaemonSet", 1) },
+			"spec: {template: {spec: {nodeSelector: {parked: here}}}}",
+		},
+	} {
+		t.Run(object, func(t *testing.T) {
+			s := newStory(t)
+			s.app(c.chart("one"))
+			s.ok("apply")
+			if c.edit == "" {
+				s.alpha().edit(object, "spec: {replicas: 0}", "scale")
+			} else {
+				s.alpha().edit(object, c.edit)
+			}
+			s.run("diff", "--detailed-exitcode").exits(2).has("drift:")
+			s.app(c.chart("fail-crash"))
+			s.fails("apply").has("so it does not run this change")
+		})
+	}
+}
+
+func TestAConditionFromBeforeTheWriteMustLast(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha().as("operator")
+	k.create(crd("Widget", ""))
+	s.app(widget("db", "size: 1"))
+	s.ok("apply")
+	k.edit("Widget/db", "status: {conditions: [{type: Ready, status: 'True'}]}", "status")
+	s.app(widget("db", "size: 2"))
+	s.ok("apply").has("healthy, and settling")
+}

@@ -20,7 +20,7 @@ import (
 const (
 	// defaultGrace is how long Degraded must last to fail the gate early.
 	defaultGrace = 10 * time.Second
-	// settling is how long a scripted kind that reports no generation must stay healthy, since
+	// settling is how long a scripted or custom kind that reports no generation must stay healthy, since
 	// its status may still be about the spec before ours.
 	settling = 3 * time.Second
 	// podDelay spares the workloads that are ready at once a watch on their pods.
@@ -210,7 +210,7 @@ func (item *watched) timeToSettle() time.Duration {
 	switch {
 	case !item.Written || item.verdict.Dated:
 		return 0
-	case item.verdict.By == health.ByScript:
+	case item.verdict.By == health.ByScript, item.verdict.By == health.ByKstatus && item.Before != nil && !diff.IsBuiltIn(item.Live):
 		return settling
 	case item.Ref.Is("", "Pod") && !item.isNews() && !reflect.DeepEqual(item.Before["spec"], item.Live["spec"]):
 		return item.grace // its node has yet to try the new image

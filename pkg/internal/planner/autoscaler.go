@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/keelson/keelson/pkg/internal/cluster"
 	"github.com/keelson/keelson/pkg/internal/diff"
@@ -18,6 +19,9 @@ func replicas() diff.Path { return diff.Fields("spec", "replicas") }
 
 // allowForAutoscaler keeps the replicas that a HorizontalPodAutoscaler has set from counting as a hand edit.
 func (s *site) allowForAutoscaler(ctx context.Context, o *Object, leaving map[model.Key]bool) error {
+	if parked, err := s.isParked(ctx, o); parked || err != nil {
+		return err
+	}
 	if replicas().Get(o.Body) == nil && s.bringsAutoscaler(o) {
 		o.merge.Tolerate = append(o.merge.Tolerate, replicas())
 		return nil
@@ -35,6 +39,30 @@ func (s *site) allowForAutoscaler(ctx context.Context, o *Object, leaving map[mo
 		}
 	}
 	return nil
+}
+
+// isParked reports whether a workload is at zero replicas beside an autoscaler that never goes there, and so has stopped. One that
+// an operator such as KEDA owns does not count, since the operator may have done it.
+func (s *site) isParked(ctx context.Context, o *Object) (bool, error) {
+	ref := autoscalersIn(o.Ref.Namespace)
+	if _, served := s.apis.Resource(ref); !served || replicas().Get(o.Live) != int64(0) {
+		return false, nil
+	}
+	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
+	if cluster.Denied(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot tell whether an autoscaler has set its replicas to zero: %w", err)
+	}
+	return slices.ContainsFunc(list.Items, func(autoscaler unstructured.Unstructured) bool {
+		mayGoToZero := len(autoscaler.GetOwnerReferences()) > 0 || diff.Fields("spec", "minReplicas").Get(autoscaler.Object) == int64(0)
+		return isScaleTarget(autoscaler.Object, o.Ref) && !mayGoToZero
+	}), nil
+}
+
+func autoscalersIn(namespace string) model.Ref {
+	return model.Ref{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler", Namespace: namespace}
 }
 
 // bringsAutoscaler reports whether a release of this run has an autoscaler for the object.
@@ -59,7 +87,7 @@ func isScaleTarget(autoscaler map[string]any, ref model.Ref) bool {
 
 // findAutoscaler reports whether an autoscaler scales the object, and whether one still will after this step.
 func (s *site) findAutoscaler(ctx context.Context, o *Object, leaving map[model.Key]bool) (scaled, staysScaled bool, err error) {
-	ref := model.Ref{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler", Namespace: o.Ref.Namespace}
+	ref := autoscalersIn(o.Ref.Namespace)
 	_, served := s.apis.Resource(ref)
 	list, err := s.planner.client.List(ctx, ref, metav1.ListOptions{})
 	if !served || cluster.Denied(err) {

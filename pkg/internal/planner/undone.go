@@ -31,7 +31,7 @@ func (o *Object) Undone(written, live map[string]any) string {
 	for _, edit := range comparison.Edits {
 		wasPlanned := slices.ContainsFunc(o.edits, func(planned diff.Edit) bool { return planned.Path.Overlaps(edit.Path) })
 		isNew := !reflect.DeepEqual(edit.Path.Get(written), edit.Live)
-		if (wasPlanned || isNew) && o.undoes(edit, changes) {
+		if (wasPlanned || isNew) && (o.undoes(edit, changes) || o.parks(edit, changes, live)) {
 			return fmt.Sprintf("%s was edited by hand%s, so it does not run this change; "+
 				"put the live value into the state, or pass --overwrite-drift", edit.Path, guard.By(edit))
 		}
@@ -54,4 +54,14 @@ func (o *Object) undoes(edit diff.Edit, changes []diff.Path) bool {
 	default:
 		return slices.ContainsFunc(changes, edit.Path.Overlaps)
 	}
+}
+
+// parks reports whether an edit keeps a DaemonSet off every node, so that no pod has tried its new template.
+func (o *Object) parks(edit diff.Edit, changes []diff.Path, live map[string]any) bool {
+	template := diff.Fields("spec", "template")
+	hasNoPods := o.Ref.Is("apps", "DaemonSet") && diff.Fields("status", "desiredNumberScheduled").Get(live) == int64(0)
+	choosesNodes := slices.ContainsFunc([]string{"nodeSelector", "affinity"}, func(field string) bool {
+		return edit.Path.Under(diff.Fields("spec", "template", "spec", field))
+	})
+	return hasNoPods && choosesNodes && edit.ByPerson() && slices.ContainsFunc(changes, template.Overlaps)
 }
