@@ -346,3 +346,31 @@ func TestAGeneratedValueIsNotEmptiedOrRewrittenWithoutAWord(t *testing.T) {
 	s.ok("apply")
 	s.fails("apply").has("Secret $NS/db: it would lose values that the chart has generated", "Secret key: stringData.key is unstable")
 }
+
+func TestANamespaceStaysWhileAnotherReleaseIsInIt(t *testing.T) {
+	s := newStory(t)
+	s.chart("spaces", "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-db}}", configMap("list", "a: one"))
+	s.chart("db", configMap("db", "a: one"))
+	s.state("spaces, allowDelete: [Namespace/$NS-db]", "db, needs: [$NS/spaces]")
+	s.replace("keelson.yaml", "$NS, chart: ./charts/db", "$NS-db, chart: ./charts/db")
+	s.ok("apply")
+	s.chart("spaces", configMap("list", "a: one"))
+	s.ok("diff").has("Namespace $NS-db stays: the release $NS-db/db would go with it").lacks("- Namespace")
+	s.replace("keelson.yaml", "name: db,", "name: db, installed: false,")
+	s.ok("diff").has("- Namespace $NS-db")
+}
+
+func TestAHookOrAConfigMapTakesWhatItOwnsAlongOnlyWithConsent(t *testing.T) {
+	s := newStory(t)
+	k := s.alpha().as("operator")
+	setup := hook(job("setup", "setup"), "pre-install,pre-upgrade")
+	s.app(setup, configMap("owner", "a: one"), configMap("stays", "a: one"))
+	s.ok("apply")
+	k.create(k.ownedBy(secret("login", "a: one"), "Job/setup"), k.ownedBy(configMap("between", "a: one"), "ConfigMap/owner"))
+	k.create(k.ownedBy(claim("data"), "ConfigMap/between"))
+	s.app(setup, configMap("stays", "a: one"))
+	s.fails("apply").has(
+		"Job $NS/setup: running it again as a pre-upgrade hook makes Kubernetes delete Secret $NS/login",
+		"ConfigMap $NS/owner: deleting it makes Kubernetes delete PersistentVolumeClaim $NS/data")
+	s.ok("apply", "--allow-delete")
+}

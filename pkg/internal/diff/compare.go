@@ -23,6 +23,8 @@ type Input struct {
 	HelmsBlanks []Blank
 
 	Ignore []model.IgnoreRule
+	// Leave are fields that count as ignored.
+	Leave []Path
 	// Tolerate are fields that others may change without it being drift. Unlike ignored
 	// ones, they are written when the state gives them a new value.
 	Tolerate  []Path
@@ -116,6 +118,9 @@ func (c *Comparison) leaveIgnored(m *merger, in Input) error {
 		c.applied, c.desired = list.graft(c.liveFields, c.applied, c.desired)
 	}
 	ignored := found.fields
+	for _, path := range in.Leave {
+		ignored = append(ignored, ignoredField{path, path, path})
+	}
 	for _, path := range in.Tolerate {
 		if want := path.Get(c.desired); want == nil || sameTree(want, path.Get(c.applied)) {
 			ignored = append(ignored, ignoredField{path, path, path})

@@ -80,6 +80,9 @@ func listSome[T any](items []T, spell func(T) string) string {
 
 func checkDependents(c Consent, o Object) []plan.Refusal {
 	cause := map[plan.Change]string{plan.Update: "scaling it down", plan.Replace: "replacing it", plan.Delete: "deleting it"}[o.Change]
+	if o.RerunHook != "" {
+		cause = "running it again as a " + o.RerunHook + " hook"
+	}
 	scales := o.Ref.Is("autoscaling", "HorizontalPodAutoscaler") && o.Change != plan.Delete
 	if scales {
 		cause = "its maxReplicas scales a StatefulSet down, which"

@@ -40,6 +40,7 @@ type entry struct {
 	// unrendered is set when what it renders is not known.
 	unrendered bool
 	rollsBack  bool
+	removes    bool
 }
 
 // declaration is one target's version of an object.
@@ -85,6 +86,7 @@ func (c *catalog) declare(key model.Key, d declaration) {
 func (c *catalog) add(r rendered, forecast decision, apis *cluster.APIs) {
 	changes := forecast.Action != plan.None
 	c.entries[r.id] = &entry{target: r.Target, needs: r.Needs, changes: changes, unrendered: r.render == nil && !r.Removes()}
+	c.entries[r.id].removes = forecast.Action == plan.Uninstall
 	first := c.firstChange[r.Target.Environment]
 	if changes && !r.Removes() && !r.GoesBack() && (first == nil || inEarlierStage(r.Target, first)) {
 		c.firstChange[r.Target.Environment] = r.Target

@@ -8,6 +8,7 @@ import (
 	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
+	"github.com/keelson/keelson/pkg/internal/model"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
 
@@ -20,13 +21,11 @@ func (w *writePlanner) planDeletes(ctx context.Context) (deletes []*Object) {
 	}
 	w.findings.checkEach(deletes, w.orLeave(func(o *Object) error { return w.planDelete(ctx, o) }))
 	w.keepHolders(deletes)
-	if w.Undoes != nil {
-		why := w.keepSecretsWithData(slices.DeleteFunc(slices.Clone(deletes), func(o *Object) bool { return o.Live == nil }))
-		for _, o := range deletes {
-			if why != "" && o.changes() && o.Ref.Is("", "Secret") && !w.consent.MayDelete(o.Ref) {
-				o.Change = ""
-				w.findings.note("%s stays: %s", o.Ref, why)
-			}
+	why := w.keepSecretsWithData(w.mayUseSecrets(deletes))
+	for _, o := range deletes {
+		if why != "" && o.changes() && o.Ref.Is("", "Secret") && !w.consent.MayDelete(o.Ref) {
+			o.Change = ""
+			w.findings.note("%s stays: %s", o.Ref, why)
 		}
 	}
 	deletes = slices.DeleteFunc(deletes, func(o *Object) bool { return !o.changes() && !o.IsLeft() })
@@ -34,6 +33,41 @@ func (w *writePlanner) planDeletes(ctx context.Context) (deletes []*Object) {
 		return cmp.Compare(helm.UninstallRank(a.Ref.Kind), helm.UninstallRank(b.Ref.Kind))
 	})
 	return deletes
+}
+
+// mayUseSecrets returns the objects whose data may depend on a Secret that is deleted. An upgrade has none, since it can tell
+// which values are generated, and an uninstall is meant to delete them.
+func (w *writePlanner) mayUseSecrets(deletes []*Object) (objects []*Object) {
+	switch _, isRollback := w.rollback(); {
+	case w.Undoes != nil:
+		return slices.DeleteFunc(slices.Clone(deletes), func(o *Object) bool { return o.Live == nil })
+	case isRollback || w.isRenamed():
+		for _, key := range w.past.order {
+			objects = append(objects, w.past.byKey[key].latest)
+		}
+	}
+	return objects
+}
+
+// isRenamed reports whether the request removes a release that goes on under another name.
+func (r Request) isRenamed() bool {
+	nothing, _ := r.Source.(Nothing)
+	return nothing.Successor != model.ID{}
+}
+
+// findResident returns another release of the state that is installed in a namespace, and that this run does not remove.
+func (w *writePlanner) findResident(ctx context.Context, namespace string) (*model.Target, error) {
+	for _, target := range w.planner.options.Declared(w.id.Cluster) {
+		entry := w.planner.selected.entries[target.ID]
+		if target.ID == w.id || target.ID.Namespace != namespace || entry != nil && entry.removes {
+			continue
+		}
+		history, err := w.planner.store.History(ctx, target.ID)
+		if err != nil || history.Exists() {
+			return target, err
+		}
+	}
+	return nil, nil
 }
 
 // keepHolders leaves the namespace and the CRD of an object that is to be kept, since it would go with either.
@@ -65,8 +99,18 @@ func (w *writePlanner) planDelete(ctx context.Context, o *Object) error {
 		w.findings.note("%s stays: %s", o.Ref, why)
 		return nil
 	}
-	// An upgrade must not take a hand edit away with its object. An uninstall is meant to.
-	if !w.Removes() {
+	if o.Ref.Is("", "Namespace") {
+		resident, err := w.findResident(ctx, o.Ref.Name)
+		if err != nil {
+			return err
+		}
+		if resident != nil {
+			w.findings.note("%s stays: the release %s would go with it", o.Ref, resident.ID.Release())
+			return nil
+		}
+	}
+	// An upgrade or a rename must not take a hand edit away with its object. An uninstall is meant to.
+	if !w.Removes() || w.isRenamed() {
 		o.merge.Applied = past.versions
 		if err := w.findEdits(ctx, o); err != nil {
 			return err

@@ -62,7 +62,9 @@ func (s *site) findDependents(ctx context.Context, objects []*Object) {
 	})
 }
 
-func (o *Object) goes() bool { return o.Change == plan.Delete || o.Change == plan.Replace }
+func (o *Object) goes() bool {
+	return o.Change == plan.Delete || o.Change == plan.Replace || o.rerunHook
+}
 
 func (f *dependentFinder) list(ctx context.Context, kind, namespace string) ([]metav1.PartialObjectMetadata, error) {
 	ref := model.Ref{APIVersion: "v1", Kind: kind, Namespace: namespace}
@@ -89,12 +91,8 @@ func (f *dependentFinder) add(o *Object, kind string, item metav1.PartialObjectM
 }
 
 func (f *dependentFinder) findOwned(ctx context.Context, o *Object) error {
-	// Operators make their kinds own data, directly or not. Of Kubernetes' own, only a StatefulSet does.
+	// Operators make their kinds own data, directly or not. Of Kubernetes' own, only a StatefulSet does so by itself.
 	likelyOwner := !diff.IsBuiltIn(o.Live) || o.Ref.Is("apps", "StatefulSet")
-	depth := 0
-	if likelyOwner {
-		depth = maxOwnerDepth
-	}
 	for _, kind := range []string{"Secret", claimKind} {
 		items, err := f.list(ctx, kind, o.Ref.Namespace)
 		if cluster.Denied(err) && !likelyOwner {
@@ -105,8 +103,10 @@ func (f *dependentFinder) findOwned(ctx context.Context, o *Object) error {
 			return fmt.Errorf("list the %ss: %w", kind, err)
 		}
 		for _, item := range items {
-			causes, err := f.causes(ctx, item.Namespace, item.OwnerReferences, depth)
-			if err != nil {
+			causes, err := f.causes(ctx, item.Namespace, item.OwnerReferences, maxOwnerDepth)
+			if cluster.Denied(err) && !likelyOwner {
+				f.findings.warn("these credentials cannot read the owner of a %s, so it is not known whether that goes too", kind)
+			} else if err != nil {
 				return fmt.Errorf("read the owner of %s %s: %w", kind, item.Name, err)
 			}
 			if slices.Contains(causes, o) {

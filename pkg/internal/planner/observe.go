@@ -66,13 +66,7 @@ func (o observed) withApplied(ctx context.Context) observed {
 		o.resumes, err = o.hasWrittenObjects(ctx)
 		o.findings.fail(err)
 	}
-	// A revision that was fully written has replaced all before it.
-	for i, record := range slices.Backward(o.applied) {
-		if record.Written {
-			o.applied = o.applied[i:]
-			break
-		}
-	}
+	o.applied = sinceWritten(o.applied)
 	for _, record := range o.applied {
 		o.hookChanges = append(o.hookChanges, record.HookChanges()...)
 	}
@@ -122,4 +116,14 @@ func (o observed) validates() bool {
 func (o observed) chartChanged() bool {
 	chart, _ := o.Chart()
 	return o.previous == nil || o.previous.ChartDigest != helm.ShortDigest(chart.Digest)
+}
+
+// sinceWritten leaves out the revisions before one that was fully written, since that has replaced them.
+func sinceWritten(records []*helm.Record) []*helm.Record {
+	for i, record := range slices.Backward(records) {
+		if record.Written {
+			return records[i:]
+		}
+	}
+	return records
 }

@@ -194,6 +194,10 @@ func (w *writePlanner) recallBaseline(ctx context.Context, o *Object, owner mode
 			records = append(records, last)
 		}
 		if recalled := w.pastOf(records, owner).of(o.Ref); recalled.versions != nil {
+			if written := w.pastOf(sinceWritten(records), owner).of(o.Ref); written.versions != nil {
+				written.proven = recalled.proven
+				recalled = written
+			}
 			o.setBaseline(recalled)
 			return nil
 		}

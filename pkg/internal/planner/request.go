@@ -5,6 +5,7 @@ import (
 
 	"github.com/keelson/keelson/pkg/health"
 	"github.com/keelson/keelson/pkg/internal/charts"
+	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/helm"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -28,6 +29,8 @@ type Request struct {
 	// Undoes is set when the request takes back a failed revision of this run. It has the objects
 	// that were there before that revision.
 	Undoes map[model.Key]bool
+	// adopted has the fields in which that revision only recorded what someone else had set. It has not changed them, so they stay.
+	adopted map[model.Key][]diff.Path
 	// Keyless is set for a request without a chart, for a target that may have secrets. It has the target's values
 	// with placeholders for those.
 	Keyless map[string]any

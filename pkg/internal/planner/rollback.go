@@ -45,6 +45,10 @@ func (r *Release) undoing(source Source) Request {
 	request.Source = source
 	request.HasUserHooks = false
 	request.Undoes = r.existingObjects()
+	request.adopted = map[model.Key][]diff.Path{}
+	for _, o := range r.Manifest {
+		request.adopted[o.Ref.Key()] = o.adopted
+	}
 	request.masking = r.masking
 	return request
 }

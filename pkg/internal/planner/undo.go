@@ -2,8 +2,11 @@ package planner
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 
+	"github.com/keelson/keelson/pkg/internal/diff"
 	"github.com/keelson/keelson/pkg/internal/guard"
 	"github.com/keelson/keelson/pkg/internal/plan"
 )
@@ -22,7 +25,31 @@ func (s *scope) orLeave(planObject func(*Object) error) func(*Object) error {
 	}
 }
 
-// keepSecretsWithData leaves a failed revision's new Secrets while its new volumes stay. A database may have taken
+// leaveOthersValues keeps a way back from resetting what no revision has written. Suppose that someone rotates a password, and a
+// chart reads it with lookup: the next revision records it, and the one before has the password that no longer works.
+func (w *writePlanner) leaveOthersValues(o *Object, past pastObject) {
+	if !w.GoesBack() || w.consent.OverwriteDrift {
+		return
+	}
+	paths := slices.Clone(w.adopted[o.Ref.Key()])
+	if o.Ref.Is("", "Secret") && past.latest != nil {
+		data, _ := o.Live["data"].(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			path := diff.Fields("data", key)
+			if path.Get(past.latest.Body) == data[key] && len(diff.Managers(o.Live, path)) > 0 && !slices.ContainsFunc(paths, path.Under) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	for _, path := range paths {
+		if !reflect.DeepEqual(path.Get(o.Body), path.Get(o.Live)) {
+			o.merge.Leave = append(o.merge.Leave, path)
+			w.findings.note("%s: %s stays as someone has edited it", o.Ref, path)
+		}
+	}
+}
+
+// keepSecretsWithData leaves the Secrets that a way back or a rename would delete, while the release's volumes stay. A database may have taken
 // its password from one, and the next try would generate another. It returns why they stay, or "".
 func (s *scope) keepSecretsWithData(objects []*Object) string {
 	for _, o := range objects {

@@ -36,17 +36,21 @@ func planWrites(ctx context.Context, c compared, d decision) planned {
 	}
 	w := newWritePlanner(c, d)
 	w.preflight.expectDefinitions(c.crds)
+	var written []*Object
 	if d.writesObjects() {
 		p.contents.Manifest = c.tried
 		if c.tried == nil {
 			p.contents.Manifest = w.planManifest(ctx)
 		}
 		p.contents.Deletes = w.planDeletes(ctx)
-		written := slices.Concat(p.contents.Manifest, p.contents.Deletes)
-		w.findDependents(ctx, written)
+		written = slices.Concat(p.contents.Manifest, p.contents.Deletes)
 		w.findGenerated(ctx, written)
 	}
 	p.contents.PreHooks, p.contents.PostHooks = w.planHooks(ctx)
+	if c.Undoes == nil { // a way back cannot leave out a hook
+		written = append(written, slices.DeleteFunc(p.contents.all(), func(o *Object) bool { return !o.rerunHook })...)
+	}
+	w.findDependents(ctx, written)
 
 	if c.Undoes == nil && slices.ContainsFunc(p.contents.Deletes, func(o *Object) bool { return !c.consent.MayDelete(o.Ref) }) {
 		_, p.unselectedErr = c.planner.unselected()
@@ -196,6 +200,7 @@ func (w *writePlanner) planObject(ctx context.Context, o *Object) error {
 	if err != nil || !writable {
 		return err
 	}
+	w.leaveOthersValues(o, past)
 	if err := w.planUpdate(ctx, o); err != nil {
 		return err
 	}
