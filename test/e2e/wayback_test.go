@@ -43,7 +43,8 @@ func TestARollbackOrARenameLeavesThePasswordOfDataThatStays(t *testing.T) {
 	s := newStory(t)
 	k := s.alpha()
 	const stays = "Secret $NS/db stays: PersistentVolumeClaim $NS/data stays, and its data may depend on it"
-	once := `{{ if not (lookup "v1" "Secret" .Release.Namespace "db") }}` + "\n" + secret("db", "password: {{ randAlpha 9 }}") + "\n{{ end }}"
+	once := `{{ if not (lookup "v1" "Secret" .Release.Namespace "db") }}` + "\n" +
+		secret("db", "password: {{ randAlpha 9 }}") + "\n{{ end }}"
 	s.app(claim("data"))
 	s.ok("apply")
 	s.app(claim("data"), once)

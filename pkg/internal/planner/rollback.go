@@ -219,7 +219,8 @@ func (o observed) revisionAt(ctx context.Context, at *Moment) (number int, whyNo
 func (o observed) variesItsCommit(revision helm.Revision) bool {
 	return revision.Stamp != nil && revision.Stamp.FromFlags && slices.ContainsFunc(o.history, func(other helm.Revision) bool {
 		stamp := other.Stamp
-		return other.Number < revision.Number && stamp != nil && stamp.Commit == revision.Stamp.Commit && !stamp.FromFlags && !stamp.Uncommitted
+		isPlain := stamp != nil && !stamp.FromFlags && !stamp.Uncommitted
+		return isPlain && other.Number < revision.Number && stamp.Commit == revision.Stamp.Commit
 	})
 }
 

@@ -49,8 +49,8 @@ func (w *writePlanner) leaveOthersValues(o *Object, past pastObject) {
 	}
 }
 
-// keepSecretsWithData leaves the Secrets that a way back or a rename would delete, while the release's volumes stay. A database may have taken
-// its password from one, and the next try would generate another. It returns why they stay, or "".
+// keepSecretsWithData leaves the Secrets that a way back or a rename would delete, while the release's volumes stay. A database
+// may have taken its password from one, and the next try would generate another. It returns why they stay, or "".
 func (s *scope) keepSecretsWithData(objects []*Object) string {
 	for _, o := range objects {
 		holdsData := o.Ref.Is("", claimKind) || o.Ref.Is("apps", "StatefulSet") || s.protects(o.Ref)
