@@ -40,14 +40,14 @@ func fateOf(s *plan.Step, d plan.Drift) string {
 	case deleted:
 		return "it stays deleted unless you pass " + guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
 	case hasNoEditor(d) && !s.Held:
-		return "the cluster names no editor, as when an ignore rule has been removed; it stays unless you pass " +
-			guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
+		return "the cluster names no editor, and it stays unless you pass " + guard.FlagFor(model.OverwriteDriftFlag, s.Target.ID)
 	default:
 		return "the edit is kept"
 	}
 }
 
-// hasNoEditor reports whether a field has a value that is not the last revision's, though only Helm or Keelson is known to have set it.
+// hasNoEditor reports whether a field has a value that is not the last revision's, with no word on who set it. A removed ignore rule
+// leaves such a field, and so does a list that someone has put in another order.
 func hasNoEditor(d plan.Drift) bool { return d.Path != "" && !d.Removed && d.Manager == "" }
 
 // describeDrift says what someone did, and what the step does about it.
