@@ -46,9 +46,9 @@ func fateOf(s *plan.Step, d plan.Drift) string {
 	}
 }
 
-// hasNoEditor reports whether a field has a value that is not the last revision's, with no word on who set it. A removed ignore rule
-// leaves such a field, and so does a list that someone has put in another order.
-func hasNoEditor(d plan.Drift) bool { return d.Path != "" && !d.Removed && d.Manager == "" }
+// hasNoEditor reports whether a plain value is not the last revision's, with no word on who set it. A removed ignore rule leaves
+// such a value. A list that someone has reordered has no editor either, but is certainly an edit.
+func hasNoEditor(d plan.Drift) bool { return d.Manager == "" && fitsInline(d.Lines) }
 
 // describeDrift says what someone did, and what the step does about it.
 func describeDrift(s *plan.Step, d plan.Drift) (what, fate string) {
