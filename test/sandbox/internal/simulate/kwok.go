@@ -55,12 +55,13 @@ func Start(ctx context.Context, config *rest.Config, log io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("configure KWOK: %w", err)
 	}
-	watcher := failureWatcher{Writer: log, failed: make(chan struct{}, 1)}
+	watcher := failureWatcher{Writer: log, failed: make(chan struct{}, 1), started: new(atomic.Bool)}
 	ctx = kwoklog.NewContext(ctx, kwoklog.NewLogger(watcher, kwoklog.LevelInfo))
 	if err := controller.Start(ctx); err != nil {
 		return fmt.Errorf("start KWOK: %w", err)
 	}
 	go retryStages(ctx, watcher.failed, kwok, mapper)
+	go watcher.retryUntilStarted(ctx)
 	go finishNamespaces(ctx, client)
 	return nil
 }
@@ -82,16 +83,41 @@ func templateFunctions() gotpl.FuncMap {
 type failureWatcher struct {
 	io.Writer
 	failed chan struct{}
+	// started is set once KWOK has started on any kind.
+	started *atomic.Bool
 }
 
 func (w failureWatcher) Write(line []byte) (int, error) {
 	if bytes.Contains(line, []byte("failed to start controller")) {
-		select {
-		case w.failed <- struct{}{}:
-		default:
-		}
+		w.signal()
+	}
+	if bytes.Contains(line, []byte("Start stage controller")) {
+		w.started.Store(true)
 	}
 	return w.Writer.Write(line)
+}
+
+func (w failureWatcher) signal() {
+	select {
+	case w.failed <- struct{}{}:
+	default:
+	}
+}
+
+// retryUntilStarted is for a KWOK that has not noticed the stages at all. It
+// then says nothing, and no node ever becomes Ready.
+func (w failureWatcher) retryUntilStarted(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(3 * time.Second):
+		}
+		if w.started.Load() {
+			return
+		}
+		w.signal()
+	}
 }
 
 // retryStages lets a stage be created before its CRD. KWOK gives up on an unknown
