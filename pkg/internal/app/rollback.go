@@ -173,7 +173,7 @@ func rollbackHints(run plan.Run, file string) (hints []string) {
 	for _, o := range run.Outcomes {
 		leftFailed := o.Result == plan.Failed && o.Recorded && o.Deployed > 0 && !o.Target.Options.Atomic
 		if id := o.Target.ID; (leftFailed || o.SoakFailedNow && o.Revision > 1) && !o.Back && o.Hold == nil {
-			key := release{o.Target.Environment, "namespace=" + id.Namespace + ",name=" + id.Name}
+			key := release{o.Target.Environment, id.Selector()}
 			if clusters[key] == nil {
 				releases = append(releases, key)
 			}

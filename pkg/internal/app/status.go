@@ -94,7 +94,7 @@ func (w *workspace) look(ctx context.Context, loadRequests func() ([]planner.Req
 
 // judge reads a release again if it is about to be renamed, since its plan leaves out the objects that it hands over.
 func (p clusterPlanner) judge(ctx context.Context, release *planner.Release) model.Health {
-	if release.Successor != (model.ID{}) {
+	if release.IsRenamed() {
 		release = p.Look(ctx, release)
 		if release.Error != "" {
 			return model.Health{Status: "Unknown", Message: release.Error}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/keelson/keelson/pkg/internal/charts"
 	"github.com/keelson/keelson/pkg/internal/model"
@@ -59,11 +60,14 @@ type planner struct {
 	Request
 	selected map[*model.Target]bool
 	updates  map[*model.Target]model.ChartUpdate
+	// unedited is a copy of the state that gives no warnings. The run's own would warn of releases that the run is not about.
+	unedited func() (*state.State, error)
 }
 
 // Plan works out the update. What cannot be moved is said in Updates, and the rest goes on.
 func Plan(ctx context.Context, request Request) (Result, error) {
 	p := &planner{Request: request, selected: map[*model.Target]bool{}, updates: map[*model.Target]model.ChartUpdate{}}
+	p.unedited = sync.OnceValues(func() (*state.State, error) { return p.State.Edited(ctx, nil) })
 	for _, target := range p.Targets {
 		p.selected[target] = true
 	}

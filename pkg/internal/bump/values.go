@@ -11,8 +11,7 @@ import (
 // objectToValues says what an edited state does to values that an update must not do: break any, or change those of a release
 // that is not selected. It returns "" if there is nothing of the kind.
 func (p *planner) objectToValues(ctx context.Context, edited *state.State) string {
-	// The run's own state would warn of releases that the run is not about.
-	original, err := p.State.Edited(ctx, nil)
+	original, err := p.unedited()
 	if err != nil {
 		return "the state cannot be read a second time"
 	}

@@ -37,7 +37,7 @@ func (s *snapshot) keelson(verb string, t *model.Target, args ...string) string 
 	selection := slices.Concat(
 		flag("--env", t.Environment),
 		flag("--cluster", t.ID.Cluster),
-		flag("-l", "namespace="+t.ID.Namespace+",name="+t.ID.Name),
+		flag("-l", t.ID.Selector()),
 	)
 	return model.ShellCommand(slices.Concat([]string{"keelson", verb}, flag("-f", s.options.File), selection, args)...)
 }

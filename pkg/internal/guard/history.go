@@ -44,7 +44,7 @@ func checkHeld(r Release) []plan.Refusal {
 
 // Unhold spells the command that lifts one hold.
 func Unhold(id model.ID) string {
-	return "`" + model.ShellCommand("keelson", "unhold", "--cluster", id.Cluster, "-l", "namespace="+id.Namespace+",name="+id.Name) + "`"
+	return "`" + model.ShellCommand("keelson", "unhold", "--cluster", id.Cluster, "-l", id.Selector()) + "`"
 }
 
 // TakenOver keeps onFailure from undoing what others have done during the rollout. Left is the revision

@@ -21,6 +21,9 @@ func (id ID) String() string {
 // Release gives namespace/name.
 func (id ID) Release() string { return id.Namespace + "/" + id.Name }
 
+// Selector gives what -l takes to select the release.
+func (id ID) Selector() string { return "namespace=" + id.Namespace + ",name=" + id.Name }
+
 // Compare orders identities by their names.
 func (id ID) Compare(other ID) int { return strings.Compare(id.String(), other.String()) }
 

@@ -76,7 +76,8 @@ func (o *ordering) part(suffix string, keep func(*Step) bool) *ordering {
 // reversed reports whether the step goes after those that need it.
 func (s *Step) reversed() bool { return s.Removal || s.Back }
 
-func (s *Step) isRenamed() bool { return s.Successor != model.ID{} }
+// IsRenamed reports whether the step removes a release that goes on under another name.
+func (s *Step) IsRenamed() bool { return s.Successor != model.ID{} }
 
 // groupBy keeps the order of the steps, and returns the keys in the order of their first use.
 func groupBy[K comparable](steps []*Step, key func(*Step) K) (keys []K, groups map[K][]*Step) {
@@ -191,7 +192,7 @@ func (o *ordering) markProvisional() {
 }
 
 func (o *ordering) linkRemovals() {
-	places, removals := groupBy(o.where(func(s *Step) bool { return s.Action == Uninstall && !s.isRenamed() }), placeOf)
+	places, removals := groupBy(o.where(func(s *Step) bool { return s.Action == Uninstall && !s.IsRenamed() }), placeOf)
 	for _, at := range places {
 		for _, step := range o.where(func(s *Step) bool { return !s.Removal && s.Target.ID.Cluster == at.cluster }) {
 			o.add(o.group("removals from "+at.String(), removals[at]), step.node(), Sequence)
@@ -201,7 +202,7 @@ func (o *ordering) linkRemovals() {
 
 // linkRenames keeps a release until its successor is healthy, and until those that use it have moved over.
 func (o *ordering) linkRenames() {
-	for _, former := range o.where((*Step).isRenamed) {
+	for _, former := range o.where((*Step).IsRenamed) {
 		for _, step := range o.steps {
 			uses := !step.Removal && placeOf(step) == placeOf(former) && slices.Contains(step.Needs, former.Successor)
 			if uses || step.Target.ID == former.Successor {

@@ -73,7 +73,10 @@ func (p planned) newStamp() *model.Stamp {
 func (p planned) takesOverBranch() bool {
 	last := p.history.Last()
 	isUnchanged := p.decision.Action == plan.None && p.facts.SameAsLast && !p.facts.Held && last.Status == helm.Deployed
-	return isUnchanged && last.Confirmed == nil && p.planner.options.Checkout(nil).OfOtherBranch(last.Stamp) && p.isCommitted()
+	if !p.yieldsToHold() || !isUnchanged || last.Confirmed != nil {
+		return false
+	}
+	return p.planner.options.Checkout(nil).OfOtherBranch(last.Stamp) && p.isCommitted()
 }
 
 // confirmation returns the stamp for a revision that the run adopts or takes over from a branch, or whose hold it ends.
@@ -81,7 +84,7 @@ func (p planned) confirmation() *model.Stamp {
 	if !p.planner.options.NeedsWriteAccess || p.planner.options.FromFlags || len(p.history) == 0 {
 		return nil
 	}
-	if !p.decision.Adopt && p.facts.HoldChange != plan.HoldEnds && (!p.yieldsToHold() || !p.takesOverBranch()) {
+	if !p.decision.Adopt && p.facts.HoldChange != plan.HoldEnds && !p.takesOverBranch() {
 		return nil
 	}
 	checkout := p.checkout()

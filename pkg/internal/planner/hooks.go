@@ -39,7 +39,7 @@ func (w *writePlanner) planHooks(ctx context.Context) (pre, post []*Hook) {
 // name. Such a hook cleans up after an application that is gone, and this one is not.
 func (w *writePlanner) leavesObjectsToSuccessor() bool {
 	nothing, _ := w.Source.(Nothing)
-	if nothing.Successor == (model.ID{}) || len(w.hooksFrom.HooksFor(w.phase.Pre, w.phase.Post)) == 0 {
+	if !w.isRenamed() || len(w.hooksFrom.HooksFor(w.phase.Pre, w.phase.Post)) == 0 {
 		return false
 	}
 	isSuccessors := func(d declaration) bool { return d.target.ID == nothing.Successor }

@@ -17,7 +17,6 @@ func (p *Planner) Look(ctx context.Context, earlier *Release) *Release {
 	request := earlier.Request
 	request.Source = Running{}
 	request.Undoes = nil
-	request.adopted = nil
 	request.masking = earlier.masking
 	return p.planAsItIs(ctx, request)
 }

@@ -66,9 +66,9 @@ func (b *pageBuilder) errorsOf(s *plan.Outcome) []page.Alert {
 	switch {
 	case s.Result == plan.Failed && b.Applied:
 		failure := alert("failed", page.Bad, s.Error)
-		if id := s.Target.ID; s.Action == plan.Upgrade && s.RollbackTo == 0 {
+		if s.Action == plan.Upgrade && s.RollbackTo == 0 {
 			failure.Remedy = "if the failed revision is still running, this goes back to the last good one: " + model.ShellCommand(
-				"keelson", "rollback", "--env", s.Target.Environment, "-l", "namespace="+id.Namespace+",name="+id.Name)
+				"keelson", "rollback", "--env", s.Target.Environment, "-l", s.Target.ID.Selector())
 		}
 		return []page.Alert{failure}
 	case s.Result == plan.Failed:

@@ -90,11 +90,18 @@ func (c *checkpoint) recordSoak(ctx context.Context, changes []*plan.Outcome, pa
 		if o.Witness || o.Removal {
 			continue
 		}
-		if err := c.means.Clusters[id.Cluster].Store.RecordSoak(context.WithoutCancel(ctx), id, o.Revision, passed); err != nil {
-			text := "could not record how its soak ended: " + err.Error()
-			c.means.Emit(model.Event{Subject: id.String(), Kind: model.EventNotice, Text: text})
+		if err := c.means.Clusters[id.Cluster].storeSoak(ctx, o, passed); err != nil {
+			c.means.Emit(model.Event{Subject: id.String(), Kind: model.EventNotice, Text: err.Error()})
 		}
 	}
+}
+
+// storeSoak writes even if the run is ending.
+func (c Cluster) storeSoak(ctx context.Context, o *plan.Outcome, passed bool) error {
+	if err := c.Store.RecordSoak(context.WithoutCancel(ctx), o.Target.ID, o.Revision, passed); err != nil {
+		return fmt.Errorf("could not record how its soak ended: %w", err)
+	}
+	return nil
 }
 
 // foundUnhealthyInSoak reports whether a run has taken over a soak that an earlier one began, and has found its release unhealthy.
@@ -127,8 +134,8 @@ func (t *turn) resumeSoak(ctx context.Context, o *plan.Outcome) {
 	o.UnhealthyBeforeRun = false
 	o.Error = "soak: " + t.release.Mask(err.Error())
 	o.Health = maskHealth(t.release, health)
-	if err := t.Store.RecordSoak(context.WithoutCancel(ctx), o.Target.ID, o.Revision, false); err != nil {
-		t.notice("could not record how its soak ended: " + err.Error())
+	if err := t.storeSoak(ctx, o, false); err != nil {
+		t.notice(err.Error())
 	}
 	t.emit(model.EventFailed, firstLine("failed: "+o.Error))
 }
